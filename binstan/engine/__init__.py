@@ -1,0 +1,28 @@
+"""The toolchain, the compile cache and every run of CmdStan."""
+
+from binstan.engine.checkup import doctor
+from binstan.engine.evaluation import evaluate, log_density
+from binstan.engine.optimization import Laplace, Optimum, laplace, optimize
+from binstan.engine.programs import Program, builtin, compile_program, compile_sources, precompile
+from binstan.engine.sampling import Samples, sample
+from binstan.engine.settings import STAN_DIR
+from binstan.engine.sources import read_sources
+
+__all__ = [
+    "STAN_DIR",
+    "Laplace",
+    "Optimum",
+    "Program",
+    "Samples",
+    "builtin",
+    "compile_program",
+    "compile_sources",
+    "doctor",
+    "evaluate",
+    "laplace",
+    "log_density",
+    "optimize",
+    "precompile",
+    "read_sources",
+    "sample",
+]

@@ -1,0 +1,171 @@
+"""Compile Stan programs into the user's cache, once each."""
+
+import functools
+import hashlib
+import json
+import logging
+import os
+import platform
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterable, Mapping
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
+from filelock import FileLock
+
+from binstan.engine.processes import child
+from binstan.engine.settings import STAN_DIR, cache_dir, prepare_cache
+from binstan.engine.sources import read_sources, write_sources
+from binstan.engine.toolchain import EXE, Toolchain, ensure_toolchain
+from binstan.errors import InputError, SetupError
+
+log = logging.getLogger("binstan")
+
+MAKE_FLAGS = ("CXXFLAGS_OPTIM=-fno-stack-protector -fno-semantic-interposition",)
+_MEMORY_PER_COMPILE = 3e9
+
+
+@dataclass(frozen=True)
+class Program:
+    """A compiled Stan program. `sources[main]` is its top file."""
+
+    exe: Path
+    main: str
+    sources: dict[str, str] = field(repr=False, compare=False)
+    key: str
+    cmdstan_version: str
+    inputs: tuple[str, ...]
+    parameters: tuple[str, ...]
+    transformed_parameters: tuple[str, ...]
+    generated_quantities: tuple[str, ...]
+
+
+def compile_program(path: str | os.PathLike[str]) -> Program:
+    """Compile a Stan file, unless the cache has it with the same includes and toolchain."""
+    return compile_sources(read_sources(path), Path(path).name)
+
+
+def compile_sources(sources: Mapping[str, str], main: str) -> Program:
+    """Compile from the result of `read_sources`, which may come from another machine."""
+    return _compile(dict(sources), main, threading.Event())
+
+
+@functools.cache
+def builtin(name: str) -> Program:
+    return compile_program(_builtin_path(name))
+
+
+def precompile(names: Iterable[str]) -> None:
+    """Compile the missing built-in programs side by side, as far as cores and memory allow."""
+    paths = [_builtin_path(name) for name in names]
+    ensure_toolchain()
+    affordable = int(psutil.virtual_memory().available / _MEMORY_PER_COMPILE)
+    stop = threading.Event()
+    with ThreadPoolExecutor(max(1, min(os.cpu_count() or 1, affordable))) as pool:
+        try:
+            list(pool.map(lambda path: _compile(read_sources(path), path.name, stop), paths))
+        finally:
+            stop.set()
+
+
+def is_builtin(program: Program) -> bool:
+    path = STAN_DIR / "models" / program.main
+    return path.is_file() and read_sources(path) == program.sources
+
+
+def _builtin_path(name: str) -> Path:
+    return STAN_DIR / "models" / f"{name}.stan"
+
+
+def _compile(sources: dict[str, str], main: str, stop: threading.Event) -> Program:
+    if main not in sources:
+        raise InputError(f"{main} is not among the Stan sources: {', '.join(sources)}.")
+    toolchain = ensure_toolchain()
+    key = _key(sources, main, toolchain)
+    folder = cache_dir() / "programs" / key
+    if not _is_whole(folder):
+        with FileLock(prepare_cache() / f"{key}.lock"):
+            if not _is_whole(folder):
+                _build(sources, main, toolchain, folder, stop)
+    info = json.loads((folder / "info.json").read_bytes())
+    return Program(
+        exe=folder / f"model{EXE}",
+        main=main,
+        sources=sources,
+        key=key,
+        cmdstan_version=toolchain.version,
+        inputs=tuple(info["inputs"]),
+        parameters=tuple(info["parameters"]),
+        transformed_parameters=tuple(info["transformed parameters"]),
+        generated_quantities=tuple(info["generated quantities"]),
+    )
+
+
+def _key(sources: dict[str, str], main: str, toolchain: Toolchain) -> str:
+    # The executable finds its libraries by absolute path, so the toolchain's place counts too.
+    build = [toolchain.version, str(toolchain.root), toolchain.local_settings, MAKE_FLAGS]
+    text = json.dumps([sources, main, build, platform.machine()], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+
+def _is_whole(folder: Path) -> bool:
+    return (folder / f"model{EXE}").exists() and (folder / "info.json").exists()
+
+
+def _build(
+    sources: dict[str, str], main: str, toolchain: Toolchain, folder: Path, stop: threading.Event
+) -> None:
+    """Work in a scratch folder and rename at the end, so that `folder` is whole or absent."""
+    for leftover in (folder, *folder.parent.glob(f"{folder.name}-*")):
+        shutil.rmtree(leftover, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix=f"{folder.name}-", dir=folder.parent) as name:
+        scratch = Path(name)
+        source, result = scratch / "source", scratch / "result"
+        result.mkdir()
+        write_sources(sources, source)
+        _stanc(toolchain, source, main, f"--o={scratch / 'model.hpp'}")
+        (result / "info.json").write_bytes(_stanc(toolchain, source, main, "--info"))
+        log.info("Compiling %s; this happens once and can take a minute", main)
+        _make(toolchain, scratch / f"model{EXE}", main, stop)
+        for built in (scratch / f"model{EXE}", *scratch.glob("*.dll")):
+            built.rename(result / built.name)
+        result.rename(folder)
+
+
+def _stanc(toolchain: Toolchain, source: Path, main: str, action: str) -> bytes:
+    options = ["--name=binstan_model", "--include-paths=.", f"--filename-in-msg={main}", action]
+    command = [str(toolchain.stanc), *options, f"./{main}"]
+    done = subprocess.run(command, cwd=source, capture_output=True)
+    if done.returncode:
+        message = done.stderr.decode(errors="replace").strip()
+        raise InputError(f"Stan cannot compile {main}:\n{message}")
+    return done.stdout
+
+
+def _make(toolchain: Toolchain, exe: Path, main: str, stop: threading.Event) -> None:
+    command = toolchain.make_command(*MAKE_FLAGS, exe.as_posix())
+    env = toolchain.environment() | {"TMPDIR": str(exe.parent)}
+    transcript = exe.with_name("make.log")
+    with (
+        transcript.open("wb") as output,
+        child(command, cwd=toolchain.root, env=env, stdout=output, stderr=output) as make,
+    ):
+        while make.returncode is None:
+            if stop.is_set():
+                raise CancelledError
+            with suppress(subprocess.TimeoutExpired):
+                make.wait(0.1)
+    if make.returncode:
+        lines = transcript.read_text(errors="replace").splitlines()
+        telling = [line for line in lines if "error" in line.lower()][:8] or lines[-8:]
+        raise SetupError(
+            f"The C++ compiler failed on {main}, using the CmdStan in {toolchain.root}:\n"
+            + "\n".join(line[:300] for line in telling)
+            + "\nA compile needs up to 3 GB of memory. `binstan doctor` checks the set-up."
+        )

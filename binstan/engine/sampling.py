@@ -1,0 +1,153 @@
+"""NUTS, through cmdstanpy."""
+
+import functools
+import logging
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from binstan.engine.files import SIG_FIGS, Array, Data, by_name, read_rows, write_json
+from binstan.engine.job import Job, job
+from binstan.engine.processes import kill_children_using
+from binstan.engine.programs import Program
+from binstan.errors import InputError
+
+# CmdStan's name for each statistic, then ArviZ's name and type.
+_STATS = {
+    "lp": ("lp", float),
+    "divergent": ("diverging", bool),
+    "energy": ("energy", float),
+    "treedepth": ("tree_depth", int),
+    "n_leapfrog": ("n_steps", int),
+    "stepsize": ("step_size", float),
+    "accept_stat": ("acceptance_rate", float),
+}
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Variables as (chain, draw, ...) and sampler statistics as (chain, draw)."""
+
+    draws: dict[str, Array]
+    stats: dict[str, NDArray[Any]]
+
+
+def sample(
+    program: Program,
+    data: Data,
+    *,
+    seed: int,
+    chains: int = 4,
+    warmup: int = 1000,
+    draws: int = 1000,
+    adapt_delta: float = 0.8,
+    max_treedepth: int = 10,
+    metric: str = "diag_e",
+    step_size: float | None = None,
+    inits: Data | Sequence[Data] | None = None,
+    parallel_chains: int | None = None,
+    timeout: float | None = None,
+) -> Samples:
+    """Run NUTS. `inits` is one mapping or one a chain; `timeout` covers all chains together."""
+    starts = [inits] * chains if inits is None or isinstance(inits, Mapping) else list(inits)
+    if len(starts) != chains or chains < 1:
+        raise InputError(f"Cannot run {chains} chains from {len(starts)} sets of initial values.")
+    options = {
+        "seed": int(seed),
+        "iter_warmup": warmup,
+        "iter_sampling": draws,
+        "adapt_engaged": warmup > 0,
+        "adapt_delta": adapt_delta if warmup else None,
+        "max_treedepth": max_treedepth,
+        "metric": metric,
+        "step_size": step_size,
+    }
+    with job(program, data, timeout) as this, _restoring("STAN_NUM_THREADS"):
+        results = _run_chains(this, starts, parallel_chains or os.cpu_count() or 1, options)
+    variables, extras = by_name(results[0][0], np.stack([rows for _, rows in results]))
+    stats = {new: extras[old].astype(kind) for old, (new, kind) in _STATS.items() if old in extras}
+    return Samples(variables, stats)
+
+
+def _run_chains(
+    this: Job, starts: Sequence[Data | None], parallel: int, options: dict[str, Any]
+) -> list[tuple[bytes, Array]]:
+    """Give cmdstanpy one chain at a time.
+
+    Left to queue them itself, it would start the waiting ones after Ctrl-C and time each apart.
+    """
+    model = _model(this.program.exe, this.program.cmdstan_version)
+    chains = []
+    with ThreadPoolExecutor(parallel) as pool:
+        try:
+            for number, start in enumerate(starts, 1):
+                chains.append(pool.submit(_run_chain, this, model, number, start, options))
+            done, waiting = wait(chains, this.seconds_left(), FIRST_EXCEPTION)
+            results = [chain.result() for chain in chains if chain in done]
+            if waiting:
+                raise this.timed_out()
+            return results
+        finally:
+            running = [chain for chain in chains if not chain.cancel()]
+            while not all(chain.done() for chain in running):
+                kill_children_using(this.folder)
+                wait(running, 0.02)
+
+
+def _run_chain(
+    this: Job, model: Any, number: int, start: Data | None, options: dict[str, Any]
+) -> tuple[bytes, Array]:
+    folder = this.folder / str(number)
+    folder.mkdir()
+    try:
+        fit = model.sample(
+            data=str(this.data_file),
+            inits=str(write_json(folder / "inits.json", start)) if start else None,
+            chains=1,
+            chain_ids=[number],
+            output_dir=folder,
+            sig_figs=SIG_FIGS,
+            refresh=1_000_000,
+            show_progress=False,
+            **options,
+        )
+    except RuntimeError as error:
+        console = "".join(file.read_text(errors="replace") for file in folder.glob("*stdout*"))
+        raise this.failure(console) from error
+    except ValueError as error:
+        raise InputError(f"The sampler refused its settings: {error}") from error
+    return read_rows(Path(fit.csv_files[0]))
+
+
+@contextmanager
+def _restoring(variable: str) -> Iterator[None]:
+    """cmdstanpy sets a variable in our own environment."""
+    before = os.environ.get(variable)
+    try:
+        yield
+    finally:
+        os.environ.pop(variable, None)
+        if before is not None:
+            os.environ[variable] = before
+
+
+@functools.lru_cache(maxsize=32)
+def _model(exe: Path, version: str) -> Any:
+    import cmdstanpy  # slow, and makes a temporary folder
+
+    logging.getLogger("cmdstanpy").setLevel(logging.CRITICAL)
+
+    class Model(cmdstanpy.CmdStanModel):
+        def exe_info(self) -> dict[str, str]:
+            """Known already; cmdstanpy would start a process to ask, at every fit."""
+            major, minor, *_ = version.split(".")
+            return {"stan_version_major": major, "stan_version_minor": minor}
+
+    return Model(exe_file=exe)
