@@ -1,0 +1,168 @@
+"""Edges from the whole table: 0-4 ends at 5 because 5-9 comes next."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from binstan.tables.numbers import Floats, show
+from binstan.tables.spans import Span, name_bounds, span_of_bounds
+
+Closed = Literal["left", "right"]
+Joint = Literal["shared", "step", "hole", "overlap"]
+
+# A gap this small beside the edge is loose wording: "under $5,000", then "$5,001 to $10,000".
+_NEGLIGIBLE = 1 / 400
+
+
+class Bins(NamedTuple):
+    """The fields of a Table that do not depend on its counts."""
+
+    lower: Floats
+    upper: Floats
+    labels: tuple[str, ...]
+    first: Floats | None = None
+    last: Floats | None = None
+    remarks: tuple[str, ...] = ()
+
+
+def joints(spans: Sequence[Span]) -> list[Joint]:
+    """How each span, in order, meets the next."""
+    pairs = list(pairwise(spans))
+    found = [_joint(a, b) for a, b in pairs]
+    if any(_ranges_touch(a, b) for a, b in pairs):
+        # Among 0-1, 1-2, 3-4 the gap is a lost bin and not a way of writing.
+        for i, (a, b) in enumerate(pairs):
+            if found[i] == "step" and b.low - a.high >= min(a.high - a.low, b.high - b.low) > 0:
+                found[i] = "hole"
+    return found
+
+
+def _ranges_touch(a: Span, b: Span) -> bool:
+    both_hold_it = not (a.high_out or b.low_out)
+    return both_hold_it and -math.inf < a.low < a.high == b.low < b.high < math.inf
+
+
+def _joint(a: Span, b: Span) -> Joint:
+    gap = b.low - a.high
+    if gap < 0 or (gap == 0 and a.single and b.single):
+        return "overlap"
+    if gap == 0:
+        return "shared"
+    if not math.isclose(gap, min(a.high_step, b.low_step), rel_tol=1e-4):
+        return "hole"
+    return "hole" if (a.high_out or b.low_out) and gap > _NEGLIGIBLE * abs(b.low) else "step"
+
+
+def _digits(value: float) -> int:
+    """Significant digits: the fewer, the rounder."""
+    return len(f"{abs(value):.11e}".partition("e")[0].replace(".", "").rstrip("0"))
+
+
+def _direction(steps: list[tuple[Span, Span]], unit: str) -> Closed:
+    """Whether a gap such as 4|5 closes at the later number (left) or the earlier one (right)."""
+    ranges = [(a.high, b.low) for a, b in steps if not (a.single or b.single) and a.high != 0]
+    if unit == "years":  # Age is at the last birthday.
+        return "left"
+    if not unit and any(high % 1 == 0 == low % 1 and high % 100 for high, low in ranges):
+        return "left"  # Small whole numbers, as in 1-5, 6-10.
+    return "right" if sum(_digits(low) - _digits(high) for high, low in ranges) > 0 else "left"
+
+
+def _add(value: float, step: float) -> float:
+    return float(f"{value + step:.14g}")
+
+
+def continuous_edges(
+    spans: Sequence[Span], meets: Sequence[Joint], unit: str, closed: Closed | None
+) -> tuple[Floats, Floats]:
+    """The edges of spans that are in order and do not overlap."""
+    lower, upper = [span.low for span in spans], [span.high for span in spans]
+    steps = [pair for pair, joint in zip(pairwise(spans), meets, strict=True) if joint == "step"]
+    if not steps or (unit != "years" and all(span.single for span in spans)):
+        return np.array(lower), np.array(upper)
+    step = min(_add(b.low, -a.high) for a, b in steps)
+    step = 10.0 ** round(math.log10(step))
+    left = (closed or _direction(steps, unit)) == "left"
+    # A lone "0, then 1 to 10, 10 to 20" does not make the whole table one of whole numbers.
+    stepped = any(a.high != 0 for a, _ in steps) or len(spans) == 2
+    for i, span in enumerate(spans):
+        before = meets[i - 1] if i else "hole"
+        after = meets[i] if i < len(meets) else "hole"
+        if before == "hole" and not (left or span.single or span.low_out):
+            lower[i] = min(span.low, _add(span.low, -step), key=_digits)
+        if after == "step":
+            later = left or span.single or spans[i + 1].single or span.high == 0
+            upper[i] = lower[i + 1] = spans[i + 1].low if later else span.high
+        elif span.single and (after == "hole" or spans[i + 1].low_out):
+            upper[i] = _add(span.high, step)
+        elif left and stepped and not span.high_out and (after == "hole" or spans[i + 1].low_out):
+            upper[i] = _add(span.high, step)
+            if unit not in ("", "years"):
+                upper[i] = min(upper[i], span.high, key=_digits)
+        if after == "shared":
+            lower[i + 1] = upper[i]
+    return np.array(lower), np.array(upper)
+
+
+def whole_numbers(spans: Sequence[Span]) -> tuple[Floats, Floats]:
+    """The first and last whole number of each span; NaN where two spans claim the same one."""
+    # Scaled labels such as 10-19k stop short of their last number, so they stay fractional.
+    first = [span.low + span.low_out for span in spans]
+    last = [span.high - span.high_out for span in spans]
+    if spans[0].low_out and -1 < spans[0].low < 0:  # pandas.cut writes 0 as "(-0.001".
+        first[0] = 0
+    for i, (a, b) in enumerate(pairwise(spans)):
+        if _joint(a, b) == "step" and b.low - a.high >= 1:
+            last[i] = first[i + 1] - 1
+        elif a.high == b.low and a.high_out == b.low_out:
+            if a.single:
+                first[i + 1] += 1
+            elif b.single and not a.high_out:
+                last[i] -= 1
+            else:
+                last[i] = first[i + 1] = math.nan
+    return np.array(first, dtype=float), np.array(last, dtype=float)
+
+
+def bins_from_bounds(lower: Floats, upper: Floats, closed: Closed | None) -> Bins:
+    """Sorted bounds as they stand, unless all of them are written like 0,4 then 5,9."""
+    labels = tuple(map(name_bounds, lower.tolist(), upper.tolist()))
+    literal = Bins(lower, upper, labels)
+    gaps = lower[1:] - upper[:-1]
+    if (lower == upper).all() or not ((gaps >= 0) & (gaps <= 1)).all() or not gaps.any():
+        return literal
+    spans = list(map(span_of_bounds, lower.tolist(), upper.tolist()))
+    meets = joints(spans)
+    beside_open_end = np.isinf(lower[:-1]) | np.isinf(upper[1:])
+    kinds = np.array(meets)
+    if not ((kinds == "step") | ((kinds == "shared") & beside_open_end)).all():
+        return literal
+    low, high = continuous_edges(spans, meets, "", closed)
+    i = meets.index("step")
+    remark = (
+        f"The bounds leave regular gaps, so on a continuous scale '{labels[i]}' ends at "
+        f"{show(high[i])}, where the next bin starts, and likewise the others."
+    )
+    return Bins(low, high, labels, *whole_numbers(spans), remarks=(remark,))
+
+
+def spans_from_ends(spans: Sequence[Span], end: str) -> list[Span]:
+    """Read sorted single numbers as the upper end, lower end or middle of their bins."""
+    cuts = [span.high if end == "upper" else span.low for span in spans]
+    if end == "upper":
+        cuts = [-math.inf if spans[0].single else spans[0].low, *cuts]
+    elif end == "lower":
+        cuts = [*cuts, math.inf if spans[-1].single else spans[-1].high]
+    else:
+        inner = [_add(a / 2, b / 2) for a, b in pairwise(cuts)]
+        cuts = [_add(2 * cuts[0], -inner[0]), *inner, _add(2 * cuts[-1], -inner[-1])]
+    right = end == "upper"
+    return [
+        span._replace(low=low, high=high, low_out=right, high_out=not right)
+        if span.single or math.isinf(span.high - span.low)
+        else span
+        for span, (low, high) in zip(spans, pairwise(cuts), strict=True)
+    ]

@@ -1,0 +1,73 @@
+"""A table read as whole numbers, for count families."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from binstan.errors import InputError
+from binstan.tables.numbers import Floats
+from binstan.tables.words import MEASURED_UNITS
+
+if TYPE_CHECKING:
+    from binstan.tables.table import Table
+
+
+def bounds(table: Table) -> tuple[Floats, Floats]:
+    """Inclusive bounds: from the labels where they say, and otherwise from `closed`."""
+    first, last = _stated(table)
+    if table.closed:
+        shift = float(table.closed == "right")
+        first = np.where(np.isnan(first), table.lower + shift, first)
+        last = np.where(np.isnan(last), table.upper + shift - 1, last)
+    undecided = np.isnan(first) | np.isnan(last)
+    start, end = np.where(undecided, table.lower, first), np.where(undecided, table.upper, last)
+    for row in np.flatnonzero((start != np.floor(start)) | (end != np.floor(end)))[:1]:
+        raise InputError(
+            f"The bin '{table.labels[row]}' has an edge that is not a whole number, so it cannot "
+            "hold counts. Choose a continuous family."
+        )
+    for row in np.flatnonzero(undecided)[:1]:
+        raise InputError(
+            f"The bin '{table.labels[row]}' shares an edge with another, and for counts it matters "
+            "which holds that number. Give --closed left if bins hold their lower edge, or "
+            "--closed right if they hold their upper edge."
+        )
+    for row in np.flatnonzero(first > last)[:1]:
+        raise InputError(
+            f"The bin '{table.labels[row]}' holds no whole number. Choose a continuous family."
+        )
+    return first, last
+
+
+def _stated(table: Table) -> tuple[Floats, Floats]:
+    if table.first is not None and table.last is not None:
+        return table.first, table.last
+    lower, upper = table.lower, table.upper
+    wide = lower < upper
+    shared = np.isin(lower[wide], upper).any() or np.isin(upper[wide], lower).any()
+    if not (shared or table.closed):
+        return lower, upper
+    return (
+        np.where(wide & np.isfinite(lower), np.nan, lower),
+        np.where(wide & np.isfinite(upper), np.nan, upper),
+    )
+
+
+def look_like_counts(table: Table) -> bool:
+    if table.unit in MEASURED_UNITS:
+        return False
+    try:
+        first, last = bounds(table)
+    except InputError:
+        return False
+    if (last < 0).any() or (first[np.isfinite(first)] < 0).any():
+        return False
+    if (table.lower == table.upper).all():
+        # Rounded measurements are whole too, but they are large, or rarely tie, or keep off zero.
+        ties = table.counts.sum() >= 2 * len(np.unique(first))
+        return bool(last.max() <= 50 or (last.max() <= 1000 and ties and first.min() <= 50))
+    # "Under 1" is also how measurements start, so an open bottom must be written as "0 or less".
+    single = (first == last) | ((last == 0) & (table.upper == 0))
+    return bool(single.any())

@@ -1,0 +1,43 @@
+"""A Span: what one label says on its own, before its neighbours settle the edges."""
+
+import math
+from typing import NamedTuple
+
+from binstan.tables.numbers import plain
+
+
+class Span(NamedTuple):
+    low: float
+    high: float
+    # Whether the label leaves the number itself out, as "under 5" and "(0, 5]" do.
+    low_out: bool = False
+    high_out: bool = False
+    # The place value of the last digit written: 0.1 for 24.9, and 1000 for 19k.
+    low_step: float = 1.0
+    high_step: float = 1.0
+    unit: str = ""
+    # Words that the grammar does not know, such as "employees". The table must agree on them.
+    words: frozenset[str] = frozenset()
+    # The decimal mark that goes with the label's language or currency.
+    decimal: str = ""
+
+    @property
+    def single(self) -> bool:
+        return self.low == self.high
+
+
+def name_bounds(lower: float, upper: float) -> str:
+    """A label for a bin that came without one."""
+    if lower == upper:
+        return plain(lower)
+    if upper == math.inf:
+        return "any value" if lower == -math.inf else f"{plain(lower)}+"
+    return f"up to {plain(upper)}" if lower == -math.inf else f"{plain(lower)} to {plain(upper)}"
+
+
+def span_of_bounds(lower: float, upper: float) -> Span:
+    return Span(lower, upper, low_step=_step(lower), high_step=_step(upper))
+
+
+def _step(value: float) -> float:
+    return next((10.0**-places for places in range(10) if round(value, places) == value), 0.0)

@@ -1,0 +1,213 @@
+"""The Table: bins, their counts, and what is known about the sample behind them."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from binstan.errors import InputError
+from binstan.tables import checks, display, integers
+from binstan.tables.edges import Closed, bins_from_bounds
+from binstan.tables.numbers import Floats, show
+from binstan.tables.spans import name_bounds
+
+_ARRAYS = ("lower", "upper", "counts", "bin_means", "first", "last")
+
+
+class LeftOut(NamedTuple):
+    """A row of the file that is not a bin."""
+
+    label: str
+    count: float | None  # type: ignore[assignment]
+    reason: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """A frequency table. Make one with `read_table` or a `from_` method, which check their input.
+
+    `lower` and `upper` are the edges on a continuous scale, infinite at an open end and equal
+    for an exact value. `counts` are as the file has them; fit `sample_counts()`.
+    """
+
+    lower: Floats
+    upper: Floats
+    counts: Floats
+    labels: tuple[str, ...]
+    name: str = ""
+    unit: str = ""
+    variable: str = ""
+    remarks: tuple[str, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
+    mean: float | None = None
+    mean_se: float | None = None
+    bin_means: Floats | None = None
+    # The whole numbers that labels give each bin: NaN where `closed` must decide.
+    first: Floats | None = None
+    last: Floats | None = None
+    closed: Closed | None = None
+    measure: Literal["counts", "percentages", "weights"] = "counts"
+    n: float | None = None
+    deff: float | None = None
+    # What `deff` was worked out from, if the user did not give it.
+    deff_source: str = ""
+
+    @classmethod
+    def from_edges(cls, edges: ArrayLike, counts: ArrayLike, **options: Any) -> Table:
+        """Bins between consecutive edges. The options are those of `replace`."""
+        cuts = checks.floats(edges, "edges")
+        values = checks.counts(counts)
+        checks.edges(cuts, len(values))
+        lower, upper = cuts[:-1], cuts[1:]
+        labels = tuple(map(name_bounds, lower.tolist(), upper.tolist()))
+        return cls(lower, upper, values, labels).replace(**options)
+
+    @classmethod
+    def from_bounds(
+        cls, lower: ArrayLike, upper: ArrayLike, counts: ArrayLike, **options: Any
+    ) -> Table:
+        """Bins with their own bounds, which may overlap or be equal. A missing bound is open."""
+        values = checks.counts(counts)
+        low, high = checks.bounds(lower, upper, len(values))
+        order = np.lexsort((high, low))
+        bins = bins_from_bounds(low[order], high[order], options.get("closed"))
+        if options.get("bin_means") is not None:
+            options["bin_means"] = checks.bin_means(options["bin_means"], len(values))[order]
+        return cls(counts=values[order], **bins._asdict()).replace(**options)
+
+    @classmethod
+    def from_labels(cls, labels: Iterable[Any], counts: ArrayLike, **options: Any) -> Table:
+        """Bins written as text, such as "0-4" or "85 and over". Takes the options of a file."""
+        from binstan.tables.read import read_columns
+
+        return read_columns({"bins": labels, "count": counts}, options)
+
+    @classmethod
+    def from_codes(
+        cls,
+        codes: Iterable[Any],
+        codebook: Mapping[Any, Any],
+        weights: ArrayLike | None = None,
+        **options: Any,
+    ) -> Table:
+        """One code a respondent. The codebook gives each a label or a (lower, upper) pair."""
+        from binstan.tables.read import read_columns
+
+        columns = {"bins": codes} if weights is None else {"bins": codes, "weights": weights}
+        return read_columns(columns, {**options, "label": dict(codebook)})
+
+    @classmethod
+    def from_values(cls, values: ArrayLike, **options: Any) -> Table:
+        """Raw observations, with ties merged."""
+        distinct, counts = np.unique(checks.values(values), return_counts=True)
+        labels = tuple(map(name_bounds, distinct.tolist(), distinct.tolist()))
+        return cls(distinct, distinct, counts.astype(float), labels).replace(**options)
+
+    def replace(self, **options: Any) -> Table:
+        """A copy with n, deff, closed, mean, mean_se, bin_means, name, unit or variable set."""
+        changes = checks.changes(options, len(self.counts))
+        if "bin_means" in changes and not np.isfinite(changes["bin_means"]).any():
+            raise InputError("--bin-means holds no number. Give the mean of at least one bin.")
+        if self.deff_source and changes.keys() & {"n", "deff"}:
+            changes = {"deff": None, "deff_source": "", **changes}
+        table = dataclasses.replace(self, **changes) if changes else self
+        if table.mean_se is not None and table.mean is None:
+            raise InputError("--mean-se is the standard error of a known mean. Give --mean too.")
+        return table
+
+    def integer_bounds(self) -> tuple[Floats, Floats]:
+        """The first and last whole number of each bin, for a count family."""
+        return integers.bounds(self)
+
+    @property
+    def looks_discrete(self) -> bool:
+        """Whether the table shows that its values are counts rather than measurements."""
+        return integers.look_like_counts(self)
+
+    def sample_counts(self) -> Floats:
+        """The counts, scaled to the effective sample size."""
+        if self.n is None and (what := self._not_a_sample()):
+            raise InputError(
+                f"{f'{self.name}: the' if self.name else 'The'} table holds {what}, which do not "
+                "say how many were observed. Give the sample size with --n (a number or a column)."
+            )
+        scale = 1.0 if self.n is None else self.n / self.counts.sum()
+        return self.counts * (scale / (self.deff or 1.0))
+
+    def _not_a_sample(self) -> str:
+        if self.measure != "counts":
+            return "percentages" if self.measure == "percentages" else "weights or masses"
+        whole = np.abs(self.counts - np.round(self.counts)).max() < 1e-9
+        return "" if whole else "fractional counts"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of the results should know about this table, as sentences."""
+        if self.n is None and (what := self._not_a_sample()):
+            return (*self.remarks, f"The table holds {what}: a fit needs the sample size, --n.")
+        if self.n is None and self.deff is None:
+            return self.remarks
+        size = float(self.sample_counts().sum())
+        if self.deff is None:
+            return (*self.remarks, f"The bins are scaled to a sample size of {show(size)}.")
+        nominal = show(size * self.deff)
+        source = f", from {self.deff_source}" if self.deff_source else ""
+        return (
+            *self.remarks,
+            f"The effective sample size is {show(round(size, 1 if size < 100 else 0))}, not "
+            f"{nominal}: a design effect of {self.deff:.3g}{source}.",
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data for strict JSON: infinities are "inf" and "-inf", and NaN is None."""
+        data = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        for name in _ARRAYS:
+            if data[name] is not None:
+                data[name] = [_plain(value) for value in data[name].tolist()]
+        left_out = [row._asdict() for row in self.left_out]
+        return data | {"labels": [*self.labels], "remarks": [*self.remarks], "left_out": left_out}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Table:
+        """The inverse of `to_dict`."""
+        fields = dict(data)
+        for name in _ARRAYS:
+            if fields.get(name) is not None:
+                fields[name] = np.array([np.nan if x is None else float(x) for x in fields[name]])
+        fields["labels"] = tuple(fields["labels"])
+        fields["remarks"] = tuple(fields.get("remarks", ()))
+        fields["left_out"] = tuple(LeftOut(**row) for row in fields.get("left_out", ()))
+        return cls(**fields)
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"label": self.labels, "lower": self.lower, "upper": self.upper, "count": self.counts}
+        )
+
+    def describe(self) -> str:
+        """How the table was understood, as plain text."""
+        return display.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self)
+
+    def __repr__(self) -> str:
+        return f"<Table {display.headline(self)}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Table) and self.to_dict() == other.to_dict()
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.labels))
+
+
+def _plain(value: float) -> float | str | None:
+    if value != value:
+        return None
+    return str(value) if abs(value) == np.inf else value
