@@ -23,13 +23,8 @@
 #include families/zi-poisson.stan
 #include families/zi-negbin.stan
 
-/**
- * Log probability of each bin. Python reads the family ids from the lines below.
- *
- * Continuous families give log P(lo < X <= hi), or the log density where lo == hi. Count families
- * give log P(lo <= X <= hi). Bins may be open, overlap or leave gaps. theta is on the natural scale.
- */
-vector log_bin_probs(int family, data vector lo, data vector hi, vector theta) {
+// Python reads the family ids from these lines.
+vector family_bins(int family, data vector lo, data vector hi, vector theta) {
   if (family == 1) return normal_bins(lo, hi, theta[1], theta[2]);
   if (family == 2) return lognormal_bins(lo, hi, theta[1], theta[2]);
   if (family == 3) return exponential_bins(lo, hi, theta[1]);
@@ -47,4 +42,19 @@ vector log_bin_probs(int family, data vector lo, data vector hi, vector theta) {
   if (family == 15) return zi_poisson_bins(lo, hi, theta[1], theta[2]);
   if (family == 16) return zi_negbin_bins(lo, hi, theta[1], theta[2], theta[3]);
   reject("Unknown family id ", family);
+}
+
+vector plain_vector(vector x) {
+  return x;
+}
+
+/**
+ * Log probability of each bin, with theta on the natural scale.
+ *
+ * Continuous families give log P(lo < X <= hi), or the log density where lo == hi. Count families
+ * give log P(lo <= X <= hi). Bins may be open, overlap or leave gaps.
+ */
+vector log_bin_probs(int family, data vector lo, data vector hi, vector theta) {
+  // In C++ each kind of slice is its own type, for which every family would be compiled again.
+  return family_bins(family, plain_vector(lo), plain_vector(hi), theta);
 }

@@ -25,7 +25,8 @@ vector gamma_bins(data vector lo, data vector hi, real shape, real rate) {
         continue;
       }
     }
-    real left = right_of > 0 && lo[k] == hi[right_of] ? right : gamma_tail(lo[k], shape, rate, peak);
+    int shares_edge = right_of > 0 && lo[k] == hi[right_of];
+    real left = shares_edge ? right : gamma_tail(lo[k], shape, rate, peak);
     right = gamma_tail(hi[k], shape, rate, peak);
     right_of = k;
     log_p[k] = log_between_tails(left, right);

@@ -29,7 +29,8 @@ vector gb2_bins(data vector lo, data vector hi, real a, real b, real p, real q) 
         continue;
       }
     }
-    real left = right_of > 0 && lo[k] == hi[right_of] ? right : gb2_tail(lo[k], a, b, p, q, peak);
+    int shares_edge = right_of > 0 && lo[k] == hi[right_of];
+    real left = shares_edge ? right : gb2_tail(lo[k], a, b, p, q, peak);
     right = gb2_tail(hi[k], a, b, p, q, peak);
     right_of = k;
     log_p[k] = log_between_tails(left, right);

@@ -2,7 +2,7 @@ real lognormal_tail(data real x, real mu, real sigma) {
   if (x <= 0) return negative_infinity();
   if (is_inf(x)) return x;
   real z = (log(x) - mu) / sigma;
-  if (!(abs(z) < 25)) return standard_normal_tail(z);  // Stan's own underflow further out
+  if (!(abs(z) < 25)) return standard_normal_tail(z);  // where Stan's own would underflow
   return z < 0 ? lognormal_lcdf(x | mu, sigma) : -lognormal_lccdf(x | mu, sigma);
 }
 

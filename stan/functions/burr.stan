@@ -9,7 +9,7 @@ real burr_depth(data real x, real a, real b) {
 }
 
 real burr_log_density(data real x, real a, real b, real q) {
-  if (x == 0) return a > 0 ? log_density_at_zero(a, log(q / b)) : log_density_at_zero(-a * q, -log(b));
+  if (x == 0) return log_density_at_zero(a > 0 ? a : -a * q, log(abs(a) * q / b));
   real t = a * log(x / b);
   return log(abs(a) * q / x) - log1p_exp(-t) - q * log1p_exp(t);
 }

@@ -51,7 +51,8 @@ vector count_log_probs(int kind, data vector lo, data vector hi, real a, real b)
       // A probability near one is known better from what lies outside the bin.
       if (log_p[k] < -0.1) continue;
     }
-    real left = right_of > 0 && lo[k] - 1 == hi[right_of] ? right : count_tail(kind, lo[k] - 1, a, b);
+    int shares_edge = right_of > 0 && lo[k] - 1 == hi[right_of];
+    real left = shares_edge ? right : count_tail(kind, lo[k] - 1, a, b);
     right = count_tail(kind, hi[k], a, b);
     right_of = k;
     if (hi[k] - lo[k] < 0.02 * lo[k] && tails_nearly_cancel(left, right, 0.01)) {

@@ -59,7 +59,15 @@ real incomplete_beta_tail(real t, real p, real q, real peak) {
 
 /** Log probability that logit(X) is within half_width of t <= 0, where suits_quadrature holds. */
 real beta_quadrature(real t, real half_width, real p, real q, real peak) {
-  vector[8] steps = half_width * legendre_nodes();
-  vector[8] heights = exp(p * steps - (p + q) * log1p(inv_logit(t) * expm1(steps)));
-  return log_beta_kernel(t, p, q, peak) + log(half_width * dot_product(legendre_weights(), heights));
+  real x = inv_logit(t);
+  real both = p + q;
+  real total = 0;
+  for (i in 1:4) {
+    real step = half_width * legendre_node(i);
+    real rise = expm1(step);
+    real power = p * step;
+    total += legendre_weight(i) * (exp(power - both * log1p(x * rise))
+                                   + exp(-power - both * log1m(x * rise / (1 + rise))));
+  }
+  return log_beta_kernel(t, p, q, peak) + log(half_width * total);
 }

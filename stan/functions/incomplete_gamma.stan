@@ -11,7 +11,8 @@ real log_gamma_peak(real a) {
   if (a < 10) return a * (log(a) - 1) - lgamma(a);
   real r = inv_square(a);
   real late = 1.0 / 1680 - r * (1.0 / 1188 - r * (691.0 / 360360 - r / 156));
-  return 0.5 * log(a / (2 * pi())) - (1.0 / 12 - r * (1.0 / 360 - r * (1.0 / 1260 - r * late))) / a;
+  real series = 1.0 / 12 - r * (1.0 / 360 - r * (1.0 / 1260 - r * late));
+  return 0.5 * log(a / (2 * pi())) - series / a;
 }
 
 /** Log of x^a exp(-x) / Gamma(a), measured from its peak so that large shapes do not cancel. */
@@ -66,9 +67,18 @@ real incomplete_gamma_tail(real x, real a, real peak) {
   return log(upper_gamma_divisor(x, a)) - kernel;
 }
 
+/** The kernel at x exp(step) plus that at x exp(-step), over that at x. rise is expm1(step). */
+real gamma_kernel_pair(real x, real a, data real step, data real rise) {
+  real power = a * step;
+  return exp(power - x * rise) + exp(x * (rise / (1 + rise)) - power);
+}
+
 /** Log probability that log(X) is within half_width of log(x), where suits_quadrature holds. */
 real gamma_quadrature(real x, data real half_width, real a, real peak) {
-  vector[8] heights = exp((a * half_width) * legendre_nodes()
-                          - x * expm1(half_width * legendre_nodes()));
-  return log_gamma_kernel(x, a, peak) + log(half_width * dot_product(legendre_weights(), heights));
+  real total = 0;
+  for (i in 1:4) {
+    total += legendre_weight(i) * gamma_kernel_pair(x, a, half_width * legendre_node(i),
+                                                    expm1(half_width * legendre_node(i)));
+  }
+  return log_gamma_kernel(x, a, peak) + log(half_width * total);
 }

@@ -1,34 +1,38 @@
-// Exposes log_bin_probs for many cases at once. Case c covers the next bins[c] entries of lo and hi.
+// Exposes log_bin_probs for many tables at once. Table t is the next bins[t] entries of lo and hi.
 functions {
   #include families/dispatch.stan
 }
 data {
-  int C;
+  int T;
   int N;
-  array[C] int family;
-  array[C] int bins;
-  array[C] vector[4] theta;
+  array[T] int family;
+  array[T] int bins;
+  array[T] vector[4] theta;
   vector[N] lo;
   vector[N] hi;
-  array[C] int chosen;  // the bin of each case that enters the target
+  int<lower=0, upper=1> differentiate;
 }
 transformed data {
-  array[C] int last = cumulative_sum(bins);
+  array[T] int last = cumulative_sum(bins);
 }
 parameters {
-  array[C] vector[4] shift;  // zero in the tests; each case has its own, and so its own gradient
+  // Zero in the tests. Each bin has its own, so one gradient holds the gradient of every bin.
+  array[N * differentiate] vector[4] shift;
 }
 model {
-  for (c in 1:C) {
-    int first = last[c] - bins[c] + 1;
-    target += log_bin_probs(family[c], lo[first:last[c]], hi[first:last[c]],
-                            theta[c] + shift[c])[chosen[c]];
+  for (t in 1:T * differentiate) {
+    int before = last[t] - bins[t];
+    for (k in 1:bins[t]) {
+      real one = log_bin_probs(family[t], lo[before + 1:last[t]], hi[before + 1:last[t]],
+                               theta[t] + shift[before + k])[k];
+      if (!is_inf(one)) target += one;
+    }
   }
 }
 generated quantities {
   vector[N] log_p;
-  for (c in 1:C) {
-    int first = last[c] - bins[c] + 1;
-    log_p[first:last[c]] = log_bin_probs(family[c], lo[first:last[c]], hi[first:last[c]], theta[c]);
+  for (t in 1:T) {
+    int first = last[t] - bins[t] + 1;
+    log_p[first:last[t]] = log_bin_probs(family[t], lo[first:last[t]], hi[first:last[t]], theta[t]);
   }
 }

@@ -1,0 +1,58 @@
+// A Poisson fitted to a frequency table. Edit it, then run: binstan fit FILE --stan THIS_FILE
+functions {
+  // The log of P(n) + P(n + step) + ..., for tails so far out that Stan's CDFs would underflow.
+  real log_far_tail(int n, int step, real rate) {
+    real term = 1;
+    real total = 1;
+    for (i in 1:100000) {
+      term *= step > 0 ? rate / (n + i) : (n - i + 1) / rate;
+      total += term;
+      if (term < 1e-17) break;
+    }
+    return poisson_lpmf(n | rate) + log(total);
+  }
+  real log_at_most(int n, real rate) {
+    if (n < rate && poisson_lpmf(n | rate) < -500) return log_far_tail(n, -1, rate);
+    return poisson_lcdf(n | rate);
+  }
+  real log_at_least(int n, real rate) {
+    if (n > rate && poisson_lpmf(n | rate) < -500) return log_far_tail(n, 1, rate);
+    return poisson_lccdf(n - 1 | rate);
+  }
+
+  // log P(first <= X <= last).
+  real log_bin(int first, int last, real rate) {
+    if (first <= 0) return last < 0 ? 0 : log_at_most(last, rate);
+    if (last < 0) return log_at_least(first, rate);
+    if (first == last) return poisson_lpmf(first | rate);
+    // Above the mean both CDFs round towards one, so subtract the upper tails instead.
+    if (first > rate) return log_diff_exp(log_at_least(first, rate), log_at_least(last + 1, rate));
+    return log_diff_exp(log_at_most(last, rate), log_at_most(first - 1, rate));
+  }
+}
+data {
+  int<lower=1> K;             // bins
+  array[K] int first;         // the smallest value of each bin
+  array[K] int last;          // the largest, or -1 for an open top
+  vector<lower=0>[K] counts;
+  real center;                // rough mean of the values, worked out from the table
+}
+parameters {
+  real<lower=0> rate;
+}
+transformed parameters {
+  vector[K] log_p;  // binstan reads this for the fit check and the log likelihood
+  for (k in 1:K) log_p[k] = log_bin(first[k], last[k], rate);
+}
+model {
+  rate ~ lognormal(log(center), 3);
+  for (k in 1:K) {
+    if (counts[k] > 0) target += counts[k] * log_p[k];  // skip empty bins: 0 * -inf is NaN
+  }
+}
+generated quantities {
+  real mean = rate;
+  real median = floor(rate + 1.0 / 3);  // right or one too high
+  if (median > 0 && gamma_q(median, rate) >= 0.5) median -= 1;  // gamma_q(m, rate) is P(X < m)
+  real sd = sqrt(rate);
+}
