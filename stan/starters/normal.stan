@@ -26,10 +26,12 @@ data {
   real<lower=0> spread;
 }
 parameters {
-  real<offset=center, multiplier=spread> mu;  // starts near the data in any units
-  real<lower=0> sigma;
+  // Both start near the data in any units.
+  real<offset=center, multiplier=spread> mu;
+  real<lower=0> relative_sigma;
 }
 transformed parameters {
+  real sigma = spread * relative_sigma;  // linear, so a prior on sigma needs no Jacobian
   vector[K] log_p;  // binstan reads this for the fit check and the log likelihood
   for (k in 1:K) log_p[k] = log_bin(lo[k], hi[k], mu, sigma);
 }
