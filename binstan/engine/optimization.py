@@ -11,12 +11,17 @@ from binstan.engine.job import Job, job
 from binstan.engine.programs import Program
 from binstan.errors import FitError
 
-# The relative tolerances count in units of machine precision.
-_LBFGS = (
-    *("algorithm=lbfgs", "history_size=20", "tol_obj=1e-300", "tol_rel_obj=1e-300"),
-    *("tol_grad=1e-10", "tol_rel_grad=0.1", "tol_param=1e-11", "iter=2000"),
+# Stan's Newton method is not among these: it overshoots, accepts a NaN and then reports success.
+_OPTIMISERS = (
+    ("iter=2000", "algorithm=lbfgs", "history_size=20"),
+    ("iter=2000", "algorithm=bfgs"),
+    ("iter=2000", "algorithm=lbfgs", "history_size=5"),
 )
-_NEWTON = ("algorithm=newton", "iter=200")
+# Relative tolerances count in units of machine precision. CmdStan refuses a tolerance of 0.
+_TOLERANCES = (
+    *("tol_obj=1e-300", "tol_rel_obj=1e-300", "tol_param=1e-11"),
+    *("tol_grad=1e-10", "tol_rel_grad=0.01"),
+)
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ def optimize(
     inits: Data | None = None,
     timeout: float | None = None,
 ) -> Optimum:
-    """Find the mode with L-BFGS, and with Newton's method if that fails."""
+    """Find the mode with L-BFGS, going on with BFGS from wherever that fails."""
     with job(program, data, timeout) as this:
         return _find_mode(this, jacobian, seed, inits)
 
@@ -77,16 +82,28 @@ def laplace(
 
 
 def _find_mode(this: Job, jacobian: bool, seed: int, inits: Data | None) -> Optimum:
-    first = _attempt(this, _LBFGS, jacobian, seed, inits)
-    if first.converged:
-        return first
-    try:
-        second = _attempt(this, _NEWTON, jacobian, seed, _parameters(this, first.values))
-    except FitError:
-        if this.seconds_left() == 0:
-            raise
-        return first
-    return second if second.converged or second.lp > first.lp else first
+    reached: list[Optimum] = []
+    errors = []
+    first_step = 1e-3
+    for optimiser in _OPTIMISERS:
+        algorithm = (*optimiser, *_TOLERANCES, f"init_alpha={first_step}")
+        try:
+            optimum = _attempt(this, algorithm, jacobian, seed, inits)
+        except FitError as error:
+            if this.seconds_left() == 0:
+                raise
+            errors.append(error)
+            first_step *= 1e-4
+            continue
+        if optimum.converged:
+            return optimum
+        reached.append(optimum)
+        inits = _parameters(this, optimum.values)
+        # The first step is this multiple of the gradient, which grows with the counts as lp does.
+        first_step = 1 / max(1e3, abs(optimum.lp))
+    if not reached:
+        raise errors[0]
+    return max(reached, key=lambda optimum: optimum.lp)
 
 
 def _attempt(
@@ -98,14 +115,13 @@ def _attempt(
     method = ("method=optimize", f"jacobian={jacobian:d}", *algorithm)
     status, console = this.run(*start, *method, output=output.name, seed=seed)
     header, rows = read_rows(output) if output.exists() else (b"", np.empty(0))
-    if not len(rows):
+    if not len(rows) or not np.isfinite(rows[-1, 0]):
         raise this.failure(console, status)
     values, extras = by_name(header, rows[-1])
     lp = float(extras["lp"])
-    # Tolerances this tight often end in a failed line search at the very mode, and Newton's method
-    # reports success wherever it stops. In both cases the gradient decides.
-    met_tolerance = algorithm is _LBFGS and status == 0 and "Convergence detected" in console
-    converged = bool(np.isfinite(lp)) and (met_tolerance or _is_mode(this, values, lp, jacobian))
+    # Tolerances this tight can end in a failed line search at the very mode: ask the gradient.
+    met_tolerance = status == 0 and "Convergence detected" in console
+    converged = met_tolerance or _is_mode(this, values, lp, jacobian)
     return Optimum(values, lp, converged)
 
 

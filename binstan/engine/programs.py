@@ -133,8 +133,8 @@ def _build(
         (result / "info.json").write_bytes(_stanc(toolchain, source, main, "--info"))
         log.info("Compiling %s; this happens once and can take a minute", main)
         _make(toolchain, scratch / f"model{EXE}", main, stop)
-        for built in (scratch / f"model{EXE}", *scratch.glob("*.dll")):
-            built.rename(result / built.name)
+        for file in (scratch / f"model{EXE}", *toolchain.windows_libraries()):
+            shutil.copy(file, result)
         result.rename(folder)
 
 

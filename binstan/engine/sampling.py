@@ -56,6 +56,8 @@ def sample(
     timeout: float | None = None,
 ) -> Samples:
     """Run NUTS. `inits` is one mapping or one a chain; `timeout` covers all chains together."""
+    if not program.parameters:
+        raise InputError(f"{program.main} has nothing to sample. Declare a parameter in it.")
     starts = [inits] * chains if inits is None or isinstance(inits, Mapping) else list(inits)
     if len(starts) != chains or chains < 1:
         raise InputError(f"Cannot run {chains} chains from {len(starts)} sets of initial values.")
@@ -83,6 +85,8 @@ def _run_chains(
 
     Left to queue them itself, it would start the waiting ones after Ctrl-C and time each apart.
     """
+    if not os.access(this.program.exe, os.X_OK):
+        raise this.cannot_start("it is missing or not executable")
     model = _model(this.program.exe, this.program.cmdstan_version)
     chains = []
     with ThreadPoolExecutor(parallel) as pool:
@@ -143,6 +147,8 @@ def _model(exe: Path, version: str) -> Any:
     import cmdstanpy  # slow, and makes a temporary folder
 
     logging.getLogger("cmdstanpy").setLevel(logging.CRITICAL)
+    if os.name == "nt":  # or cmdstanpy would look for a CmdStan of its own
+        os.environ.setdefault("STAN_TBB", str(exe.parent))
 
     class Model(cmdstanpy.CmdStanModel):
         def exe_info(self) -> dict[str, str]:

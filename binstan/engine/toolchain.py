@@ -92,6 +92,13 @@ class Toolchain:
             return ["bash", "-c", _ACTIVATE, "activate", *command]
         return command
 
+    def windows_libraries(self) -> list[Path]:
+        """Windows has no run-time search path, so these go beside each executable."""
+        prefix = self.conda_prefix
+        folder = prefix / _CONDA_BIN if prefix else self.root / "stan/lib/stan_math/lib/tbb"
+        names = ("tbb", "libgcc", "libstdc++", "libwinpthread")
+        return [dll for name in names for dll in folder.glob(f"{name}*.dll")]
+
     def _which(self, name: str) -> str | None:
         return shutil.which(name, path=self.environment().get("PATH"))
 

@@ -1,0 +1,14 @@
+// Gives back its data.
+data {
+  int<lower=0> R, C, K;
+  matrix[R, C] m;
+  vector[K] v;
+  real s;
+}
+generated quantities {
+  matrix[R, C] m_out = m;
+  array[2] matrix[R, C] stacked = {m, -m};
+  vector[K] v_out = v;
+  real s_out = s;
+  if (s == 13) reject("unlucky number");
+}

@@ -1,0 +1,223 @@
+import logging
+import os
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import psutil
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+from binstan import engine
+from binstan.engine import optimization
+from binstan.errors import FitError, InputError, SetupError
+
+SHAPE = np.array([3.0, 50.0, 400.0])
+DATA = {"N": 3, "shape": SHAPE, "rate": 2.0}
+ECHO = {"R": 1, "C": 1, "K": 1, "m": [[1.0]], "v": [1.0], "s": 1.0}
+ENDLESS = {"seed": 1, "warmup": 10**9, "parallel_chains": 2}
+
+CALLS = {
+    "sample": lambda program, data: engine.sample(program, data, seed=1, draws=10),
+    "optimize": lambda program, data: engine.optimize(program, data, jacobian=True, seed=1),
+    "laplace": lambda program, data: engine.laplace(program, data, jacobian=True, seed=1, draws=5),
+    "log_density": lambda program, data: engine.log_density(program, data, np.zeros((1, 3))),
+}
+
+
+def running(program):
+    children = psutil.Process().children(recursive=True)
+    return [child for child in children if child.name() == program.exe.name]
+
+
+@settings(max_examples=60)
+@given(
+    m=arrays(float, array_shapes(min_dims=2, max_dims=2)), s=st.floats().filter(lambda s: s != 13)
+)
+def test_evaluate_gives_back_every_double_in_its_place(echo, m, s):
+    data = {"R": m.shape[0], "C": m.shape[1], "K": m.size, "m": m, "v": m.ravel(), "s": s}
+    result = engine.evaluate(echo, data)
+    assert_array_equal(result["m_out"], m, strict=True)
+    assert_array_equal(result["stacked"], np.stack([m, -m]), strict=True)
+    assert_array_equal(result["v_out"], m.ravel(), strict=True)
+    assert_array_equal(result["s_out"], np.array(s), strict=True)
+
+
+def test_evaluate_keeps_all_digits_of_many_numbers(echo):
+    rng = np.random.default_rng(0)
+    v = rng.normal(size=20_000) * 10.0 ** rng.integers(-300, 300, 20_000)
+    assert_array_equal(engine.evaluate(echo, ECHO | {"K": len(v), "v": v})["v_out"], v)
+
+
+def test_numpy_scalars_booleans_large_integers_and_empty_arrays_are_data(echo):
+    v = np.array([1, 3 * 10**9, -(10**15)])
+    data = {"R": np.int64(0), "C": True, "K": 3, "m": np.empty((0, 1)), "v": v, "s": np.True_}
+    result = engine.evaluate(echo, data)
+    assert_array_equal(result["v_out"], v)
+    assert result["s_out"] == 1
+    assert "m_out" not in result
+
+
+def test_an_exception_in_generated_quantities_is_not_passed_off_as_nan(echo):
+    with pytest.raises(FitError, match="unlucky number"):
+        engine.evaluate(echo, ECHO | {"s": 13})
+
+
+@pytest.mark.parametrize("jacobian", [True, False])
+@pytest.mark.parametrize("n", [1, 7])
+def test_log_density_and_gradient(gamma, jacobian, n):
+    u = np.random.default_rng(0).normal(size=(n, 3))
+    lp, gradient = engine.log_density(gamma, DATA, u, jacobian=jacobian)
+    power = SHAPE - 1 + jacobian
+    assert_allclose(lp, (power * u - 2 * np.exp(u)).sum(axis=1), rtol=1e-13)
+    assert_allclose(gradient, power - 2 * np.exp(u), rtol=1e-13)
+
+
+@settings(max_examples=40)
+@given(shape=st.floats(2, 1e9), rate=st.floats(0.01, 10), jacobian=st.booleans())
+def test_optimum_is_good_to_seven_digits(gamma, shape, rate, jacobian):
+    shapes = shape * np.array([1, 2])
+    data = {"N": 2, "shape": shapes, "rate": rate}
+    optimum = engine.optimize(gamma, data, jacobian=jacobian, seed=1)
+    power = shapes - 1 + jacobian
+    assert optimum.converged
+    assert_allclose(optimum.values["x"], power / rate, rtol=1e-7)
+    assert_allclose(optimum.lp, (power * (np.log(power / rate) - 1)).sum(), rtol=1e-12, atol=1e-12)
+
+
+def test_starting_at_the_mode_converges(gamma):
+    optimum = engine.optimize(gamma, DATA, jacobian=True, seed=1, inits={"x": SHAPE / 2})
+    assert optimum.converged
+    assert_allclose(optimum.values["x"], SHAPE / 2, rtol=1e-12)
+
+
+@pytest.mark.parametrize("jacobian", [True, False])
+def test_bfgs_takes_over_when_lbfgs_stops_short(gamma, monkeypatch, jacobian):
+    optimisers = [("iter=1", "algorithm=lbfgs"), optimization._OPTIMISERS[1]]
+    monkeypatch.setattr(optimization, "_OPTIMISERS", optimisers)
+    optimum = engine.optimize(gamma, DATA, jacobian=jacobian, seed=1)
+    assert optimum.converged
+    assert_allclose(optimum.values["x"], (SHAPE - 1 + jacobian) / 2, rtol=1e-7)
+
+
+def test_a_density_without_a_mode_does_not_converge(gamma):
+    data = DATA | {"rate": 0}
+    assert not engine.optimize(gamma, data, jacobian=True, seed=1).converged
+    with pytest.raises(FitError):
+        engine.laplace(gamma, data, jacobian=True, seed=1, draws=10)
+
+
+def test_laplace_is_normal_on_the_log_scale(gamma):
+    result = engine.laplace(gamma, DATA, jacobian=True, seed=1, draws=4000)
+    x = result.draws["x"]
+    z = np.log(x / (SHAPE / 2)) * np.sqrt(SHAPE)
+    assert stats.kstest(z.ravel(), "norm").pvalue > 1e-3
+    assert_allclose(result.log_q, -(z**2).sum(axis=1) / 2, atol=1e-4)
+    assert_allclose(result.log_p, (SHAPE * np.log(x) - 2 * x).sum(axis=1), rtol=1e-12)
+    assert result.draws["multiples"].shape == (4000, 2, 3)
+
+
+def test_sample_draws_from_the_density(gamma):
+    result = engine.sample(gamma, DATA, seed=1)
+    x = result.draws["x"]
+    assert x.shape == (4, 1000, 3)
+    assert stats.kstest(stats.gamma.cdf(x[:, ::5], SHAPE, scale=0.5).ravel(), "uniform")[1] > 1e-3
+    assert_array_equal(result.draws["multiples"], np.stack([x, 2 * x], axis=2))
+    assert_allclose(result.stats["lp"], (SHAPE * np.log(x) - 2 * x).sum(axis=2), rtol=1e-13)
+    assert {name: values.dtype.kind for name, values in result.stats.items()} == {
+        **dict.fromkeys(["lp", "energy", "step_size", "acceptance_rate"], "f"),
+        "diverging": "b",
+        "tree_depth": "i",
+        "n_steps": "i",
+    }
+
+
+def test_the_seed_alone_fixes_the_draws(gamma):
+    def draws(**options):
+        return engine.sample(gamma, DATA, warmup=100, draws=20, **options).draws["x"]
+
+    first = draws(seed=1)
+    assert_array_equal(first, draws(seed=1, parallel_chains=1))
+    assert not np.isin(first, draws(seed=2)).any()
+    assert not np.isin(first[0], first[1:]).any()
+
+
+def test_each_chain_starts_where_it_is_told(gamma):
+    starts = [{"x": SHAPE * k} for k in (1, 2)]
+    frozen = {"warmup": 0, "draws": 1, "step_size": 1e-12, "max_treedepth": 1}
+    result = engine.sample(gamma, DATA, seed=1, chains=2, inits=starts, **frozen)
+    assert_allclose(result.draws["x"][:, 0], [SHAPE, 2 * SHAPE])
+
+
+@pytest.mark.parametrize("option", [{"adapt_delta": 2}, {"chains": 0}, {"inits": [{}]}])
+def test_bad_sampler_settings(gamma, option):
+    with pytest.raises(InputError):
+        engine.sample(gamma, DATA, seed=1, **option)
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+class TestEveryMethod:
+    def test_leaves_no_trace(self, call, gamma, temp, capfd, caplog):
+        environment = dict(os.environ)
+        with caplog.at_level(logging.INFO):
+            call(gamma, DATA)
+        assert not list(temp.iterdir())
+        assert dict(os.environ) == environment
+        assert capfd.readouterr() == ("", "")
+        assert not caplog.records
+
+    def test_reports_stans_complaint_briefly(self, call, gamma, temp):
+        with pytest.raises(FitError, match="unlucky rate") as caught:
+            call(gamma, DATA | {"rate": 13})
+        assert len(str(caught.value)) < 500
+        assert not list(temp.iterdir())
+
+    @pytest.mark.parametrize("shape", [{}, {"shape": [1.0]}, {"shape": -SHAPE}])
+    def test_blames_a_data_mismatch_on_the_input(self, call, gamma, shape):
+        with pytest.raises(InputError, match="shape"):
+            call(gamma, {"N": 3, "rate": 1} | shape)
+
+    def test_explains_a_missing_executable(self, call, gamma, tmp_path):
+        with pytest.raises(SetupError, match="Cannot run"):
+            call(replace(gamma, exe=tmp_path / "model"), DATA)
+
+
+def test_timeouts_leave_nothing(gamma, echo, temp):
+    with pytest.raises(FitError, match="timed out"):
+        engine.sample(gamma, DATA, timeout=0.3, **ENDLESS)
+    with pytest.raises(FitError, match="timed out"):
+        engine.laplace(gamma, DATA, jacobian=True, seed=1, draws=10**9, timeout=0.3)
+    with pytest.raises(FitError, match="timed out"):
+        engine.evaluate(echo, ECHO, timeout=0)
+    assert not running(gamma)
+    assert not list(temp.iterdir())
+
+
+def test_a_timeout_spares_other_fits(gamma):
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(engine.sample, gamma, DATA, seed=1, chains=1, warmup=50_000)
+        with pytest.raises(FitError, match="timed out"):
+            engine.sample(gamma, DATA, timeout=0.05, **ENDLESS)
+        assert other.result().draws["x"].shape == (1, 1000, 3)
+
+
+@pytest.mark.parametrize("method", ["sample", "laplace"])
+def test_ctrl_c_leaves_nothing(gamma, temp, machine, method):
+    def interrupt():
+        machine.wait_for(
+            lambda: list(temp.rglob("laplace.csv" if method == "laplace" else "*.csv"))
+        )
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    options = ENDLESS if method == "sample" else {"jacobian": True, "seed": 1, "draws": 10**9}
+    threading.Thread(target=interrupt).start()
+    with pytest.raises(KeyboardInterrupt):
+        getattr(engine, method)(gamma, DATA, timeout=120, **options)
+    assert not running(gamma)
+    assert not list(temp.iterdir())
