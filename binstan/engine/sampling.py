@@ -74,7 +74,9 @@ def sample(
     with job(program, data, timeout) as this, _restoring("STAN_NUM_THREADS"):
         results = _run_chains(this, starts, parallel_chains or os.cpu_count() or 1, options)
     variables, extras = by_name(results[0][0], np.stack([rows for _, rows in results]))
-    stats = {new: extras[old].astype(kind) for old, (new, kind) in _STATS.items() if old in extras}
+    stats: dict[str, NDArray[Any]] = {
+        new: extras[old].astype(kind) for old, (new, kind) in _STATS.items() if old in extras
+    }
     return Samples(variables, stats)
 
 

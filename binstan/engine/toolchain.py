@@ -143,7 +143,12 @@ def ensure_toolchain() -> Toolchain:
 
 def _install() -> None:
     script = Path(__file__).with_name("download.py")
-    command = [sys.executable, "-P", script, _prefix(), _marker(), f"cmdstan {PINNED}.*"]
+    command = [
+        sys.executable,
+        "-P",
+        *map(str, (script, _prefix(), _marker())),
+        f"cmdstan {PINNED}.*",
+    ]
     reason = "the installer stopped"
     with child(command, stdout=subprocess.PIPE, text=True) as installer:
         for line in installer.stdout or ():
