@@ -1,0 +1,53 @@
+"""Bayesian inference from binned data, with Stan."""
+
+import importlib
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from binstan.errors import BinstanError, FitError, InputError, SetupError
+
+if TYPE_CHECKING:
+    from binstan.api import compare, eject, fit
+    from binstan.batches import batch, rerun
+    from binstan.metropolis import random_walk_metropolis
+    from binstan.runs import load
+    from binstan.tables import Table, read_table, read_tables
+
+__version__ = version("binstan")
+__all__ = [
+    "BinstanError",
+    "FitError",
+    "InputError",
+    "SetupError",
+    "Table",
+    "batch",
+    "compare",
+    "eject",
+    "fit",
+    "load",
+    "random_walk_metropolis",
+    "read_table",
+    "read_tables",
+    "rerun",
+]
+
+# Imported on first use, so that `binstan --help` starts at once.
+_HOMES = {
+    **dict.fromkeys(["Table", "read_table", "read_tables"], "tables"),
+    **dict.fromkeys(["compare", "eject", "fit"], "api"),
+    **dict.fromkeys(["batch", "rerun"], "batches"),
+    "load": "runs",
+    "random_walk_metropolis": "metropolis",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"binstan.{_HOMES[name]}"), name)
+    if name == "plots":
+        return importlib.import_module("binstan.plots")
+    raise AttributeError(f"module 'binstan' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "plots"]

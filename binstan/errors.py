@@ -1,5 +1,8 @@
 """The errors that binstan raises on purpose. The command line prints them without a traceback."""
 
+import difflib
+from collections.abc import Iterable
+
 
 class BinstanError(Exception):
     """The problem, then the remedy."""
@@ -15,3 +18,9 @@ class SetupError(BinstanError, RuntimeError):
 
 class FitError(BinstanError, RuntimeError):
     """Stan ran, but gave no result."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to end a message with, or nothing when no known word is close."""
+    close = difflib.get_close_matches(word, list(known), n=1)
+    return f" Did you mean {close[0]!r}?" if close else ""

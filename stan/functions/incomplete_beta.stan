@@ -44,7 +44,7 @@ real beta_fraction(real x, real p, real q, real slope) {
     total += held * term;
     if (!(abs(term / total) > 1e-16)) return total;
   }
-  reject("The incomplete beta function did not converge at shapes ", p, " and ", q);
+  return not_a_number();  // not converged; an exception would end a whole run of importance draws
 }
 
 /** Signed tail of beta(p, q) at inv_logit(t). */

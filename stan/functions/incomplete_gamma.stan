@@ -57,7 +57,7 @@ real upper_gamma_divisor(real x, real a) {
     total += held * term;
     if (!(abs(term) > negligible)) return total;
   }
-  reject("The incomplete gamma function did not converge at shape ", a);
+  return not_a_number();  // not converged; an exception would end a whole run of importance draws
 }
 
 /** Signed tail of gamma(a, 1) at x > 0. */

@@ -29,6 +29,7 @@ data {
   vector<lower=0>[K] counts;
   real log_center;            // rough mean and sd of the log values, worked out from the table
   real<lower=0> log_spread;
+  int use_prior;              // 0 under --method mle
 }
 parameters {
   real<offset=log_center, multiplier=log_spread> mu;  // starts near the data in any units
@@ -39,8 +40,10 @@ transformed parameters {
   for (k in 1:K) log_p[k] = log_bin(lo[k], hi[k], mu, sigma);
 }
 model {
-  mu ~ normal(log_center, 5);
-  sigma ~ lognormal(0, 2);
+  if (use_prior) {
+    mu ~ normal(log_center, 5);
+    sigma ~ lognormal(0, 2);
+  }
   for (k in 1:K) {
     if (counts[k] > 0) target += counts[k] * log_p[k];  // skip empty bins: 0 * -inf is NaN
   }

@@ -24,6 +24,7 @@ data {
   vector<lower=0>[K] counts;
   real center;                // rough mean and sd of the values, worked out from the table
   real<lower=0> spread;
+  int use_prior;              // 0 under --method mle
 }
 parameters {
   // Both start near the data in any units.
@@ -36,8 +37,10 @@ transformed parameters {
   for (k in 1:K) log_p[k] = log_bin(lo[k], hi[k], mu, sigma);
 }
 model {
-  mu ~ normal(center, 10 * spread);
-  sigma ~ lognormal(log(spread), 2);
+  if (use_prior) {
+    mu ~ normal(center, 10 * spread);
+    sigma ~ lognormal(log(spread), 2);
+  }
   for (k in 1:K) {
     if (counts[k] > 0) target += counts[k] * log_p[k];  // skip empty bins: 0 * -inf is NaN
   }

@@ -36,6 +36,7 @@ data {
   array[K] int last;          // the largest, or -1 for an open top
   vector<lower=0>[K] counts;
   real center;                // rough mean of the values, worked out from the table
+  int use_prior;              // 0 under --method mle
 }
 parameters {
   real<lower=0> rate;
@@ -45,7 +46,9 @@ transformed parameters {
   for (k in 1:K) log_p[k] = log_bin(first[k], last[k], rate);
 }
 model {
-  rate ~ lognormal(log(center), 3);
+  if (use_prior) {
+    rate ~ lognormal(log(center), 3);
+  }
   for (k in 1:K) {
     if (counts[k] > 0) target += counts[k] * log_p[k];  // skip empty bins: 0 * -inf is NaN
   }

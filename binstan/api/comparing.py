@@ -1,0 +1,114 @@
+"""Fit several models to the same data, and rank them."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from binstan.api.fitting import fit_input
+from binstan.api.inputs import Input, covariates_of, origin_of, read_input, split_options
+from binstan.errors import FitError, InputError
+from binstan.families import family_named
+from binstan.models.choice import suitable_families
+from binstan.models.table import greatest_log_likelihood
+from binstan.options import FitOptions
+from binstan.results.comparison import Comparison
+from binstan.results.fit import Fit
+from binstan.results.result import Fitted
+from binstan.tables import Cells
+
+log = logging.getLogger("binstan")
+Names = str | Sequence[str] | None
+
+
+def compare(
+    data: Any, family: Names = None, *, formula: Names = None, **options: Any
+) -> Comparison:
+    """Rank families, formulas or finished fits by leave-one-out predictive density.
+
+    With no family, every one that suits the table is fitted; `flexible=True` adds the flexible
+    model. `data` may instead be fits of one table, in a list or in a dict by name.
+    """
+    fits = data.values() if isinstance(data, Mapping) else data
+    if (
+        isinstance(data, Mapping | list | tuple)
+        and data
+        and all(isinstance(f, Fitted) for f in fits)
+    ):
+        if family or formula or options:
+            raise InputError("Finished fits are ranked as they are, with no other option.")
+        return _rank(dict(data) if isinstance(data, Mapping) else _named(data), {})
+    reading, checked = split_options(options)
+    formulas = _listed(formula)
+    source = read_input(data, reading, covariates_of(formulas, checked.spread))
+    result = compare_input(source, checked, family_names(family), formulas)
+    result.origin = origin_of(data, reading | {"family": family_names(family), "formula": formulas})
+    return result
+
+
+def family_names(family: Names) -> list[str]:
+    """From names, lists of them, or both separated by commas."""
+    names = [name for item in _listed(family) for name in item.split(",")]
+    return list(dict.fromkeys(family_named(name).name for name in names))
+
+
+def compare_input(
+    data: Input, options: FitOptions, families: list[str], formulas: list[str]
+) -> Comparison:
+    if options.method in ("mle", "map") or options.stan:
+        raise InputError(
+            "compare needs posteriors of built-in models: leave out --stan and --method mle or "
+            "map. In Python, compare([fit, other]) ranks finished fits of your own programs too."
+        )
+    if isinstance(data, Cells) and (not families or options.flexible):
+        raise InputError("Formulas need a named --family, without --flexible.")
+    table = data.table if isinstance(data, Cells) else data
+    table.sample_counts()  # a table that needs --n stops here, not once for each family
+    families = families or [family.name for family in suitable_families(table, options)]
+    method = options.method or ("nuts" if isinstance(data, Cells) else "importance")
+    plans: dict[str, dict[str, Any]] = {}
+    for family in families:
+        for formula in formulas or [None]:  # type: ignore[list-item]
+            name = " ".join(
+                filter(None, [family if len(families) > 1 or not formula else "", formula])
+            )
+            plans[name] = {"family": family, "formula": formula, "flexible": False}
+    if options.flexible:
+        plans["flexible"] = {"family": None, "flexible": False}
+
+    fits, failures = {}, {}
+    for name, plan in plans.items():
+        log.info("Fitting %s", name)
+        try:
+            fits[name] = fit_input(data, options.model_copy(update=plan | {"method": method}))
+        except (InputError, FitError) as error:
+            failures[name] = str(error)
+    if not fits:
+        raise InputError(f"No model could be fitted. {next(iter(failures.values()))}")
+    return _rank(fits, failures, options)
+
+
+def _rank(
+    fits: dict[str, Fitted], failures: dict[str, str], options: FitOptions | None = None
+) -> Comparison:
+    maxima = {}
+    for name, fit in fits.items():
+        if isinstance(fit, Fit) and fit.options.family and not fit.posterior.flexible:
+            model = fit.posterior.models[0]
+            try:
+                maxima[name] = greatest_log_likelihood(model, fit.options), len(model.priors)
+            except FitError as error:
+                log.info("%s has no AIC or BIC: %s", name, error)
+    return Comparison(fits, options or next(iter(fits.values())).options, maxima, failures)
+
+
+def _listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or [])
+
+
+def _named(fits: Sequence[Fitted]) -> dict[str, Fitted]:
+    named: dict[str, Fitted] = {}
+    for fit in fits:
+        plain = fit.kind == "fit" and not fit.options.flexible
+        name = fit.options.family or "default" if plain else fit.title
+        named[f"{name} ({len(named) + 1})" if name in named else name] = fit
+    return named

@@ -1,0 +1,65 @@
+"""Sort keywords into those for reading and those for fitting, and read what the fit needs."""
+
+import hashlib
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from binstan.errors import InputError, did_you_mean
+from binstan.families import family_named
+from binstan.models.regression.design import covariate_names
+from binstan.options import FitOptions, validated
+from binstan.results.result import Origin
+from binstan.tables import Cells, ReadOptions, Table, read_cells, read_table, read_tables
+
+Input = Table | Cells  # what one fit takes
+
+
+def split_options(given: Mapping[str, Any]) -> tuple[dict[str, Any], FitOptions]:
+    """The options for reading, as given, and those for fitting, checked."""
+    given = {name: value for name, value in given.items() if value is not None}
+    if "prior" in given and "priors" not in given:  # the command's spelling
+        given["priors"] = given.pop("prior")
+    known = [*FitOptions.model_fields, *ReadOptions.model_fields]
+    for name in sorted(given.keys() - known):
+        raise InputError(f"There is no option {name!r}.{did_you_mean(name, known)}")
+    reading = {name: given.pop(name) for name in list(given) if name in ReadOptions.model_fields}
+    options = validated(FitOptions, given)
+    if options.method == "mle" and options.priors:
+        raise InputError("--method mle uses no prior. Leave out --prior, or use --method map.")
+    if options.family is not None:
+        options = options.model_copy(update={"family": family_named(options.family).name})
+    return reading, options
+
+
+def covariates_of(formulas: Sequence[str | None], spread: str | None) -> list[str] | None:
+    """The columns that formulas use; None where there is no formula."""
+    if not any(formulas) and not spread:
+        return None
+    names = [name for formula in formulas for name in covariate_names(formula)]
+    return sorted({*names, *covariate_names(spread, "--spread")})
+
+
+def read_inputs(
+    data: Any, reading: dict[str, Any], covariates: list[str] | None
+) -> Mapping[str, Input]:
+    """Every table of the data by its key; with covariates, the cells of each regression."""
+    if covariates is None:
+        return read_tables(data, **reading)
+    return {"": read_cells(data, covariates, **reading)}
+
+
+def read_input(data: Any, reading: dict[str, Any], covariates: list[str] | None) -> Input:
+    if covariates is None:
+        return read_table(data, **reading)
+    return read_cells(data, covariates, **reading)
+
+
+def origin_of(data: Any, reading: dict[str, Any]) -> Origin:
+    if not isinstance(data, str | os.PathLike):
+        return Origin()
+    if data == "-" or not Path(data).expanduser().is_file():  # a pipe cannot be read twice
+        return Origin("-", None, reading)
+    with Path(data).expanduser().open("rb") as file:
+        return Origin(os.fspath(data), hashlib.file_digest(file, "sha256").hexdigest(), reading)

@@ -1,0 +1,110 @@
+"""The subcommands."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import binstan
+from binstan.cli.options import given, with_options
+from binstan.cli.output import USAGE, Format, note, print_frame, say
+from binstan.options import FitOptions
+from binstan.tables import ReadOptions, bins_frame, read_tables
+
+File = Annotated[str, typer.Argument(help="A table as it was downloaded, or - for standard input.")]
+Output = Annotated[Format, typer.Option(help="csv and json have full precision.")]
+Out = Annotated[Path | None, typer.Option(help="Save draws, plots and a report in this folder.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(f"binstan {binstan.__version__}")
+        raise typer.Exit
+
+
+def version(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    """The distribution behind a frequency table, with Bayesian intervals."""
+
+
+@with_options(ReadOptions, "Reading")
+def read(file: File, format: Output = Format.text, **options: Any) -> None:
+    """Show how a file is understood."""
+    tables = read_tables(file, **given(options))
+    if format is not Format.text:
+        print_frame(bins_frame(tables), format)
+        for text in tables.left_out_summary():
+            note(text)
+        return
+    for position, table in enumerate(tables.values()):
+        say("\n" * (position > 0) + table.describe())
+
+
+@with_options(ReadOptions, "Reading")
+@with_options(FitOptions, "Fitting")
+def fit(file: File, format: Output = Format.text, out: Out = None, **options: Any) -> None:
+    """Estimate the distribution behind each table of a file."""
+    from binstan.api import fit_input, inputs, split_options
+    from binstan.cli.each_table import run_each
+
+    reading, checked = split_options(given(options))
+    covariates = inputs.covariates_of([checked.formula], checked.spread)
+    status = run_each(file, reading, covariates, lambda data: fit_input(data, checked), format, out)
+    raise typer.Exit(status)
+
+
+@with_options(ReadOptions, "Reading")
+@with_options(FitOptions, "Fitting", repeatable=("family", "formula"))
+def compare(file: File, format: Output = Format.text, out: Out = None, **options: Any) -> None:
+    """Rank the families that suit a table, or those that --family and --formula list."""
+    from binstan.api import comparing, inputs, split_options
+    from binstan.cli.each_table import run_each
+
+    families, formulas = comparing.family_names(options.pop("family")), options.pop("formula") or []
+    reading, checked = split_options(given(options))
+
+    def work(data: inputs.Input) -> Any:
+        return comparing.compare_input(data, checked, families, formulas)
+
+    covariates = inputs.covariates_of(formulas, checked.spread)
+    models = {"family": families, "formula": formulas}
+    raise typer.Exit(run_each(file, reading, covariates, work, format, out, models))
+
+
+def report(
+    folder: Annotated[Path, typer.Argument(help="A saved fit, comparison or batch.")],
+    out: Annotated[Path | None, typer.Option(help="Default: report.html in the folder.")] = None,
+) -> None:
+    """Write a saved run's report: one HTML page that needs no network."""
+    from binstan.runs.reporting import write_report
+
+    say(str(write_report(folder, out)))
+
+
+def eject(
+    name: Annotated[str, typer.Argument(help="lognormal, normal or poisson.")],
+    out: Annotated[Path | None, typer.Option(help="Default: NAME.stan here.")] = None,
+) -> None:
+    """Write a short, standalone Stan program for you to edit."""
+    from binstan.api.ejecting import eject
+
+    path = eject(name, out)
+    say(str(path))
+    note(f"Edit it, then run: binstan fit FILE --stan {path}")
+
+
+def doctor() -> None:
+    """Check Python, CmdStan, the compiler and the cache. Downloads nothing."""
+    from binstan import engine
+
+    findings = engine.doctor()
+    width = max(len(what) for what, _, _ in findings)
+    for what, finding, ok in findings:
+        say(f"{'ok     ' if ok else 'PROBLEM'}  {what:{width}}  {finding}")
+    raise typer.Exit(0 if all(ok for _, _, ok in findings) else USAGE)
+
+
+COMMANDS = [read, fit, compare, report, eject, doctor]

@@ -1,0 +1,1 @@
+"""One module a model structure: Stan data in, named draws out."""

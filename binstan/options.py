@@ -1,0 +1,115 @@
+"""The options of a fit. Python keywords, command options and batch files all come from here."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from binstan.errors import InputError, did_you_mean
+
+Method = Literal["nuts", "importance", "laplace", "map", "mle"]
+Options = TypeVar("Options", bound=BaseModel)
+
+
+def flag(name: str) -> str:
+    """The command option for a keyword. --prior is given once for each entry of `priors`."""
+    return "--prior" if name == "priors" else "--" + name.replace("_", "-")
+
+
+def _assignments(value: Any) -> Any:
+    """A dict from a dict, or from 'name=value' texts."""
+    if isinstance(value, dict):
+        return value
+    pairs = [str(text).partition("=") for text in _listed(value)]
+    names = [name.strip() for name, _, _ in pairs]
+    if not all(sign for _, sign, _ in pairs):
+        raise ValueError("write it as NAME=VALUE")
+    if len(set(names)) < len(names):
+        raise ValueError("give each name once")
+    return {name: text.strip() for name, (_, _, text) in zip(names, pairs, strict=True)}
+
+
+def _listed(value: Any) -> Any:
+    if value is None:
+        return []
+    return [value] if isinstance(value, str | int | float) else list(value)
+
+
+def _ranges(value: Any) -> Any:
+    """Pairs from 'LOW:HIGH' texts, one pair, or several."""
+    items = _listed(value)
+    if items and all(isinstance(item, int | float) for item in items):
+        items = [items]
+    pairs = [item.split(":") if isinstance(item, str) else item for item in items]
+    if not all(len(pair) == 2 and float(pair[0]) < float(pair[1]) for pair in pairs):
+        raise ValueError("write it as LOW:HIGH, with LOW under HIGH")
+    return pairs
+
+
+Finite = Annotated[float, Field(gt=-math.inf, lt=math.inf)]
+Probability = Annotated[float, Field(gt=0, lt=1)]
+Probabilities = Annotated[list[Probability], BeforeValidator(_listed)]
+Values = Annotated[list[Finite], BeforeValidator(_listed)]
+Ranges = Annotated[list[tuple[float, float]], BeforeValidator(_ranges)]
+
+
+class FitOptions(BaseModel):
+    """What to fit, how, and what to report."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, ser_json_inf_nan="strings")
+
+    family: str | None = Field(None, description="A named family. Default: the flexible model.")
+    flexible: bool = Field(False, description="Use --family as the base of the flexible model.")
+    discrete: bool = Field(False, description="Read the values as counts.")
+    continuous: bool = Field(False, description="Read the values as continuous.")
+    truncate_below: Finite | None = Field(
+        None, description="Values under this one could never be recorded."
+    )
+    truncate_above: Finite | None = Field(
+        None, description="Values over this one could never be recorded."
+    )
+    trials: int | None = Field(None, ge=1, description="The binomial's number of trials.")
+    minimum: Finite | None = Field(None, gt=0, description="The Pareto's lower bound.")
+    priors: Annotated[dict[str, str], BeforeValidator(_assignments)] = Field(
+        {}, description="A prior, as 'mu=normal(0,10)'."
+    )
+    fix: Annotated[dict[str, Finite], BeforeValidator(_assignments)] = Field(
+        {}, description="Hold a parameter constant, as sigma=1.3."
+    )
+    formula: str | None = Field(
+        None, description="Covariates of the location, as '~ age + (1 | region)'."
+    )
+    spread: str | None = Field(None, description="Covariates of the spread, as '~ sex'.")
+    stan: Path | None = Field(None, description="Run this Stan program; see `binstan eject`.")
+
+    method: Method | None = Field(None, description="Default: nuts; in a batch, importance.")
+    draws: int | None = Field(
+        None, ge=400, le=400_000, description="Draws in all. Default: 4,000; importance, 2,000."
+    )
+    seed: int = Field(1, ge=0, lt=2**32, description="The same seed, the same draws.")
+    timeout: Finite | None = Field(None, gt=0, description="Seconds that one Stan run may take.")
+
+    prob: Probability = Field(0.95, description="The probability inside each interval.")
+    quantile: Probabilities = Field([], description="Report this quantile, as 0.9.")
+    share_below: Values = Field([], description="Report the share under this value.")
+    share_above: Values = Field([], description="Report the share over this value.")
+    top_share: Probabilities = Field([], description="Report what the top 0.1, say, holds.")
+    mean_between: Ranges = Field([], description="Report the mean inside LOW:HIGH.")
+    layer: Ranges = Field([], description="Report the cost per value of the layer LOW:HIGH.")
+    tvar: Probabilities = Field([], description="Report the mean beyond this quantile.")
+    theil: bool = Field(False, description="Report the Theil index.")
+
+
+def validated(kind: type[Options], given: dict[str, Any]) -> Options:
+    """Options of this kind, or one InputError that names the option at fault."""
+    try:
+        return kind(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        name = str(error["loc"][0])
+        if error["type"] == "extra_forbidden":
+            hint = did_you_mean(name, kind.model_fields)
+            raise InputError(f"There is no option {name!r}.{hint}") from None
+        problem = error["msg"].removeprefix("Value error, ")
+        raise InputError(f"{flag(name)} {error['input']!r}: {problem}.") from None

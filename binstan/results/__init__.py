@@ -1,0 +1,1 @@
+"""What a fit returns: summaries, derived quantities, checks and comparisons."""

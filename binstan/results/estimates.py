@@ -1,0 +1,136 @@
+"""From draws to an estimate with its interval."""
+
+import math
+import warnings
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from arviz_stats.base import array_stats
+
+from binstan.arrays import Array
+from binstan.errors import InputError
+
+COLUMNS = ["estimate", "sd", "lower", "upper", "ess", "rhat"]
+
+
+def hdi(ordered: Array, prob: float) -> tuple[float, float]:
+    """ArviZ's highest-density interval of sorted draws, which here may be infinite."""
+    if not 0 < prob < 1:
+        raise InputError(f"--prob {prob:g}: give a probability between 0 and 1, such as 0.95.")
+    span = int(prob * len(ordered))
+    with np.errstate(invalid="ignore"):
+        widths = np.nan_to_num(ordered[span:] - ordered[: -span or None], nan=np.inf, posinf=np.inf)
+    # Of intervals that tie, as whole numbers and infinities do, the most central.
+    shortest = np.flatnonzero(widths == widths.min())
+    first = shortest[np.abs(shortest - (len(widths) - 1) / 2).argmin()]
+    return float(ordered[first]), float(ordered[first + span])
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The posterior median (or the optimum), its sd and its highest-density interval."""
+
+    quantity: str
+    estimate: float
+    sd: float
+    lower: float
+    upper: float
+    prob: float
+    draws: Array = field(repr=False, compare=False)  # (chain, draw)
+    ess: float = math.nan
+    rhat: float = math.nan
+
+    @classmethod
+    def of(
+        cls,
+        quantity: str,
+        draws: Array,
+        prob: float,
+        optimum: float | None = None,
+        ess: float = math.nan,
+    ) -> "Estimate":
+        """Draws in several chains get their own ESS and R-hat."""
+        ordered = np.sort(draws[~np.isnan(draws)])
+        if len(ordered) < 2:
+            return cls(quantity, math.nan, math.nan, math.nan, math.nan, prob, draws)
+        rhat = math.nan
+        if draws.ndim == 2 and len(draws) > 1 and ordered[0] < ordered[-1]:
+            with warnings.catch_warnings(action="ignore"):  # from ties, in whole numbers
+                finite = np.nan_to_num(draws, posinf=1e300, neginf=-1e300)
+                ess, rhat = float(array_stats.ess(finite)), float(array_stats.rhat(finite))
+        with np.errstate(over="ignore"):
+            sd = float(ordered.std(ddof=1)) if np.isfinite(ordered[[0, -1]]).all() else math.inf
+        estimate = float(ordered[(len(ordered) - 1) // 2]) if optimum is None else optimum
+        return cls(quantity, estimate, sd, *hdi(ordered, prob), prob, draws, ess, rhat)
+
+    @property
+    def infinite_share(self) -> float:
+        return float(np.isinf(self.draws).mean())
+
+    @property
+    def caveat(self) -> str:
+        """A sentence on draws that are infinite or undefined; empty if there are none."""
+        if self.infinite_share:
+            return f"The {self.quantity} is infinite in {percent(self.infinite_share)} of draws."
+        if undefined := float(np.isnan(self.draws).mean()):
+            return f"The {self.quantity} is undefined in {percent(undefined)} of draws."
+        return ""
+
+    def shown(self, value: float) -> str:
+        """A number rounded to suit this estimate's uncertainty."""
+        width = self.upper - self.lower
+        return rounded(value, width / 4 if math.isfinite(width) else abs(value) / 10)
+
+    @property
+    def with_interval(self) -> str:
+        """As a table cell. A star marks a quantity that is infinite in some draws."""
+        estimate, lower, upper = map(self.shown, (self.estimate, self.lower, self.upper))
+        return f"{estimate} ({lower} to {upper})" + "*" * (self.infinite_share > 0)
+
+    def __float__(self) -> float:
+        return self.estimate
+
+    def __str__(self) -> str:
+        interval = f"{self.shown(self.lower)} to {self.shown(self.upper)}"
+        text = f"{self.quantity}: {self.shown(self.estimate)} ({self.prob * 100:g}% HDI {interval})"
+        return f"{text}. {self.caveat}" if self.caveat else text
+
+
+def rounded(value: float, uncertainty: float) -> str:
+    """With two digits of the uncertainty, and at least three of the value."""
+    if not math.isfinite(value):
+        return "" if math.isnan(value) else f"{value}"
+    size = math.floor(math.log10(abs(value))) if value else 0
+    known = math.isfinite(uncertainty) and uncertainty > 0
+    digits = min(max(size - math.floor(math.log10(uncertainty)) + 2, 3), 10) if known else 6
+    if not -5 <= size < 13:
+        return f"{value:.{min(digits, 6)}g}"
+    decimals = 0 if value == round(value) and abs(value) < 1e6 else max(digits - 1 - size, 0)
+    return f"{value:,.{decimals}f}"
+
+
+def percent(share: float) -> str:
+    return f"{share * 100:.2g}%" if share < 0.1 else f"{share:.0%}"
+
+
+def as_frame(estimates: list[Estimate]) -> pd.DataFrame:
+    index = pd.Index([e.quantity for e in estimates], name="quantity")
+    rows = [[getattr(e, column) for column in COLUMNS] for e in estimates]
+    return pd.DataFrame(rows, index=index, columns=COLUMNS)
+
+
+def as_text_frame(estimates: list[Estimate]) -> pd.DataFrame:
+    """For reading: rounded, and without columns that the method does not fill."""
+    frame = pd.DataFrame(
+        {
+            "estimate": [e.shown(e.estimate) for e in estimates],
+            "sd": [rounded(e.sd, e.sd) for e in estimates],
+            "lower": [e.shown(e.lower) for e in estimates],
+            "upper": [e.shown(e.upper) for e in estimates],
+            "ess": [f"{e.ess:.0f}".replace("nan", "") for e in estimates],
+            "rhat": [f"{e.rhat:.3f}".replace("nan", "") for e in estimates],
+        },
+        index=[e.quantity for e in estimates],
+    )
+    return frame.loc[:, (frame != "").any()]

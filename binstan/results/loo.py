@@ -1,0 +1,74 @@
+"""Leave-one-out predictive density, where the unit left out is one individual.
+
+All individuals of a row have the same term, so each row is worked out once and weighted by its count.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, special
+
+from binstan.arrays import Array
+from binstan.models.psis import WORST_KHAT, Weights
+from binstan.results.result import Fitted
+
+ROWS_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class Loo:
+    counts: Array
+    terms: Array
+    khat: Array
+
+    @classmethod
+    def of(cls, fit: Fitted) -> "Loo":
+        counts = fit.table.sample_counts()
+        rows = np.flatnonzero(counts > 0)
+        terms, khat = [], []
+        for first in range(0, len(rows), ROWS_AT_ONCE):
+            some = rows[first : first + ROWS_AT_ONCE]
+            for log_p, count in zip(fit.pointwise(some).T, counts[some], strict=True):
+                weights = Weights.of(-min(count, 1) * log_p)
+                terms.append(special.logsumexp(log_p, b=weights.values))
+                khat.append(weights.khat)
+        return cls(counts[rows], np.array(terms), np.array(khat))
+
+    @property
+    def elpd(self) -> float:
+        return float(self.counts @ self.terms)
+
+    @property
+    def unreliable(self) -> float:
+        """How many individuals are too influential for importance sampling."""
+        return float(self.counts[self.khat > WORST_KHAT].sum())
+
+    def standard_error(self, other: "Loo | None" = None) -> float:
+        """Of the total, or of its difference from another's."""
+        terms = self.terms - (other.terms if other else 0)
+        return float(np.sqrt(self.counts @ (terms - np.average(terms, weights=self.counts)) ** 2))
+
+
+def stacking_weights(loos: list[Loo]) -> Array:
+    """The mixture of the models with the best leave-one-out density (Yao and others, 2018)."""
+    terms, counts = np.array([loo.terms for loo in loos]), loos[0].counts
+    density = np.exp(terms - terms.max(0)).clip(1e-100)
+    # Scaled so that the optimiser's tolerance suits both close and distant rivals.
+    scale = max(np.median(counts @ -np.log(density).T), 1.0)
+
+    def loss(weights: Array) -> tuple[float, Array]:
+        mixed = weights.clip(0) @ density + 1e-300
+        return -counts @ np.log(mixed) / scale, -density @ (counts / mixed) / scale
+
+    size = len(loos)
+    found = optimize.minimize(
+        loss,
+        np.full(size, 1 / size),
+        jac=True,
+        method="SLSQP",
+        bounds=[(1e-12, 1)] * size,
+        constraints=optimize.LinearConstraint(np.ones(size), 1, 1),
+        options={"ftol": 1e-12, "maxiter": 500},
+    )
+    weights = np.where(found.x > 1e-6, found.x, 0.0)
+    return np.asarray(weights / weights.sum())

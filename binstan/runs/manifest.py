@@ -1,0 +1,52 @@
+"""manifest.json: what a saved run is, and what made it."""
+
+import hashlib
+import json
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pydantic_core
+
+from binstan.errors import InputError
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+PACKAGES = ("binstan", "cmdstanpy", "numpy", "scipy", "pandas", "arviz-stats", "formulae")
+
+
+def versions(cmdstan: str) -> dict[str, str]:
+    found = {name: version(name) for name in PACKAGES}
+    return found | {"python": platform.python_version(), "cmdstan": cmdstan}
+
+
+def to_json(value: Any, indent: int | None = 2) -> bytes:
+    """Strict JSON. Infinity and NaN are strings, which both `float` and CmdStan read."""
+    return pydantic_core.to_json(
+        value, indent=indent, inf_nan_mode="strings", fallback=lambda array: array.tolist()
+    )
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
+        is_ours = manifest["format"] == "binstan"
+    except (OSError, ValueError, KeyError, TypeError):
+        is_ours = False
+    if not is_ours:
+        raise InputError(
+            f"{folder} is not a saved run: it has no {MANIFEST} of binstan's. "
+            "Give the folder that --out or save() wrote."
+        )
+    if manifest["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{folder} has format {manifest['format_version']}, from a later binstan than this "
+            f"one, which reads up to {FORMAT_VERSION}. Upgrade binstan."
+        )
+    return manifest

@@ -1,0 +1,39 @@
+"""Users' text, kept as text wherever it is written."""
+
+import hashlib
+import re
+
+import pandas as pd
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[+-]?[\d.,]+")
+_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)")
+
+
+def file_name(key: str) -> str:
+    """A name that is safe on any file system, and differs for keys that differ only in case."""
+    plain = re.sub(r"[^a-z0-9_]+", "-", key.lower()).strip("-")[:60]
+    if plain == key and key and not _DEVICE.fullmatch(key):
+        return key
+    return f"{plain or 'table'}-{hashlib.sha256(key.encode()).hexdigest()[:10]}"
+
+
+def spreadsheet_text(value: object) -> object:
+    """With an apostrophe in front, where a spreadsheet would otherwise run it as a formula."""
+    risky = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
+    return f"'{value}" if risky else value
+
+
+def as_csv(frame: pd.DataFrame, header: bool = True) -> str:
+    """At full precision, and the same bytes on every platform."""
+    texts = {
+        name: column.map(spreadsheet_text)
+        for name, column in frame.items()
+        if not pd.api.types.is_numeric_dtype(column)
+    }
+    return str(frame.assign(**texts).to_csv(index=False, header=header, lineterminator="\n"))
+
+
+def terminal_text(text: str) -> str:
+    """Without control characters, which could move the cursor or recolour the screen."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", text)
