@@ -44,10 +44,14 @@ def bounds(table: Table) -> tuple[Floats, Floats]:
 def _stated(table: Table) -> tuple[Floats, Floats]:
     if table.first is not None and table.last is not None:
         return table.first, table.last
-    lower, upper = table.lower, table.upper
+    return literal(table.lower, table.upper, table.closed is not None)
+
+
+def literal(lower: Floats, upper: Floats, half_open: bool) -> tuple[Floats, Floats]:
+    """Explicit bounds are inclusive, unless they share an edge: then NaN, for `closed` to fill."""
     wide = lower < upper
     shared = np.isin(lower[wide], upper).any() or np.isin(upper[wide], lower).any()
-    if not (shared or table.closed):
+    if not (shared or half_open):
         return lower, upper
     return (
         np.where(wide & np.isfinite(lower), np.nan, lower),

@@ -89,3 +89,9 @@ def show(value: float) -> str:
 def plain(value: float) -> str:
     """The shortest text that reads back as this number."""
     return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def typed(value: "float | np.floating") -> str:
+    """A number that came as a number, written so that 1.234 cannot be taken for 1234."""
+    text = "" if value != value else str(value).removesuffix(".0")
+    return text + "0" if _EITHER.fullmatch(text.lstrip("-")) else text

@@ -38,15 +38,15 @@ ENGLISH: Language = {
         "or_loss": "or loss|including loss",
         "from": "from|between",
         "filler": "age|aged|ages|old|of|exactly|inclusive|a|an|per|each|time|times|"
-        "person|persons|people|income|only",
+        "person|persons|people|income|only|x",
     },
     "numbers": {
         "never": 0, "none": 0, "zero": 0, "nil": 0, "once": 1, "one": 1, "twice": 2, "two": 2,
         "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8, "nine": 9, "ten": 10,
     },
     "scales": {
-        "k": 1e3, "thousand": 1e3, "lakh": 1e5, "lakhs": 1e5, "million": 1e6, "mil": 1e6,
-        "mn": 1e6, "crore": 1e7, "billion": 1e9, "bn": 1e9,
+        "k": 1e3, "thousand": 1e3, "thousands": 1e3, "lakh": 1e5, "lakhs": 1e5, "million": 1e6,
+        "millions": 1e6, "mil": 1e6, "mn": 1e6, "crore": 1e7, "billion": 1e9, "bn": 1e9,
     },
     "units": {
         "$": "dollar|dollars|usd", "£": "gbp", "€": "eur|euro|euros", "%": "percent",
@@ -74,8 +74,11 @@ ENGLISH: Language = {
     "headers": {
         "lower": r"lower|low|lo|lb|min|minimum|from|left|start",
         "upper": r"upper|high|hi|ub|max|maximum|to|right|end",
-        "count": r"counts?|\w?freq\w*|n|nj|f|num|number|no|obs|observed|estimates?|value|tally|"
-        r"population|pop|persons|people|households|families|respondents|responses|cases|deaths",
+        "bound": r"bounds?|edges?|limits?|boundary|bin|class",
+        "count": r"counts?|\w?freq\w*|n|nj|f|num|number|obs|observed|estimates?|tally",
+        "counted": r"population|pop|persons|people|households|families|respondents|responses|"
+        r"cases|deaths|no of",
+        "value": r"values?",
         "percent": r"%|percent\w*|per cent|pct|perc|shares?|proportions?|prop|fraction|"
         r"relative|probability",
         "mass": r"mass|weights?|weighted|wt|wgt|\w+wt|\w+wgt|grams?|retained",
@@ -85,7 +88,7 @@ ENGLISH: Language = {
         "statistic": r"mean|median|average|avg|amount|aggregate|mid|midpoint|width|density|rate|"
         r"ratio|gini|sd|annotation|expected|ci|cv",
         "key": r"id|geoid|fips|code|year|wave|index|order|group|state|county|tract|region|zip|"
-        r"period|site|sample|unnamed",
+        r"period|site|respondent|subject|row",
         "age": r"age|ages",
         "thousands": r"thousands|in millions|000s",
     },
@@ -130,7 +133,10 @@ GERMAN: Language = {
     "headers": {
         "lower": r"von|untergrenze|untere",
         "upper": r"bis|obergrenze|obere",
-        "count": r"anzahl|häufigkeit|wert|personen|haushalte|einwohner|bevölkerung|fälle",
+        "bound": r"grenze|klasse",
+        "count": r"anzahl|häufigkeit",
+        "counted": r"personen|haushalte|einwohner|bevölkerung|fälle",
+        "value": r"werte?",
         "percent": r"prozent|anteile?",
         "mass": r"masse|gewicht|gewichtet",
         "error": r"standardfehler",
@@ -176,3 +182,4 @@ MEASURED_UNITS = frozenset(
 
 # Cells that stand for no number. Agencies also write a dash for zero, so none is read silently.
 BLANKS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "<na>", "-", "--", "\u2013", "\u2014"])
+SUPPRESSED = r"[-.*/#:x…†]+|[(\[]\w{1,3}[)\]]|[a-z]|np|n\.[apd]\.?|suppressed|<=? ?\d\d?"

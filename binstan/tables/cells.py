@@ -1,0 +1,260 @@
+"""Cells for regression: each combination of covariates and bin, with its count."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from binstan.errors import InputError
+from binstan.tables import sizes, tally
+from binstan.tables.collection import given_numbers, scheme_of
+from binstan.tables.grid import Column, combine, first_rows
+from binstan.tables.headers import says
+from binstan.tables.integers import literal
+from binstan.tables.keys import filled_down
+from binstan.tables.meanings import role_of
+from binstan.tables.numbers import Floats, Ints, doubt, shown_marks
+from binstan.tables.records import Records
+from binstan.tables.table import Table
+
+_MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "."])
+_MOST_WAVES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Row i of `covariates` goes with row i of `table`, whose bins therefore repeat."""
+
+    covariates: pd.DataFrame
+    table: Table
+
+
+def make_cells(records: Records, names: Sequence[str]) -> Cells:
+    layout = records.layout
+    if unsupported := {"mean", "mean_se", "bin_means"} & {
+        *records.settings,
+        *given_numbers(records),
+    }:
+        raise InputError(f"--{min(unsupported).replace('_', '-')} does not apply to a regression.")
+    is_bin = records.entry < records.bins
+    part = np.flatnonzero(is_bin)
+    rows = tally.left_out(records, np.flatnonzero(~is_bin), -1)
+    tally.check_counts(records, part)
+    if not records.count[part].any():
+        raise InputError("The table is empty: it needs at least one bin with a count above zero.")
+    columns = {name: _covariate(records, name, part) for name in names}
+    values = pd.DataFrame(
+        {name: _typed(records, name, x, part) for name, x in columns.items()},
+        index=range(len(part)),
+    )
+    bins, labels, unit, remarks = _edges(records, part, list(columns.values()))
+    counts, fields = _sample(records, part)
+
+    # Sorted by covariates and edges, so that the order of the file's rows does not matter.
+    ranks = [
+        pd.factorize(x, sort=True, use_na_sentinel=False)[0]
+        for x in (*(values[name] for name in names), *bins)
+    ]
+    order = np.lexsort((counts, *ranks[::-1]))
+    cell = combine(*(rank[order] for rank in ranks))
+    first = order[first_rows(cell)]
+    table = Table(
+        bins[0][first], bins[1][first], np.bincount(cell, counts[order]), tuple(labels[first]),
+        unit=unit, variable=layout.variable, closed=records.request.options.closed,
+        left_out=tuple(row for role, row in rows if role not in ("total", "statistic")),
+        first=bins[2][first] if len(bins) > 2 else None,
+        last=bins[3][first] if len(bins) > 2 else None,
+        remarks=(*remarks, *fields.pop("remarks", ())), **fields,
+    )  # fmt: skip
+    if "n" not in fields or table.deff_source:
+        table = table.replace(**given_numbers(records))
+    return Cells(values.iloc[first].reset_index(drop=True), table)
+
+
+def _covariate(records: Records, name: str, part: Ints) -> Column:
+    """A covariate's text for each record. Tables side by side are the covariate "group"."""
+    layout = records.layout
+    row, strip = np.divmod(records.origin[part], len(layout.strips))
+    found = layout.header.named(name)
+    if not found and name == "group" and len({strip.table for strip in layout.strips}) > 1:
+        return Column.of(strip, [strip.table for strip in layout.strips]).take(slice(None))
+    if len(found) != 1:
+        raise InputError(
+            f"There is {'more than one' if found else 'no'} column {name!r}. The columns are "
+            f"{layout.header.listing(range(layout.header.width))}."
+        )
+    column = records.request.grid.columns[found[0]].take(layout.rows)
+    if not (layout.respondents or records.request.grid.names) and layout.bins:
+        filled = filled_down(column)
+        column = filled if column.filled.mean() <= 0.5 else column
+    column = column.take(row)
+    missing = np.flatnonzero(column.where(_MISSING.__contains__))
+    if len(missing):
+        record = part[missing[np.argmin(row[missing])]]
+        more = f" ({len(set(row[missing])):,} rows in all)" if len(set(row[missing])) > 1 else ""
+        raise InputError(
+            f"Row {records.request.grid.number(records.row(record))} has a missing value for "
+            f"{name!r}{more}. Fill it in, or leave such rows out of the file or with --rows."
+        )
+    return column
+
+
+def _typed(records: Records, name: str, column: Column, part: Ints) -> Any:
+    """Numbers if every cell is one; but 01001 is a name."""
+    if column.declared:
+        used = [text for text in column.declared if text in set(column.texts)]
+        return pd.Categorical(np.array(column.texts, dtype=object)[column.codes], categories=used)
+    padded = any(len(text) > 1 and text.isdigit() and text[0] == "0" for text in column.texts)
+    if padded or not column.numeric.all():
+        if not padded and column.numeric.mean() > 0.9 and len(column.texts) > 10:
+            odd = int(np.argmin(column.numeric))
+            raise InputError(
+                f"Row {records.request.grid.number(records.row(part[odd]))} has {column[odd]!r} "
+                f"for {name!r}, which is a number in other rows. Correct the cell."
+            )
+        return np.array(column.texts, dtype=object)[column.codes]
+    shown, doubtful = shown_marks(column.texts)
+    mark = records.request.options.decimal or (min(shown) if len(shown) == 1 else "")
+    if doubtful and not mark and (records.request.grid.separator == ";" or "." in doubtful):
+        raise doubt(doubtful, f"Column {name!r}")
+    numbers = column.numbers(mark or ".")
+    whole = not (numbers % 1).any() and np.abs(numbers).max() < 2**53
+    return numbers.astype(np.int64) if whole else numbers
+
+
+def _edges(
+    records: Records, part: Ints, covariates: list[Column]
+) -> tuple[list[Floats], Any, str, tuple[str, ...]]:
+    """Each record's bounds and label, from the largest sets of rows whose bins fit together."""
+    problem, pooled = None, None
+    half_open = records.request.options.closed is not None
+    for waves in _waves(records, part, covariates):
+        bins = np.full((4, len(part)), np.nan)
+        labels = np.empty(len(part), dtype=object)
+        order = np.argsort(waves, kind="stable")
+        members = np.split(order, np.flatnonzero(np.diff(waves[order])) + 1)
+        try:
+            schemes = [scheme_of(records, part[own], fill=True) for own in members]
+        except InputError as error:
+            problem = problem or error
+            continue
+        for own, (found, _, slots) in zip(members, schemes, strict=True):
+            whole = (
+                found[3:5]
+                if found.first is not None
+                else literal(found.lower, found.upper, half_open)
+            )
+            bins[:, own] = np.array([found.lower, found.upper, *whole])[:, slots]
+            labels[own] = np.array(found.labels, dtype=object)[slots]
+        if len(units := {scheme.unit for scheme in schemes} - {""}) > 1:
+            raise InputError(
+                f"The bins are in different units: {', '.join(sorted(units))}. Write them alike with --label."
+            )
+        stated = any(scheme.bins.first is not None for scheme in schemes)
+        remarks = tuple(
+            dict.fromkeys(
+                x
+                for scheme in schemes
+                for x in scheme.bins.remarks
+                if not x.startswith("Read as empty")
+            )
+        )
+        result = list(bins if stated else bins[:2]), labels, max(units, default=""), remarks
+        if not any((x.bins.lower[1:] < x.bins.upper[:-1]).any() for x in schemes):
+            return result
+        pooled = pooled or result  # Explicit bounds may overlap, if no column parts them.
+    if pooled:
+        return pooled
+    assert problem is not None
+    raise problem
+
+
+def _waves(records: Records, part: Ints, covariates: list[Column]) -> Iterator[Ints]:
+    """Ways to part the records into sets that may each have their own bins, coarsest first."""
+    layout = records.layout
+    yield np.zeros(len(part), dtype=np.intp)
+    row = records.origin[part] // len(layout.strips)
+    columns = covariates + [key.take(row) for key in layout.keys]
+    if layout.respondents:  # Nobody is counted twice, so any column may be the wave.
+        columns += [column.take(layout.rows[row]) for column in records.request.grid.columns]
+    for column in sorted(columns, key=lambda column: len(column.texts)):
+        if 1 < len(column.texts) <= _MOST_WAVES and (np.bincount(column.codes) > 1).any():
+            if combine(column.codes, records.entry[part]).max() + 1 > len(column.texts):
+                yield column.codes
+    if not layout.respondents:
+        yield np.searchsorted(records.starts, part, side="right")
+
+
+def _sample(records: Records, part: Ints) -> tuple[Floats, dict[str, Any]]:
+    """The counts of the records, and the fields that say what sample they stand for."""
+    layout, counts = records.layout, records.count[part]
+    if layout.respondents and not records.settings:
+        if layout.strips[0].column is None:
+            return counts, {}
+        n, deff = sizes.kish(np.sort(counts))
+        return counts, {
+            "measure": "weights",
+            "n": n,
+            "deff": deff,
+            "deff_source": "the weights (Kish)",
+        }
+    for key in [*layout.keys, Column.of([0], [strip.table for strip in layout.strips])]:
+        for text in [x for x in key.texts if len(key.texts) > 1 and x and role_of(x) == "total"][
+            :1
+        ]:
+            raise InputError(
+                f"{text!r} is a total of other rows, so a regression would count them twice. "
+                "Choose the rest with --rows or --count."
+            )
+    plain = len(part) == len(records.entry) and records.errors is None and not records.settings
+    if (
+        plain
+        and {strip.measure for strip in layout.strips} == {"counts"}
+        and not says(layout.context, "percent", "thousands")
+    ):
+        return counts, {}
+    tables = list(_each_table(records))
+    remarks = tuple(
+        dict.fromkeys(x for table in tables for x in table.remarks if "file's total" not in x)
+    )
+    if any("file's total" in x for table in tables for x in table.remarks):
+        remarks += ("The bins of each group agree with the file's total for it.",)
+    measure = max((table.measure for table in tables), key=lambda x: x != "counts")
+    given = given_numbers(records)
+    apart = (
+        records.settings
+        or any(table.deff_source for table in tables)
+        or ("n" in given and measure == "percentages")
+    )
+    if not apart or (given and not records.settings and measure != "percentages"):
+        return counts, {"measure": measure, "remarks": remarks}
+    scaled = np.concatenate(
+        [
+            table.replace(**given).sample_counts() if table.counts.any() else table.counts
+            for table in tables
+        ]
+    )
+    remarks += ("Each group's counts are scaled to its own effective sample size.",)
+    return scaled, {"n": float(scaled.sum()), "remarks": remarks}
+
+
+def _each_table(records: Records) -> Iterator[Table]:
+    """Each group's counts and sample size, without edges."""
+    for name, start, stop in zip(
+        records.names, records.starts[:-1], records.starts[1:], strict=True
+    ):
+        split = start + int((records.entry[start:stop] < records.bins).sum())
+        counts = records.count[start:split]
+        table = Table(counts, counts, counts, (), name)
+        try:
+            if counts.any():
+                table = dataclasses.replace(
+                    table, **tally.assess(records, name, start, split, stop)
+                )
+                table = table.replace(**tally.settings(records, start, split, stop))
+        except InputError as error:
+            raise InputError(f"Table {name!r}: {error}" if name else str(error)) from None
+        yield table

@@ -1,0 +1,69 @@
+"""Messages about bins and cells that cannot be read: the place, the cause and the remedy."""
+
+import shlex
+from collections.abc import Sequence
+
+import numpy as np
+
+from binstan.tables.grid import is_gap
+from binstan.tables.headers import shorten
+from binstan.tables.meanings import undo_date
+from binstan.tables.numbers import Floats
+from binstan.tables.words import BLANKS
+
+
+def overlap_advice(labels: Sequence[str], rows: Sequence[int], low: Floats, high: Floats) -> str:
+    """Name the first row, in the file's order, that overlaps an earlier one."""
+    for late in range(1, len(labels)):
+        same = (low[:late] == low[late]) & (high[:late] == high[late])
+        for early in np.flatnonzero(same | ((low[:late] < high[late]) & (low[late] < high[:late]))):
+            if rows[early] == rows[late]:
+                return (
+                    f"The columns {labels[early]!r} and {labels[late]!r} overlap. Leave a subtotal "
+                    "out with --ignore LABEL, or choose the columns with --bins, as in --bins 3-12."
+                )
+            clean = f"{rows[0]}-{rows[late - 1]}"
+            other = (
+                "--by if they belong to different tables, or --count none if each row is one "
+                "respondent"
+                if same[early]
+                else "or leave a label out with --ignore LABEL"
+            )
+            return (
+                f"Rows {rows[early]} ({labels[early]!r}) and {rows[late]} ({labels[late]!r}) "
+                f"overlap, as subtotals and cumulative rows do. Choose the rows with --rows "
+                f"(there is no overlap in {clean}), {other}."
+            )
+    return "Some bins overlap or repeat. Choose the rows with --rows, or the tables with --by."
+
+
+def unreadable_count(place: str, text: str, value: float) -> str:
+    if value == value:
+        fault = "negative" if value < 0 else "too large"
+        return f"{place}: the count {text} is {fault}. Correct it to a number from 0 to 1e15."
+    if not is_gap(text):
+        return f"{place}: the count {text!r} is not a number. Correct the cell."
+    found = "blank or missing" if text.lower() in BLANKS else "suppressed"
+    return (
+        f"{place}: the count is {found}{f' ({text!r})' if text else ''}. Fill it in, or give "
+        "--blanks zero if such cells mean zero."
+    )
+
+
+def unknown_labels(places: Sequence[str], labels: Sequence[str]) -> str:
+    first = labels[0]
+    more = f" Likewise {shorten([repr(label) for label in labels[1:]])}." if labels[1:] else ""
+    return (
+        f"{places[0]}: the label {first!r} holds counts but is not a bin that can be read.{more} "
+        f"Leave it out with --ignore {shlex.quote(first)}, or say what it means, as in "
+        f"--label {shlex.quote(first + '=2-50')}."
+    )
+
+
+def dates(places: Sequence[str], labels: Sequence[str]) -> str:
+    remedy = " ".join(f"--label {shlex.quote(f'{x}={undo_date(x)}')}" for x in labels[:12])
+    return (
+        f"{places[0]}: {shorten([repr(label) for label in labels])} looks like a range that a "
+        f"spreadsheet turned into a date. Ranges turned into dates must be mapped back, most "
+        f"likely with {remedy}."
+    )

@@ -1,0 +1,146 @@
+"""A Scheme: the bins that one table's labels make. Tables with the same labels share it."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from binstan.tables import edges
+from binstan.tables.edges import Bins
+from binstan.tables.entries import Entry
+from binstan.tables.headers import says, shorten
+from binstan.tables.layout import Layout
+from binstan.tables.numbers import Ints, plain, show
+from binstan.tables.options import ReadOptions
+from binstan.tables.spans import Span
+
+
+class Scheme(NamedTuple):
+    bins: Bins
+    unit: str
+    slots: Ints  # The bin of each entry.
+
+
+class BinsError(Exception):
+    """Labels that make no table. `entry` is the position of the one to point at."""
+
+    def __init__(self, entry: int, problem: str = "") -> None:
+        self.entry, self.problem = entry, problem  # No problem stands for an overlap.
+
+
+def make_scheme(
+    entries: Sequence[Entry], layout: Layout, options: ReadOptions, fill: bool
+) -> Scheme:
+    """`entries` are distinct and in order. With `fill`, a hole is a bin that nobody was in."""
+    spans: list[Span] = []
+    labels: list[str] = []
+    slots = []
+    for index, (text, span, mapped) in enumerate(entries):
+        assert isinstance(span, Span)
+        if span.low > span.high or span.low == math.inf or span.high == -math.inf:
+            raise BinsError(
+                index,
+                f"the edges are reversed, {show(span.low)} to {show(span.high)}. "
+                "Put the lower bound first.",
+            )
+        if not (spans and span[:4] == spans[-1][:4] and (mapped or layout.respondents)):
+            spans.append(span)
+            labels.append(text)
+        slots.append(len(spans) - 1)
+    if len(layout.bins) == 2:
+        lower, upper = np.array([span[:2] for span in spans]).T.copy()
+        return Scheme(edges.bins_from_bounds(lower, upper, options.closed), "", np.array(slots))
+    try:
+        unit = _unit(spans, labels) or ("years" if says(layout.variable, "age") else "")
+        bins, kept = _bins(spans, labels, unit, layout, options, fill)
+    except BinsError as error:
+        raise BinsError(slots.index(error.entry), error.problem) from None
+    return Scheme(bins, unit, kept[slots])
+
+
+def _unit(spans: list[Span], labels: list[str]) -> str:
+    """The unit that the labels agree on."""
+    said = [span.words | {span.unit} - {""} for span in spans]
+    fullest = max(range(len(spans)), key=lambda index: len(said[index]))
+    for index in [index for index, words in enumerate(said) if not words <= said[fullest]][:1]:
+        raise BinsError(
+            index,
+            f"{labels[index]!r} and {labels[fullest]!r} do not measure the same thing in the same "
+            "unit. Write them alike with --label, as in --label '6 months or less=0-0.5'.",
+        )
+    return max(span.unit for span in spans)
+
+
+def _bins(
+    spans: list[Span],
+    labels: list[str],
+    unit: str,
+    layout: Layout,
+    options: ReadOptions,
+    fill: bool,
+) -> tuple[Bins, Ints]:
+    """The bins, and where each span is among them once holes are filled."""
+    remarks: tuple[str, ...] = ()
+    if options.edges:
+        if options.edges == "middle" and (len(spans) < 2 or not all(x.single for x in spans)):
+            raise BinsError(0, "--edges middle needs two or more labels, each a single number.")
+        spans = edges.spans_from_ends(spans, options.edges)
+        for index in [index for index, span in enumerate(spans) if span.low >= span.high][:1]:
+            raise BinsError(index)
+    exact = all(span.single for span in spans)
+    whole = exact and all(span.low % 1 == 0 for span in spans)
+    if exact and not (whole and unit == "years"):
+        values = np.array([span.low for span in spans])
+        for index in np.flatnonzero(np.diff(values) == 0)[:1]:
+            raise BinsError(int(index))
+        if not layout.respondents and not (
+            whole and values[0] <= 1 and values[-1] < 3 * len(values)
+        ):
+            remarks = (
+                "Single numbers are read as exact values. If each stands for a bin, give "
+                "--edges upper, lower or middle.",
+            )
+        return Bins(values, values, tuple(labels), remarks=remarks), np.arange(len(spans))
+    meets = edges.joints(spans)
+    if "overlap" in meets:
+        raise BinsError(meets.index("overlap"))
+    holes = [i for i, joint in enumerate(meets) if joint == "hole" and not _unlisted(spans, i)]
+    for index in holes:
+        a, b = spans[index : index + 2]
+        # A lone 99 beyond the ranges is more likely a code than an answer.
+        stray = (a.single or b.single) and b.low - a.high > 5
+        if options.blanks != "zero" and (stray or not fill):
+            ends = ", or give --edges upper or lower if single numbers are ends of bins"
+            raise BinsError(
+                index + 1,
+                f"there is a hole between {labels[index]!r} and {labels[index + 1]!r}. Give "
+                "--blanks zero if nobody fell there, or correct a label with --label"
+                f"{ends if a.single or b.single else ''}.",
+            )
+    lower, upper = edges.continuous_edges(spans, meets, unit, options.closed)
+    first, last = edges.whole_numbers(spans)
+    holes = [i for i in holes if upper[i] < lower[i + 1]]
+    after = np.array(holes, dtype=np.intp) + 1
+    if holes:
+        names = [f"({plain(upper[i])} to {plain(lower[i + 1])}, not listed)" for i in holes]
+        remarks = (f"Read as empty: {shorten([name[1:].partition(',')[0] for name in names])}.",)
+        labels = np.insert(np.array(labels, dtype=object), after, names).tolist()
+        lower, upper = np.insert(lower, after, upper[holes]), np.insert(upper, after, lower[after])
+        first, last = (
+            np.insert(first, after, last[holes] + 1),
+            np.insert(last, after, first[after] - 1),
+        )
+    kept = np.arange(len(spans)) + np.searchsorted(after, np.arange(len(spans)), side="right")
+    return Bins(lower, upper, tuple(labels), first, last, remarks), kept
+
+
+def _unlisted(spans: list[Span], index: int) -> bool:
+    """Whether a hole is only whole numbers that a tally skips because nobody had them."""
+    a, b = spans[index : index + 2]
+    return (
+        a.single
+        and b.single
+        and a.low % 1 == b.low % 1 == 0
+        and len({x.single for x in spans}) == 1
+    )

@@ -1,0 +1,233 @@
+"""A path, standard input, DataFrame or Series, as a Grid."""
+
+import csv
+import datetime
+import io
+import os
+import re
+import sys
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from charset_normalizer import from_bytes
+from python_calamine import CalamineError, CalamineWorkbook
+
+from binstan.errors import InputError
+from binstan.tables import aligned
+from binstan.tables.grid import Column, Grid
+from binstan.tables.labels import parse_label
+from binstan.tables.numbers import typed
+from binstan.tables.options import ReadOptions
+
+MAX_BYTES = 1_000_000_000
+MAX_CELLS = 100_000_000
+MAX_COLUMNS = 20_000
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def load(source: Any, options: ReadOptions) -> Grid:
+    if isinstance(source, pd.Series):
+        source = _frame_of_series(source)
+    if isinstance(source, pd.DataFrame):
+        grid = _from_frame(source)
+    elif not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"Cannot read a table from a {type(source).__name__}. Give a path, a DataFrame or a "
+            "Series, or use Table.from_edges or Table.from_values."
+        )
+    elif (data := _bytes(source)).startswith(_WORKBOOKS):
+        grid = _from_workbook(data, options.sheet)
+    elif options.sheet is not None:
+        raise InputError(f"--sheet is for workbooks, and {source} is not one. Leave it out.")
+    else:
+        grid = _from_parquet(data) if data.startswith(b"PAR1") else _from_text(data, options)
+    if not grid.columns or not grid.fill[grid.names :].any():
+        raise InputError("The table is empty. Give a file with bins and their counts.")
+    return grid
+
+
+def _bytes(source: "str | os.PathLike[str]") -> bytes:
+    try:
+        if source == "-":
+            data = sys.stdin.buffer.read(MAX_BYTES + 1)
+        else:
+            path = Path(source).expanduser()
+            _limit(path.stat().st_size, MAX_BYTES, "bytes")
+            with path.open("rb") as file:
+                data = file.read() if path.is_file() else file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {source}: {error.strerror}. Check the path.") from None
+    _limit(len(data), MAX_BYTES, "bytes")
+    return data
+
+
+def _limit(size: int, most: int, what: str) -> None:
+    if size > most:
+        raise InputError(f"The file has more than {most:,} {what}, the limit. Split it into parts.")
+
+
+def _limit_shape(height: int, width: int) -> None:
+    _limit(width, MAX_COLUMNS, "columns")
+    _limit(height * width, MAX_CELLS, "cells")
+
+
+def _from_text(data: bytes, options: ReadOptions) -> Grid:
+    text = _decode(data, options.encoding).lstrip("\ufeff")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    separator = aligned.separator(text, options.separator)
+    if separator == " ":
+        return _from_rows(aligned.split(text), separator)
+    data = text.encode()
+    del text
+    try:
+        lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        width = max(map(len, reader), default=0) or 1
+        _limit_shape(reader.line_num, width)
+        # The header of full width lets rows be ragged.
+        frame = pd.read_csv(
+            io.BytesIO(separator.join(map(str, range(width))).encode() + b"\n" + data),
+            sep=separator,
+            dtype="category",
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except (csv.Error, pd.errors.ParserError) as error:
+        raise InputError(f"The file is not valid CSV ({error}). Check its quotes.") from None
+    columns = [cells.cat for _, cells in frame.items()]
+    return Grid([Column.of(c.codes.to_numpy(), c.categories.tolist()) for c in columns], separator)
+
+
+def _decode(data: bytes, encoding: str | None) -> str:
+    if encoding:
+        try:
+            return data.decode(encoding)
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"--encoding {encoding} does not fit the file: {error}.") from None
+    usual = ["utf_8", "utf_16", "utf_32", "cp1252"]
+    match = from_bytes(data, cp_isolation=usual, threshold=10, language_threshold=1).best()
+    if match is None or "\0" in str(match):
+        raise InputError(
+            "The file is not a workbook, Parquet, or text in a usual encoding. "
+            "If it is text, name its encoding with --encoding."
+        )
+    return str(match)
+
+
+def _from_workbook(data: bytes, sheet: str | int | None) -> Grid:
+    try:
+        if data.startswith(_WORKBOOKS[0]):
+            parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
+            _limit(sum(part.file_size for part in parts), MAX_BYTES, "bytes unpacked")
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        cells = book.get_sheet_by_name(_sheet_name(book, sheet))
+        last_row, last_column = cells.end or (0, 0)
+        _limit_shape(last_row + 1, last_column + 1)
+        return _from_rows(cells.to_python(skip_empty_area=False))
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(f"Cannot open the workbook ({error}). Save it as xlsx or CSV.") from None
+
+
+def _sheet_name(book: CalamineWorkbook, sheet: str | int | None) -> str:
+    names = book.sheet_names
+    if sheet is None:
+        used = [name for name in names if book.get_sheet_by_name(name).height] or names
+        if len(used) == 1:
+            return used[0]
+    else:
+        known = {str(i): name for i, name in enumerate(names, 1)} | {n.lower(): n for n in names}
+        if str(sheet).lower() in known:
+            return known[str(sheet).lower()]
+    problem = "several sheets" if sheet is None else f"no sheet {sheet!r}"
+    raise InputError(f"The workbook has {problem}. Choose with --sheet: {', '.join(names)}.")
+
+
+def _from_parquet(data: bytes) -> Grid:
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
+        _limit_shape(file.metadata.num_rows, file.metadata.num_columns)
+        return _from_frame(file.read().to_pandas())
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"Cannot open the Parquet file ({error}). Write it again.") from None
+
+
+def _from_rows(rows: list[list[Any]], separator: str = "") -> Grid:
+    _limit_shape(len(rows), max(map(len, rows), default=0))
+    frame = pd.DataFrame(rows, dtype=object)
+    return Grid([_column((), cells) for _, cells in frame.items()], separator)
+
+
+def _frame_of_series(series: pd.Series) -> pd.DataFrame:
+    """Counts by label, as from value_counts(), or else one value a respondent."""
+    index = series.index
+    tallied = series.name in ("count", "proportion") or (
+        pd.api.types.is_numeric_dtype(series)
+        and (
+            (series.name is None and any(index.names))
+            or (
+                not pd.api.types.is_numeric_dtype(index)
+                and any(parse_label(cell_text(label)) for label in index[:50])
+            )
+        )
+    )
+    if tallied:
+        named = series.rename_axis([name or "bin" for name in index.names])
+        return named.to_frame(series.name or "count")
+    if series.name is None and pd.api.types.is_integer_dtype(series) and len(series) < 50:
+        if not index.equals(pd.RangeIndex(len(series))):
+            raise InputError(
+                "The Series could hold counts by value, or raw values. Call .rename('count') on it "
+                "for the first, or .reset_index(drop=True) for the second."
+            )
+    return pd.DataFrame({series.name or "value": series.array})
+
+
+def _from_frame(frame: pd.DataFrame) -> Grid:
+    _limit_shape(*frame.shape)
+    depth = frame.columns.nlevels
+    unnamed = isinstance(frame.columns, pd.RangeIndex)
+    columns = [
+        _column(("",) if unnamed else name if depth > 1 else (name,), cells)
+        for name, cells in frame.items()
+    ]
+    if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
+        levels = map(frame.index.get_level_values, range(frame.index.nlevels))
+        columns[:0] = [_column((*[""] * (depth - 1), x.name), x.to_series()) for x in levels]
+    return Grid(columns, names=depth)
+
+
+def _column(heading: tuple[Any, ...], cells: pd.Series) -> Column:
+    try:
+        codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    except TypeError:  # Cells that hold lists.
+        codes, distinct = pd.factorize(cells.map(str))
+    names = [re.sub(r"^Unnamed: \d.*", "", cell_text(name)) for name in heading]
+    categories = cells.cat.categories if isinstance(cells.dtype, pd.CategoricalDtype) else ()
+    return Column.of(
+        np.concatenate([np.arange(len(names)), codes + len(names)]),
+        [*names, *map(cell_text, distinct)],
+        tuple(" ".join(cell_text(category).split()) for category in categories),
+    )
+
+
+def cell_text(value: Any) -> str:
+    """A value as the text that a file would have for it."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float | np.floating):
+        return typed(value)
+    if value is None or value is pd.NA or value is pd.NaT:
+        return ""
+    if isinstance(value, pd.Interval):
+        ends = f"{cell_text(value.left)}, {cell_text(value.right)}"
+        return f"{'[' if value.closed_left else '('}{ends}{']' if value.closed_right else ')'}"
+    if isinstance(value, datetime.date):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value)
