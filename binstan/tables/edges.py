@@ -81,13 +81,14 @@ def continuous_edges(
     """The edges of spans that are in order and do not overlap."""
     lower, upper = [span.low for span in spans], [span.high for span in spans]
     steps = [pair for pair, joint in zip(pairwise(spans), meets, strict=True) if joint == "step"]
-    if not steps or (unit != "years" and all(span.single for span in spans)):
+    if not steps or all(span.single for span in spans):
         return np.array(lower), np.array(upper)
     step = min(_add(b.low, -a.high) for a, b in steps)
     step = 10.0 ** round(math.log10(step))
     left = (closed or _direction(steps, unit)) == "left"
     # A lone "0, then 1 to 10, 10 to 20" does not make the whole table one of whole numbers.
-    stepped = any(a.high != 0 for a, _ in steps) or len(spans) == 2
+    touching = any(a.high == b.low and not b.low_out for a, b in pairwise(spans))
+    stepped = any(a.high != 0 for a, _ in steps) or not touching
     for i, span in enumerate(spans):
         before = meets[i - 1] if i else "hole"
         after = meets[i] if i < len(meets) else "hole"

@@ -24,7 +24,7 @@ def find_layout(request: Request) -> Layout:
     if [name.lower() for name in named] == ["across"]:
         return across(request, _label_row(request, insist=True) or 0, [])
     if named:
-        columns = locate(grid, named) or _top_header(grid).find("bins", named)
+        columns = locate(grid, named) or top_header(grid).find("bins", named)
         if len(columns) > 2:
             return across(request, _label_row(request, insist=True) or 0, columns)
         return down(request, columns)
@@ -50,14 +50,14 @@ def find_layout(request: Request) -> Layout:
     found = [column for column in free if scores[column] == best]
     if best >= 3 and len(found) > 1:
         raise InputError(
-            f"Several columns hold bins: {_top_header(grid).listing(found)}. Choose with --bins."
+            f"Several columns hold bins: {top_header(grid).listing(found)}. Choose with --bins."
         )
     if best:
         return down(request, found[:1])
     return down(request, _numbers_as_bins(request, rows, free))
 
 
-def _top_header(grid: Grid) -> Header:
+def top_header(grid: Grid) -> Header:
     """The likely header, for messages and hints: the first row that is as full as any."""
     row = (
         grid.names - 1
@@ -189,7 +189,7 @@ def _agree(request: Request, rows: Ints, labels: int, lower: int) -> bool:
 def _numbers_as_bins(request: Request, rows: Ints, free: list[int]) -> list[int]:
     """With no labels anywhere, the column of bare numbers that stands for the bins."""
     grid, options = request.grid, request.options
-    header = _top_header(grid)
+    header = top_header(grid)
     rows = rows[np.any([column.numeric[rows] for column in grid.columns], axis=0)]
     if not len(rows):
         raise InputError(

@@ -74,4 +74,6 @@ def look_like_counts(table: Table) -> bool:
         return bool(last.max() <= 50 or (last.max() <= 1000 and ties and first.min() <= 50))
     # "Under 1" is also how measurements start, so an open bottom must be written as "0 or less".
     single = (first == last) | ((last == 0) & (table.upper == 0))
-    return bool(single.any())
+    # Among explicit bounds, one value inside another row's range is an exact measurement.
+    starts, ends = np.unique(np.column_stack([first, last]), axis=0).T
+    return bool(single.any() and (table.first is not None or (starts[1:] > ends[:-1]).all()))

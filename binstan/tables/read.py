@@ -10,8 +10,8 @@ from binstan.errors import InputError
 from binstan.tables import checks
 from binstan.tables.cells import Cells, make_cells
 from binstan.tables.collection import Tables
-from binstan.tables.finding import find_layout
-from binstan.tables.headers import shorten
+from binstan.tables.finding import find_layout, top_header
+from binstan.tables.headers import locate, shorten
 from binstan.tables.layout import Request
 from binstan.tables.meanings import Meanings
 from binstan.tables.options import ReadOptions, parse_options
@@ -101,6 +101,11 @@ def read_columns(columns: dict[str, Any], options: dict[str, Any]) -> Table:
 
 def _records(source: Any, options: ReadOptions, covariates: tuple[str, ...] = ()) -> Records:
     request = Request(load(source, options), options, Meanings(options), covariates)
+    for name in covariates:
+        if name != "group" and not locate(request.grid, name):
+            header = top_header(request.grid)
+            columns = header.listing(range(header.width))
+            raise InputError(f"There is no column {name!r}. The columns are {columns}.")
     return read_records(request, find_layout(request))
 
 

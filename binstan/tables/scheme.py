@@ -90,7 +90,10 @@ def _bins(
             raise BinsError(index)
     exact = all(span.single for span in spans)
     whole = exact and all(span.low % 1 == 0 for span in spans)
-    if exact and not (whole and unit == "years"):
+    if exact and whole and unit == "years" and not layout.respondents and len(spans) > 1:
+        spans = [span._replace(high=span.high + 1, high_out=True) for span in spans]
+        remarks, fill = ("Ages are read as completed years: 20 runs from 20 to 21.",), True
+    elif exact:
         values = np.array([span.low for span in spans])
         for index in np.flatnonzero(np.diff(values) == 0)[:1]:
             raise BinsError(int(index))
@@ -105,7 +108,7 @@ def _bins(
     meets = edges.joints(spans)
     if "overlap" in meets:
         raise BinsError(meets.index("overlap"))
-    holes = [i for i, joint in enumerate(meets) if joint == "hole" and not _unlisted(spans, i)]
+    holes = [i for i, joint in enumerate(meets) if joint == "hole"]
     for index in holes:
         a, b = spans[index : index + 2]
         # A lone 99 beyond the ranges is more likely a code than an answer.
@@ -124,7 +127,7 @@ def _bins(
     after = np.array(holes, dtype=np.intp) + 1
     if holes:
         names = [f"({plain(upper[i])} to {plain(lower[i + 1])}, not listed)" for i in holes]
-        remarks = (f"Read as empty: {shorten([name[1:].partition(',')[0] for name in names])}.",)
+        remarks += (f"Read as empty: {shorten([name[1:].partition(',')[0] for name in names])}.",)
         labels = np.insert(np.array(labels, dtype=object), after, names).tolist()
         lower, upper = np.insert(lower, after, upper[holes]), np.insert(upper, after, lower[after])
         first, last = (
@@ -135,12 +138,3 @@ def _bins(
     return Bins(lower, upper, tuple(labels), first, last, remarks), kept
 
 
-def _unlisted(spans: list[Span], index: int) -> bool:
-    """Whether a hole is only whole numbers that a tally skips because nobody had them."""
-    a, b = spans[index : index + 2]
-    return (
-        a.single
-        and b.single
-        and a.low % 1 == b.low % 1 == 0
-        and len({x.single for x in spans}) == 1
-    )

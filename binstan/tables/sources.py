@@ -92,15 +92,14 @@ def _from_text(data: bytes, options: ReadOptions) -> Grid:
         frame = pd.read_csv(
             io.BytesIO(separator.join(map(str, range(width))).encode() + b"\n" + data),
             sep=separator,
-            dtype="category",
+            dtype=object,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
         )
     except (csv.Error, pd.errors.ParserError) as error:
         raise InputError(f"The file is not valid CSV ({error}). Check its quotes.") from None
-    columns = [cells.cat for _, cells in frame.items()]
-    return Grid([Column.of(c.codes.to_numpy(), c.categories.tolist()) for c in columns], separator)
+    return Grid([Column.of(*pd.factorize(x.to_numpy())) for _, x in frame.items()], separator)
 
 
 def _decode(data: bytes, encoding: str | None) -> str:
