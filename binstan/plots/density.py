@@ -1,0 +1,113 @@
+"""The table under the fitted distribution."""
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from binstan.arrays import Array
+from binstan.distributions import Draws
+from binstan.plots.bars import Bars
+from binstan.plots.canvas import BLUE, figure_legend, figure_of, line_style, single
+from binstan.plots.labels import titled
+from binstan.results.custom import CustomFit
+from binstan.results.estimates import rounded
+from binstan.results.fit import Fit
+
+CURVE_DRAWS, CELLS = 400, 160
+
+
+def some_draws(fit: Fit) -> Draws:
+    return fit.posterior.thinned(CURVE_DRAWS).distributions
+
+
+def band(values: Array, prob: float) -> Array:
+    """The lower end, the median and the upper end of each column."""
+    levels = [0.5 - prob / 2, 0.5, 0.5 + prob / 2]
+    return np.asarray(np.quantile(np.nan_to_num(values, posinf=np.inf), levels, 0, method="lower"))
+
+
+def density(fit: Fit | CustomFit, *, log: bool | None = None, ax: Axes | None = None) -> Figure:
+    ax, draws = single(ax), some_draws(fit) if isinstance(fit, Fit) else None
+    bars = Bars.of(fit.table, fit.bins, draws, log)
+    entries = bars.draw(ax)
+    entries[f"Fit, with its {fit.options.prob * 100:g}% band"] = draw_fit(ax, bars, fit, draws)
+    bars.label(ax, titled(fit.table, fit.title))
+    figure_legend(ax, entries)
+    return figure_of(ax)
+
+
+def draw_fit(
+    ax: Axes, bars: Bars, fit: Fit | CustomFit, draws: Draws | None, position: int = 0
+) -> tuple[Artist, ...]:
+    """The fit's curve and band, in the colour of this position."""
+    style = line_style(position)
+    if isinstance(fit, CustomFit):
+        x, (low, middle, high) = _steps(bars, fit)
+    else:
+        assert draws is not None
+        x, heights = curves(bars, fit, draws)
+        low, middle, high = band(heights, fit.options.prob)
+        if fit.optimum is not None and not fit.posterior.flexible:
+            middle = curves(bars, fit, fit.optimum.distributions)[1][0]
+    if bars.separate and isinstance(fit, Fit):
+        style |= {"marker": "o", "markersize": 4 if len(x) < 40 else 2.5, "linewidth": 1}
+    shade = ax.fill_between(x, low, high, color=style["color"], alpha=0.2, linewidth=0, zorder=2)
+    [line] = ax.plot(x, middle, **{"linewidth": 1.8} | style)
+    # A density with a pole, or a band that the table does not hold down, must not flatten the rest.
+    tallest = max((bar.get_height() for group in ax.containers for bar in group), default=0)
+    if tallest and ax.dataLim.y1 > 2.5 * tallest:
+        ax.set_ylim(0, 2.5 * tallest)
+    return shade, line
+
+
+def curves(bars: Bars, fit: Fit, draws: Draws) -> tuple[Array, Array]:
+    """The middles of narrow cells, and each draw's mean density over them."""
+    edges, scale = bars.cells(CELLS), bars.scale
+    probs = draws.each(lambda d: d.prob(edges[:-1], edges[1:]))
+    if fit.posterior.flexible:
+        for low, high in zip(bars.lower[bars.is_pile], bars.upper[bars.is_pile], strict=True):
+            a, b = edges[:-1].clip(low, high), edges[1:].clip(low, high)
+            probs -= draws.each(lambda d, a=a, b=b: d.prob(a, b))  # type: ignore[misc]
+    positions = scale.position(edges)
+    return scale.value((positions[:-1] + positions[1:]) / 2), probs / np.diff(positions)
+
+
+def _steps(bars: Bars, fit: CustomFit) -> tuple[Array, Array]:
+    """A program gives only its bins' probabilities, so it is drawn flat inside each."""
+    assert fit.log_p is not None
+    probs = np.exp(fit.log_p[:: -(-len(fit.log_p) // CURVE_DRAWS), bars.held])
+    if fit.bins.exact.all():  # then log_p is a density
+        x = fit.bins.lower[bars.held]
+        slope = x * np.log(10) if bars.scale.log else 1
+        return x, band(probs * slope, fit.options.prob)
+    edges, heights, _ = bars.heights(probs)
+    return edges.repeat(2)[1:-1], band(heights, fit.options.prob).repeat(2, axis=1)
+
+
+def has_density(fit: CustomFit) -> bool:
+    return fit.log_p is not None and (fit.bins.is_partition or bool(fit.bins.exact.all()))
+
+
+def predictive(fit: Fit, *, log: bool | None = None, ax: Axes | None = None) -> Figure:
+    """Where a new value would fall: the densities of the draws, averaged."""
+    ax, draws, prob = single(ax), some_draws(fit), fit.options.prob
+    bars = Bars.of(fit.table, fit.bins, draws, log)
+    low, middle, high = band(fit.predict(), prob)
+    bars = bars.reaching(low, high)
+    entries = bars.draw(ax)
+    x, heights = curves(bars, fit, draws)
+    height = np.nan_to_num(heights).mean(0)
+    marker = "o" if bars.separate else ""
+    [entries["A new value"]] = ax.plot(x, height, color=BLUE, marker=marker, markersize=4)
+    entries[f"Central {prob * 100:g}%"] = ax.fill_between(
+        x, height, where=(x >= low) & (x <= high), color=BLUE, alpha=0.2, linewidth=0, zorder=2
+    )
+    shown = [
+        f"{v:,.0f}" if fit.bins.discrete else rounded(v, min(high - low, abs(v)))
+        for v in (middle, low, high)
+    ]
+    title = "A new value: median {}; {:g}% from {} to {}".format(shown[0], prob * 100, *shown[1:])
+    bars.label(ax, titled(fit.table, title))
+    figure_legend(ax, entries)
+    return figure_of(ax)

@@ -1,0 +1,67 @@
+"""Words and numbers on axes."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import Formatter
+
+from binstan.results.wording import has_units, spoken
+from binstan.tables import Table
+
+
+def plain(text: object, width: int = 76, lines: int = 2) -> str:
+    """Users' text, wrapped, which matplotlib takes neither for mathematics nor for hidden."""
+    letters = "".join(c if c.isprintable() or c == "\n" else " " for c in str(text))
+    wrapped = [line for part in letters.split("\n") for line in textwrap.wrap(part, width)]
+    if len(wrapped) > lines:  # labels often differ only at the end, so that is kept
+        rest = " ".join(wrapped[lines - 1 :])
+        wrapped[lines - 1 :] = [f"{rest[: width // 2]}…{rest[-(width // 2 - 1) :]}"]
+    escaped = "\n".join(wrapped).replace("$", r"\$")
+    return f" {escaped}" if escaped.startswith("_") else escaped
+
+
+def number(value: float) -> str:
+    for size, suffix in [(1e12, "T"), (1e9, "B"), (1e6, "M")]:
+        if size <= abs(value) < 1e3 * size and math.isclose(value, float(f"{value:.4g}")):
+            return f"{value / size:.4g}{suffix}".replace("-", "−")
+    text = f"{value + 0.0:,.10g}".replace("e-0", "e-").replace("e+", "e")
+    return text.replace("-", "−")
+
+
+class Numbers(Formatter):
+    """Ticks in full, with no offset or power of ten set apart from them."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        assert isinstance(self.axis, Axis)
+        low, high = self.axis.get_view_interval()
+        is_zero = self.axis.get_scale() == "linear" and abs(x) < 1e-9 * abs(high - low)
+        return number(0 if is_zero else x)
+
+
+def value_label(table: Table) -> str:
+    return _with_unit(table.variable or "Value", table)
+
+
+def quantity_label(name: str, table: Table) -> str:
+    text = spoken(name)
+    text = text if text == name and not has_units(name) else text[0].upper() + text[1:]
+    return _with_unit(text, table) if has_units(name) else text
+
+
+def titled(table: Table, title: str) -> str:
+    return f"{table.name}: {title}" if table.name else title
+
+
+def name_rows(ax: Axes, names: Sequence[object], width: int = 30) -> None:
+    """One row a name, from the top down."""
+    ax.set_yticks(range(len(names)), [plain(name, width) for name in names])
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    ax.spines["left"].set_visible(False)
+
+
+def _with_unit(text: str, table: Table) -> str:
+    return f"{text} ({table.unit})" if table.unit and table.unit not in text.split() else text
