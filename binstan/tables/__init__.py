@@ -2,7 +2,7 @@
 
 from binstan.tables.cells import Cells
 from binstan.tables.options import ReadOptions
-from binstan.tables.read import bins_frame, read_cells, read_table, read_tables
+from binstan.tables.read import bins_frame, read_cells, read_regressions, read_table, read_tables
 from binstan.tables.table import LeftOut, Table
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Table",
     "bins_frame",
     "read_cells",
+    "read_regressions",
     "read_table",
     "read_tables",
 ]

@@ -42,7 +42,9 @@ def across(request: Request, label_row: int, only: list[int]) -> Layout:
     by = header.find("by", request.value("by"))
     by += [i for name in covariates for i in header.named(name)[:1]]
     settings = header.mentioned(request.setting_columns().values())
-    text, ids, counts = [], [], []
+    text: list[int] = []
+    ids: list[int] = []
+    counts: list[int] = []
     for index, column in enumerate(grid.columns):
         own = column.take(rows[sample(np.ones(len(rows), dtype=bool))])
         total = role_of(headings[index].label) == "total"
@@ -83,21 +85,16 @@ def _header_and_rows(request: Request, label_row: int, bins: list[int]) -> tuple
     allowed[: end + 1] = False
     repeated = np.all([column.codes == column.codes[label_row] for column in cells], axis=0)
     inside = np.arange(grid.height) < np.flatnonzero(number).max(initial=0)
-    marked = filled & np.all([column.gap for column in cells], axis=0)
-    data = number | marked | (inside & (grid.fill > 1)) | (grid.names > 0)
+    named = np.any([column.filled & ~column.gap for column in grid.columns], axis=0)
+    marked = named & filled & np.all([column.gap for column in cells], axis=0)
+    data = number | marked | (inside & named & (grid.fill > 1)) | (grid.names > 0)
     rows = np.flatnonzero(allowed & data & ~(repeated & ~cells[-1].numeric))
-    if titles := [
-        next(filter(None, grid.row(row)))
-        for row in np.flatnonzero(allowed & inside & (grid.fill == 1) & ~data)
-    ]:
-        logging.getLogger("binstan").info(
-            "Rows with no counts were read as titles: %s", shorten(titles)
-        )
-    rows = np.array(
-        [row for row in rows[:-10]]
-        + [row for row in rows[-10:] if role_of(grid.columns[0][row]) != "note"],
-        dtype=np.intp,
-    )
+    titles = np.flatnonzero(allowed & inside & (grid.fill == 1) & ~data)
+    if len(titles):
+        names = shorten([max(grid.row(row)) for row in titles])
+        logging.getLogger("binstan").info("Rows with no counts were read as titles: %s", names)
+    notes = [row for row in rows[-10:] if role_of(grid.columns[0][row]) == "note"]
+    rows = np.setdiff1d(rows, notes)
     if not len(rows):
         raise InputError("The table is empty: there are no counts under the bins.")
     return header, rows

@@ -7,7 +7,7 @@ from collections import Counter
 from binstan.errors import InputError
 from binstan.tables.grid import is_gap
 from binstan.tables.labels import parse_label
-from binstan.tables.numbers import cell_number
+from binstan.tables.numbers import is_number
 
 _WORD = re.compile(r'"[^"]*"|\S+')
 _WIDE_SPACE = re.compile(r" {2,}|\t")
@@ -68,15 +68,15 @@ def _commas_part_cells(lines: list[str], numeric: list[str]) -> bool:
 
 def _ends_in_number(line: str) -> bool:
     words = _WORD.findall(line)
-    return len(words) > 1 and _is_number(words[-1])
+    return len(words) > 1 and _is_cell(words[-1])
 
 
 def _is_two_columns(lines: list[str]) -> bool:
     return any(re.fullmatch(r" *0 +\d+ *", line) or "  " in line.strip() for line in lines)
 
 
-def _is_number(word: str) -> bool:
-    return cell_number(word) == cell_number(word) or is_gap(word) or word.lower().endswith("inf")
+def _is_cell(word: str) -> bool:
+    return is_number(word) or is_gap(word) or word.lower().endswith("inf")
 
 
 def split(text: str) -> list[list[str]]:
@@ -108,7 +108,7 @@ def _peel(line: str, width: int) -> list[str]:
     """At most `width` cells: the numbers at the end of the line, and what comes before them."""
     words = _WORD.findall(line)
     keep = len(words)
-    while keep > 1 and len(words) - keep < width - 1 and _is_number(words[keep - 1]):
+    while keep > 1 and len(words) - keep < width - 1 and _is_cell(words[keep - 1]):
         if words[keep - 1] == "-" and keep == 2:
             break
         keep -= 1

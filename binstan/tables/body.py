@@ -38,7 +38,7 @@ def first_reading(columns: list[Column], meanings: Meanings) -> Labels:
         np.array([bound(column[row], end) for row in rows])
         for column, end in zip(columns, (-np.inf, np.inf), strict=True)
     )
-    blank = ~(columns[0].filled | columns[1].filled)[rows]
+    blank = np.array([all(x[row].lower() in BLANKS for x in columns) for row in rows])
     return Labels(codes, np.where(np.isnan(high) | blank, np.nan, low), high)
 
 
@@ -120,6 +120,8 @@ def _header_over_numbers(
 def _header_over_text(grid: Grid, rows: list[int], labels: Column, fill: int) -> int:
     """With only text beneath, the header is the first full row that does not read like a title."""
     rows = [row for row in rows if labels[row] and role_of(labels[row]) != "non-answer"]
+    blank = np.flatnonzero(grid.fill[: max(rows, default=0)] == 0)
+    rows = [row for row in rows if row > blank.max(initial=-1)]
     once = [row for row in rows if (labels.codes == labels.codes[row]).sum() == 1] or rows[:1]
     full = [row for row in once if grid.fill[row] >= fill]
     plain = [

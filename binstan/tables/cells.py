@@ -12,11 +12,10 @@ from binstan.errors import InputError
 from binstan.tables import sizes, tally
 from binstan.tables.collection import given_numbers, scheme_of
 from binstan.tables.grid import Column, combine, first_rows
-from binstan.tables.headers import says
 from binstan.tables.integers import literal
 from binstan.tables.keys import filled_down
 from binstan.tables.meanings import role_of
-from binstan.tables.numbers import Floats, Ints, doubt, shown_marks
+from binstan.tables.numbers import Floats, Ints, doubt, shown_marks, sums
 from binstan.tables.records import Records
 from binstan.tables.table import Table
 
@@ -62,7 +61,7 @@ def make_cells(records: Records, names: Sequence[str]) -> Cells:
     cell = combine(*(rank[order] for rank in ranks))
     first = order[first_rows(cell)]
     table = Table(
-        bins[0][first], bins[1][first], np.bincount(cell, counts[order]), tuple(labels[first]),
+        bins[0][first], bins[1][first], sums(cell, counts[order]), tuple(labels[first]),
         unit=unit, variable=layout.variable, closed=records.request.options.closed,
         left_out=tuple(row for role, row in rows if role not in ("total", "statistic")),
         first=bins[2][first] if len(bins) > 2 else None,
@@ -151,7 +150,7 @@ def _edges(
             labels[own] = np.array(found.labels, dtype=object)[slots]
         if len(units := {scheme.unit for scheme in schemes} - {""}) > 1:
             raise InputError(
-                f"The bins are in different units: {', '.join(sorted(units))}. Write them alike with --label."
+                f"The bins have different units: {', '.join(sorted(units))}. Unify with --label."
             )
         stated = any(scheme.bins.first is not None for scheme in schemes)
         remarks = tuple(
@@ -181,9 +180,10 @@ def _waves(records: Records, part: Ints, covariates: list[Column]) -> Iterator[I
     if layout.respondents:  # Nobody is counted twice, so any column may be the wave.
         columns += [column.take(layout.rows[row]) for column in records.request.grid.columns]
     for column in sorted(columns, key=lambda column: len(column.texts)):
-        if 1 < len(column.texts) <= _MOST_WAVES and (np.bincount(column.codes) > 1).any():
-            if combine(column.codes, records.entry[part]).max() + 1 > len(column.texts):
-                yield column.codes
+        # A column that only restates the label, as its code does, is no wave.
+        levels = len(column.texts)
+        if 1 < levels <= _MOST_WAVES and levels <= combine(column.codes, records.entry[part]).max():
+            yield column.codes
     if not layout.respondents:
         yield np.searchsorted(records.starts, part, side="right")
 
@@ -194,13 +194,7 @@ def _sample(records: Records, part: Ints) -> tuple[Floats, dict[str, Any]]:
     if layout.respondents and not records.settings:
         if layout.strips[0].column is None:
             return counts, {}
-        n, deff = sizes.kish(np.sort(counts))
-        return counts, {
-            "measure": "weights",
-            "n": n,
-            "deff": deff,
-            "deff_source": "the weights (Kish)",
-        }
+        return counts, {"measure": "weights", **sizes.kish(counts)}
     for key in [*layout.keys, Column.of([0], [strip.table for strip in layout.strips])]:
         for text in [x for x in key.texts if len(key.texts) > 1 and x and role_of(x) == "total"][
             :1
@@ -209,12 +203,9 @@ def _sample(records: Records, part: Ints) -> tuple[Floats, dict[str, Any]]:
                 f"{text!r} is a total of other rows, so a regression would count them twice. "
                 "Choose the rest with --rows or --count."
             )
-    plain = len(part) == len(records.entry) and records.errors is None and not records.settings
-    if (
-        plain
-        and {strip.measure for strip in layout.strips} == {"counts"}
-        and not says(layout.context, "percent", "thousands")
-    ):
+    nothing_to_check = np.all(tally.plain_tables(records) | (np.diff(records.starts) == 1))
+    measures = {strip.measure for strip in layout.strips}
+    if nothing_to_check and measures == {"counts"} and not records.settings:
         return counts, {}
     tables = list(_each_table(records))
     remarks = tuple(
@@ -251,9 +242,9 @@ def _each_table(records: Records) -> Iterator[Table]:
         table = Table(counts, counts, counts, (), name)
         try:
             if counts.any():
-                table = dataclasses.replace(
-                    table, **tally.assess(records, name, start, split, stop)
-                )
+                others = tally.left_out(records, np.arange(split, stop), float(counts.sum()))
+                fields = tally.assess(records, name, slice(start, split), others)
+                table = dataclasses.replace(table, **fields)
                 table = table.replace(**tally.settings(records, start, split, stop))
         except InputError as error:
             raise InputError(f"Table {name!r}: {error}" if name else str(error)) from None

@@ -48,7 +48,7 @@ def values(data: Any) -> Floats:
 def edges(cuts: Floats, bins: int) -> None:
     if len(cuts) != bins + 1:
         raise InputError(
-            f"{bins} counts need {bins + 1} edges, not {len(cuts)}. Write an open end as inf or -inf."
+            f"{bins} counts need {bins + 1} edges, not {len(cuts)}. An open end is inf or -inf."
         )
     for row in np.flatnonzero(~(cuts[:-1] < cuts[1:]))[:1]:
         raise InputError(

@@ -8,9 +8,9 @@ import numpy as np
 from binstan.errors import InputError
 from binstan.tables import checks, tally
 from binstan.tables.entries import Entry
-from binstan.tables.headers import says
 from binstan.tables.layout import SETTINGS
-from binstan.tables.numbers import Floats, Ints, cell_number
+from binstan.tables.meanings import role_of
+from binstan.tables.numbers import Floats, Ints, cell_number, sums
 from binstan.tables.problems import overlap_advice
 from binstan.tables.records import Records
 from binstan.tables.scheme import BinsError, Scheme, make_scheme
@@ -23,25 +23,17 @@ _KEPT_SCHEMES = 256
 class Tables(Mapping[str, Table]):
     def __init__(self, records: Records) -> None:
         self._records = records
-        layout, options = records.layout, records.request.options
+        options = records.request.options
         starts = records.starts[:-1]
         is_bin = records.entry < records.bins
         self._splits = starts + np.add.reduceat(is_bin, starts)
         # A grand total on a row of its own is not a table.
         aside = np.array([x.meaning in ("total", "statistic", "note") for x in records.entries])
         real = ~np.logical_and.reduceat(aside[records.entry], starts)
+        for index in np.flatnonzero(np.diff(records.starts) == 1)[-1:]:
+            real[index] &= role_of(records.names[index]) != "total"
         self._index = {records.names[i]: i for i in np.flatnonzero(real | ~real.any()).tolist()}
-        sound = is_bin & (records.count >= 0) & (records.count <= checks.MAX_COUNT)
-        plain = np.logical_and.reduceat(sound, starts) & np.logical_or.reduceat(
-            records.count > 0, starts
-        )
-        extras = (
-            records.errors is not None or records.zeroed is not None or records.settings
-            or any(strip.measure != "counts" for strip in layout.strips)
-            or says(" ".join([layout.context, *(x for key in layout.keys for x in key.texts if not x.isdigit())]), "percent", "thousands")
-        )  # fmt: skip
-        # Tables with nothing to check or to note beyond their counts, which is most large files.
-        self._plain = plain & (not extras)
+        self._plain = tally.plain_tables(records)
         self._schemes: dict[bytes, Scheme] = {}
         self._numbers = given_numbers(records)
         self._closed = options.closed
@@ -67,22 +59,19 @@ class Tables(Mapping[str, Table]):
 
     def _build(self, name: str, index: int) -> Table:
         records, layout = self._records, self._records.layout
-        start, split, stop = (
-            records.starts.item(index),
-            self._splits.item(index),
-            records.starts.item(index + 1),
-        )
+        start, stop = records.starts[index : index + 2].tolist()
+        split = self._splits.item(index)
         fields: dict[str, Any] = {}
         if not self._plain[index]:
-            if split < stop:  # An unreadable label explains more than the count beside it.
-                tally.left_out(records, slice(split, stop), float(records.count[start:split].sum()))
-            tally.check_counts(records, slice(start, split))
-        scheme = self._scheme(start, split) if start < split else None
-        if not self._plain[index] or scheme is None:
-            fields = tally.assess(records, name, start, split, stop)
-        assert scheme is not None
-        bins, unit, slots = scheme
-        counts = np.bincount(slots, records.count[start:split], len(bins.labels))
+            # An unreadable label explains more than the counts and edges around it.
+            found = float(records.count[start:split].sum())
+            others = tally.left_out(records, np.arange(split, stop), found)
+            tally.check_counts(records, np.arange(start, split))
+            if start < split:
+                self._scheme(start, split)  # And an overlap explains a total that is exceeded.
+            fields = tally.assess(records, name, slice(start, split), others)
+        bins, unit, slots = self._scheme(start, split)
+        counts = sums(slots, records.count[start:split], len(bins.labels))
         remarks = bins.remarks + layout.remarks + fields.pop("remarks", ())
         table = Table(
             bins.lower, bins.upper, counts, bins.labels, name, unit, layout.variable, remarks,
@@ -177,6 +166,5 @@ def overlap_error(records: Records, part: Ints) -> InputError:
 def _bin_means(means: Floats, counts: Floats, slots: Ints, totals: Floats) -> Floats:
     """The mean of each bin, over the rows that were merged into it; NaN where it is empty."""
     held = counts > 0
-    return np.bincount(
-        slots[held], means[held] * (counts[held] / totals[slots[held]]), len(totals)
-    ) + np.where(totals > 0, 0, np.nan)
+    weighted = sums(slots[held], means[held] * (counts[held] / totals[slots[held]]), len(totals))
+    return np.where(totals > 0, weighted, np.nan)

@@ -3,10 +3,11 @@
 import numpy as np
 
 from binstan.errors import InputError
-from binstan.tables import body, keys
-from binstan.tables.grid import Column, combine, sample
+from binstan.tables import body, counts, keys
+from binstan.tables.counts import headed
+from binstan.tables.grid import Column, combine
 from binstan.tables.headers import COUNT_ROLES, Header, is_measure, says, table_names, words_for
-from binstan.tables.layout import Layout, Request, Strip, measure_of
+from binstan.tables.layout import Layout, Request, Strip
 from binstan.tables.meanings import role_of, spoken
 from binstan.tables.numbers import Ints
 from binstan.tables.problems import overlap_advice
@@ -35,43 +36,48 @@ class _Down:
 
     def layout(self) -> Layout:
         self._check_width()
-        counts = self.header.find("count", self.request.value("count"))
-        if counts and self.weights:
-            raise InputError("--weights is for one row a respondent. Leave out it or --count.")
-        if not counts and self._has_respondents():
+        header, grid = self.header, self.grid
+        given = counts.named_counts(header, self.request.value("count"))
+        if given and self.weights:
+            raise InputError("--weights is for one row a respondent. Drop either it or --count.")
+        if not given and self._has_respondents():
             return self._respondents()
-        candidates = counts or self.numeric or self._headed(self._free(), "count")
+        candidates = given or self.numeric or headed(header, self._free(), "count")
         if not candidates:
             raise InputError(
                 "No column holds counts. Name it with --count, or give --count none if each row "
                 "is one respondent."
             )
-        measured = [i for i in candidates if not self._is_key(i)] or candidates
-        label = self.grid.columns[self.bins[0]]
-        rows = self.rows[body.counted_rows(self.grid, self.rows, self.is_bin, label, measured)]
+        candidates = [i for i in candidates if not self._is_key(i)] or candidates
+        labels = grid.columns[self.bins[0]]
+        rows = self.rows[body.counted_rows(grid, self.rows, self.is_bin, labels, candidates)]
         if not len(rows):
             raise InputError("The table is empty: no row has a bin and a count.")
-        by, key_columns, clashes = self._keys(rows, counts)
+        by, key_columns, clashes = self._keys(rows, given)
         spare = [i for i in self.numeric if i not in by]
         try:
-            counts = self._narrow(counts) if counts else self._choose(spare or candidates, rows)
+            chosen = given or self._choose(
+                [i for i in candidates if i not in by], rows, key_columns
+            )
         except InputError as error:
             if not clashes or key_columns:
                 raise
             raise InputError(f"{self._overlap(rows)} Also: {error}") from None
-        strips = self._strips(counts, spare, rows)
-        used = {*counts, *(strip.margin for strip in strips)}
-        unused = [i for i in spare if i not in used and not self.request.value("count")]
-        constant = [
-            x[rows[0]] for i in self.text if len((x := self.grid.columns[i]).distinct(rows)) == 1
-        ]
-        return self._finish(rows, strips, key_columns, self._unused(unused), " ".join(constant))
+        strips = counts.strips(grid, header, chosen, spare + self.settings, rows[:600])
+        unused = [] if given else [i for i in spare if i not in chosen]
+        constant = [x[0] for i in self.text if len(x := grid.columns[i].distinct(rows)) == 1]
+        remarks = counts.unused_remark(header, unused)
+        return self._finish(rows, strips, key_columns, remarks, " ".join(constant))
+
+    def _choose(self, columns: list[int], rows: Ints, by: list[Column]) -> list[int]:
+        bins = self.is_bin[rows] if self.is_bin[rows].any() else np.ones(len(rows), dtype=bool)
+        tables = combine(np.zeros_like(rows)[bins], *(column.codes[bins] for column in by))
+        return counts.choose_counts(
+            self.grid, self.header, columns, self.bins[0], rows[bins], tables
+        )
 
     def _free(self) -> list[int]:
         return [i for i in range(self.header.width) if i not in (*self.bins, *self.by)]
-
-    def _headed(self, columns: list[int], *roles: str) -> list[int]:
-        return [i for i in columns if self.header.role(i) in roles]
 
     def _is_key(self, column: int) -> bool:
         if says(self.header.name(column), "key") and not self.header.role(column):
@@ -97,11 +103,12 @@ class _Down:
             return True
         codes = self.labels.codes[self.bin_rows]
         times = np.bincount(codes)[np.unique(codes)] if len(codes) else np.ones(1)
-        exact = (self.labels.low == self.labels.high)[
-            codes
-        ].all() and not self.request.options.edges
+        single = self.labels.low == self.labels.high
+        exact = single[codes].all() and not self.request.options.edges
         spare = [i for i in self.numeric if not self._is_key(i)]
-        if self._headed(spare, *COUNT_ROLES, "percent") or self._headed(self._free(), "count"):
+        if headed(self.header, spare, *COUNT_ROLES, "percent") or headed(
+            self.header, self._free(), "count"
+        ):
             return False
         if not spare:
             return bool(exact or times.max() > 1 or self.request.meanings.is_codebook)
@@ -113,7 +120,7 @@ class _Down:
             return False
         values = self.labels.low[codes]
         like_a_tally = times.min() == times.max() and (not exact or (values % 1 == 0).all())
-        if weights := self._headed(spare, "mass"):
+        if weights := headed(self.header, spare, "mass"):
             raise InputError(
                 f"Column {self.header.show(weights[0])} may hold weights. Give --weights "
                 f"{weights[0] + 1} to use them, or --count none to count each row once."
@@ -132,13 +139,13 @@ class _Down:
         strip = Strip(self.weights[0], measure="weights") if self.weights else Strip(None)
         return self._finish(rows, [strip], by, () if self.weights else remarks, respondents=True)
 
-    def _keys(self, rows: Ints, counts: list[int]) -> tuple[list[int], list[Column], int]:
+    def _keys(self, rows: Ints, taken: list[int]) -> tuple[list[int], list[Column], int]:
         """The key columns, their cells, and how many rows still clash within a table."""
         clashes = keys.overlaps(self.labels.codes[rows], self.labels.low, self.labels.high)
         cells = {
             i: self.grid.columns[i].take(rows)
             for i in (*self.by, *self.text, *self.numeric)
-            if i not in counts
+            if i not in taken
         }
         given = [keys.filled_down(cells[i]) for i in self.by if i in cells]
         base = combine(np.zeros_like(rows), *(column.codes for column in given))
@@ -157,9 +164,9 @@ class _Down:
         if not found and not given:
             found = self._only_key(tiers[0], len(rows))
         columns = given + [keys.filled_down(cells[i]) for i in found]
-        if left and (titles := body.sections(self.grid, rows, self.is_bin)):
-            if not clashes(combine(titles.codes, *(column.codes for column in columns))):
-                return self.by + found, [titles, *columns], 0
+        titles = body.sections(self.grid, rows, self.is_bin) if left else None
+        if titles and not clashes(combine(titles.codes, *(column.codes for column in columns))):
+            return self.by + found, [titles, *columns], 0
         return self.by + found, columns, left
 
     @staticmethod
@@ -172,7 +179,7 @@ class _Down:
         """A key that no clash reveals: one table cut from a larger file keeps its name."""
         for index, column in columns.items():
             headed = bool(words_for("key").fullmatch(spoken(self.header.name(index))))
-            if len(column.texts) == 1 and (headed or len(columns) == 1):
+            if len(column.texts) == 1 and (headed or (len(columns) == 1 and index < self.bins[0])):
                 return [index]
             if headed and len(self.bins) == 2 and len(column.texts) < rows:
                 return [index]
@@ -184,67 +191,6 @@ class _Down:
         texts = [self.grid.columns[self.bins[0]][row] for row in rows[:2000]]
         numbers = [self.grid.number(row) for row in rows[:2000]]
         return overlap_advice(texts, numbers, self.labels.low[codes], self.labels.high[codes])
-
-    def _narrow(self, counts: list[int]) -> list[int]:
-        """A heading such as "All races" spans means and errors as well as counts."""
-        if len(counts) > len(",".join(self.request.value("count")).split(",")):
-            counts = self._headed(counts, *COUNT_ROLES) or self._headed(counts, "") or counts
-        for column in self._headed(counts, "cumulative"):
-            raise InputError(
-                f"Column {self.header.show(column)} is cumulative. Give --count a column with "
-                "each bin's own count."
-            )
-        return counts
-
-    def _choose(self, columns: list[int], rows: Ints) -> list[int]:
-        header = self.header
-        columns = [i for i in columns if not self._is_key(i) or i > self.bins[0]] or columns
-        named = self._headed(columns, "count") or self._headed(columns, "value")
-        plain = [i for i in self._headed(columns, "", "counted") if not self._is_key(i)]
-        if len(plain) > 2 and not named:  # Among AT, BE and DK, SE is Sweden.
-            plain = [i for i in columns if i in plain or len(header.name(i)) == 2]
-        plain = [i for i in plain if i > self.bins[0]] or [i for i in plain if header.name(i)]
-        found = named or plain or self._headed(columns, "percent") or self._headed(columns, "mass")
-        if not found and len(columns) == 1 and header.role(columns[0]) in ("", "cumulative"):
-            found = columns
-        others = self._headed(columns + self.settings, "statistic")
-        cumulative = [i for i in found if not named and self._is_running_sum(i, found, rows)]
-        if found and not (len(found) > 1 and (set(others) - set(self.settings) or cumulative)):
-            return self._narrow(found[:1]) if len(found) == 1 else found
-        raise InputError(
-            f"Which column holds the counts? Choose with --count: {header.listing(found or columns)}."
-        )
-
-    def _is_running_sum(self, column: int, others: list[int], rows: Ints) -> bool:
-        rows = rows[self.is_bin[rows]][:50]
-        before = others[max(others.index(column) - 1, 0)]
-        sums = np.cumsum(self.grid.columns[before].numbers()[rows])
-        same = np.allclose(self.grid.columns[column].numbers()[rows], sums)
-        return before != column and len(rows) > 2 and sums[0] < sums[-1] and same
-
-    def _strips(self, counts: list[int], spare: list[int], rows: Ints) -> list[Strip]:
-        header = self.header
-        margins = [i for i in self._headed(spare, "margin", "error") if i not in counts]
-        owners = [i for i in dict.fromkeys([*counts, *spare, *self.settings]) if i not in margins]
-        margin_of = {header.closest(i, owners): i for i in reversed(margins)}
-        cells = rows[sample(np.ones(len(rows), dtype=bool))]
-        return [
-            Strip(
-                i,
-                name,
-                "",
-                margin_of.get(i),
-                measure_of(header.name(i), self.grid.columns[i].distinct(cells)),
-            )
-            for i, name in zip(counts, _names(header, counts, owners), strict=True)
-        ]
-
-    def _unused(self, columns: list[int]) -> tuple[str, ...]:
-        names = [self.header.name(i) for i in columns if self.header.role(i) in ("", "counted")]
-        names = [name for name in names if name and not says(name, "key")]
-        return (
-            (f"Not read as counts: {', '.join(sorted(names))}. --count chooses.",) if names else ()
-        )
 
     def _finish(
         self,

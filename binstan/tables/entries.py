@@ -10,7 +10,7 @@ from binstan.tables.body import bound
 from binstan.tables.grid import Column, combine, first_rows
 from binstan.tables.layout import Layout, Request
 from binstan.tables.meanings import Meaning, role_of
-from binstan.tables.numbers import Ints, cell_number, doubt, shown_marks
+from binstan.tables.numbers import Ints, doubt, is_number, plain, shown_marks
 from binstan.tables.spans import Span, name_bounds, span_of_bounds
 
 
@@ -27,9 +27,7 @@ def decimal_marks(request: Request, layout: Layout, columns: Iterable[int]) -> t
     if options.decimal:
         return options.decimal, options.decimal
     cells = [text for column in columns for text in grid.columns[column].distinct(layout.rows)]
-    shown, doubtful = shown_marks(
-        x for x in cells if not x.isdecimal() and cell_number(x) == cell_number(x)
-    )
+    shown, doubtful = shown_marks(x for x in cells if not x.isdecimal() and is_number(x))
     labels = [text for column in layout.bins for text in column.texts]
     labels = [
         text for text in labels or [x.label for x in layout.strips] if not meanings.given(text)
@@ -113,9 +111,8 @@ def _of_label(
 ) -> Entry:
     if mapped := given(text):
         return Entry(*mapped, mapped=True)
-    if isinstance(meaning, Span) and meaning.single and text[-1].isdigit() and not meaning.unit:
-        if not math.isnan(cell_number(text)):
-            text = name_bounds(meaning.low, meaning.high)
+    if isinstance(meaning, Span) and meaning.single and not meaning.unit and is_number(text):
+        return Entry(plain(meaning.low), meaning)  # 1.0 and 1 are one value.
     return Entry(text, meaning)
 
 

@@ -14,8 +14,21 @@ from binstan.tables.numbers import Flags, Floats, Ints, cell_number
 from binstan.tables.options import listed
 from binstan.tables.words import BLANKS, SUPPRESSED
 
+MAX_BYTES = 500_000_000
+MAX_CELLS = 100_000_000
+MAX_COLUMNS = 20_000
 TOP = 100  # Headers are looked for in this many rows.
 _SUPPRESSED = re.compile(SUPPRESSED)
+
+
+def limit(size: int, most: int, what: str) -> None:
+    if size > most:
+        raise InputError(f"The file has more than {most:,} {what}, the limit. Split it into parts.")
+
+
+def limit_shape(height: int, width: int) -> None:
+    limit(width, MAX_COLUMNS, "columns")
+    limit(height * width, MAX_CELLS, "cells")
 
 
 def is_gap(text: str) -> bool:
@@ -50,11 +63,11 @@ class Column:
         return self._numbers[decimal][self.codes]
 
     def distinct(self, rows: Any) -> list[str]:
-        return [self.texts[code] for code in pd.unique(self.codes[rows]).tolist()]
+        return [self.texts[code] for code in _renumber(self.codes[rows])[1].tolist()]
 
     def take(self, rows: Any) -> "Column":
         """These rows, with only the texts that they use."""
-        codes, used = pd.factorize(self.codes[rows])
+        codes, used = _renumber(self.codes[rows])
         return Column(codes, [self.texts[code] for code in used.tolist()], self.declared)
 
     @cached_property
@@ -90,9 +103,9 @@ class Grid:
     @cached_property
     def fill(self) -> Ints:
         """How many cells of each row hold anything."""
-        return sum((column.filled for column in self.columns), np.zeros(self.height, dtype=np.intp))
+        return np.count_nonzero([column.filled for column in self.columns], axis=0)
 
-    def row(self, row: int) -> list[str]:
+    def row(self, row: Any) -> list[str]:
         return [column[row] for column in self.columns]
 
     def number(self, row: Any) -> int:
@@ -126,10 +139,19 @@ def sample(flags: Flags) -> Ints:
 
 def combine(*codes: Ints) -> Ints:
     """One code for each distinct combination, in order of appearance."""
-    result = np.zeros(len(codes[0]), dtype=np.intp)
-    for more in codes:
-        result = pd.factorize(result * (int(more.max(initial=0)) + 1) + more)[0]
-    return result
+    result, size = codes[0], int(codes[0].max(initial=0)) + 1
+    for more in codes[1:]:
+        if size > 2**31:
+            result, size = pd.factorize(result)[0], len(result)
+        levels = int(more.max(initial=0)) + 1
+        result, size = result * levels + more, size * levels
+    return _renumber(result)[0]
+
+
+def _renumber(codes: Ints) -> tuple[Ints, Ints]:
+    """Codes from 0 in order of appearance, and the old code of each."""
+    # pandas sizes its hash table for all-distinct values, which is slow for a few common ones.
+    return pd.factorize(codes, size_hint=1024)
 
 
 def first_rows(codes: Ints) -> Ints:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from binstan.errors import InputError
 from binstan.tables.grid import TOP, Grid
 from binstan.tables.meanings import spoken
@@ -179,6 +181,16 @@ def locate(grid: Grid, value: Any) -> list[int]:
 
     parts = [part for item in names for part in ([item] if named(item) else item.split(","))]
     return [column for x in parts for column in named(x) or positions(x, len(grid.columns))]
+
+
+def top_header(grid: Grid) -> Header:
+    """The likely header before the bins are found: the first row about as full as any."""
+    if grid.names:
+        return Header(grid, [grid.names - 1], [])
+    full = grid.fill.max()
+    row = int(np.argmax(grid.fill[:TOP] >= full - (full > 2)))
+    is_data = all(column.numeric[row] for column in grid.columns if column.filled[row])
+    return Header(grid, [] if is_data else [row], [])
 
 
 def table_names(paths: Sequence[Path]) -> list[str]:

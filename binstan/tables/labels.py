@@ -113,7 +113,8 @@ def _brackets(text: str, decimal: str) -> Span | None:
         if low and high and low[0] == high[0] == "N" and not (low[2].words or high[2].words):
             about = _scan(match[4], decimal) if match[4] else low
             span = (about or low)[2]._replace(decimal="" if sign == ";" else "proven")
-            readings.append(_between(*low[1], *high[1], span, match[1] != "[", match[3] != "]"))
+            ends = low[1][0], high[1][0]
+            readings.append(_between(*ends, span, match[1] != "[", match[3] != "]"))
     valid = [span for span in readings if span]
     return valid[0] if len(valid) == 1 else None
 

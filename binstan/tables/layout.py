@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from binstan.tables.grid import Column, Grid
 from binstan.tables.headers import Header, says
 from binstan.tables.meanings import Meanings
-from binstan.tables.numbers import Ints, cell_number
+from binstan.tables.numbers import Ints, is_number
 from binstan.tables.options import ReadOptions, listed
 
 Measure = Literal["counts", "percentages", "weights"]
@@ -33,12 +33,12 @@ class Request(NamedTuple):
         return {
             name: str(value)
             for name, value in given.items()
-            if value is not None and (name == "bin_means" or not _is_number(value))
+            if value is not None and (name == "bin_means" or not _is_given(value))
         }
 
 
-def _is_number(value: float | str) -> bool:
-    return not isinstance(value, str) or cell_number(value) == cell_number(value)
+def _is_given(value: float | str) -> bool:
+    return not isinstance(value, str) or is_number(value)
 
 
 class Strip(NamedTuple):

@@ -48,7 +48,7 @@ def role_of(text: str) -> Role:
         return "non-answer"
     if _DATE.fullmatch(text):
         return "date"
-    if text.startswith(("©", "#")):
+    if text.startswith(("©", "#")) and not re.fullmatch(r"#[a-z/0]+[!?]|#+", text):  # Not #DIV/0!
         return "note"
     return next((role for role in _ROLES if _pattern(role).fullmatch(words)), "unknown")
 

@@ -57,6 +57,15 @@ def cell_number(text: str, decimal: str = ".") -> float:
     return -read[0] if "-" in (match[1], match[2]) else read[0]
 
 
+def is_number(text: str) -> bool:
+    return not math.isnan(cell_number(text))
+
+
+def sums(groups: Ints, values: Floats, size: int = 0) -> Floats:
+    """The sum of the values in each group."""
+    return np.bincount(groups, values, size).astype(float, copy=False)
+
+
 def shown_marks(texts: Iterable[str]) -> tuple[set[str], str]:
     """The decimal marks that some numeral proves, and one numeral that could go either way."""
     proven: set[str] = set()

@@ -16,7 +16,8 @@ def overlap_advice(labels: Sequence[str], rows: Sequence[int], low: Floats, high
     """Name the first row, in the file's order, that overlaps an earlier one."""
     for late in range(1, len(labels)):
         same = (low[:late] == low[late]) & (high[:late] == high[late])
-        for early in np.flatnonzero(same | ((low[:late] < high[late]) & (low[late] < high[:late]))):
+        crossing = (low[:late] < high[late]) & (low[late] < high[:late])
+        for early in np.flatnonzero(same | crossing).tolist():
             if rows[early] == rows[late]:
                 return (
                     f"The columns {labels[early]!r} and {labels[late]!r} overlap. Leave a subtotal "
@@ -37,15 +38,15 @@ def overlap_advice(labels: Sequence[str], rows: Sequence[int], low: Floats, high
     return "Some bins overlap or repeat. Choose the rows with --rows, or the tables with --by."
 
 
-def unreadable_count(place: str, text: str, value: float) -> str:
-    if value == value:
+def unreadable_count(place: str, what: str, text: str, value: float) -> str:
+    if not np.isnan(value):
         fault = "negative" if value < 0 else "too large"
-        return f"{place}: the count {text} is {fault}. Correct it to a number from 0 to 1e15."
+        return f"{place}: the {what} {text} is {fault}. Correct it to a number from 0 to 1e15."
     if not is_gap(text):
-        return f"{place}: the count {text!r} is not a number. Correct the cell."
+        return f"{place}: the {what} {text!r} is not a number. Correct the cell."
     found = "blank or missing" if text.lower() in BLANKS else "suppressed"
     return (
-        f"{place}: the count is {found}{f' ({text!r})' if text else ''}. Fill it in, or give "
+        f"{place}: the {what} is {found}{f' ({text!r})' if text else ''}. Fill it in, or give "
         "--blanks zero if such cells mean zero."
     )
 
@@ -63,7 +64,6 @@ def unknown_labels(places: Sequence[str], labels: Sequence[str]) -> str:
 def dates(places: Sequence[str], labels: Sequence[str]) -> str:
     remedy = " ".join(f"--label {shlex.quote(f'{x}={undo_date(x)}')}" for x in labels[:12])
     return (
-        f"{places[0]}: {shorten([repr(label) for label in labels])} looks like a range that a "
-        f"spreadsheet turned into a date. Ranges turned into dates must be mapped back, most "
-        f"likely with {remedy}."
+        f"{places[0]}: a spreadsheet seems to have turned ranges into dates: "
+        f"{shorten([repr(label) for label in labels])}. Map them back, most likely with {remedy}."
     )

@@ -10,12 +10,13 @@ from binstan.errors import InputError
 from binstan.tables import checks
 from binstan.tables.cells import Cells, make_cells
 from binstan.tables.collection import Tables
-from binstan.tables.finding import find_layout, top_header
-from binstan.tables.headers import locate, shorten
+from binstan.tables.finding import find_layout
+from binstan.tables.headers import locate, shorten, top_header
 from binstan.tables.layout import Request
 from binstan.tables.meanings import Meanings
 from binstan.tables.options import ReadOptions, parse_options
 from binstan.tables.records import Records, read_records
+from binstan.tables.regressions import Regressions
 from binstan.tables.sources import load
 from binstan.tables.table import Table
 
@@ -33,10 +34,13 @@ def read_tables(source: Any, **options: Any) -> Mapping[str, Table]:
         }
         return {source.name: source.replace(**given)}
     parsed = parse_options(options)
-    tables = Tables(_records(source, parsed))
-    if parsed.group is None:
+    return _chosen(Tables(_records(source, parsed)), parsed.group)
+
+
+def _chosen(tables: Mapping[str, Any], group: str | int | None) -> Mapping[str, Any]:
+    if group is None:
         return tables
-    wanted = " ".join(str(parsed.group).split())
+    wanted = " ".join(str(group).split())
     names = (
         [wanted] if wanted in tables else [x for x in tables if x.casefold() == wanted.casefold()]
     )
@@ -66,19 +70,24 @@ def read_cells(source: Any, covariates: Sequence[str], **options: Any) -> Cells:
     return make_cells(_records(source, parsed, names), names)
 
 
+def read_regressions(source: Any, covariates: Sequence[str], **options: Any) -> Mapping[str, Cells]:
+    """The cells of each group of `by`, by name; without `by`, those of the whole file."""
+    parsed = parse_options(options)
+    if parsed.by is None or isinstance(source, Table):
+        return {"": read_cells(source, covariates, **options)}
+    records = _records(source, parsed, tuple(dict.fromkeys(covariates)))
+    return _chosen(Regressions(records), parsed.group)
+
+
 def bins_frame(tables: Mapping[str, Table]) -> pd.DataFrame:
     """The columns group, lower, upper and count. A counted value k is the bin from k to k + 1."""
     lower, upper, counts = [], [], []
     for table in tables.values():
-        counted = table.lower[0] == table.upper[0] and table.looks_discrete
+        exact = table.lower[0] == table.upper[0] and (table.lower == table.upper).all()
         lower.append(table.lower)
-        upper.append(
-            table.upper + (counted and (table.lower == table.upper).all())
-            if counted
-            else table.upper
-        )
+        upper.append(table.upper + 1 if exact and table.looks_discrete else table.upper)
         counts.append(table.counts)
-    group = np.repeat(np.array(list(tables), dtype=object), list(map(len, counts)))
+    group = pd.Index(list(tables)).repeat(list(map(len, counts)))
     columns = {"lower": lower, "upper": upper, "count": counts}
     return pd.DataFrame({"group": group} | {name: np.concatenate(x) for name, x in columns.items()})
 
@@ -86,7 +95,7 @@ def bins_frame(tables: Mapping[str, Table]) -> pd.DataFrame:
 def read_columns(columns: dict[str, Any], options: dict[str, Any]) -> Table:
     """A table from arrays, each keyed by the option that would name it in a file."""
     described = {name: options.pop(name, None) for name in ("name", "unit", "variable")}
-    if np.ndim(options.get("bin_means")):
+    if np.ndim(options.get("bin_means", "")):
         columns["bin_means"] = options.pop("bin_means")
     arrays = {name: x if hasattr(x, "dtype") else list(x) for name, x in columns.items()}
     if len(set(map(len, arrays.values()))) > 1:
@@ -109,5 +118,5 @@ def _records(source: Any, options: ReadOptions, covariates: tuple[str, ...] = ()
     return read_records(request, find_layout(request))
 
 
-def _names(tables: Mapping[str, Table]) -> str:
+def _names(tables: Mapping[str, Any]) -> str:
     return shorten([repr(name) for name in tables], 20)

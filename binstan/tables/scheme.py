@@ -136,5 +136,3 @@ def _bins(
         )
     kept = np.arange(len(spans)) + np.searchsorted(after, np.arange(len(spans)), side="right")
     return Bins(lower, upper, tuple(labels), first, last, remarks), kept
-
-

@@ -1,11 +1,11 @@
 """A path, standard input, DataFrame or Series, as a Grid."""
 
-import csv
 import datetime
 import io
 import os
 import re
 import sys
+import unicodedata
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -17,14 +17,11 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from binstan.errors import InputError
 from binstan.tables import aligned
-from binstan.tables.grid import Column, Grid
+from binstan.tables.delimited import read_delimited
+from binstan.tables.grid import MAX_BYTES, Column, Grid, limit, limit_shape
 from binstan.tables.labels import parse_label
 from binstan.tables.numbers import typed
 from binstan.tables.options import ReadOptions
-
-MAX_BYTES = 1_000_000_000
-MAX_CELLS = 100_000_000
-MAX_COLUMNS = 20_000
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -56,50 +53,23 @@ def _bytes(source: "str | os.PathLike[str]") -> bytes:
             data = sys.stdin.buffer.read(MAX_BYTES + 1)
         else:
             path = Path(source).expanduser()
-            _limit(path.stat().st_size, MAX_BYTES, "bytes")
+            limit(path.stat().st_size, MAX_BYTES, "bytes")
             with path.open("rb") as file:
                 data = file.read() if path.is_file() else file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read {source}: {error.strerror}. Check the path.") from None
-    _limit(len(data), MAX_BYTES, "bytes")
+    limit(len(data), MAX_BYTES, "bytes")
     return data
 
 
-def _limit(size: int, most: int, what: str) -> None:
-    if size > most:
-        raise InputError(f"The file has more than {most:,} {what}, the limit. Split it into parts.")
-
-
-def _limit_shape(height: int, width: int) -> None:
-    _limit(width, MAX_COLUMNS, "columns")
-    _limit(height * width, MAX_CELLS, "cells")
-
-
 def _from_text(data: bytes, options: ReadOptions) -> Grid:
-    text = _decode(data, options.encoding).lstrip("\ufeff")
+    text = unicodedata.normalize("NFC", _decode(data, options.encoding).lstrip("\ufeff"))
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     separator = aligned.separator(text, options.separator)
+    text = text.removeprefix(f"sep={separator}")
     if separator == " ":
         return _from_rows(aligned.split(text), separator)
-    data = text.encode()
-    del text
-    try:
-        lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        width = max(map(len, reader), default=0) or 1
-        _limit_shape(reader.line_num, width)
-        # The header of full width lets rows be ragged.
-        frame = pd.read_csv(
-            io.BytesIO(separator.join(map(str, range(width))).encode() + b"\n" + data),
-            sep=separator,
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except (csv.Error, pd.errors.ParserError) as error:
-        raise InputError(f"The file is not valid CSV ({error}). Check its quotes.") from None
-    return Grid([Column.of(*pd.factorize(x.to_numpy())) for _, x in frame.items()], separator)
+    return read_delimited(text, separator)
 
 
 def _decode(data: bytes, encoding: str | None) -> str:
@@ -109,24 +79,26 @@ def _decode(data: bytes, encoding: str | None) -> str:
         except (LookupError, UnicodeError) as error:
             raise InputError(f"--encoding {encoding} does not fit the file: {error}.") from None
     usual = ["utf_8", "utf_16", "utf_32", "cp1252"]
-    match = from_bytes(data, cp_isolation=usual, threshold=10, language_threshold=1).best()
-    if match is None or "\0" in str(match):
+    # In a few short labels, the library's own ranking prefers mojibake to a real "€".
+    matches = from_bytes(data, cp_isolation=usual, threshold=10, language_threshold=1)
+    best = min(matches, key=lambda match: usual.index(match.encoding), default=None)
+    if best is None or "\0" in str(best):
         raise InputError(
             "The file is not a workbook, Parquet, or text in a usual encoding. "
             "If it is text, name its encoding with --encoding."
         )
-    return str(match)
+    return str(best)
 
 
 def _from_workbook(data: bytes, sheet: str | int | None) -> Grid:
     try:
         if data.startswith(_WORKBOOKS[0]):
             parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
-            _limit(sum(part.file_size for part in parts), MAX_BYTES, "bytes unpacked")
+            limit(sum(part.file_size for part in parts), MAX_BYTES, "bytes unpacked")
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         cells = book.get_sheet_by_name(_sheet_name(book, sheet))
         last_row, last_column = cells.end or (0, 0)
-        _limit_shape(last_row + 1, last_column + 1)
+        limit_shape(last_row + 1, last_column + 1)
         return _from_rows(cells.to_python(skip_empty_area=False))
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot open the workbook ({error}). Save it as xlsx or CSV.") from None
@@ -151,14 +123,14 @@ def _from_parquet(data: bytes) -> Grid:
 
     try:
         file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
-        _limit_shape(file.metadata.num_rows, file.metadata.num_columns)
+        limit_shape(file.metadata.num_rows, file.metadata.num_columns)
         return _from_frame(file.read().to_pandas())
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"Cannot open the Parquet file ({error}). Write it again.") from None
 
 
 def _from_rows(rows: list[list[Any]], separator: str = "") -> Grid:
-    _limit_shape(len(rows), max(map(len, rows), default=0))
+    limit_shape(len(rows), max(map(len, rows), default=0))
     frame = pd.DataFrame(rows, dtype=object)
     return Grid([_column((), cells) for _, cells in frame.items()], separator)
 
@@ -179,17 +151,17 @@ def _frame_of_series(series: pd.Series) -> pd.DataFrame:
     if tallied:
         named = series.rename_axis([name or "bin" for name in index.names])
         return named.to_frame(series.name or "count")
-    if series.name is None and pd.api.types.is_integer_dtype(series) and len(series) < 50:
-        if not index.equals(pd.RangeIndex(len(series))):
-            raise InputError(
-                "The Series could hold counts by value, or raw values. Call .rename('count') on it "
-                "for the first, or .reset_index(drop=True) for the second."
-            )
+    may_be_tally = series.name is None and pd.api.types.is_integer_dtype(series) and len(index) < 50
+    if may_be_tally and not index.equals(pd.RangeIndex(len(index))):
+        raise InputError(
+            "The Series could hold counts by value, or raw values. Call .rename('count') on it "
+            "for the first, or .reset_index(drop=True) for the second."
+        )
     return pd.DataFrame({series.name or "value": series.array})
 
 
 def _from_frame(frame: pd.DataFrame) -> Grid:
-    _limit_shape(*frame.shape)
+    limit_shape(*frame.shape)
     depth = frame.columns.nlevels
     unnamed = isinstance(frame.columns, pd.RangeIndex)
     columns = [

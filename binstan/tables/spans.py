@@ -36,8 +36,10 @@ def name_bounds(lower: float, upper: float) -> str:
 
 
 def span_of_bounds(lower: float, upper: float) -> Span:
-    return Span(lower, upper, low_step=_step(lower), high_step=_step(upper))
+    step = _step(lower)
+    return Span(lower, upper, False, False, step, step if upper == lower else _step(upper))
 
 
 def _step(value: float) -> float:
-    return next((10.0**-places for places in range(10) if round(value, places) == value), 0.0)
+    text = plain(value)
+    return 0.0 if "e" in text else 10.0 ** -len(text.partition(".")[2])

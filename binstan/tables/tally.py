@@ -7,10 +7,12 @@ import numpy as np
 from binstan.errors import InputError
 from binstan.tables import checks, problems, sizes
 from binstan.tables.headers import says, shorten
-from binstan.tables.numbers import Floats, show
+from binstan.tables.numbers import Flags, Floats, Ints, show
 from binstan.tables.options import flag
 from binstan.tables.records import Records
 from binstan.tables.table import LeftOut
+
+Others = list[tuple[str, LeftOut]]
 
 REASONS = {
     "total": "a total",
@@ -21,31 +23,41 @@ REASONS = {
 }
 
 
-def check_counts(records: Records, part: Any) -> None:
+def plain_tables(records: Records) -> Flags:
+    """The tables that have nothing to check or note, as in most large files."""
+    layout, starts = records.layout, records.starts[:-1]
+    sound = (
+        (records.entry < records.bins) & (records.count >= 0) & (records.count <= checks.MAX_COUNT)
+    )
+    totals = np.add.reduceat(records.count, starts)
+    may_be_shares = (totals < 2) | (np.abs(totals - 100) <= 5)
+    extras = (
+        records.errors is not None
+        or records.zeroed is not None
+        or any(strip.measure != "counts" for strip in layout.strips)
+        or says(layout.context, "thousands")
+    )
+    return np.logical_and.reduceat(sound, starts) & ~may_be_shares & (not extras)
+
+
+def check_counts(records: Records, part: Ints) -> None:
     """Raise for the first of these records whose count is not a number from zero up."""
     counts = records.count[part]
-    bad = ~((counts >= 0) & (counts <= checks.MAX_COUNT))
-    if bad.any():
-        record = (
-            min(np.arange(len(records.count))[part][bad], key=records.origin.__getitem__)
-            if isinstance(part, np.ndarray)
-            else part.start + int(np.argmax(bad))
-        )
-        problem = problems.unreadable_count(
-            records.place(record), records.cell(record), records.count[record]
-        )
-        raise InputError(
-            problem.replace("count", "weight", 1) if records.layout.respondents else problem
-        )
+    bad = part[~((counts >= 0) & (counts <= checks.MAX_COUNT))]
+    if len(bad):
+        record = bad[np.argmin(records.origin[bad])]
+        what = "weight" if records.layout.respondents else "count"
+        cell, value = records.cell(record), records.count[record]
+        raise InputError(problems.unreadable_count(records.place(record), what, cell, value))
 
 
-def left_out(records: Records, others: Any, found: float) -> list[tuple[str, LeftOut]]:
+def left_out(records: Records, indices: Ints, found: float) -> Others:
     """The role and count of each label that is no bin. `found` is the sum of the bins."""
     rows, stuck = [], {}
-    indices = np.arange(others.start, others.stop) if isinstance(others, slice) else others
-    for entry in np.unique(records.entry[indices]):
-        own = indices[records.entry[indices] == entry]
-        text, role, _ = records.entries[entry]
+    indices = indices[np.argsort(records.entry[indices], kind="stable")]
+    cuts = np.flatnonzero(np.diff(records.entry[indices])) + 1
+    for own in np.split(indices, cuts) if len(indices) else ():
+        text, role, _ = records.entries[records.entry[own[0]]]
         counts = records.count[own]
         if role == "unknown" and len(own) == 1 and counts[0] == found >= 200:
             role = "total"  # Such as "Occupied units paying rent".
@@ -63,72 +75,51 @@ def left_out(records: Records, others: Any, found: float) -> list[tuple[str, Lef
     return rows
 
 
-def assess(records: Records, name: str, start: int, split: int, stop: int) -> dict[str, Any]:
-    """The fields of a Table other than its bins. The bins' records end at `split`."""
-    layout, part = records.layout, slice(start, split)
-    counts = records.count[part]
+def assess(records: Records, name: str, part: slice, others: Others) -> dict[str, Any]:
+    """The fields of a Table other than its bins, whose records are `part`."""
+    layout, counts = records.layout, records.count[part]
     found = float(counts.sum())
-    rows = left_out(records, slice(split, stop), found) if split < stop else []
     if not found > 0:
         raise InputError("The table is empty: it needs at least one bin with a count above zero.")
-    strips = np.unique(records.origin[part] % len(layout.strips))
-    measure = min(
-        (layout.strips[strip].measure for strip in strips),
-        key=("percentages", "weights", "counts").index,
-    )
-    others = sum(row.count or 0 for role, row in rows if role in ("non-answer", "ignored"))
-    if (
-        measure == "counts"
-        and not layout.respondents
-        and says(f"{layout.context} {name}", "percent")
-    ):
-        if sizes.are_shares(found, counts) or sizes.are_shares(found + others, counts):
-            measure = "percentages"
-    fields: dict[str, Any] = {"left_out": tuple(row for _, row in rows), "measure": measure}
-    remarks = [] if layout.respondents else _check_total(rows, counts, fields)
-    if fields["measure"] == "percentages" and not (
-        sizes.are_shares(found, counts) or sizes.are_shares(found + others, counts)
-    ):
-        remarks.append(f"The percentages add up to {show(found + others)}, not 100.")
-    if (
-        fields["measure"] != "percentages"
-        and says(layout.context, "thousands")
-        and not layout.respondents
-    ):
-        remarks.append(
-            "The file mentions thousands. The counts are used as they stand: give --n if the "
-            "sample size is known."
-        )
+    measure = layout.strips[records.origin[part.start] % len(layout.strips)].measure
+    fields: dict[str, Any] = {"left_out": tuple(row for _, row in others), "measure": measure}
+    if layout.respondents:
+        return fields | (sizes.kish(counts) if measure == "weights" else {})
+
+    everyone = found + _held(others, "non-answer") + _held(others, "ignored")
+    shares = sizes.are_shares(found, counts) or sizes.are_shares(everyone, counts)
+    if shares and says(f"{layout.context} {name}", "percent"):
+        fields["measure"] = "percentages"
+    remarks = _check_total(others, counts, fields)
+    if fields["measure"] == "percentages":
+        if not shares:
+            remarks.append(f"The percentages add up to {show(everyone)}, not 100.")
+    else:
+        if says(layout.context, "thousands"):
+            remarks.append(
+                "The file mentions thousands. The counts are used as they stand: give --n if the "
+                "sample size is known."
+            )
+        if records.errors is not None:
+            fields |= (size := sizes.from_margins(counts, records.errors[part]))
+            remarks += [] if size else ["The margins of error hold no number, so are not used."]
     if records.zeroed is not None and records.zeroed[part].any():
-        labels = [
-            records.entries[entry].text for entry in records.entry[part][records.zeroed[part]]
-        ]
+        labels = [records.entries[i].text for i in records.entry[part][records.zeroed[part]]]
         remarks.append(f"Blank or suppressed, and read as zero: {shorten(labels)}.")
-    if layout.respondents and measure == "weights":
-        fields["n"], fields["deff"] = sizes.kish(counts)
-        fields["deff_source"] = "the weights (Kish)"
-    elif records.errors is not None and fields["measure"] != "percentages":
-        deff = sizes.design_effect(counts, records.errors[part])
-        if deff is None:
-            remarks.append("The margins of error hold no usable number, so they are not used.")
-        else:
-            whole = measure == "counts" and not (counts % 1).any()
-            fields |= {"deff": max(deff, 1.0), "deff_source": "the margins of error"}
-            fields |= {} if whole else {"n": found}
     return fields | {"remarks": tuple(remarks)}
 
 
-def _check_total(
-    rows: list[tuple[str, LeftOut]], counts: Floats, fields: dict[str, Any]
-) -> list[str]:
+def _held(others: Others, role: str) -> float:
+    return sum(row.count or 0 for own, row in others if own == role)
+
+
+def _check_total(rows: Others, counts: Floats, fields: dict[str, Any]) -> list[str]:
     """Compare with the file's totals, which may or may not hold the rows left out."""
     totals = [row for role, row in rows if role == "total" and row.count is not None]
     if not totals:
         return []
     found = float(counts.sum())
-    missing, ignored = (
-        sum(row.count or 0 for x, row in rows if x == role) for role in ("non-answer", "ignored")
-    )
+    missing, ignored = _held(rows, "non-answer"), _held(rows, "ignored")
     shares = fields["measure"] == "percentages"
     sums = [found, found + missing + ignored, found + missing, found + ignored]
     pairs = [(row.count or 0.0, x) for row in totals for x in sums]
