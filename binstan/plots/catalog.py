@@ -7,16 +7,15 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from binstan.errors import InputError, did_you_mean
-from binstan.plots import chains, checks, density, posteriors
+from binstan.plots import chains, checks, comparisons, density, lorenz, posteriors, regression, update
 from binstan.plots.canvas import Plot, png
 from binstan.results.comparison import Comparison
 from binstan.results.custom import CustomFit
 from binstan.results.fit import Fit
 from binstan.results.regression import RegressionFit
-from binstan.results.result import Result
+from binstan.results.result import Fitted, Result
 
 log = logging.getLogger("binstan")
-ON_REQUEST = {"update", "predictive", "autocorrelation"}  # not among those saved with a run
 
 
 def kinds(result: Result) -> list[str]:
@@ -43,11 +42,14 @@ def plot(result: Result, kind: str | None = None, **options: Any) -> Figure:
 
 def images(result: Result) -> dict[str, bytes]:
     """The standard plots as PNG files, by kind."""
+    skipped = {"update", "predictive", "autocorrelation", "lorenz"}
+    if isinstance(result, Fitted) and result.run.method != "nuts":
+        skipped.add("trace")  # only a Markov chain's draws have an order
+    if isinstance(result, RegressionFit):
+        skipped.add("posterior")
     found = {}
     for kind, draw in _suited(result).items():
-        # Only a Markov chain's draws have an order worth looking at.
-        in_order = not isinstance(result, Comparison) and result.run.method == "nuts"  # type: ignore[attr-defined]
-        if kind in ON_REQUEST or kind == "trace" and not in_order:
+        if kind in skipped:
             continue
         try:
             found[kind] = png(draw(result))
@@ -63,8 +65,10 @@ def _suited(result: Result) -> dict[str, Plot]:
         plots = {
             "density": density.density,
             "posterior": posteriors.posterior,
+            "update": bool(update.parameters(result)) and update.update,
             "predictive": density.predictive,
             "check": result.has_check and checks.check,
+            "lorenz": lorenz.has_lorenz(result) and lorenz.lorenz,
             **of_chains,
         }
     elif isinstance(result, CustomFit):
@@ -75,9 +79,19 @@ def _suited(result: Result) -> dict[str, Plot]:
             **of_chains,
         }
     elif isinstance(result, RegressionFit):
-        plots = {"posterior": posteriors.posterior, **of_chains}
+        plots = {
+            "forest": regression.forest,
+            "pooling": bool(result.model.predictors[0].factors) and regression.pooling,
+            "effect": bool(len(result.covariates.columns)) and regression.effect,
+            "check": bool(result.check().checks) and checks.group_checks,
+            "posterior": posteriors.posterior,
+            **of_chains,
+        }
     elif isinstance(result, Comparison):
-        plots = {}
+        plots = {
+            "ranking": comparisons.ranking,
+            "overlay": bool(comparisons.with_curves(result)) and comparisons.overlay,
+        }
     else:
         raise InputError(f"Give a fit or a comparison to plot, not {type(result).__name__}.")
     return {kind: draw for kind, draw in plots.items() if callable(draw)}

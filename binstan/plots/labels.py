@@ -55,10 +55,13 @@ def titled(table: Table, title: str) -> str:
     return f"{table.name}: {title}" if table.name else title
 
 
-def name_rows(ax: Axes, names: Sequence[object], width: int = 30) -> None:
-    """One row a name, from the top down."""
-    ax.set_yticks(range(len(names)), [plain(name, width) for name in names])
-    ax.set_ylim(len(names) - 0.4, -0.6)
+def name_rows(ax: Axes, names: Sequence[object], most: int = 40) -> None:
+    """One row a name, from the top down. Of more than `most`, some evenly spaced are named."""
+    count = len(names)
+    rows = range(count) if count <= most else [k * (count - 1) // 14 for k in range(15)]
+    ax.set_yticks(rows, [plain(names[k], 32, 2 if count <= most else 1) for k in rows])
+    margin = max(0.6, count / 50)
+    ax.set_ylim(count - 1 + margin, -margin)
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
 

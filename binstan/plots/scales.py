@@ -45,13 +45,15 @@ class Scale:
         set_scale = ax.set_xscale if on == "x" else ax.set_yscale
         if low == high:
             low, high = low - (abs(low) / 10 or 1), high + (abs(high) / 10 or 1)
-        axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10], integer=self.discrete))
+        even = MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10], integer=self.discrete)
+        axis.set_major_locator(even)
         if self.log:
             if self.discrete:
                 set_scale("function", functions=(self.position, self.value))
             else:
                 set_scale("log")
-            axis.set_major_locator(FixedLocator(self._log_ticks(low, high, ticks)))
+            wide = high > 4 * low
+            axis.set_major_locator(FixedLocator(self._log_ticks(low, high, ticks)) if wide else even)
             axis.set_minor_locator(NullLocator())
         axis.set_major_formatter(Numbers())
         (ax.set_xlim if on == "x" else ax.set_ylim)(low, high)
@@ -64,4 +66,4 @@ class Scale:
             ticks = [tick for tick in ticks if low <= tick <= high]
             if len(ticks) <= most + 2:
                 break
-        return [0.0] * (low <= 0) + ticks[:: math.ceil(len(ticks) / (most + 2)) or 1]
+        return ([0.0] if low <= 0 else []) + ticks[:: math.ceil(len(ticks) / (most + 2)) or 1]

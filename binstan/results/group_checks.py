@@ -53,7 +53,7 @@ class GroupChecks:
     @property
     def p_value(self) -> float:
         """Of all groups together."""
-        return p_value(self._excess) if self.checks else np.nan
+        return p_value(self.excess) if self.checks else np.nan
 
     @property
     def misfit(self) -> bool:
@@ -67,7 +67,7 @@ class GroupChecks:
         text = ""
         if self.checks:
             verdict = "does not fit" if self.misfit else "is consistent with"
-            text = f"The regression {verdict} the data ({shown_p_value(self._excess)})."
+            text = f"The regression {verdict} the data ({shown_p_value(self.excess)})."
         if self.misfit:
             name = max(self.checks, key=lambda name: self.checks[name].excess.mean())
             group = f" for {name}" if len(self.checks) > 1 else ""
@@ -83,7 +83,7 @@ class GroupChecks:
         return self.to_frame().to_string(float_format="{:.3g}".format)
 
     @property
-    def _excess(self) -> Array:
+    def excess(self) -> Array:
         return np.sum([check.excess for check in self.checks.values()], axis=0)
 
 
