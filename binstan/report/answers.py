@@ -1,0 +1,127 @@
+"""A result's answer in plain sentences."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from binstan.results.comparison import Comparison
+from binstan.results.estimates import Estimate, rounded
+from binstan.results.fit import Fit
+from binstan.results.regression import RegressionFit
+from binstan.results.result import Fitted, Result
+from binstan.results.wording import has_units, is_share, spoken
+from binstan.tables import Table
+from binstan.tables.words import CURRENCIES
+
+MOST_SENTENCES = 8  # of coefficients or a program's variables; the table under them has all
+
+
+def answer(result: Result) -> list[str]:
+    if isinstance(result, Comparison):
+        return _comparison(result)
+    if isinstance(result, RegressionFit):
+        return _regression(result)
+    assert isinstance(result, Fitted)
+    estimates = result.default_estimates
+    if isinstance(result, Fit):
+        return [sentence(e, result.table) for e in estimates if e.quantity in result.quantity_draws]
+    return [sentence(e, result.table) for e in estimates[:MOST_SENTENCES]]
+
+
+def sentence(estimate: Estimate, table: Table) -> str:
+    name = estimate.quantity
+    is_named = spoken(name) != name or has_units(name)
+    subject = f"The {spoken(name)}" if is_named else name
+    if table.variable and name in ("mean", "median"):
+        subject += f" of “{table.variable}”"
+    if math.isnan(estimate.estimate):
+        return f"{subject} is undefined."
+    if estimate.infinite_share == 1:
+        return f"{subject} is infinite."
+    said = f"{subject} is {amount(estimate, estimate.estimate, table)} {interval(estimate, table)}."
+    return f"{said} {estimate.caveat.replace(name, spoken(name), 1)}".strip()
+
+
+def interval(estimate: Estimate, table: Table) -> str:
+    low, high = (amount(estimate, end, table) for end in (estimate.lower, estimate.upper))
+    ends = f"{low} or more" if estimate.upper == math.inf else f"{low} to {high}"
+    return f"({estimate.prob * 100:g}% interval: {low if low == high else ends})"
+
+
+def amount(estimate: Estimate, value: float, table: Table) -> str:
+    if math.isinf(value):
+        return "infinite"
+    if is_share(estimate.quantity):
+        return rounded(100 * value, 25 * (estimate.upper - estimate.lower)) + "%"
+    return with_unit(estimate.shown(value), table.unit if has_units(estimate.quantity) else "")
+
+
+def with_unit(number: str, unit: str) -> str:
+    if unit in CURRENCIES:
+        return f"-{unit}{number[1:]}" if number.startswith("-") else unit + number
+    return number + unit if unit in ("", "%", "°") else f"{number} {unit}"
+
+
+def _comparison(comparison: Comparison) -> list[str]:
+    ranks, (best, *others) = comparison.summary(), comparison.fits
+    said = [f"Of {len(comparison.fits)} fitted, the model that predicts the data best is {best}."]
+    for name in others[:1]:
+        said.append(
+            f"Next is {name}, behind by {ranks.elpd_diff[name]:,.1f} in leave-one-out log "
+            f"predictive density (standard error {ranks.diff_se[name]:,.1f})."
+        )
+    for quantity in comparison.quantities:
+        fits = comparison.fits.values()
+        found = [e for fit in fits for e in fit.default_estimates if e.quantity == quantity]
+        if all(e.quantity != quantity for e in comparison.best.default_estimates):
+            continue
+        text = sentence(found[0], comparison.table)
+        said.append(f"Under {best}, {text[0].lower()}{text[1:]}")
+        ordered = sorted((e for e in found if not math.isnan(e.estimate)), key=float)
+        if len(ordered) > 1:
+            low, high = (amount(e, e.estimate, comparison.table) for e in (ordered[0], ordered[-1]))
+            said[-1] += f" The models' estimates run from {low} to {high}."
+    return said
+
+
+def _regression(fit: RegressionFit) -> list[str]:
+    model, table = fit.model, fit.table
+    terms = [name for name in model.predictors[0].coefficients if name != "b[Intercept]"]
+    found = [e for e in fit.default_estimates if e.quantity in terms]
+    said = [_effect(fit, estimate) for estimate in found[:MOST_SENTENCES]]
+    quantity = "mean" if model.family.discrete else "median"
+    groups = [(name, e) for name, es in fit.group_estimates.items() for e in es]
+    groups = sorted((g for g in groups if g[1].quantity == quantity), key=lambda g: g[1].estimate)
+    if len(groups) > 1:
+        low, high = (
+            f"{amount(e, e.estimate, table)} for “{name}” {interval(e, table)}"
+            for name, e in (groups[0], groups[-1])
+        )
+        by = " and ".join(fit.grouping(None))
+        said.append(f"By {by}, the {quantity} runs from {low} to {high}.")
+    return said or [sentence(e, table) for e in fit.default_estimates[:MOST_SENTENCES]]
+
+
+def _effect(fit: RegressionFit, b: Estimate) -> str:
+    """A coefficient, as a change in the outcome where it is one."""
+    term, family = b.quantity[2:-1], fit.model.family
+    names = fit.model.predictors[0].design.names
+    column = term.partition("[")[0]
+    interacts = any(":" in name and column in name for name in names)
+    truncated = fit.options.truncate_below is not None or fit.options.truncate_above is not None
+    plain = "Intercept" in names and column in fit.covariates and not interacts
+    if not plain or truncated or fit.options.spread or family.name == "pareto":
+        return sentence(b, fit.table)
+    change = f"One more unit of {term}"
+    if column != term:
+        change = f"Against the reference level of {column}, “{term[len(column) + 1 : -1]}”"
+    if family.signed:
+        shift = replace(b, quantity="mean")
+        by = amount(shift, b.estimate, fit.table)
+        return f"{change} goes with a difference in the mean of {by} {interval(shift, fit.table)}."
+    with np.errstate(over="ignore"):
+        ratio = Estimate.of(term, np.exp(b.draws.ravel()), b.prob, float(np.exp(b.estimate)))
+    outcome = "odds" if family.name == "binomial" else "mean" if family.discrete else "median"
+    ends = interval(replace(ratio, quantity=""), fit.table)
+    return f"{change} goes with {ratio.shown(ratio.estimate)} times the {outcome} {ends}."
