@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from binstan.errors import InputError
-from binstan.tables.grid import TOP, Grid
+from binstan.tables.grid import TOP, Grid, is_gap
 from binstan.tables.headers import Header, says, shorten, top_header, words_for
 from binstan.tables.labels import is_open_end
 from binstan.tables.layout import Request
@@ -23,7 +23,8 @@ def named_bounds(request: Request, rows: Ints, free: list[int], labelled: list[i
             [lowers[x], uppers[x]] for x in lowers if uppers.get(x, lowers[x]) != lowers[x]
         ]:
             below = rows[rows > row]
-            cells = [text for i in pair for text in grid.columns[i].distinct(below) if text]
+            cells = [text for i in pair for text in grid.columns[i].distinct(below)]
+            cells = [text for text in cells if not is_gap(text)]
             numeric = 2 * sum(is_number(text) or is_open_end(text) for text in cells) >= len(cells)
             if numeric and (not labelled or _agree(request, below, labelled[0], pair[0])):
                 return pair
@@ -98,6 +99,8 @@ def _values(
     ]
     if request.options.edges:
         return [i for i in numeric if i not in keys][:1] or numeric[:1]
+    if any(says(header.name(i), "lower", "upper") for i in numeric[:-1]):
+        return []  # Which end of its bin each number is, only --edges can say.
     if len(numeric) == 1 and not words:
         return numeric
     rest = [i for i in numeric if i not in keys + index]

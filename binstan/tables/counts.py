@@ -48,6 +48,9 @@ def choose_counts(
     plain = [i for i in headed(header, columns, "", "counted") if not says(header.name(i), "key")]
     if len(plain) > 2:  # Among AT, BE and DK, SE is Sweden.
         plain = [i for i in columns if i in plain or len(header.name(i)) == 2]
+        named = [i for i in named if i not in plain]
+    if len(plain) > 1 and [header.name(i) for i in named] == ["N"]:  # A count, or North?
+        raise _question(header, columns)
     plain = [i for i in plain if i > bins] or [i for i in plain if header.name(i)]
     found = named or plain or headed(header, columns, "percent") or headed(header, columns, "mass")
     if not found and len(columns) == 1:

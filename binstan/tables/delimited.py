@@ -16,9 +16,8 @@ from binstan.tables.grid import Column, Grid, limit_shape
 
 def read_delimited(text: str, separator: str) -> Grid:
     if f'{separator} "' in text:
-        text = re.sub(
-            f'{re.escape(separator)} +"(?=[^\\n{re.escape(separator)}])', f'{separator}"', text
-        )
+        mark = re.escape(separator)  # A doubled quote is inside a cell, and keeps its space.
+        text = re.sub(f'{mark} +"(?=[^\\n{mark}])(?!"[^\\n{mark}])', f'{separator}"', text)
     try:
         head = islice(csv.reader(io.StringIO(text[:100_000]), delimiter=separator), 500)
         width = mode([len(row) for row in head if row] or [1])

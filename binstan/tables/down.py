@@ -111,13 +111,15 @@ class _Down:
         ):
             return False
         if not spare:
-            return bool(exact or times.max() > 1 or self.request.meanings.is_codebook)
-        if exact and not self.request.value("bins"):
+            coded = self.request.meanings.is_codebook
+            return bool(exact or times.max() > 1 or coded or self.request.covariates)
+        if not len(codes) or (exact and not self.request.value("bins")):
             return False
-        if times.max() == 1 and not exact:
-            return False
-        if not exact and not self._keys(self.bin_rows, [])[2] and times.min() * 2 >= times.max():
-            return False
+        if not exact:
+            by, _, clashes = self._keys(self.bin_rows, [])
+            even = times.min() * 2 >= times.max()
+            if times.max() == 1 or (not clashes and even and set(spare) - set(by)):
+                return False
         values = self.labels.low[codes]
         like_a_tally = times.min() == times.max() and (not exact or (values % 1 == 0).all())
         if weights := headed(self.header, spare, "mass"):

@@ -29,9 +29,12 @@ def find_layout(request: Request) -> Layout:
             return across(request, _label_row(request, insist=True) or 0, columns)
         return down(request, columns)
 
-    spoken_for = [*covariates, *request.setting_columns().values()]
-    spoken_for += [name for option in ("by", "count", "weights") for name in request.value(option)]
-    taken = locate(grid, spoken_for)
+    given = [name for option in ("by", "count", "weights") for name in request.value(option)]
+    settings = locate(grid, [*request.setting_columns().values()])  # These may name a row instead.
+    taken = locate(grid, [*covariates, *given])
+    taken += [
+        column for column in settings if 2 * grid.columns[column].numeric[rows].sum() > len(rows)
+    ]
     free = [column for column in range(len(grid.columns)) if column not in taken]
     texts = {column: grid.columns[column].distinct(rows) for column in free}
     scores = {column: _score(meanings, texts[column]) for column in free}
@@ -109,6 +112,8 @@ def _label_row(request: Request, insist: bool) -> int | None:
     for row in [*range(first - 1, max(first - TOP, 0) - 1, -1), *top]:
         cells = grid.row(row)
         if grid.fill[row] < 2 or (grid.names and row >= grid.names + 2 and not insist):
+            continue
+        if meanings.is_codebook and not _starts_table(grid, row):
             continue
         below = slice(row + 1, row + 21)
         over_numbers = [

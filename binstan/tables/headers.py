@@ -64,7 +64,7 @@ class Header:
             wide.pop()  # A unit for all the columns, such as "Persons".
         used: list[list[str]] = []
         for count in range(min(depth, len(wide)) or 1, len(wide) + 1):
-            paths = _paths(wide[-count:])
+            paths = _paths(wide[-count:], min(1, *needed) if needed else 1)
             names = {paths[column] for column in needed} - {()}
             if not used or len(names) > len({self.paths[column] for column in needed} - {()}):
                 self.paths, used = paths, wide[-count:]
@@ -140,14 +140,14 @@ def _name(text: str) -> str:
     return re.sub(r"\s*(?:!!|/)\s*", "/", " ".join(text.casefold().split())).rstrip(":")
 
 
-def _paths(rows: list[list[str]]) -> list[Path]:
+def _paths(rows: list[list[str]], first: int) -> list[Path]:
     """A heading spreads right over blank cells, as far as the heading above it does."""
     paths: list[Path] = [()] * len(rows[0])
     for depth, cells in enumerate(rows):
         parents, carried = list(paths), ""
         for column, cell in enumerate(cells):
             spreads = (
-                depth < len(rows) - 1 and column > 1 and parents[column] == parents[column - 1]
+                depth < len(rows) - 1 and column > first and parents[column] == parents[column - 1]
             )
             carried = cell or (carried if spreads else "")
             paths[column] += tuple(filter(None, map(str.strip, carried.split("!!"))))

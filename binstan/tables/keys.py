@@ -44,7 +44,7 @@ def find_keys(
     left, chosen = clashes(groups), {}
     for tier in tiers:
         columns = {
-            index: filled_down(x) for index, x in tier.items() if 1 < len(x.texts) <= most + 1
+            index: filled_down(x) for index, x in tier.items() if 1 < len(x.texts) <= most + 2
         }
         while left and columns:
             finer = {index: combine(groups, column.codes) for index, column in columns.items()}

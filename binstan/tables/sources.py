@@ -7,6 +7,7 @@ import re
 import sys
 import unicodedata
 import zipfile
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -131,8 +132,8 @@ def _from_parquet(data: bytes) -> Grid:
 
 def _from_rows(rows: list[list[Any]], separator: str = "") -> Grid:
     limit_shape(len(rows), max(map(len, rows), default=0))
-    frame = pd.DataFrame(rows, dtype=object)
-    return Grid([_column((), cells) for _, cells in frame.items()], separator)
+    columns = zip_longest(*rows, fillvalue="")
+    return Grid([_column((), pd.Series(cells, dtype=object)) for cells in columns], separator)
 
 
 def _frame_of_series(series: pd.Series) -> pd.DataFrame:

@@ -45,7 +45,9 @@ def check_counts(records: Records, part: Ints) -> None:
     counts = records.count[part]
     bad = part[~((counts >= 0) & (counts <= checks.MAX_COUNT))]
     if len(bad):
-        record = bad[np.argmin(records.origin[bad])]
+        # By bin and not by row, so that a batch gives the same reason whatever the rows' order.
+        bad = bad[records.entry[bad] == records.entry[bad].min()]
+        record = min(bad[np.argsort(records.origin[bad])], key=records.cell)
         what = "weight" if records.layout.respondents else "count"
         cell, value = records.cell(record), records.count[record]
         raise InputError(problems.unreadable_count(records.place(record), what, cell, value))

@@ -75,7 +75,7 @@ ENGLISH: Language = {
         "lower": r"lower|low|lo|lb|min|minimum|from|left|start",
         "upper": r"upper|high|hi|ub|max|maximum|to|right|end",
         "bound": r"bounds?|edges?|limits?|boundary|bin|class",
-        "count": r"counts?|\w?freq\w*|n|nj|f|num|number|obs|observed|estimates?|tally",
+        "count": r"counts?|\w?freq\w*|n|nj|num|number|obs|observed|estimates?|tally",
         "counted": r"population|pop|persons|people|households|families|respondents|responses|"
         r"cases|deaths|no of",
         "value": r"values?",
