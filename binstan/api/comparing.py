@@ -36,7 +36,7 @@ def compare(
     ):
         if family or formula or options:
             raise InputError("Finished fits are ranked as they are, with no other option.")
-        return _rank(dict(data) if isinstance(data, Mapping) else _named(data), {})
+        return rank(dict(data) if isinstance(data, Mapping) else _named(data), {})
     reading, checked = split_options(options)
     formulas = _listed(formula)
     source = read_input(data, reading, covariates_of(formulas, checked.spread))
@@ -84,10 +84,10 @@ def compare_input(
             failures[name] = str(error)
     if not fits:
         raise InputError(f"No model could be fitted. {next(iter(failures.values()))}")
-    return _rank(fits, failures, options)
+    return rank(fits, failures, options)
 
 
-def _rank(
+def rank(
     fits: dict[str, Fitted], failures: dict[str, str], options: FitOptions | None = None
 ) -> Comparison:
     maxima = {}

@@ -11,7 +11,7 @@ from binstan.families import family_named
 from binstan.models.regression.design import covariate_names
 from binstan.options import FitOptions, validated
 from binstan.results.result import Origin
-from binstan.tables import Cells, ReadOptions, Table, read_cells, read_table, read_tables
+from binstan.tables import Cells, ReadOptions, Table, read_regressions, read_table, read_tables
 
 Input = Table | Cells  # what one fit takes
 
@@ -47,13 +47,19 @@ def read_inputs(
     """Every table of the data by its key; with covariates, the cells of each regression."""
     if covariates is None:
         return read_tables(data, **reading)
-    return {"": read_cells(data, covariates, **reading)}
+    return read_regressions(data, covariates, **reading)
 
 
 def read_input(data: Any, reading: dict[str, Any], covariates: list[str] | None) -> Input:
     if covariates is None:
         return read_table(data, **reading)
-    return read_cells(data, covariates, **reading)
+    regressions = read_regressions(data, covariates, **reading)
+    if len(regressions) > 1:
+        raise InputError(
+            f"--by parts the file into {len(regressions):,} regressions. Choose one with --group, "
+            "fit them all with binstan.batch, or leave out --by for one regression of all rows."
+        )
+    return next(iter(regressions.values()))
 
 
 def origin_of(data: Any, reading: dict[str, Any]) -> Origin:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import binstan
+from binstan.cli.batch_commands import batch, rerun
 from binstan.cli.options import given, with_options
 from binstan.cli.output import USAGE, Format, note, print_frame, say
 from binstan.options import FitOptions
@@ -107,4 +108,4 @@ def doctor() -> None:
     raise typer.Exit(0 if all(ok for _, _, ok in findings) else USAGE)
 
 
-COMMANDS = [read, fit, compare, report, eject, doctor]
+COMMANDS = [read, fit, compare, batch, rerun, report, eject, doctor]

@@ -1,0 +1,52 @@
+"""`batch` and `rerun`. Their imports wait, so that a worker can load its own at the same time."""
+
+import logging
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from binstan.batches.options import WorkerOptions
+from binstan.errors import InputError
+from binstan.options import validated
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from binstan.batches.differences import Rerun
+
+log = logging.getLogger("binstan")
+Folder = str | os.PathLike[str]
+
+
+def batch(data: Any, out: Folder | None = None, **options: Any) -> "pd.DataFrame":
+    """Fit every table of a path or DataFrame, or every dataset and model of a TOML spec.
+
+    Keywords are those of `fit`, and `workers`, `scheduler` and `save_draws`. Returns the rows of
+    summary.csv. With `out` the results are kept there, and the same call resumes.
+    """
+    from binstan.batches.spec import make_plan
+    from binstan.batches.workers import start_workers
+
+    plan = make_plan(data, options)
+    if plan.settings.save_draws and out is None:
+        raise InputError("--save-draws needs a folder for them. Give --out.")
+    try:
+        with start_workers(plan.settings) as workers:
+            from binstan.batches.running import run_plan
+
+            folder = workers.scratch / "batch" if out is None else Path(out).expanduser()
+            return run_plan(plan, workers, folder, keep=out is not None)
+    except KeyboardInterrupt:
+        if out is not None:
+            log.warning("Stopped. Finished tables are kept in %s: the same command resumes.", out)
+        raise
+
+
+def rerun(folder: Folder, **options: Any) -> "Rerun":
+    """Repeat a saved fit, comparison or batch from what it stored, and list what differs.
+
+    Nothing in the folder changes. `workers` and `scheduler` apply to a batch.
+    """
+    from binstan.batches.repeating import repeat
+
+    return repeat(Path(folder).expanduser(), validated(WorkerOptions, options))

@@ -1,0 +1,26 @@
+"""All that a result depends on, other than its table and options."""
+
+import functools
+import hashlib
+from pathlib import Path
+
+import binstan
+from binstan.engine import STAN_DIR
+from binstan.engine.toolchain import ensure_toolchain
+
+
+@functools.cache
+def environment() -> dict[str, str]:
+    from binstan.runs.manifest import versions
+
+    return versions(ensure_toolchain().version) | {"code": code_hash()}
+
+
+@functools.cache
+def code_hash() -> str:
+    """Of binstan's Python and Stan source, which can change while its version does not."""
+    digest = hashlib.sha256()
+    for root, pattern in [(Path(binstan.__file__).parent, "*.py"), (STAN_DIR, "*.stan")]:
+        for path in sorted(root.rglob(pattern), key=Path.as_posix):
+            digest.update(path.read_text(encoding="utf-8").encode())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,128 @@
+"""A batch's folder: one run at a time, whole files only, and never over a file of the user's."""
+
+import itertools
+import json
+import logging
+import os
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from binstan.batches.jobs import Job
+from binstan.errors import InputError
+from binstan.runs.folder import CLUTTER, files_in
+from binstan.runs.manifest import MANIFEST, read_manifest, sha256, to_json
+
+log = logging.getLogger("binstan")
+TABLES, REPORT, DRAWS, RESUME = "tables.parquet", "report.html", "draws", ".binstan-resume"
+OUTPUTS = (TABLES, "summary.parquet", "summary.csv")
+
+
+class BatchFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.journal = path / RESUME / "fits.sqlite"
+        self.staged = path / RESUME / "staged"  # files are written here, then moved into place
+
+    def publish(self, manifest: dict[str, Any]) -> None:
+        """The manifest moves last, so it never describes files that are still to come."""
+        manifest["outputs"] = {name: sha256(self.staged / name) for name in OUTPUTS}
+        (self.staged / MANIFEST).write_bytes(to_json(manifest))
+        before = _manifest(self.path, "batch")
+        for name, digest in manifest["outputs"].items():
+            own = {digest, before.get("outputs", {}).get(name)}
+            path = self.path / name
+            if path.exists() and (path.is_dir() or sha256(path) not in own):
+                _set_aside(path)
+        for path in (self.path / MANIFEST, self.path / REPORT):
+            if path.exists() and not before:
+                _set_aside(path)
+        (self.path / REPORT).unlink(missing_ok=True)
+        for name in (*OUTPUTS, MANIFEST):
+            with (self.staged / name).open("r+b") as file:
+                os.fsync(file.fileno())
+            (self.staged / name).replace(self.path / name)
+
+    def has_draws(self, job: Job) -> bool:
+        folder = self.path / DRAWS / str(job.draws_at)
+        saved = _manifest(folder)
+        is_whole = all((folder / name).exists() for name in saved.get("files", ()))
+        return is_whole and saved.get("batch_job") == job.id
+
+    def save_draws(self, job: Job, files: dict[str, bytes]) -> None:
+        new, target = self.staged / "new", self.path / DRAWS / str(job.draws_at)
+        marked = to_json(json.loads(files[MANIFEST]) | {"batch_job": job.id})
+        for name, content in (files | {MANIFEST: marked}).items():
+            if not (new / name).resolve().is_relative_to(new.resolve()):
+                raise InputError(f"A worker sent a file named {name!r}, outside its folder.")
+            (new / name).parent.mkdir(parents=True, exist_ok=True)
+            (new / name).write_bytes(content)
+        if target.exists():
+            self._discard(target)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        new.rename(target)
+
+    def discard_draws_except(self, current: Collection[str]) -> None:
+        """Or draws would stand beside a summary that they no longer match."""
+        for manifest in list((self.path / DRAWS).rglob(MANIFEST)):
+            job = _manifest(manifest.parent).get("batch_job")
+            if job and job not in current and ".kept" not in manifest.parent.name:
+                self._discard(manifest.parent)
+
+    def _discard(self, folder: Path) -> None:
+        saved = _manifest(folder)
+        names = set(files_in(folder)) - {MANIFEST, REPORT} - CLUTTER
+        if "batch_job" in saved and all(saved["files"].get(n) == sha256(folder / n) for n in names):
+            shutil.rmtree(folder.rename(self.staged / "old"))
+        else:
+            _set_aside(folder)
+
+
+@contextmanager
+def claim(path: Path) -> Iterator[BatchFolder]:
+    """Other files in the folder stay as they are."""
+    is_new = not path.exists()
+    if not (path / RESUME).is_dir() and not _manifest(path, "batch"):
+        for name in (*OUTPUTS, MANIFEST, REPORT, DRAWS):
+            if os.path.lexists(path / name):
+                raise InputError(f"{path / name} is not from a batch. Choose another --out.")
+    folder = BatchFolder(path)
+    try:
+        (path / RESUME).mkdir(parents=True, exist_ok=True)
+        lock = FileLock(path / RESUME / "lock", timeout=0).acquire()
+    except Timeout:
+        raise InputError(
+            f"Another batch is running in {path}. Wait for it, or choose another --out."
+        ) from None
+    except OSError as error:
+        raise InputError(f"Cannot write to {path}: {error.strerror}. Check --out.") from None
+    with lock:
+        try:
+            shutil.rmtree(folder.staged, ignore_errors=True)
+            folder.staged.mkdir()
+            yield folder
+        finally:
+            shutil.rmtree(folder.staged, ignore_errors=True)
+            if not folder.journal.exists():  # it never came to a fit
+                shutil.rmtree(path / RESUME, ignore_errors=True)
+                if is_new and not any(path.iterdir()):
+                    path.rmdir()
+
+
+def _manifest(folder: Path, kind: str | None = None) -> dict[str, Any]:
+    """Empty where there is none of that kind."""
+    try:
+        manifest = read_manifest(folder)
+    except InputError:
+        return {}
+    return manifest if kind in (None, manifest["kind"]) else {}
+
+
+def _set_aside(path: Path) -> None:
+    names = (path.with_name(f"{path.stem}.kept-{n}{path.suffix}") for n in itertools.count(1))
+    kept = path.rename(next(name for name in names if not os.path.lexists(name)))
+    log.warning("%s is not as the batch left it, so it is kept as %s.", path, kept.name)

@@ -1,0 +1,115 @@
+"""What a worker does: fit the tables that it is sent. Only small, flat values travel."""
+
+import io
+import tempfile
+import time
+import zlib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+from pydantic_core import from_json, to_json
+
+from binstan.api import Input, fit_input
+from binstan.errors import FitError, InputError, SetupError
+from binstan.options import FitOptions
+from binstan.results.estimates import COLUMNS
+from binstan.results.regression import RegressionFit
+from binstan.results.result import Fitted
+from binstan.tables import Cells, Table
+
+CHUNK_SECONDS = 0.5  # about the most work that an interruption loses
+
+
+class Model(NamedTuple):
+    options: FitOptions
+    sources: dict[str, str] | None  # of the user's own Stan program
+
+
+class Job(NamedTuple):
+    id: str  # a hash of all that decides the result
+    key: str
+    table: bytes
+    covariates: bytes | None
+    model: Model
+    draws_at: str | None = None
+
+
+class Outcome(NamedTuple):
+    rows: bytes  # compressed JSON; see `rows_of`
+    settled: bool = True  # whether another try would give the same
+    draws: dict[str, bytes] | None = None  # the files of a saved fit
+
+    @classmethod
+    def failure(cls, key: str, reason: str, settled: bool = False) -> "Outcome":
+        return cls(_packed([failed_row(key, reason)]), settled)
+
+
+def failed_row(key: str, reason: str) -> list[Any]:
+    # The row has the table's name already.
+    reason = " ".join(reason.removeprefix(f"{key}: ").split())
+    return [key, "", *[float("nan")] * len(COLUMNS), "failed", "", reason[:1].upper() + reason[1:]]
+
+
+def rows_of(packed: bytes) -> list[list[Any]]:
+    """A fit's own rows, each followed by the method and a message."""
+    return list(from_json(zlib.decompress(packed)))
+
+
+def _packed(rows: list[list[Any]]) -> bytes:
+    return zlib.compress(to_json(rows, inf_nan_mode="constants", fallback=float), 1)
+
+
+def encode(data: Input) -> tuple[bytes, bytes | None]:
+    if isinstance(data, Cells):
+        return to_json(data.table.to_dict()), data.covariates.to_parquet()
+    return to_json(data.to_dict()), None
+
+
+def decode(table: bytes, covariates: bytes | None) -> Input:
+    found = Table.from_dict(from_json(table))
+    return found if covariates is None else Cells(pd.read_parquet(io.BytesIO(covariates)), found)
+
+
+def fit_chunk(jobs: list[Job]) -> list[Outcome]:
+    """The outcomes of the first jobs: as many as fit in the time, and at least one."""
+    outcomes, deadline = [], time.monotonic() + CHUNK_SECONDS
+    for job in jobs:
+        outcomes.append(_outcome(job))
+        if time.monotonic() > deadline:
+            break
+    return outcomes
+
+
+def _outcome(job: Job) -> Outcome:
+    try:
+        fit = fit_input(decode(job.table, job.covariates), *job.model)
+        return Outcome(_packed(_rows(fit)), draws=_saved(fit) if job.draws_at else None)
+    except (OSError, SetupError):
+        raise  # the machine's fault, which every other table would meet too
+    except InputError as error:
+        return Outcome.failure(job.key, str(error), settled=True)
+    except FitError as error:  # perhaps a timeout, a full disk or a kill
+        return Outcome.failure(job.key, str(error))
+    except Exception as error:
+        return Outcome.failure(job.key, f"Unexpected {type(error).__name__}: {error}")
+
+
+def _rows(fit: Fitted) -> list[list[Any]]:
+    estimates = list(fit.default_estimates)
+    if isinstance(fit, RegressionFit):
+        estimates += [e for group in fit.group_estimates.values() for e in group]
+    why = "" if fit.status == "ok" else fit.notes[0]
+    return [
+        [*row, fit.run.method, f"{why} {estimate.caveat}".strip()]
+        for row, estimate in zip(fit.rows(), estimates, strict=True)
+    ]
+
+
+def _saved(fit: Fitted) -> dict[str, bytes]:
+    from binstan.runs.folder import files_in
+    from binstan.runs.saving import save
+
+    with tempfile.TemporaryDirectory(prefix="binstan-") as scratch:
+        folder = save(fit, Path(scratch, "fit"), pictures=False)
+        return {name: (folder / name).read_bytes() for name in files_in(folder)}

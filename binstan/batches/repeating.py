@@ -1,0 +1,79 @@
+"""Repeat a saved run from what its folder holds."""
+
+from pathlib import Path
+from typing import Any
+
+from binstan.api.comparing import rank
+from binstan.api.fitting import fit_input
+from binstan.batches import differences
+from binstan.batches.differences import Rerun
+from binstan.batches.environment import environment
+from binstan.batches.folder import TABLES, claim
+from binstan.batches.options import WorkerOptions
+from binstan.batches.parts import Part
+from binstan.batches.running import Batch
+from binstan.batches.workers import start_workers
+from binstan.errors import InputError
+from binstan.results.comparison import Comparison
+from binstan.results.regression import RegressionFit
+from binstan.results.result import Fitted, Result
+from binstan.runs import load
+from binstan.runs.manifest import read_manifest, sha256
+from binstan.tables import Cells
+from binstan.text import as_csv
+
+
+def repeat(folder: Path, options: WorkerOptions) -> Rerun:
+    manifest = read_manifest(folder)
+    if not (folder / "summary.csv").is_file():
+        raise InputError(f"The saved run in {folder} lacks summary.csv. Restore it, or fit again.")
+    if manifest["kind"] == "batch":
+        summary, inputs, versions = _batch(folder, manifest, options)
+    else:
+        summary, inputs, versions = _single(load(folder), manifest)
+    results = differences.in_results((folder / "summary.csv").read_bytes(), summary)
+    return Rerun(results, list(dict.fromkeys(inputs)), list(dict.fromkeys(versions)))
+
+
+def _batch(
+    folder: Path, manifest: dict[str, Any], options: WorkerOptions
+) -> tuple[bytes, list[str], list[str]]:
+    tables = folder / TABLES
+    if not tables.is_file() or sha256(tables) != manifest["outputs"][TABLES]:
+        raise InputError(f"{tables} is missing or damaged. Restore it, or run the batch again.")
+    parts, inputs = [Part(**part) for part in manifest["parts"]], []
+    for part in parts:
+        inputs += differences.in_file(part.input["path"], part.input["sha256"])
+        if part.stan_path and part.sources:
+            inputs += differences.in_program(part.stan_path, part.sources)
+    with start_workers(options) as workers, claim(workers.scratch / "batch") as scratch:
+        Batch(parts, tables, scratch, workers).complete()
+        versions = differences.in_versions(manifest["versions"], workers.environment())
+        return (scratch.staged / "summary.csv").read_bytes(), inputs, versions
+
+
+def _single(saved: Result, manifest: dict[str, Any]) -> tuple[bytes, list[str], list[str]]:
+    inputs = differences.in_file(saved.origin.path, saved.origin.sha256)
+    versions = differences.in_versions(manifest["versions"], environment())
+
+    def again(fit: Fitted) -> Fitted:
+        data = Cells(fit.covariates, fit.table) if isinstance(fit, RegressionFit) else fit.table
+        sources = fit.run.sources
+        if fit.options.stan:
+            inputs.extend(differences.in_program(fit.options.stan, sources))
+        new = fit_input(data, fit.options, sources)
+        versions.extend(
+            f"binstan's Stan file {name} has changed."
+            for name, text in new.run.sources.items()
+            if sources.get(name, text) != text
+        )
+        return new
+
+    result: Result
+    if isinstance(saved, Comparison):
+        fits = {name: again(fit) for name, fit in saved.fits.items()}
+        result = rank(fits, saved.failures, saved.options)
+    else:
+        assert isinstance(saved, Fitted)
+        result = again(saved)
+    return as_csv(result.to_frame()).encode(), inputs, versions

@@ -1,0 +1,174 @@
+"""A batch from start to end: read, fit what is missing, write the summary."""
+
+import dataclasses
+import itertools
+import logging
+import os
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow.parquet as pq
+
+from binstan import engine, report
+from binstan.batches.dispatch import dispatch
+from binstan.batches.folder import DRAWS, REPORT, TABLES, BatchFolder, claim
+from binstan.batches.jobs import Job, failed_row, rows_of
+from binstan.batches.journal import Journal, open_journal
+from binstan.batches.parts import Part, Unreadable, naming, store_tables
+from binstan.batches.progress import showing_progress
+from binstan.batches.spec import Plan
+from binstan.batches.summary import STATUS, write_summary
+from binstan.batches.workers import Workers
+from binstan.errors import InputError, SetupError
+from binstan.results.result import option_words
+from binstan.runs.manifest import FORMAT_VERSION, read_manifest
+from binstan.text import terminal_text
+
+log = logging.getLogger("binstan")
+
+
+def run_plan(plan: Plan, workers: Workers, path: Path, keep: bool) -> pd.DataFrame:
+    parts = [Part.of(request) for request in plan.requests]
+    try:
+        with claim(path) as folder:
+            notes = store_tables(plan.requests, parts, folder.staged / TABLES)
+            for note in notes:
+                log.info("%s", terminal_text(note))
+            run = Batch(parts, folder.staged / TABLES, folder, workers, plan.settings.save_draws)
+            tallies = run.complete()
+            log.info("%s", _outcome(**tallies))
+            if not keep:
+                return read_summary(folder.staged)
+            if (path / DRAWS).exists():
+                folder.discard_draws_except({job.id for job in run.jobs()})
+            folder.publish(_manifest(plan, parts, workers, path) | tallies | {"notes": notes})
+            summary = read_summary(path)
+            report.write_batch(summary, read_manifest(path), path / REPORT)
+            return summary
+    except OSError as error:
+        kept = f" Finished tables are kept in {path}: the same command resumes." if keep else ""
+        raise SetupError(f"The batch stopped: {error}. Check the free space.{kept}") from error
+
+
+def read_summary(folder: Path) -> pd.DataFrame:
+    with pq.ParquetFile(folder / "summary.parquet") as file:
+        return file.read(use_threads=False).to_pandas(self_destruct=True)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Each pass streams the tables from their file, so memory does not grow with their number."""
+
+    parts: list[Part]
+    tables: Path
+    folder: BatchFolder
+    workers: Workers
+    save_draws: bool = False
+
+    def complete(self) -> dict[str, dict[str, int]]:
+        """Leaves the summary among the folder's staged files."""
+        if self.workers.is_local:
+            _compile(self.parts)
+        with open_journal(self.folder.journal) as journal:
+            self._fit_missing(journal)
+            for part in self.parts:
+                self._require_usable_options(part, journal)
+            is_spec = bool(self.parts[0].dataset)
+            return write_summary(self._rows(journal), self.folder.staged, is_spec)
+
+    def jobs(self) -> Iterator[Job]:
+        return (job for part in self.parts for job in self._of(part) if isinstance(job, Job))
+
+    def _of(self, part: Part) -> Iterator[Job | Unreadable]:
+        return part.jobs(self.tables, self.workers.environment(), self.save_draws)
+
+    def _is_done(self, job: Job, journal: Journal) -> bool:
+        if not journal.is_settled(job):
+            return False
+        return not job.draws_at or self.folder.has_draws(job) or bool(_refusal(job, journal))
+
+    def _fit_missing(self, journal: Journal) -> None:
+        missing = [not self._is_done(job, journal) for job in self.jobs()]
+        count, done = sum(missing), len(missing) - sum(missing)
+        log.info("Tables to fit: %s%s.", f"{count:,}", f"; already done: {done:,}" * (done > 0))
+        with showing_progress(done, len(missing)) as advance:
+            for finished in dispatch(itertools.compress(self.jobs(), missing), count, self.workers):
+                for job, outcome in finished:
+                    if outcome.draws:
+                        self.folder.save_draws(job, outcome.draws)
+                journal.add(finished)
+                advance(len(finished))
+
+    def _require_usable_options(self, part: Part, journal: Journal) -> None:
+        """When several tables are all refused in the same words, the fault is in the options."""
+        reasons, tables = set(), 0
+        for job in self._of(part):
+            reasons.add(_refusal(job, journal) if isinstance(job, Job) else "")
+            tables += 1
+            if "" in reasons or len(reasons) > 1:
+                return
+        if tables > 1:
+            with naming(part):
+                raise InputError(f"No table can be fitted. {reasons.pop()}")
+
+    def _rows(self, journal: Journal) -> Iterator[list[list[Any]]]:
+        for part in self.parts:
+            for job in self._of(part):
+                if isinstance(job, Job):
+                    rows = rows_of(journal.outcome(job).rows)
+                else:
+                    rows = [failed_row(*job)]
+                yield [[*row, part.dataset, part.model] for row in rows]
+
+
+def _refusal(job: Job, journal: Journal) -> str:
+    """Why the fit would not take this table; empty if it did."""
+    outcome = journal.outcome(job)
+    row = rows_of(outcome.rows)[0]
+    return str(row[-1]) if outcome.settled and row[STATUS] == "failed" else ""
+
+
+def _compile(parts: list[Part]) -> None:
+    """Before any fit, so that a mistake in a Stan file stops the batch at once."""
+    programs = set()
+    for part in parts:
+        options = part.fit_options
+        if options.stan and part.sources:
+            with naming(part):
+                engine.compile_sources(part.sources, options.stan.name)
+        else:
+            programs.add("regression" if options.formula or options.spread else "importance")
+    engine.precompile(programs)
+
+
+def _outcome(counts: dict[str, int], methods: dict[str, int]) -> str:
+    statuses = ", ".join(f"{number:,} {status}" for status, number in counts.items())
+    ran = ", ".join(f"{number:,} by {method}" for method, number in methods.items())
+    return f"Done: {statuses}{f' ({ran})' if ran else ''}."
+
+
+def _manifest(plan: Plan, parts: list[Part], workers: Workers, path: Path) -> dict[str, Any]:
+    first, command = parts[0], None
+    if isinstance(plan.source, str | os.PathLike):
+        words = [word for item in plan.given.items() for word in option_words(*item)]
+        command = shlex.join(["binstan", "batch", str(plan.source), *words, "--out", str(path)])
+    shared = {
+        name: value
+        for name, value in first.options.items()
+        if all(part.options.get(name) == value for part in parts)
+    }
+    return {
+        "format": "binstan",
+        "format_version": FORMAT_VERSION,
+        "kind": "batch",
+        "command": command,
+        "seed": first.fit_options.seed,
+        "prob": first.fit_options.prob,
+        "options": shared,
+        "versions": workers.environment(),
+        "parts": [dataclasses.asdict(part) for part in parts],
+    }

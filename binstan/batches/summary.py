@@ -1,0 +1,41 @@
+"""summary.csv and summary.parquet, written a block at a time."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from binstan.results.estimates import COLUMNS
+from binstan.results.result import SUMMARY_COLUMNS
+from binstan.text import as_csv
+
+STATUSES = ("ok", "misfit", "prior-driven", "unconverged", "failed")
+STATUS = SUMMARY_COLUMNS.index("status")
+METHOD = STATUS + 1
+TABLES_PER_BLOCK = 2000
+
+
+def write_summary(
+    tables: Iterator[list[list[Any]]], folder: Path, is_spec: bool
+) -> dict[str, dict[str, int]]:
+    """From each table's rows. Returns how many tables had each status and each method."""
+    names = [*SUMMARY_COLUMNS, "method", "message", *(["dataset", "model"] if is_spec else [])]
+    schema = pa.schema({name: "float64" if name in COLUMNS else "string" for name in names})
+    statuses, methods = Counter[str](), Counter[str]()
+    with (
+        (folder / "summary.csv").open("wb") as text,
+        pq.ParquetWriter(folder / "summary.parquet", schema) as parquet,
+    ):
+        while block := list(itertools.islice(tables, TABLES_PER_BLOCK)):
+            columns = list(zip(*itertools.chain(*block), strict=True))[: len(names)]
+            arrays = pa.table(columns, schema=schema)
+            parquet.write_table(arrays)
+            text.write(as_csv(arrays.to_pandas(), header=not statuses).encode())
+            statuses.update(rows[0][STATUS] for rows in block)
+            methods.update(rows[0][METHOD] for rows in block if rows[0][METHOD])
+    counts = {status: statuses[status] for status in STATUSES if statuses[status]}
+    return {"counts": counts, "methods": dict(sorted(methods.items()))}
