@@ -23,7 +23,7 @@ def _described(formula: str, option: str) -> Any:
             f"table's bins; name their column with --bins {left.strip()}."
         )
     try:
-        return formulae.model_description(f"__outcome ~ {right}")
+        return formulae.model_description(f"binstan_outcome ~ {right}")
     except Exception as error:  # the parser has no error class of its own
         raise InputError(
             f"{option} {formula!r} cannot be read: {error} Write it as '~ age + sex + "
@@ -32,7 +32,7 @@ def _described(formula: str, option: str) -> Any:
 
 
 def covariate_names(formula: str | None, option: str = "--formula") -> list[str]:
-    return sorted(_described(formula, option).var_names - {"__outcome"}) if formula else []
+    return sorted(_described(formula, option).var_names - {"binstan_outcome"}) if formula else []
 
 
 @dataclass(frozen=True)
