@@ -85,9 +85,12 @@ def _header_and_rows(request: Request, label_row: int, bins: list[int]) -> tuple
     allowed[: end + 1] = False
     repeated = np.all([column.codes == column.codes[label_row] for column in cells], axis=0)
     inside = np.arange(grid.height) < np.flatnonzero(number).max(initial=0)
-    named = np.any([column.filled & ~column.gap for column in grid.columns], axis=0)
+    named = grid.fill > np.count_nonzero([column.filled & column.gap for column in cells], axis=0)
+    named &= np.any([column.filled for column in grid.columns[: bins[0] or None]], axis=0)
     marked = named & filled & np.all([column.gap for column in cells], axis=0)
     data = number | marked | (inside & named & (grid.fill > 1)) | (grid.names > 0)
+    if label_row == 0:  # A file with no title above has none inside: such a row is a table.
+        data |= inside & named
     rows = np.flatnonzero(allowed & data & ~(repeated & ~cells[-1].numeric))
     titles = np.flatnonzero(allowed & inside & (grid.fill == 1) & ~data)
     if len(titles):

@@ -47,9 +47,6 @@ class Tables(Mapping[str, Table]):
     def __contains__(self, name: object) -> bool:
         return name in self._index
 
-    def __repr__(self) -> str:
-        return f"<{len(self):,} tables>"
-
     def __getitem__(self, name: str) -> Table:
         index = self._index[name]
         try:

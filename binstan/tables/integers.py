@@ -70,6 +70,8 @@ def look_like_counts(table: Table) -> bool:
         return False
     if (table.lower == table.upper).all():
         # Rounded measurements are whole too, but they are large, or rarely tie, or keep off zero.
+        if len(first) > 2 and not (first % 5).any():
+            return False
         ties = table.counts.sum() >= 2 * len(np.unique(first))
         return bool(last.max() <= 50 or (last.max() <= 1000 and ties and first.min() <= 50))
     # "Under 1" is also how measurements start, so an open bottom must be written as "0 or less".

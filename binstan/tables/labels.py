@@ -71,6 +71,7 @@ _OPEN = {
 def tidy(text: str) -> str:
     """Lower case and plain signs, without footnote digits or a Census prefix."""
     text = re.sub(r"(?<!m)[¹²³⁰⁴-⁹]+\)?", "", text.rpartition("!!")[2])
+    text = re.sub(r'^="(.*)"$', r"\1", text)  # How spreadsheets are kept from making dates.
     text = unicodedata.normalize("NFKC", text).lower().translate(_DASHES)
     return " ".join(re.sub(r"(\dk?)_(?=\d)", r"\1-", text).replace("_", " ").split()).strip(":'")
 

@@ -18,6 +18,7 @@ Flags = NDArray[np.bool_]
 NUMERAL = r"(?:\d{1,3}(?:[ ']\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|\.\d+)(?:e[-+]?\d{1,3})?"
 _NUMERAL = re.compile(NUMERAL)
 _EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_USUAL = re.compile(r"-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))")  # A shortcut for most fractions.
 _WITH_MARK = {
     ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d+)?(?:e[-+]?\d+)?"),
     ",": re.compile(r"(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?(?:e[-+]?\d+)?"),
@@ -49,10 +50,10 @@ def numeral(text: str, decimal: str) -> tuple[float, float] | None:
 
 def cell_number(text: str, decimal: str = ".") -> float:
     """The number in a cell, or NaN."""
-    if text.isdecimal():
+    if (text.isdecimal() or _USUAL.fullmatch(text)) and len(text) < 300:
         return float(text)
     match = _CELL.fullmatch(text.translate(_PLAIN_SIGNS).lower())
-    if not match or not (read := numeral(match[3], decimal)):
+    if not match or not (read := numeral(match[3], decimal)) or math.isinf(read[0]):
         return math.nan
     return -read[0] if "-" in (match[1], match[2]) else read[0]
 
@@ -71,7 +72,9 @@ def shown_marks(texts: Iterable[str]) -> tuple[set[str], str]:
     proven: set[str] = set()
     doubtful = ""
     for text in texts:
-        if "." in text or "," in text:
+        if _USUAL.fullmatch(text):
+            proven.add(".")
+        elif "." in text or "," in text:
             for found in _NUMERAL.findall(text.translate(_PLAIN_SIGNS).lower()):
                 if _EITHER.fullmatch(found):
                     doubtful = doubtful if "." in doubtful else found

@@ -14,6 +14,7 @@ from binstan.tables.finding import find_layout
 from binstan.tables.headers import locate, shorten, top_header
 from binstan.tables.layout import Request
 from binstan.tables.meanings import Meanings
+from binstan.tables.named import NamedTables
 from binstan.tables.options import ReadOptions, parse_options
 from binstan.tables.records import Records, read_records
 from binstan.tables.regressions import Regressions
@@ -21,7 +22,7 @@ from binstan.tables.sources import load
 from binstan.tables.table import Table
 
 
-def read_tables(source: Any, **options: Any) -> Mapping[str, Table]:
+def read_tables(source: Any, **options: Any) -> NamedTables:
     """Every table of a path, "-" (standard input), DataFrame, Series or Table, by name.
 
     The options are the fields of `ReadOptions`. A table is built when it is looked up, and a
@@ -32,9 +33,9 @@ def read_tables(source: Any, **options: Any) -> Mapping[str, Table]:
         given = {
             k: v for k, v in options.items() if not (isinstance(v, str) and v == defaults.get(k))
         }
-        return {source.name: source.replace(**given)}
+        return NamedTables({source.name: source.replace(**given)})
     parsed = parse_options(options)
-    return _chosen(Tables(_records(source, parsed)), parsed.group)
+    return NamedTables(_chosen(Tables(_records(source, parsed)), parsed.group))
 
 
 def _chosen(tables: Mapping[str, Any], group: str | int | None) -> Mapping[str, Any]:

@@ -56,7 +56,8 @@ CODES = ["1=0-9", "2=10+", "9=Refused"]
         ("site,0,1,2+|A,5,7,2", {}, {"A": "0:1=5 1:2=7 2:inf=2"}),
         ("age,n|0,5|1,7", {}, {"": "0:1=5 1:2=7"}),
         ("Bin,Frequency|10,1|20,5|More,2", {"edges": "upper"}, {"": "-inf:10=1 10:20=5 20:inf=2"}),
-        ("drug,<=0.5,1,2,>=4|a,1,2,3,4", {"edges": "upper"}, {"a": "-inf:0.5=1 0.5:1=2 1:2=3 2:inf=4"}),
+        ("drug,<=0.5,1,2,>=4|a,1,2,3,4", {"edges": "upper"},
+         {"a": "-inf:0.5=1 0.5:1=2 1:2=3 2:inf=4"}),
         ("mid,n|5,1|15,5", {"edges": "middle"}, {"": "0:10=1 10:20=5"}),
         ("x,n|0-9,1|20-29,-|30+,2", {"blanks": "zero"}, {"": "0:10=1 10:20=0 20:30=0 30:inf=2"}),
     ],
@@ -157,3 +158,20 @@ def test_one_bad_table_leaves_the_others_readable(write, brief):
     assert {name: brief(tables[name]) for name in TWO} == TWO
     with pytest.raises(InputError, match="Table 'Z': Row 4"):
         tables["Z"]
+
+
+def test_a_wide_row_without_counts_is_a_failed_table(write):
+    tables = read_tables(write("place,0-9,10+|A,,|B,1,2"))
+    assert list(tables) == ["A", "B"]
+    with pytest.raises(InputError, match="Table 'A': Row 2.*blank"):
+        tables["A"]
+
+
+def test_summary_of_what_is_left_out(write):
+    path = write("place,0-9,10+,Refused|A,1,2,5|B,1,2,6")
+    assert read_tables(path).left_out_summary() == [
+        "Left out: 'Refused' (in 2 tables): a non-answer."
+    ]
+    assert read_tables(path, group="B").left_out_summary() == [
+        "Left out: 'Refused' (6): a non-answer."
+    ]
