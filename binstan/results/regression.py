@@ -76,12 +76,15 @@ class RegressionFit(Fitted):
 
     def intercepts(self, prob: float | None = None) -> pd.DataFrame:
         """Each group's varying intercept, as a departure from the whole."""
+        return as_frame(self.intercept_estimates(prob))
+
+    def intercept_estimates(self, prob: float | None = None) -> list[Estimate]:
         found, first = [], len(self.model.scalars)
         for name, factor in self.model.factors.items():
             values = self._all[:, first:][:, self.model.intercept_columns[name]]
             for level, column in zip(factor.levels, values.T, strict=True):
                 found.append(self._of(f"u{name[2:-1]}={level}]", column, prob))
-        return as_frame(found)
+        return found
 
     def predict(self, rows: Rows, prob: float | None = None, **quantities: Any) -> pd.DataFrame:
         """Mean, median, sd, Gini and any quantity asked for, such as share_below=20000, by row.
