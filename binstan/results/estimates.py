@@ -102,7 +102,7 @@ def rounded(value: float, uncertainty: float) -> str:
     if not math.isfinite(value):
         return "" if math.isnan(value) else f"{value}"
     size = math.floor(math.log10(abs(value))) if value else 0
-    known = math.isfinite(uncertainty) and uncertainty > 0
+    known = math.isfinite(uncertainty) and uncertainty > 1e-13 * abs(value)
     digits = min(max(size - math.floor(math.log10(uncertainty)) + 2, 3), 10) if known else 6
     if not -5 <= size < 13:
         return f"{value:.{min(digits, 6)}g}"
