@@ -15,6 +15,7 @@ from binstan.plots.canvas import GREY, INK, PALE, finish
 from binstan.plots.labels import number, value_label
 from binstan.plots.scales import Scale
 from binstan.results.estimates import percent
+from binstan.results.wording import with_unit
 from binstan.tables import Table
 
 MOST_SEPARATE = 80  # whole numbers; past this their bars are drawn joined
@@ -56,14 +57,14 @@ class Bars:
             return float(scale.position(np.median(model.each(lambda d: d.quantile(level)))))
 
         def extent(wanted: float, share: float) -> float:
-            most = 0.3 + share
+            most = 0.3 + 2 * share
             return float(np.clip(np.nan_to_num(wanted / span, nan=0.25), 0.08, most) * span)
 
         shares = bins.counts[held] / bins.n
         below, above = shares[np.isinf(low)].sum(), shares[np.isinf(high)].sum()
-        # An open bar ends where the model has all but a sixth of that bin.
-        start = first - extent(first - reach(below / 6), below) if below else first
-        end = last + extent(reach(1 - above / 6) - last, above) if above else last
+        # An open bar ends where the model has all but a fifteenth of that bin.
+        start = first - extent(first - reach(below / 15), below) if below else first
+        end = last + extent(reach(1 - above / 15) - last, above) if above else last
         left = start - np.clip(np.nan_to_num(start - reach(0.003)), 0, 0.2 * span)
         right = end + np.clip(np.nan_to_num(reach(0.997) - end), 0, 0.2 * span)
         drawn = [np.where(np.isinf(low), scale.value(start), lower)]
@@ -72,7 +73,10 @@ class Bars:
         if bins.exact.any() or start == end:
             limits = scale.value(np.array([left - span / 20, right + span / 20]))
         if not scale.log:
-            limits = np.array([min(limits[0], lower[is_pile].min(initial=np.inf)), limits[1]])
+            limits[0] = min(limits[0], lower[is_pile].min(initial=np.inf))
+            limits[1] = max(limits[1], upper[is_pile].max(initial=-np.inf))
+            if limits[0] - bins.start < np.ptp(limits) / 2:
+                limits[0] = bins.start
         limits = limits.clip(bins.start, bins.end)
         if bins.discrete:
             drawn[0], limits[0] = (np.floor(x + 0.5) - 0.5 for x in (drawn[0], limits[0]))
@@ -133,11 +137,12 @@ class Bars:
         gap = 0.08 * self.separate
         name = "Table, overlaps added up" if self.bins.overlap else "Table"
         name = "Values" if self.bins.exact.all() else name
+        from_zero = self.scale.log and not self.bins.discrete and self.bins.lower[self.held[0]] == 0
         looks = {
             name: (~is_open, {"facecolor": PALE, "edgecolor": "white", "linewidth": 0.7}),
-            "Open bin (drawn width is arbitrary)": (
+            f"Open{' or from zero' if from_zero else ' bin'} (width is arbitrary)": (
                 is_open,
-                {"facecolor": "white", "edgecolor": "#B4B9BF", "hatch": "////", "linewidth": 0.7},
+                {"facecolor": "white", "edgecolor": "#C2C6CB", "hatch": "///", "linewidth": 0.7},
             ),
         }
         entries: dict[str, Artist | tuple[Artist, ...]] = {}
@@ -153,8 +158,13 @@ class Bars:
     def label(self, ax: Axes, title: str) -> None:
         self.scale.apply(ax, *self.limits, ticks=10 if self.separate else 7)
         ax.set_ylim(0, None)
-        unit = "whole number" if self.bins.discrete else "unit"
-        height = f"Share per {'tenfold range' if self.scale.log else unit}"
+        per = "tenfold range" if self.scale.log else "whole number"
+        if not self.scale.log and not self.separate:
+            step = 10.0 ** np.floor(np.log10(np.ptp(self.limits) / 12))
+            step = max(step, 1) if self.bins.discrete else step
+            ax.yaxis.set_major_formatter(lambda height, _: number(height * step))
+            per = f"interval of {with_unit(number(step), self.table.unit)}"
+        height = f"Share per {per}"
         finish(ax, title, value_label(self.table) + ", log scale" * self.scale.log, height)
 
     def _mark_values(self, ax: Axes, shares: Array) -> None:

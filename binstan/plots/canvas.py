@@ -39,7 +39,8 @@ def panels(count: int, columns: int, height: float) -> list[Axes]:
     """A new figure of this many axes, in rows of this height."""
     columns = min(count, columns)
     rows = math.ceil(count / columns)
-    figure = Picture((WIDTH, rows * height), layout="constrained", facecolor="white")
+    figure = Picture((WIDTH, rows * height), facecolor="white")
+    figure.set_layout_engine("constrained", wspace=0.05, hspace=0.06)
     return [styled(figure.add_subplot(rows, columns, k + 1)) for k in range(count)]
 
 
@@ -72,8 +73,11 @@ def legend(ax: Axes, entries: dict[str, Artist | tuple[Artist, ...]], **options:
 
 def figure_legend(ax: Axes, entries: dict[str, Artist | tuple[Artist, ...]]) -> None:
     """Under the axes, where it can cover nothing."""
-    labels = [plain(label, 36, 4) for label in entries]
-    options: dict[str, Any] = {"frameon": False, "fontsize": 9, "ncols": min(len(labels), 3)}
+    labels = [plain(label, 42, 4) for label in entries]
+    widths = sorted(7 + max(map(len, label.split("\n"))) for label in labels)
+    fitting = max(k for k in range(1, len(labels) + 1) if sum(widths[-k:]) <= 108)
+    columns = math.ceil(len(labels) / math.ceil(len(labels) / fitting))
+    options: dict[str, Any] = {"frameon": False, "fontsize": 9, "ncols": columns}
     if isinstance(figure := figure_of(ax), Picture):
         figure.legend(list(entries.values()), labels, loc="outside lower center", **options)
     else:
@@ -82,7 +86,7 @@ def figure_legend(ax: Axes, entries: dict[str, Artist | tuple[Artist, ...]]) -> 
 
 def finish(ax: Axes, title: str = "", x: str = "", y: str = "", width: int = 76) -> Figure:
     """`width` is the number of letters that fit across the axes."""
-    ax.set_title(plain(title, width, 3), loc="left", fontsize=11 if width > 60 else 9.5, color=INK)
+    ax.set_title(plain(title, width, 4), loc="left", fontsize=11 if width > 60 else 9.5, color=INK)
     ax.set_xlabel(plain(x, width), fontsize=10 if width > 60 else 9, color=INK)
     ax.set_ylabel(plain(y, 42), fontsize=10 if width > 60 else 9, color=INK)
     return figure_of(ax)

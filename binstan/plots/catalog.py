@@ -7,7 +7,16 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from binstan.errors import InputError, did_you_mean
-from binstan.plots import chains, checks, comparisons, density, lorenz, posteriors, regression, update
+from binstan.plots import (
+    chains,
+    checks,
+    comparisons,
+    density,
+    lorenz,
+    posteriors,
+    regression,
+    update,
+)
 from binstan.plots.canvas import Plot, png
 from binstan.results.comparison import Comparison
 from binstan.results.custom import CustomFit

@@ -1,5 +1,7 @@
 """Observed counts against the expected ones."""
 
+import textwrap
+
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -11,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from binstan.errors import InputError, did_you_mean
 from binstan.plots import canvas
 from binstan.plots.canvas import BLUE, INK, RED, figure_legend, finish, heading, panels
-from binstan.plots.labels import plain, titled, value_label
+from binstan.plots.labels import aside, plain, titled, value_label
 from binstan.results.checks import NO_PARTITION, Check, shown_p_value
 from binstan.results.custom import CustomFit
 from binstan.results.fit import Fit
@@ -62,7 +64,7 @@ def group_checks(
             ax.set_xticks([])
         else:
             _name_bins(ax, found[name].bins.labels, columns)
-        label = f"{name} ({shown_p_value(found[name].excess)})"
+        label = f"{name} {aside(shown_p_value(found[name].excess))}"
         finish(ax, label, y="Count" * (k % columns == 0), width=min(84 // columns, 60))
     figure_legend(axes[0], _entries(fit.options.prob))
     return heading(axes[0], titled(fit.table, title))
@@ -105,10 +107,10 @@ def _entries(prob: float) -> dict[str, Artist | tuple[Artist, ...]]:
 def _name_bins(ax: Axes, labels: tuple[str, ...], columns: int = 1) -> None:
     most = MOST_LABELS // columns
     shown = np.arange(len(labels))[:: -(-len(labels) // most)]
-    labels = tuple(labels[k].replace(" (not listed)", "\n(not listed)") for k in shown)
-    longest = max(len(line) for label in labels for line in label.split("\n"))
-    if (longest + 2) * len(shown) <= 84 // columns:
-        ax.set_xticks(shown, [plain(label) for label in labels])
+    room = max(88 // columns // len(shown) - 1, 1)
+    wrapped = [textwrap.wrap(labels[k], room, break_long_words=False) for k in shown]
+    if all(len(lines) <= 3 and max(map(len, lines), default=0) <= room for lines in wrapped):
+        ax.set_xticks(shown, [plain("\n".join(lines), lines=3) for lines in wrapped])
     else:
-        texts = [plain(label.replace("\n", " "), 26 if columns == 1 else 20, 1) for label in labels]
+        texts = [plain(labels[k], 26 if columns == 1 else 20, 1) for k in shown]
         ax.set_xticks(shown, texts, rotation=45, ha="right", rotation_mode="anchor", fontsize=8)

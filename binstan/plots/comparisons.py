@@ -8,7 +8,7 @@ from binstan.arrays import Array
 from binstan.plots import overlays
 from binstan.plots.canvas import GREY, finish, heading, panels
 from binstan.plots.intervals import as_rows, draw_rows, height_for, limits
-from binstan.plots.labels import name_rows, quantity_label, titled
+from binstan.plots.labels import name_rows, number, quantity_label, titled
 from binstan.plots.scales import Scale
 from binstan.results.comparison import Comparison
 from binstan.results.estimates import Estimate, percent
@@ -30,11 +30,11 @@ def ranking(comparison: Comparison) -> Figure:
     first.axvline(0, color=GREY, linewidth=0.8, zorder=0)
     weighted = [f"{name} ({weight:.0%})" for name, weight in ranks["weight"].items()]
     width = 72 // columns
-    finish(first, x="elpd behind the best, ± 1 standard error", width=width)
+    finish(first, x="elpd behind the best,\n± 1 standard error", width=width)
     for ax, quantity in zip(others, quantities, strict=True):
         _quantity(ax, comparison, quantity)
         interval = f"{comparison.options.prob * 100:g}% interval"
-        finish(ax, x=f"{quantity_label(quantity, comparison.table)}, {interval}", width=width)
+        finish(ax, x=f"{quantity_label(quantity, comparison.table)},\n{interval}", width=width)
     for ax in axes:
         name_rows(ax, weighted if ax is first else [""] * len(names))
         ax.grid(axis="y", color="#ECEEF0")
@@ -43,12 +43,17 @@ def ranking(comparison: Comparison) -> Figure:
 
 
 def _elpd_axis(ax: Axes, behind: Array) -> None:
-    """Logarithmic past 1 where one poor model would hide the race among the good ones."""
+    """Logarithmic far from zero, where one poor model would hide the race among the good ones."""
     finite = np.nan_to_num(behind, nan=0, posinf=0, neginf=0)
     if finite.max() < 100:
         Scale().apply(ax, *limits(finite, Scale()), ticks=4)
-    else:
-        Scale(log=True, discrete=True).apply(ax, -0.4, 1.6 * finite.max(), ticks=2)
+        return
+    powers = 10.0 ** np.arange(1, np.log10(finite.max()) + 0.2)
+    ticks = [0, *powers[:: -(-len(powers) // 3)]]
+    ax.set_xscale("asinh", linear_width=5)
+    ax.set_xticks(ticks, [number(tick) for tick in ticks])
+    ax.set(xlim=(1.2 * finite.min() - 2, 2 * finite.max()))
+    ax.minorticks_off()
 
 
 def _quantity(ax: Axes, comparison: Comparison, quantity: str) -> None:

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from binstan.arrays import Array
 from binstan.distributions import Draws
+from binstan.distributions.histogram import Histogram
 from binstan.plots.bars import Bars
 from binstan.plots.canvas import BLUE, figure_legend, figure_of, line_style, single
 from binstan.plots.labels import titled
@@ -64,6 +65,8 @@ def draw_fit(
 def curves(bars: Bars, fit: Fit, draws: Draws) -> tuple[Array, Array]:
     """The middles of narrow cells, and each draw's mean density over them."""
     edges, scale = bars.cells(CELLS), bars.scale
+    if isinstance(first := draws.parts[0][1], Histogram) and not bars.separate:
+        edges = _snapped(edges, first.edges)
     probs = draws.each(lambda d: d.prob(edges[:-1], edges[1:]))
     if fit.posterior.flexible:
         for low, high in zip(bars.lower[bars.is_pile], bars.upper[bars.is_pile], strict=True):
@@ -71,6 +74,14 @@ def curves(bars: Bars, fit: Fit, draws: Draws) -> tuple[Array, Array]:
             probs -= draws.each(lambda d, a=a, b=b: d.prob(a, b))  # type: ignore[misc]
     positions = scale.position(edges)
     return scale.value((positions[:-1] + positions[1:]) / 2), probs / np.diff(positions)
+
+
+def _snapped(edges: Array, cuts: Array) -> Array:
+    """Moved onto the cuts of a model that is flat between them, which would show as saw teeth."""
+    movable = (edges > cuts[0]) & (edges < cuts[-1])
+    movable[[0, -1]] = False
+    moved = cuts[np.searchsorted(cuts, edges[movable])]
+    return np.unique([*edges[~movable], *moved[moved < edges[-1]]])
 
 
 def _steps(bars: Bars, fit: CustomFit) -> tuple[Array, Array]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.markers import CARETLEFT, CARETRIGHT
 
 from binstan.arrays import Array
 from binstan.plots.canvas import BLUE
@@ -40,10 +41,11 @@ def draw_rows(ax: Axes, rows: Array, shift: float = 0, **look: Any) -> Artist:
     y, (left, right) = np.arange(len(rows)) + shift, ax.get_xlim()
     low, middle, high = rows.T
     ends, color = rows.clip(left, right), look["color"]
-    ax.hlines(y, ends[:, 0], ends[:, 2], color=color, linewidth=min(1.6, 150 / len(rows)))
-    for beyond, x, marker in [(low < left, left, "<"), (high > right, right, ">")]:
+    alpha = 1 if len(rows) <= MOST_NAMED else 0.4
+    ax.hlines(y, *ends.T[::2], color=color, linewidth=min(1.6, 150 / len(rows)), alpha=alpha)
+    for beyond, x, marker in [(low < left, left, CARETLEFT), (high > right, right, CARETRIGHT)]:
         if beyond.any():
-            ax.plot(np.full(beyond.sum(), x), y[beyond], marker, color=color, clip_on=False)
+            ax.plot(np.full(beyond.sum(), x), y[beyond], marker=marker, color=color, linestyle="")
     inside = (middle >= left) & (middle <= right)
     return ax.plot(middle[inside], y[inside], linestyle="", **look)[0]
 

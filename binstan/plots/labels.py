@@ -14,7 +14,7 @@ from binstan.tables import Table
 
 def plain(text: object, width: int = 76, lines: int = 2) -> str:
     """Users' text, wrapped, which matplotlib takes neither for mathematics nor for hidden."""
-    letters = "".join(c if c.isprintable() or c == "\n" else " " for c in str(text))
+    letters = "".join(c if c.isprintable() or c in "\n\xa0" else " " for c in str(text))
     wrapped = [line for part in letters.split("\n") for line in textwrap.wrap(part, width)]
     if len(wrapped) > lines:  # labels often differ only at the end, so that is kept
         rest = " ".join(wrapped[lines - 1 :])
@@ -23,10 +23,17 @@ def plain(text: object, width: int = 76, lines: int = 2) -> str:
     return f" {escaped}" if escaped.startswith("_") else escaped
 
 
+def aside(text: str) -> str:
+    """In brackets, and never broken across lines."""
+    return f"({text})".replace(" ", "\xa0")
+
+
 def number(value: float) -> str:
     for size, suffix in [(1e12, "T"), (1e9, "B"), (1e6, "M")]:
         if size <= abs(value) < 1e3 * size and math.isclose(value, float(f"{value:.4g}")):
             return f"{value / size:.4g}{suffix}".replace("-", "−")
+    if 1e-7 <= abs(value) < 1e-4:
+        return f"{value:.15f}".rstrip("0").replace("-", "−")
     text = f"{value + 0.0:,.10g}".replace("e-0", "e-").replace("e+", "e")
     return text.replace("-", "−")
 

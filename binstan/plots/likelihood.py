@@ -10,10 +10,11 @@ from binstan.arrays import Array
 from binstan.families import Prior
 from binstan.models.posterior import Posterior
 
-POINTS, NODES, ROUNDS, WIDENINGS = 41, 256, 25, 6
+POINTS, NODES, ROUNDS, WIDENINGS = 41, 256, 25, 12
 NUMBERS_AT_ONCE = 2_000_000
 NEGLIGIBLE = 7.0  # in log likelihood, under the peak
 DF = 5
+OUTWARDS = np.array([-1, 1])
 
 
 @dataclass(frozen=True)
@@ -24,29 +25,26 @@ class Likelihood:
     name: str
 
     def curve(self) -> tuple[Array, Array]:
-        """Values that take in the posterior and the likelihood's peak, and log heights there.
-
-        A likelihood that never falls off is followed only near the posterior.
-        """
+        """Values that take in the posterior, and the likelihood until it dies or levels out."""
         low, high = np.quantile(self._draws[:, 0], [0.0005, 0.9995])
-        near = np.array([low, high]) + 0.25 * (high - low) * np.array([-1, 1])
-        ends = near
+        ends = near = np.array([low, high]) + 0.25 * (high - low) * OUTWARDS
         for _ in range(WIDENINGS):
             free = np.linspace(*ends, POINTS)
             heights = self.log_heights(free)
-            rising = heights[[0, -1]] > heights.max() - NEGLIGIBLE / 2
-            if not rising.any():
+            sides = np.array([heights[: POINTS // 4], heights[::-1][: POINTS // 4]])
+            unfinished = (sides[:, 0] > heights.max() - NEGLIGIBLE / 2) & (np.ptp(sides, 1) > 0.3)
+            if not unfinished.any():
                 break
-            ends = ends + rising * np.array([-1, 1]) * np.ptp(ends)
-        if ends is not near:
-            matters = np.flatnonzero(heights > heights.max() - NEGLIGIBLE)
-            reach = free[[max(matters[0] - 1, 0), min(matters[-1] + 1, POINTS - 1)]]
-            if heights.argmax() not in (0, POINTS - 1) or not rising.any():
-                reach = np.where(rising, free[heights.argmax()], reach)
-            reach = np.where(rising & (np.abs(reach - near) > 3 * np.ptp(near)), near, reach)
-            free = np.linspace(min(reach[0], near[0]), max(reach[1], near[1]), 3 * POINTS)
-            heights = self.log_heights(free)
-        return self._priors[self.name].constrain(free), heights
+            ends = ends + unfinished * OUTWARDS * np.ptp(ends) / 2
+        matters = free[heights > heights.max() - NEGLIGIBLE]
+        step = free[1] - free[0]
+        low, high = min(matters[0] - step, near[0]), max(matters[-1] + step, near[1])
+        own, prior = self._priors[self.name], self.posterior.models[0].priors[self.name]
+        bulk = [own.unconstrain(value) for value in prior.quantile(np.array([0.001, 0.999]))]
+        if max(high, bulk[1]) - min(low, bulk[0]) < 3 * (high - low):  # the prior is near enough
+            low, high = min(low, bulk[0]), max(high, bulk[1])
+        free = np.linspace(low, high, 3 * POINTS)
+        return own.constrain(free), self.log_heights(free)
 
     @np.errstate(all="ignore")
     def log_heights(self, free: Array) -> Array:
@@ -60,20 +58,21 @@ class Likelihood:
         residual = cov[1:, 1:] - np.outer(slope, cov[0, 1:])
         covs = np.tile(residual + 1e-12 * np.diag(np.diag(cov)[1:]), (len(free), 1, 1))
         # The same evenly spread nodes serve every value, which keeps the curve smooth.
-        nodes = stats.t.ppf(stats.qmc.Sobol(size, scramble=False).random(NODES) + 0.5 / NODES, DF)
+        count = NODES * min(size, 2) ** 2
+        nodes = stats.t.ppf(stats.qmc.Sobol(size, scramble=False).random(count) + 0.5 / count, DF)
         log_q = stats.t.logpdf(nodes, DF).sum(1)
         heights, todo = np.empty(len(free)), np.arange(len(free))
         for _ in range(ROUNDS):
             roots = np.linalg.cholesky(covs[todo])
             others = centers[todo, None] + nodes @ roots.swapaxes(1, 2)
-            points = np.dstack([free[todo].repeat(NODES).reshape(-1, NODES), others])
-            log_w = self._log_joint(points.reshape(-1, size + 1)).reshape(-1, NODES) - log_q
+            points = np.dstack([free[todo].repeat(count).reshape(-1, count), others])
+            log_w = self._log_joint(points.reshape(-1, size + 1)).reshape(-1, count) - log_q
             heights[todo] = special.logsumexp(log_w, 1) + np.linalg.slogdet(roots)[1]
             weights = special.softmax(log_w, 1)
             centers[todo] = (weights[..., None] * others).sum(1)
             apart = others - centers[todo, None]
             covs[todo] = 0.5 * (covs[todo] + (weights[..., None] * apart).swapaxes(1, 2) @ apart)
-            poor = 1 / (weights**2).sum(1) < NODES / 2 ** ((size + 1) / 2)
+            poor = 1 / (weights**2).sum(1) < count / 2 ** ((size + 1) / 2)
             if not (todo := todo[poor]).size:
                 break
         return heights

@@ -32,5 +32,6 @@ def lorenz(fit: Fit, *, ax: Axes | None = None) -> Figure:
     entries = {"Equality": (equality,), f"Fit, with its {prob * 100:g}% band": (shade, line)}
     legend(ax, dict(entries), loc="upper left")
     title = titled(fit.table, f"Lorenz curve; Gini {summary_text(fit.gini())}")
+    title += f"\n{fit.mean().caveat}"
     total = f"Share of the total{': ' + fit.table.variable if fit.table.variable else ''}"
     return finish(ax, title, "Share of the population, lowest values first", total, width=61)

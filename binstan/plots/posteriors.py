@@ -83,6 +83,8 @@ def draw_posterior(ax: Axes, estimate: Estimate, scale: Scale, position: int = 0
 
 def summary_text(estimate: Estimate) -> str:
     text = estimate.with_interval.removesuffix("*").replace("inf", "∞")
+    if estimate.infinite_share == 1:
+        return "infinite in every draw"
     if estimate.infinite_share:
         return f"{text}; infinite in {percent(estimate.infinite_share)} of draws"
     return "undefined" if np.isnan(estimate.estimate) else text
@@ -98,7 +100,7 @@ def posterior(
         quantity = list(dict.fromkeys(first + names))[: MOST_PANELS if ax is None else 1]
     wanted = [quantity] if isinstance(quantity, str | Estimate) else list(quantity)
     estimates = [q if isinstance(q, Estimate) else estimate_named(fit, q) for q in wanted]
-    if not estimates or ax is not None and len(estimates) > 1:
+    if not estimates or (ax is not None and len(estimates) > 1):
         raise InputError("Name one quantity for ax=, or one or more without it.")
     interval = f"{estimates[0].prob * 100:g}% highest-density interval"
     if len(estimates) == 1:
@@ -111,7 +113,7 @@ def posterior(
     for panel, estimate in zip(axes, estimates, strict=True):
         _panel(panel, estimate, ticks=3)
         label = quantity_label(estimate.quantity, fit.table)
-        finish(panel, summary_text(estimate), label, width=90 // columns)
+        finish(panel, f"{label}\n{summary_text(estimate)}", width=87 // columns)
     return heading(axes[0], titled(fit.table, f"Estimates, each with its {interval}"))
 
 

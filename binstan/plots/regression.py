@@ -11,7 +11,7 @@ from binstan.errors import InputError, did_you_mean
 from binstan.models.regression.design import keys
 from binstan.plots.canvas import BLUE, GREY, INK, RED, figure_legend, finish, single
 from binstan.plots.intervals import MOST_NAMED, as_rows, draw_named, draw_rows, height_for, limits
-from binstan.plots.labels import name_rows, quantity_label, titled
+from binstan.plots.labels import aside, name_rows, quantity_label, titled
 from binstan.plots.scales import Scale
 from binstan.plots.unpooled import Pooling
 from binstan.results.estimates import rounded
@@ -25,6 +25,8 @@ def forest(fit: RegressionFit, *, ax: Axes | None = None) -> Figure:
     """The coefficients and the sds of groups. An intercept, on a scale of its own, is left out."""
     terms = {*fit.model.coefficients, *fit.model.factors} - {"b[Intercept]", "b_spread[Intercept]"}
     shown = [e for e in fit.default_estimates if e.quantity in terms] or fit.default_estimates
+    if not terms - fit.model.factors.keys():  # with no covariate, the groups are the effects
+        shown = shown + fit.intercept_estimates()
     ax, rows = single(ax, height_for(len(shown))), as_rows(shown)
     draw_named(ax, [e.quantity for e in shown], rows, Scale())
     Scale().apply(ax, *limits(np.append(rows, 0), Scale()), ticks=5)
@@ -46,17 +48,19 @@ def pooling(fit: RegressionFit, *, by: str | None = None, ax: Axes | None = None
     scale = Scale(log=not fit.model.family.signed)
     own, pooled = (np.exp(r) if scale.log else r for r in (found.unpooled, found.pooled))
     unit = f" ({fit.table.unit})" if fit.table.unit else ""
-    label = "Ratio to the typical group" if scale.log else f"Difference from the typical group{unit}"
+    label = (
+        "Ratio to the typical group" if scale.log else f"Difference from the typical group{unit}"
+    )
     title = titled(fit.table, f"Partial pooling by {by}")
     if len(levels) > MOST_NAMED:
         ax = single(ax, 4.4)
         markers = _by_size(ax, found.sizes, own[:, 1], pooled[:, 1], scale)
-        figure = finish(ax, title, "Size of the group, log scale", label)
+        figure = finish(ax, title, "Size of the group, in order", label)
     else:
         ax, order = single(ax, height_for(len(levels)) + 0.4), np.argsort(-pooled[:, 1])
         scale.apply(ax, *limits(np.array([own, pooled]), scale), ticks=6)
         markers = [draw_rows(ax, own[order], -0.17, **OWN), draw_rows(ax, pooled[order], 0.17)]
-        name_rows(ax, [f"{levels[k]} (n = {found.sizes[k]:,.0f})" for k in order])
+        name_rows(ax, [f"{levels[k]} {aside(f'n = {found.sizes[k]:,.0f}')}" for k in order])
         ax.axvline(float(scale.log), color=GREY, linewidth=0.8, zorder=0)
         figure = finish(ax, title, f"{label}, {fit.options.prob * 100:g}% interval")
     figure_legend(ax, dict(zip(["On its own", "Partly pooled"], markers, strict=True)))
@@ -66,16 +70,18 @@ def pooling(fit: RegressionFit, *, by: str | None = None, ax: Axes | None = None
 def _by_size(ax: Axes, sizes: Array, own: Array, pooled: Array, scale: Scale) -> list[Artist]:
     """A line from each group's own estimate to its pooled one: small groups move most."""
     low, high = limits(np.array([own, pooled]), scale)
-    Scale(log=True).apply(ax, *limits(sizes, Scale(log=True)))
+    x, ticks = np.argsort(np.argsort(sizes)), np.linspace(0, len(sizes) - 1, 7).astype(int)
+    ax.set_xticks(ticks, [f"{size:,.0f}" for size in np.sort(sizes)[ticks]])
+    ax.margins(x=0.015)
     scale.apply(ax, low, high, 6, on="y")
     ax.axhline(float(scale.log), color=GREY, linewidth=0.8, zorder=0)
-    ax.vlines(sizes, own.clip(low, high), pooled, color=GREY, linewidth=0.6)
+    ax.vlines(x, own.clip(low, high), pooled, color=GREY, linewidth=0.6)
     for beyond, y, marker in [(own < low, low, "v"), (own > high, high, "^")]:
         if beyond.any():
-            ax.plot(sizes[beyond], np.full(beyond.sum(), y), marker, color=RED, clip_on=False)
+            ax.plot(x[beyond], np.full(beyond.sum(), y), marker, color=RED, clip_on=False)
     return [
-        *ax.plot(sizes, own, linestyle="", markersize=4, markeredgewidth=0.7, **OWN),  # type: ignore[arg-type]
-        *ax.plot(sizes, pooled, "o", markersize=2.5, color=BLUE),
+        *ax.plot(x, own, linestyle="", markersize=4, markeredgewidth=0.7, **OWN),  # type: ignore[arg-type]
+        *ax.plot(x, pooled, "o", markersize=2.5, color=BLUE),
     ]
 
 
@@ -95,7 +101,9 @@ def effect(
     is_curve = covariate not in fit.categorical and seen.nunique() > 2
     if is_curve:
         across = Scale.suiting(seen.min(), seen.max())
-        rows = pd.DataFrame(fit.typical | {covariate: across.between(seen.min(), seen.max(), STEPS)})
+        rows = pd.DataFrame(
+            fit.typical | {covariate: across.between(seen.min(), seen.max(), STEPS)}
+        )
     else:
         rows = fit.group_rows(covariate)
     found = _predicted(fit, rows, covariate, quantity)

@@ -52,8 +52,10 @@ class Scale:
                 set_scale("function", functions=(self.position, self.value))
             else:
                 set_scale("log")
-            wide = high > 4 * low
-            axis.set_major_locator(FixedLocator(self._log_ticks(low, high, ticks)) if wide else even)
+            wide = high > 6 * low
+            axis.set_major_locator(
+                FixedLocator(self._log_ticks(low, high, ticks)) if wide else even
+            )
             axis.set_minor_locator(NullLocator())
         axis.set_major_formatter(Numbers())
         (ax.set_xlim if on == "x" else ax.set_ylim)(low, high)

@@ -30,7 +30,7 @@ def update(fit: Fit, *, quantity: str | None = None, ax: Axes | None = None) -> 
     ax, prior = single(ax), fit.posterior.models[0].priors[name]
     values, log_heights = Likelihood(fit.posterior, name).curve()
     values, distinct = np.unique(values, return_index=True)
-    scale = Scale.suiting(values[0], values[-1])
+    scale = Scale.suiting(values[0], values[-1]) if prior.domain[0] == 0 else Scale()
     x = scale.between(values[0], values[-1], 600)
     relative = (log_heights[distinct] - log_heights.max()).clip(-50)
     likelihood = interpolate.PchipInterpolator(scale.position(values), relative)(scale.position(x))

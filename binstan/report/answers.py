@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from binstan.models.regression.design import keys
 from binstan.results.comparison import Comparison
 from binstan.results.estimates import Estimate, rounded
 from binstan.results.fit import Fit
 from binstan.results.regression import RegressionFit
 from binstan.results.result import Fitted, Result
-from binstan.results.wording import has_units, is_share, spoken
+from binstan.results.wording import has_units, is_share, spoken, with_unit
 from binstan.tables import Table
-from binstan.tables.words import CURRENCIES
 
 MOST_SENTENCES = 8  # of coefficients or a program's variables; the table under them has all
 
@@ -39,7 +39,9 @@ def sentence(estimate: Estimate, table: Table) -> str:
         return f"{subject} is undefined."
     if estimate.infinite_share == 1:
         return f"{subject} is infinite."
-    said = f"{subject} is {amount(estimate, estimate.estimate, table)} {interval(estimate, table)}."
+    value = amount(estimate, estimate.estimate, table)
+    value = "probably infinite" if estimate.estimate == math.inf else value
+    said = f"{subject} is {value} {interval(estimate, table)}."
     return f"{said} {estimate.caveat.replace(name, spoken(name), 1)}".strip()
 
 
@@ -51,16 +53,10 @@ def interval(estimate: Estimate, table: Table) -> str:
 
 def amount(estimate: Estimate, value: float, table: Table) -> str:
     if math.isinf(value):
-        return "infinite"
+        return "infinity" if value > 0 else "minus infinity"
     if is_share(estimate.quantity):
         return rounded(100 * value, 25 * (estimate.upper - estimate.lower)) + "%"
     return with_unit(estimate.shown(value), table.unit if has_units(estimate.quantity) else "")
-
-
-def with_unit(number: str, unit: str) -> str:
-    if unit in CURRENCIES:
-        return f"-{unit}{number[1:]}" if number.startswith("-") else unit + number
-    return number + unit if unit in ("", "%", "°") else f"{number} {unit}"
 
 
 def _comparison(comparison: Comparison) -> list[str]:
@@ -115,7 +111,10 @@ def _effect(fit: RegressionFit, b: Estimate) -> str:
         return sentence(b, fit.table)
     change = f"One more unit of {term}"
     if column != term:
-        change = f"Against the reference level of {column}, “{term[len(column) + 1 : -1]}”"
+        levels = keys(fit.model.patterns, [column]).unique()
+        others = [level for level in levels if f"{column}[{level}]" not in names]
+        reference = f"“{others[0]}”" if len(others) == 1 else "the reference level"
+        change = f"Against {reference}, {column} “{term[len(column) + 1 : -1]}”"
     if family.signed:
         shift = replace(b, quantity="mean")
         by = amount(shift, b.estimate, fit.table)

@@ -58,18 +58,23 @@ def notebook_html(result: Result) -> str:
 
 
 def _summary(result: Result) -> dict[str, Any]:
-    if isinstance(result, Comparison):
-        estimates = result.text_frame()
+    if isinstance(result, Comparison):  # too wide for one table
+        frame = result.text_frame()
+        ranks = frame[frame["status"] != ""].drop(columns=result.quantities)
+        tables = [ranks, frame[result.quantities]] if result.quantities else [ranks]
     else:
         assert isinstance(result, Fitted)
-        estimates = as_text_frame(result.default_estimates)
+        tables = [as_text_frame(result.default_estimates)]
+    groups = _groups(result) if isinstance(result, RegressionFit) else None
+    cells = [str(cell) for t in [*tables, groups] if t is not None for cell in t.to_numpy().flat]
     return {
         "result": result,
         "size": f"{result.table.sample_counts().sum():,.0f}",
         "method": METHOD_NAMES[_fits(result)[0][1].run.method],
         "level": f"{result.options.prob * 100:g}%",
-        "estimates": estimates,
-        "groups": _groups(result) if isinstance(result, RegressionFit) else None,
+        "tables": tables,
+        "groups": groups,
+        "starred": any(cell.endswith("*") for cell in cells),
     }
 
 
@@ -94,6 +99,9 @@ def _cells(result: Result) -> pd.DataFrame:
     fit, table = _fits(result)[0][1], result.table
     assert isinstance(fit, RegressionFit)
     columns = {"lower": table.lower, "upper": table.upper, "count": table.counts}
+    if fit.model.family.discrete:
+        first, last = table.integer_bounds()
+        columns = {"first": first.clip(0), "last": last, "count": table.counts}
     bins = pd.DataFrame({name: map(show, values[:MOST_CELLS]) for name, values in columns.items()})
     covariates = fit.covariates.head(MOST_CELLS).reset_index(drop=True).astype(str)
     labels = pd.Index(table.labels[:MOST_CELLS], name="label")

@@ -88,7 +88,8 @@ def _priors(fit: Fitted) -> Finding:
     if not answers:
         return Finding(topic, "unchecked", "No quantity has a finite spread to measure this by.")
     leaning = fit.sensitivity()["prior"][answers]
-    measure = f"power-scaling sensitivity up to {leaning.max():.2f}; {SENSITIVE} or more counts"
+    measure = f"power-scaling sensitivity up to {leaning.max():.2f}; the threshold is {SENSITIVE}"
+    measure += "; shapes inside bins are not measured" * fit.posterior.flexible
     if sensitive := [spoken(name) for name in answers if leaning[name] >= SENSITIVE]:
         text = f"Stronger or weaker priors would move the {_listed(sensitive)} ({measure})."
         return Finding(topic, "caution", text)

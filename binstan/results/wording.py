@@ -3,6 +3,7 @@
 import re
 
 from binstan.tables.numbers import show
+from binstan.tables.words import CURRENCIES
 
 _WORDS = {"sd": "standard deviation", "gini": "Gini coefficient", "theil": "Theil index"}
 _RANGES = {
@@ -33,6 +34,12 @@ def has_units(name: str) -> bool:
 
 def is_share(name: str) -> bool:
     return _parts(name)[0] in ("share_below", "share_above", "top_share")
+
+
+def with_unit(number: str, unit: str) -> str:
+    if unit in CURRENCIES:
+        return f"-{unit}{number[1:]}" if number.startswith("-") else unit + number
+    return number + unit if unit in ("", "%", "°") else f"{number} {unit}"
 
 
 def _parts(name: str) -> tuple[str, list[float]]:

@@ -62,7 +62,6 @@ const columns = [
   })),
   textColumn("method"),
 ];
-if (data.texts.message.values.some(Boolean)) columns.push(textColumn("message"));
 
 const view = { column: statusColumn, sign: 1, page: 0, sorted: [], found: [] };
 
@@ -90,9 +89,12 @@ function showPage(page) {
     for (const column of columns) {
       line.appendChild(element("td", "", column.className)).append(...column.content(row));
     }
-    return line;
+    if (!text("message", row)) return [line];
+    const message = element("tr", "", "message");
+    Object.assign(message.insertCell(), { colSpan: columns.length }).append(element("div", text("message", row)));
+    return [line, message];
   });
-  $("rows").tBodies[0].replaceChildren(...rows);
+  $("rows").tBodies[0].replaceChildren(...rows.flat());
   $("position").textContent = total ? `${count(first + 1)} to ${count(first + rows.length)} of ${count(total)}` : "No row matches";
   $("previous").disabled = page === 0;
   $("next").disabled = first + PAGE >= total;
@@ -114,8 +116,9 @@ function showPlot() {
   const pointAt = drawPlot($("plot"), points, $("logarithmic").checked && !$("logarithmic").disabled);
   const missing = view.found.length - points.length;
   const caption =
-    `The ${q.words} of the ${count(points.length)} rows that match the search, with intervals; orange where the status is not ok.` +
-    (missing ? ` ${count(missing)} more have no finite estimate.` : "") +
+    `The ${q.words} with its interval, for ${count(points.length)} of ${count(everyRow.length)}; orange where the status is not ok.` +
+    (missing ? ` Left out for want of a finite estimate: ${count(missing)}.` : "") +
+    (view.found.length < everyRow.length ? " The search below narrows the plot too." : "") +
     (points.length > MOST_NAMED ? " Some are named; point at any to read it." : "");
   const describe = (p) => (p ? `${p.name}: ${estimateText(q, p.row)} (${intervalText(q, p.row)})` : caption);
   $("plot").onmousemove = (event) => ($("pointed").textContent = describe(pointAt(event.offsetY)));
@@ -139,6 +142,10 @@ $("across").hidden = !data.quantities.length;
 if (data.quantities.length) {
   $("quantity").append(...data.quantities.map((q) => element("option", q.name)));
   $("quantity").onchange = $("logarithmic").onchange = window.onresize = showPlot;
-  $("search").addEventListener("change", showPlot);
+  let pending;
+  $("search").addEventListener("input", () => {
+    clearTimeout(pending);
+    pending = setTimeout(showPlot, 250);
+  });
   showPlot();
 }
