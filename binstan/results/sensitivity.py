@@ -1,5 +1,6 @@
 """Prior sensitivity by power scaling (Kallioinen and others, 2024), through ArviZ."""
 
+import logging
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,5 +25,11 @@ def power_scaling(fit: "Fit") -> pd.DataFrame:
         "log_likelihood": {"counts": fit.posterior.log_likelihood()},
     }
     tree = {name: draws_group(scalars(g), fit.posterior.chains, {}) for name, g in groups.items()}
-    with np.errstate(all="ignore"):
-        return pd.DataFrame(psense_summary(xr.DataTree.from_dict(tree)))
+    # ArviZ logs a pointer to its manual whenever a row is flagged, which a report would repeat.
+    logger = logging.getLogger("arviz_stats.psense")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        with np.errstate(all="ignore"):
+            return pd.DataFrame(psense_summary(xr.DataTree.from_dict(tree)))
+    finally:
+        logger.disabled = was_disabled
