@@ -121,6 +121,7 @@ def store_tables(requests: list[Request], parts: list[Part], path: Path) -> list
             if origin.sha256:
                 part.input["path"] = str(Path(request.data).expanduser().absolute())
             notes += remarks.sentences()
+    pa.default_memory_pool().release_unused()  # what reading took, before more workers start
     return list(dict.fromkeys(notes))
 
 

@@ -56,7 +56,7 @@ def run_plan(plan: Plan, workers: Workers, path: Path, keep: bool) -> pd.DataFra
 
 def read_summary(folder: Path) -> pd.DataFrame:
     with pq.ParquetFile(folder / "summary.parquet") as file:
-        return file.read(use_threads=False).to_pandas(self_destruct=True)
+        return file.read(use_threads=False).to_pandas()
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,7 @@ class Batch:
             _compile(self.parts)
         with open_journal(self.folder.journal) as journal:
             self._fit_missing(journal)
+            self.workers.close()  # the summary and the report need their memory
             for part in self.parts:
                 self._require_usable_options(part, journal)
             is_spec = bool(self.parts[0].dataset)

@@ -1,6 +1,7 @@
 """From a table and options to the models worth fitting."""
 
 import math
+from dataclasses import replace
 
 from binstan.errors import InputError
 from binstan.families import FAMILIES, Bins, Family, Limit, family_named
@@ -11,11 +12,14 @@ from binstan.tables import Table
 
 INF = math.inf
 MOST_BINS, MOST_FLEXIBLE_BINS = 200_000, 2000
-# Left out as bases: special cases of others, and those whose extra shape the flexible part supplies.
-NOT_BASES = {"exponential", "loglogistic", "lomax", "singh-maddala", "gb2"}
+# The default model's bases and their prior odds; docs/flexible.md gives the reasons.
+# The other families are special cases of these, or add a shape that the flexible part supplies.
+BASE_ODDS = {"lognormal": 10.0, "dagum": 1.0, "pareto": 1.0, "gamma": 1.0, "weibull": 1.0, "normal": 1.0}
 # With no family named, a power-law tail has a mean: its index is over 1, and most often 1.5 to 8.
 TAIL_INDEX = "shifted_lognormal(0.7, 0.8, 1)"
 TAIL_PRIORS = {"dagum": {"a": TAIL_INDEX}, "pareto": {"shape": TAIL_INDEX}}
+# A body that looks light-tailed often hides a heavy tail, so these must fit the table as it is.
+LIGHT_TAILED, EXACT_FIT = {"gamma", "weibull", "normal"}, "lognormal(16, 2)"
 
 
 def is_discrete(table: Table, options: FitOptions) -> bool:
@@ -119,9 +123,9 @@ def candidates(table: Table, options: FitOptions) -> list[Model]:
     flexible = bins.is_partition and len(bins) <= MOST_FLEXIBLE_BINS
     bins = bins.completed() if flexible else bins
     models = [
-        Model.build(family, bins, _as_base(family, options), flexible)
+        _base(family, bins, options, flexible, alone=len(families) == 1)
         for family in families
-        if family.name not in NOT_BASES
+        if family.discrete or family.name in BASE_ODDS
     ]
     determined = [model for model in models if model.determined]
     # One parameter that fits a lone cut point says nothing of the rest.
@@ -130,5 +134,10 @@ def candidates(table: Table, options: FitOptions) -> list[Model]:
     return determined
 
 
-def _as_base(family: Family, options: FitOptions) -> FitOptions:
-    return options.model_copy(update={"priors": options.priors | TAIL_PRIORS.get(family.name, {})})
+def _base(family: Family, bins: Bins, options: FitOptions, flexible: bool, alone: bool) -> Model:
+    priors = dict(TAIL_PRIORS.get(family.name, {}))
+    if flexible and not alone and family.name in LIGHT_TAILED and "kappa" not in options.fix:
+        priors["kappa"] = EXACT_FIT
+    options = options.model_copy(update={"priors": priors | options.priors})
+    model = Model.build(family, bins, options, flexible)
+    return replace(model, prior_odds=BASE_ODDS.get(family.name, 1.0))

@@ -160,7 +160,7 @@ def _propose(
         frame = Frame(model, found["origin"][m, :size], found["scale"][m, :size, :size])
         log_ratio = lp - log_q + np.linalg.slogdet(frame.scale)[1]
         log_ratio -= model.family_size * np.log(model.blur(frame.origin[None])[0, 0])
-        log_ratio -= sum(prior.log_mass for prior in model.priors.values())
+        log_ratio += np.log(model.prior_odds) - sum(prior.log_mass for prior in model.priors.values())
         log_ratio[~np.isfinite(log_ratio)] = -np.inf
         parts.append(Proposals(frame, frame.unconstrained(points), log_ratio, data))
     return parts

@@ -16,11 +16,12 @@ from binstan.arrays import Array
 from binstan.distributions import Distribution, Histogram, Tail, parametric
 from binstan.distributions.histogram import whole_number_edges
 from binstan.families import Law
+from binstan.models.departures import open_bin_prior, roughness, tilt_prior
 from binstan.models.model import Model
 
-OPEN_BIN_SD = 0.3  # of the log of the mean excess: within a factor 1.65, nine times in ten
-WIDE_BIN_SD = 0.05  # of the tilt, for each standard deviation that a bin spans
-ROUGHNESS = 1.0
+# Neighbouring bins depart from a family together, which the Dirichlet does not know. So kappa
+# overstates what the family says of sums over bins, such as the mean, by about such a run's length.
+DISCOUNT = 4
 # Where the family changes fastest, cells end at these of its quantiles.
 CELL_LEVELS = special.ndtr(1.7 * special.ndtri(np.linspace(0, 1, 66)[1:-1]))
 
@@ -50,32 +51,22 @@ class Inside:
         bins, kappa = self.model.bins, self.theta[:, -1:]
         expected = self.law.cell_probs(bins.edges)
         expected = np.nan_to_num(expected / expected.sum(1, keepdims=True)).clip(1e-300)
-        alpha = kappa * expected + bins.counts
+        alpha = kappa / DISCOUNT * expected + bins.counts
         shares = rng.standard_gamma(alpha) + 1e-300
         shares /= shares.sum(1, keepdims=True)
         if self.has_tail:  # where the family has run out of digits, it has no tail to lend
             shares[:, -1] *= expected[:, -1] > 1e-290
-        center, sd = self._tilt_prior(alpha / expected, alpha / (kappa + bins.n), kappa * expected)
-        return shares, center + sd * rng.standard_normal(sd.shape), sd
-
-    def _tilt_prior(self, ratio: Array, shares: Array, prior_counts: Array) -> tuple[Array, Array]:
-        """Lean towards the neighbour that outdoes the family; doubt it where the two disagree."""
-        bins = self.model.bins
-        widths = np.subtract(*bins.closed_bounds[::-1])
-        # The change in the log ratio from bin to bin, bounded so that a pile cannot dominate.
-        steps = 2 * np.diff(ratio) / (ratio[:, 1:] + ratio[:, :-1])
-        listed = bins.rows >= 0
-        slopes = steps * (listed[1:] & listed[:-1]) * 2 / (widths[1:] + widths[:-1])
-        padded = np.pad(slopes, [(0, 0), (1, 1)])
-        # A tilt of t changes the log density by 2t from one end of its bin to the other.
-        left, right = padded[:, :-1] * widths / 2, padded[:, 1:] * widths / 2
-        levels = np.append(0, shares.mean(0).cumsum()).clip(1e-3, 1 - 1e-3)
-        floor = WIDE_BIN_SD * np.diff(special.ndtri(levels)) + 0.01
-        center, sd = (left + right) / 2, np.hypot(ROUGHNESS * (left - right) / 2, floor)
+        typical = expected.mean(0)
+        rough = roughness(bins.counts, typical)
+        center, sd = tilt_prior(bins, alpha / expected, shares.mean(0), rough)
         for end, is_open in [(0, bins.start == -np.inf), (-1, bins.end == np.inf)]:
-            if is_open:  # a tilt moves the mean excess half as much as a stretch does
-                sd[:, end] = OPEN_BIN_SD * (1 if end and self.has_tail else 2)
-        return center, sd
+            if is_open:
+                outwards = 1 if end else -1
+                prior = open_bin_prior(bins.counts[::outwards], typical[::outwards], rough)
+                # A tilt moves the mean excess half as much as a stretch does.
+                size = 1 if end and self.has_tail else 2
+                center[:, end], sd[:, end] = size * outwards * prior[0], size * prior[1]
+        return shares, center + sd * rng.standard_normal(sd.shape), sd
 
     def distribution(self, shares: Array, tilts: Array) -> Distribution:
         edges, owner = self.cells

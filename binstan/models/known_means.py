@@ -1,8 +1,8 @@
 """Bring the flexible model's draws into line with a published mean, or a mean for each bin.
 
 A published mean comes from the same answers as the table. So it first says where values lie inside
-their bins, at the observed shares; then each draw's shares are leaned to have that mean too.
-Every tilt moves in proportion to its prior variance and its effect, as in conditioning a normal.
+their bins, at the observed shares; then each draw, with its own shares, is given that mean.
+Everything moves in proportion to its variance and its effect, as in conditioning a normal.
 """
 
 from collections.abc import Callable
@@ -89,30 +89,32 @@ class KnownMeans:
             return shares, tilts
 
         noise = self.se * rng.standard_normal((len(tilts), 1))
-        bins = inside.model.bins
-        observed = bins.counts / bins.n
-        direction = _unit_rows(sd**2 * observed * inside.bin_means(tilts)[1] * ~known)
+        bins, variance = inside.model.bins, sd**2 * ~known
+        observed = np.broadcast_to(bins.counts / bins.n, shares.shape)
+        _, tilts = _moved(inside, observed, tilts, 0.0, variance, self.attainable + noise)
+        return _moved(inside, shares, tilts, 1 / bins.n, variance, self.mean + noise)
 
-        def gap_at_observed(step: Array) -> tuple[Array, Array]:
-            means, slopes = inside.bin_means(tilts + step * direction)
-            gap = means @ observed[:, None] - self.attainable - noise
-            return gap, (slopes * direction) @ observed[:, None]
 
-        tilts = tilts + direction * _solve(gap_at_observed, np.zeros_like(noise))
-        means = inside.bin_means(tilts)[0]
-        lean = _unit_rows(means - self.mean)
+def _moved(
+    inside: Inside, shares: Array, tilts: Array, give: float, variance: Array, target: Array
+) -> tuple[Array, Array]:
+    """Shares and tilts with the target mean. `give` is one over the shares' sample size."""
+    means, slopes = inside.bin_means(tilts)
+    lean = give * (means - (shares * means).sum(1, keepdims=True))
+    lean, tilt = np.split(_unit_rows(np.hstack([lean, variance * shares * slopes])), 2, axis=1)
 
-        def leaned(step: Array) -> Array:
-            weights = shares * np.exp(step * lean)
-            return np.asarray(weights / weights.sum(1, keepdims=True))
+    def leaned(step: Array) -> Array:
+        weights = shares * np.exp(step * lean)
+        return np.asarray(weights / weights.sum(1, keepdims=True))
 
-        def gap_at_shares(step: Array) -> tuple[Array, Array]:
-            weights = leaned(step)
-            mean = (weights * means).sum(1, keepdims=True)
-            slope = (weights * (means - mean) * lean).sum(1, keepdims=True)
-            return mean - self.mean - noise, slope
+    def gap(step: Array) -> tuple[Array, Array]:
+        weights, (means, slopes) = leaned(step), inside.bin_means(tilts + step * tilt)
+        mean = (weights * means).sum(1, keepdims=True)
+        slope = (weights * ((means - mean) * lean + slopes * tilt)).sum(1, keepdims=True)
+        return mean - target, slope
 
-        return leaned(_solve(gap_at_shares, np.zeros_like(noise))), tilts
+    step = _solve(gap, np.zeros_like(target))
+    return leaned(step), tilts + step * tilt
 
 
 def _unit_rows(values: Array) -> Array:

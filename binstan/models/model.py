@@ -68,6 +68,7 @@ class Model:
     family: Family
     bins: Bins
     beliefs: dict[str, Prior | float]  # in the order of theta; kappa only if flexible
+    prior_odds: float = 1.0  # against the other models of an average
 
     @classmethod
     def build(cls, family: Family, bins: Bins, options: FitOptions, flexible: bool) -> "Model":

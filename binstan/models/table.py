@@ -76,8 +76,9 @@ def _stan_data(frame: Frame, use_prior: bool = True) -> dict[str, Any]:
 
 
 def _log_evidence(parts: list[Proposals], models: list[Model]) -> float:
-    """With equal prior odds on the models, and no multinomial constant."""
-    total = special.logsumexp([part.log_evidence for part in parts]) - np.log(len(models))
+    """Of the models together, without the multinomial constant."""
+    total = special.logsumexp([part.log_evidence for part in parts])
+    total -= np.log(sum(model.prior_odds for model in models))
     if models[0].flexible:  # the constant that Stan leaves out
         counts = models[0].bins.counts
         total += special.gammaln(counts[counts > 0]).sum() - special.gammaln(counts.sum())

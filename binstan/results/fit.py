@@ -59,7 +59,7 @@ class Fit(Fitted):
         texts = {}
         for model in self.posterior.models:
             for name, belief in model.beliefs.items():
-                shared = len(self.posterior.models) == 1 or name == "kappa"
+                shared = len(self.posterior.models) == 1
                 if not isinstance(belief, Prior) or self.run.method != "mle":
                     texts[name if shared else f"{model.family.name}.{name}"] = explain.belief(
                         belief

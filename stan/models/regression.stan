@@ -44,6 +44,10 @@ data {
   vector[G] d;
   vector[FT] sd_origin;
 }
+transformed data {
+  matrix[T, 6] sd_priors;
+  for (t in 1:T) sd_priors[t] = priors[P + Q + t];
+}
 parameters {
   vector[F + U + FT] z;
 }
@@ -53,7 +57,7 @@ transformed parameters {
   real log_p_prior;
   {
     vector[FT] free_sds = sd_origin + 0.5 * tail(z, FT);
-    vector[T] sds = constrain(free_sds, priors[P + Q + 1:]);
+    vector[T] sds = constrain(free_sds, sd_priors);
     vector[F + U] beta;
     (beta, log_p_prior) = unwhiten(head(z, F + U),
                                    append_row(zeros_vector(F), inv_square(sds)[factor]),

@@ -21,14 +21,17 @@ def sections(result, tmp_path):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", NAMES)
-def test_every_result_has_its_sections_and_loses_no_note(name, tmp_path):
+def test_every_result_has_its_sections_and_loses_no_note(name, tmp_path, caplog):
     result = sample(name)
+    caplog.clear()
     found = sections(result, tmp_path)
     assert list(found) == SECTIONS
     in_notebook = html.unescape(result._repr_html_())
     for note in result.notes:
         assert note in found["trust"] + found["table"] and note in in_notebook
-    assert "parameters {" in found["model"]
+    run = getattr(result, "best", result).run
+    assert " ".join(run.sources[run.program].split()) in found["model"]
+    assert not caplog.records
     assert not re.search(r"\b(nan|None)\b", found["answer"] + found["trust"])
     assert len(in_notebook) < 12_000 and "<img" not in result._repr_html_()
 

@@ -1,0 +1,70 @@
+"""Priors on the flexible model's tilts: what the neighbouring bins suggest, and how surely."""
+
+import numpy as np
+from scipy import special
+
+from binstan.arrays import Array
+from binstan.families import Bins
+
+OPEN_BIN_SD = 0.4  # of the log of the mean excess: within a factor of two, nine times in ten
+WIDE_BIN_SD = 0.05  # of the tilt, for each standard deviation that a bin spans
+LEAST_SD = 0.01
+MEDIAN_CHI_SQUARE = 0.455
+
+
+def roughness(counts: Array, expected: Array) -> float:
+    """The variance of the table's bin-to-bin zigzag, as a multiple of what sampling would give.
+
+    Third differences leave out a smooth misfit, and their median leaves out a few piles.
+    """
+    held = counts > 0
+    if held.sum() < 6:
+        return 1.0
+    zigzag = np.diff(np.log(counts[held] / expected[held]), 3)
+    sampling = np.convolve(1 / counts[held], [1, 9, 9, 1], "valid")
+    return max(float(np.median(zigzag**2 / sampling)) / MEDIAN_CHI_SQUARE, 1.0)
+
+
+def tilt_prior(bins: Bins, ratio: Array, shares: Array, rough: float) -> tuple[Array, Array]:
+    """Lean towards the neighbour that outdoes the family; doubt it where the two disagree.
+
+    `ratio` is each bin's share over the family's, for each draw; `shares` are typical ones.
+    """
+    widths = np.subtract(*bins.closed_bounds[::-1])
+    # The change in the log ratio from bin to bin, bounded so that a pile cannot dominate.
+    steps = 2 * np.diff(ratio) / (ratio[:, 1:] + ratio[:, :-1])
+    listed = bins.rows >= 0
+    slopes = np.zeros((len(ratio), len(bins) + 1))
+    slopes[:, 1:-1] = steps * (listed[1:] & listed[:-1]) * 2 / (widths[1:] + widths[:-1])
+    # A tilt of t changes the log density by 2t from one end of its bin to the other.
+    left, right = slopes[:, :-1] * widths / 2, slopes[:, 1:] * widths / 2
+    levels = np.append(0, shares.cumsum()).clip(1e-3, 1 - 1e-3)
+    floor = WIDE_BIN_SD * np.diff(special.ndtri(levels)) + LEAST_SD
+    # A table that zigzags between its bins does so inside them too.
+    zigzag = np.minimum((rough - 1) / (bins.counts + 1), 1)
+    return (left + right) / 2, np.sqrt((left - right) ** 2 / 4 + floor**2 + zigzag)
+
+
+def open_bin_prior(counts: Array, expected: Array, rough: float) -> tuple[float, float]:
+    """Center and sd of the log factor on the family's mean excess in the last, open, bin.
+
+    A tail's scale is one over its hazard. Where the table's hazard departs from the family's in
+    the last bins by more than its own roughness explains, that departure is carried one step on.
+    """
+    if len(counts) < 4 or counts[-1] <= 0:
+        return 0.0, OPEN_BIN_SD
+    counts = counts + 0.5
+    seen, modelled = (np.log(values[::-1].cumsum()[::-1]) for values in (counts, expected))
+
+    def departure(first: int, stop: int) -> float:
+        return float(np.log((modelled[first] - modelled[stop]) / (seen[first] - seen[stop])))
+
+    # Two stretches under the open bin, over each of which the number remaining at least halves.
+    top = len(counts) - 1
+    middle = max(np.flatnonzero(seen >= seen[top] + np.log(2)).max(initial=1), 1)
+    bottom = np.flatnonzero(seen >= seen[middle] + np.log(2)).max(initial=0)
+    trend = 2 * departure(middle, top) - departure(bottom, middle)
+    noise = rough * (4 / counts[middle:top].sum() + 1 / counts[bottom:middle].sum())
+    center = trend * (1 - 4 * noise / trend**2) if trend**2 > 4 * noise else 0.0
+    center = float(np.clip(center, -1.5, 1.5)) if np.isfinite(center) else 0.0
+    return center, float(np.hypot(OPEN_BIN_SD, center / 2))
