@@ -1,6 +1,7 @@
 """The options of a fit. Python keywords, command options and batch files all come from here."""
 
 import math
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -24,9 +25,9 @@ def _assignments(value: Any) -> Any:
     pairs = [str(text).partition("=") for text in _listed(value)]
     names = [name.strip() for name, _, _ in pairs]
     if not all(sign for _, sign, _ in pairs):
-        raise ValueError("write it as NAME=VALUE")
+        raise ValueError("Write it as NAME=VALUE")
     if len(set(names)) < len(names):
-        raise ValueError("give each name once")
+        raise ValueError("Give each name once")
     return {name: text.strip() for name, (_, _, text) in zip(names, pairs, strict=True)}
 
 
@@ -43,8 +44,16 @@ def _ranges(value: Any) -> Any:
         items = [items]
     pairs = [item.split(":") if isinstance(item, str) else item for item in items]
     if not all(len(pair) == 2 and float(pair[0]) < float(pair[1]) for pair in pairs):
-        raise ValueError("write it as LOW:HIGH, with LOW under HIGH")
+        raise ValueError("Write it as LOW:HIGH, with LOW under HIGH")
     return pairs
+
+
+def _edges(value: Any) -> Any:
+    """Numbers, which a text may hold between commas."""
+    edges = [float(part) for item in _listed(value) for part in str(item).split(",")]
+    if len(edges) == 1 or not all(low < high for low, high in pairwise(edges)):
+        raise ValueError("Give two or more edges, in increasing order")
+    return edges
 
 
 Finite = Annotated[float, Field(gt=-math.inf, lt=math.inf)]
@@ -99,6 +108,9 @@ class FitOptions(BaseModel):
     layer: Ranges = Field([], description="Report the cost per value of the layer LOW:HIGH.")
     tvar: Probabilities = Field([], description="Report the mean beyond this quantile.")
     theil: bool = Field(False, description="Report the Theil index.")
+    rebin: Annotated[list[float], BeforeValidator(_edges)] = Field(
+        [], description="Report the counts between new edges, as 0,18,65,inf."
+    )
 
 
 def validated(kind: type[Options], given: dict[str, Any]) -> Options:
@@ -111,5 +123,7 @@ def validated(kind: type[Options], given: dict[str, Any]) -> Options:
         if error["type"] == "extra_forbidden":
             hint = did_you_mean(name, kind.model_fields)
             raise InputError(f"There is no option {name!r}.{hint}") from None
-        problem = error["msg"].removeprefix("Value error, ")
-        raise InputError(f"{flag(name)} {error['input']!r}: {problem}.") from None
+        problem = error["msg"].removeprefix("Value error, ").replace("Input", "It")
+        if isinstance(error["loc"][-1], str) and len(error["loc"]) > 1:  # one branch of a union
+            problem = str(kind.model_fields[name].description).rstrip(".")
+        raise InputError(f"{flag(name)} cannot be {error['input']!r}. {problem}.") from None

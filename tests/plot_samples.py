@@ -4,14 +4,12 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+from claims import CLAIMS
 
 import binstan
 from binstan import Table, engine
 
 INF = np.inf
-EDGES = np.array([0, 25, 50, 75, 100, 250, 500, 1000, 5000, INF])
-COUNTS = np.array([114, 76, 58, 51, 140, 107, 77, 124, 42])
-CLAIMS = Table.from_edges(EDGES, COUNTS, unit="$", variable="Claim size")
 WINGS = [16.4, 17.0, 17.2, 17.4, 18.2, 18.2, 18.2, 19.9, 20.8]
 MARKUP = ["$10 to $20", "<b>5+</b>", r"$\frac{$ </script>", "_x <img src=//localhost/a>"]
 VISITS = {"0": (0, 0), "1-2": (1, 2), "3-4": (3, 4), "5+": (5, INF)}

@@ -68,6 +68,8 @@ def _regression(cells: Cells, options: FitOptions) -> RegressionFit:
         raise InputError("A formula needs a named --family, without --flexible.")
     if table.mean is not None or table.bin_means is not None:
         raise InputError("A regression takes no --mean or --bin-means. Leave them out.")
+    if options.rebin:
+        raise InputError("A regression takes no --rebin. Use --share-below for each edge.")
     model = Regression(table, cells.covariates, family_named(options.family), options)
     drawn = fit_regression(model, options, table.name)
     return RegressionFit(table, cells.covariates, options, model, *drawn)

@@ -19,8 +19,8 @@ from binstan.batches.jobs import Job, Model, encode
 from binstan.batches.remarks import Remarks
 from binstan.batches.spec import Request
 from binstan.errors import InputError
-from binstan.options import FitOptions
-from binstan.tables.options import parse_options
+from binstan.options import FitOptions, validated
+from binstan.tables import ReadOptions
 from binstan.text import file_name
 
 TIMEOUT = 300.0
@@ -49,7 +49,7 @@ class Part:
     def of(cls, request: Request) -> "Part":
         with naming(request):
             reading, options = split_options(request.options)
-            parse_options(reading)
+            validated(ReadOptions, reading)
             is_regression = covariates_of([options.formula], options.spread) is not None
             sources = engine.read_sources(options.stan) if options.stan else None
         defaults = {"method": "nuts" if is_regression else "importance", "timeout": TIMEOUT}

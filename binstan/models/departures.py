@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from binstan.arrays import Array
-from binstan.families import Bins
+from binstan.families import Bins, Law
 
 OPEN_BIN_SD = 0.4  # of the log of the mean excess: within a factor of two, nine times in ten
 WIDE_BIN_SD = 0.05  # of the tilt, for each standard deviation that a bin spans
@@ -43,6 +43,20 @@ def tilt_prior(bins: Bins, ratio: Array, shares: Array, rough: float) -> tuple[A
     # A table that zigzags between its bins does so inside them too.
     zigzag = np.minimum((rough - 1) / (bins.counts + 1), 1)
     return (left + right) / 2, np.sqrt((left - right) ** 2 / 4 + floor**2 + zigzag)
+
+
+def bottom_bin_prior(bins: Bins, law: Law, shares: Array, sd: Array) -> tuple[Array, Array]:
+    """Center and sd of the tilt in a bin that starts at zero.
+
+    Families fade out towards zero faster than real tables do. So the bin's median moves to that
+    of the power law through the first two edges; less so as the bin comes to hold the bulk.
+    """
+    first, second = bins.upper[:2]
+    power = np.log1p(shares[:, 1:2] / shares[:, :1]) / np.log(second / first)
+    reached = law.prob(0.0, first * 0.5 ** (1 / power)) / law.prob(0.0, first)
+    shift = np.nan_to_num(special.logit(reached[:, 0])).clip(-3, 3)
+    thinness = np.maximum(1 - 2 * shares[:, 0], 0)
+    return thinness * shift, np.hypot(sd, thinness * OPEN_BIN_SD)
 
 
 def open_bin_prior(counts: Array, expected: Array, rough: float) -> tuple[float, float]:

@@ -16,7 +16,7 @@ from binstan.arrays import Array
 from binstan.distributions import Distribution, Histogram, Tail, parametric
 from binstan.distributions.histogram import whole_number_edges
 from binstan.families import Law
-from binstan.models.departures import open_bin_prior, roughness, tilt_prior
+from binstan.models.departures import bottom_bin_prior, open_bin_prior, roughness, tilt_prior
 from binstan.models.model import Model
 
 # Neighbouring bins depart from a family together, which the Dirichlet does not know. So kappa
@@ -66,6 +66,8 @@ class Inside:
                 # A tilt moves the mean excess half as much as a stretch does.
                 size = 1 if end and self.has_tail else 2
                 center[:, end], sd[:, end] = size * outwards * prior[0], size * prior[1]
+        if bins.start == 0 and bins.rows[0] >= 0 and len(bins) > 2:
+            center[:, 0], sd[:, 0] = bottom_bin_prior(bins, self.law, shares, sd[:, 0])
         return shares, center + sd * rng.standard_normal(sd.shape), sd
 
     def distribution(self, shares: Array, tilts: Array) -> Distribution:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -79,6 +80,8 @@ class Fit(Fitted):
     @cached_property
     def quantity_draws(self) -> dict[str, tuple[Array, float | None]]:
         quantities = requested(self.options, self.bins)
+        for low, high in pairwise(self.options.rebin):
+            quantities[f"count_{low:.12g}_{high:.12g}"] = self._count(low, high)
         return {name: self._draws(quantity) for name, quantity in quantities.items()}
 
     def mean(self, prob: float | None = None) -> Estimate:
@@ -127,33 +130,22 @@ class Fit(Fitted):
     def lorenz(self, shares: Sequence[float] = (), prob: float | None = None) -> pd.DataFrame:
         """The part of the total that the bottom shares hold; by default at every 5%."""
         shares = list(shares) or [k / 20 for k in range(1, 20)]
+        require_positive(self.bins, "The Lorenz curve")
         found = []
         for share in shares:
             if not 0 < share < 1:
                 raise InputError(f"Lorenz shares lie between 0 and 1, and {share:g} does not.")
-            require_positive(self.bins, "The Lorenz curve")
-            found.append(self._quantity("", lambda d, p=share: 1 - d.top_share(1 - p), prob))  # type: ignore[misc]
+            found.append(self._quantity("", _bottom_share(share), prob))
         return as_frame(found).iloc[:, :4].set_axis(pd.Index(shares, name="share"))
 
     def rebin(self, edges: Sequence[float], prob: float | None = None) -> pd.DataFrame:
         """Expected counts in [edge, next edge), on the scale of the table's own counts."""
-        cuts = np.asarray(edges, float)
-        if cuts.ndim != 1 or len(cuts) < 2 or not (np.diff(cuts) > 0).all():
-            raise InputError("--rebin takes two or more edges, in increasing order.")
-        cuts = np.ceil(cuts) - 0.5 if self.bins.discrete else cuts
-        total = self.table.counts.sum()
-
-        def counts(posterior: Posterior) -> Array:
-            return total * posterior.distributions.each(lambda d: d.prob(cuts[:-1], cuts[1:]))
-
-        best = counts(self.optimum)[0] if self.optimum else [None] * (len(cuts) - 1)
-        labels = [
-            range_label(*pair, self.bins.discrete) for pair in zip(cuts, cuts[1:], strict=False)
-        ]
-        found = [
-            Estimate.of(label, draws, prob or self.options.prob, optimum)
-            for label, draws, optimum in zip(labels, counts(self.posterior).T, best, strict=True)
-        ]
+        cuts = validated(FitOptions, {"rebin": edges}).rebin
+        found = []
+        for low, high in pairwise(cuts):
+            label = range_label(self._cut(low), self._cut(high), self.bins.discrete)
+            draws, optimum = self._draws(self._count(low, high))
+            found.append(Estimate.of(label, draws, prob or self.options.prob, optimum))
         return as_frame(found).iloc[:, :4].rename_axis("bin")
 
     def predict(self) -> Array:
@@ -211,6 +203,13 @@ class Fit(Fitted):
         log_p = self.posterior.thinned(CHECK_DRAWS).log_probs(bins)
         return Check.of(bins, log_p, self.options.prob, self.rng("check"))
 
+    def _cut(self, edge: float) -> float:
+        """Where the bin that starts with this value starts on the real line."""
+        return float(np.ceil(edge) - 0.5) if self.bins.discrete else edge
+
+    def _count(self, low: float, high: float) -> Quantity:
+        return lambda d: self.table.counts.sum() * d.prob(self._cut(low), self._cut(high))
+
     def _draws(self, quantity: Quantity) -> tuple[Array, float | None]:
         optimum = float(self.optimum.distributions.each(quantity)[0, 0]) if self.optimum else None
         return self.posterior.distributions.each(quantity)[:, 0], optimum
@@ -222,3 +221,7 @@ class Fit(Fitted):
     def _extra(self, prob: float | None, **option: Any) -> Estimate:
         [(name, quantity)] = extras(validated(FitOptions, option), self.bins).items()
         return self._quantity(name, quantity, prob)
+
+
+def _bottom_share(share: float) -> Quantity:
+    return lambda d: 1 - d.top_share(1 - share)

@@ -10,6 +10,7 @@ _RANGES = {
     "share_below": "share below {}",
     "share_above": "share above {}",
     "mean_between": "mean from {} to {}",
+    "count": "count from {} to under {}",
     "layer": "cost per value of the layer from {} to {}",
 }
 _NUMBER = r"-?(?:inf|[\d.]+(?:e[+-]\d+)?)"

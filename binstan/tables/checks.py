@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from binstan.errors import InputError
+from binstan.options import flag
 from binstan.tables.numbers import Floats, show
-from binstan.tables.options import flag
 
 MAX_COUNT = 1e15  # Past this, a float no longer holds every whole number.
 

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from binstan.errors import InputError
+from binstan.options import flag
 from binstan.tables.grid import TOP, Grid
 from binstan.tables.meanings import spoken
-from binstan.tables.options import flag, listed
+from binstan.tables.options import listed
 from binstan.tables.words import LANGUAGES
 
 Path = tuple[str, ...]

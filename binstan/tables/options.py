@@ -2,9 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
-
-from binstan.errors import InputError
+from pydantic import BaseModel, ConfigDict, Field
 
 Columns = str | int | list[str | int] | None
 NumberOrColumn = float | str | None
@@ -53,28 +51,6 @@ class ReadOptions(BaseModel):
     decimal: Literal[".", ","] | None = _option("Decimal mark, where 1.000 could be either.")
     separator: str | None = _option("What separates columns: one character, 'tab' or 'space'.")
     encoding: str | None = _option("Encoding of a text file, such as cp1250.")
-
-
-def parse_options(options: dict[str, Any]) -> ReadOptions:
-    """Validate keywords, of which None means "not given"."""
-    try:
-        return ReadOptions(**{name: value for name, value in options.items() if value is not None})
-    except ValidationError as error:
-        problem = error.errors()[0]
-        name = str(problem["loc"][0])
-        if name not in ReadOptions.model_fields:
-            known = ", ".join(map(flag, ReadOptions.model_fields))
-            raise InputError(
-                f"{flag(name)} is not an option. Those for reading: {known}."
-            ) from None
-        advice = ReadOptions.model_fields[name].description
-        if problem["type"] == "literal_error":
-            advice = problem["msg"].replace("Input", "It") + "."
-        raise InputError(f"{flag(name)} cannot be {options[name]!r}. {advice}") from None
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def listed(value: Any) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from binstan.errors import InputError
+from binstan.options import validated
 from binstan.tables import checks
 from binstan.tables.cells import Cells, make_cells
 from binstan.tables.collection import Tables
@@ -15,7 +16,7 @@ from binstan.tables.headers import locate, shorten, top_header
 from binstan.tables.layout import Request
 from binstan.tables.meanings import Meanings
 from binstan.tables.named import NamedTables
-from binstan.tables.options import ReadOptions, parse_options
+from binstan.tables.options import ReadOptions
 from binstan.tables.records import Records, read_records
 from binstan.tables.regressions import Regressions
 from binstan.tables.sources import load
@@ -34,7 +35,7 @@ def read_tables(source: Any, **options: Any) -> NamedTables:
             k: v for k, v in options.items() if not (isinstance(v, str) and v == defaults.get(k))
         }
         return NamedTables({source.name: source.replace(**given)})
-    parsed = parse_options(options)
+    parsed = validated(ReadOptions, options)
     return NamedTables(_chosen(Tables(_records(source, parsed)), parsed.group))
 
 
@@ -64,7 +65,7 @@ def read_cells(source: Any, covariates: Sequence[str], **options: Any) -> Cells:
     """The outcome's bins and counts for each combination of these columns."""
     if isinstance(source, Table):
         raise InputError("A Table has no covariates. Give the file or DataFrame that it came from.")
-    parsed = parse_options(options)
+    parsed = validated(ReadOptions, options)
     if parsed.group is not None:
         raise InputError("--group does not apply to a regression, which reads every group.")
     names = tuple(dict.fromkeys(covariates))
@@ -73,7 +74,7 @@ def read_cells(source: Any, covariates: Sequence[str], **options: Any) -> Cells:
 
 def read_regressions(source: Any, covariates: Sequence[str], **options: Any) -> Mapping[str, Cells]:
     """The cells of each group of `by`, by name; without `by`, those of the whole file."""
-    parsed = parse_options(options)
+    parsed = validated(ReadOptions, options)
     if parsed.by is None or isinstance(source, Table):
         return {"": read_cells(source, covariates, **options)}
     records = _records(source, parsed, tuple(dict.fromkeys(covariates)))

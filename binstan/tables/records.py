@@ -7,12 +7,12 @@ from statistics import NormalDist
 import numpy as np
 
 from binstan.errors import InputError
+from binstan.options import flag
 from binstan.tables.entries import Entry, decimal_marks, read_entries
 from binstan.tables.grid import combine, first_rows
 from binstan.tables.headers import Header, says, shorten
 from binstan.tables.layout import Layout, Request
 from binstan.tables.numbers import Flags, Floats, Ints
-from binstan.tables.options import flag
 from binstan.tables.spans import Span
 
 

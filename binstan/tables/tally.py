@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from binstan.errors import InputError
+from binstan.options import flag
 from binstan.tables import checks, problems, sizes
 from binstan.tables.headers import says, shorten
 from binstan.tables.numbers import Flags, Floats, Ints, show
-from binstan.tables.options import flag
 from binstan.tables.records import Records
 from binstan.tables.table import LeftOut
 

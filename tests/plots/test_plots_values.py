@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from claims import COUNTS, EDGES
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from plot_samples import COUNTS, EDGES, INF, VISITS, WINGS, sample, survey
+from plot_samples import INF, VISITS, WINGS, sample, survey
 from scipy import optimize, special, stats
 
 import binstan

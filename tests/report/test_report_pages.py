@@ -3,7 +3,8 @@ import re
 
 import numpy as np
 import pytest
-from plot_samples import CLAIMS, NAMES, quick, sample
+from claims import CLAIMS
+from plot_samples import NAMES, quick, sample
 
 import binstan
 from binstan import InputError, report
