@@ -1,5 +1,7 @@
 """Plots of a regression."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
@@ -18,7 +20,7 @@ from binstan.results.estimates import rounded
 from binstan.results.regression import RegressionFit
 
 STEPS = 21
-OWN = {"color": RED, "marker": "s", "markerfacecolor": "white"}
+OWN: dict[str, Any] = {"color": RED, "marker": "s", "markerfacecolor": "white"}
 
 
 def forest(fit: RegressionFit, *, ax: Axes | None = None) -> Figure:
@@ -32,8 +34,8 @@ def forest(fit: RegressionFit, *, ax: Axes | None = None) -> Figure:
     Scale().apply(ax, *limits(np.append(rows, 0), Scale()), ticks=5)
     ax.axvline(0, color=GREY, linewidth=0.8, zorder=0)
     for row, estimate in enumerate(shown if len(shown) <= MOST_NAMED else []):
-        place = {"transform": ax.get_yaxis_transform(), "va": "center"}
-        ax.text(1.03, row, estimate.with_interval, fontsize=8.5, color=INK, **place)  # type: ignore[arg-type]
+        beside = ax.get_yaxis_transform()
+        ax.text(1.03, row, estimate.with_interval, size=8.5, c=INK, va="center", transform=beside)
     interval = f"Estimate and {fit.options.prob * 100:g}% interval"
     return finish(ax, titled(fit.table, fit.title), interval, width=61)
 
@@ -80,7 +82,7 @@ def _by_size(ax: Axes, sizes: Array, own: Array, pooled: Array, scale: Scale) ->
         if beyond.any():
             ax.plot(x[beyond], np.full(beyond.sum(), y), marker, color=RED, clip_on=False)
     return [
-        *ax.plot(x, own, linestyle="", markersize=4, markeredgewidth=0.7, **OWN),  # type: ignore[arg-type]
+        *ax.plot(x, own, linestyle="", markersize=4, markeredgewidth=0.7, **OWN),
         *ax.plot(x, pooled, "o", markersize=2.5, color=BLUE),
     ]
 
@@ -94,18 +96,18 @@ def effect(
 ) -> Figure:
     """A quantity across one covariate, with the others at their mean or commonest value."""
     if covariate is None:
-        numeric = [name for name in fit.covariates if name not in fit.categorical]
+        numeric = [name for name in fit.covariates if name not in fit.profiles.categorical]
         covariate = str([*numeric, *fit.covariates][0])
     [covariate] = fit.grouping(covariate)
     seen = fit.model.patterns[covariate]
-    is_curve = covariate not in fit.categorical and seen.nunique() > 2
+    is_curve = covariate not in fit.profiles.categorical and seen.nunique() > 2
     if is_curve:
         across = Scale.suiting(seen.min(), seen.max())
         rows = pd.DataFrame(
-            fit.typical | {covariate: across.between(seen.min(), seen.max(), STEPS)}
+            fit.profiles.typical | {covariate: across.between(seen.min(), seen.max(), STEPS)}
         )
     else:
-        rows = fit.group_rows(covariate)
+        rows = fit.profiles.of_groups(covariate)
     found = _predicted(fit, rows, covariate, quantity)
     label = quantity_label(quantity, fit.table)
     held = [name for name in rows if name != covariate and rows[name].nunique() == 1]

@@ -29,9 +29,7 @@ class Pooling:
         model, prob = fit.model, fit.options.prob
         slots, patterns = len(model.slots), len(model.patterns)
         group = model.factors[name].codes(model.patterns)
-        columns = np.r_[
-            slots : slots + len(model.coefficients), len(model.scalars) : len(fit.draws.T)
-        ]
+        columns = model.effect_columns
         # Means, unlike medians, add up to each group's own level.
         point = fit.draws.mean(0) if fit.optimum is None else fit.optimum.ravel()
         intercepts = point[len(model.scalars) :][model.intercept_columns[name]]

@@ -1,6 +1,6 @@
 """The fit check of a regression, group by group."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +9,9 @@ import pandas as pd
 from binstan.arrays import Array
 from binstan.families import Bins
 from binstan.models.regression.design import keys
+from binstan.models.regression.model import Regression
 from binstan.results.checks import MISFIT, Check, checkable, p_value, shown_p_value
+from binstan.results.predictions import Predictions
 
 if TYPE_CHECKING:
     from binstan.results.regression import RegressionFit
@@ -19,10 +21,9 @@ DRAWS, PATTERNS_AT_ONCE = 500, 500
 
 @dataclass(frozen=True)
 class GroupChecks:
-    """`checks[name]` is one group's check."""
+    """`checks[name]` is one group's check. There are none where bins overlap."""
 
     checks: dict[str, Check]
-    skipped: list[str]  # groups whose bins overlap
 
     @classmethod
     @np.errstate(all="ignore")
@@ -30,22 +31,19 @@ class GroupChecks:
         model, rng = fit.model, fit.rng("check")
         draws = fit.draws[:: -(-len(fit.draws) // DRAWS)]
 
-        def members(rows: pd.DataFrame) -> dict[str, Array]:
-            names = keys(rows, by) if by else pd.Index(["all"] * len(rows))
-            return dict(pd.Series(names).groupby(names).indices)
-
-        # Where all share their bins, a group is checked on them all, seen in it or not.
-        common = model.listed.pooled()
-        cells, checks, skipped = members(model.listed_covariates), {}, []
-        for name, patterns in members(model.patterns).items():
-            own = model.listed.taken(cells[name])
-            bins = checkable(own.pooled_onto(common) if common.is_partition else own.pooled())
-            if bins is None:
-                skipped.append(name)
-            else:
-                probs = _probs(fit, patterns, bins, draws)
-                checks[name] = Check.of(bins, np.log(probs), fit.options.prob, rng)
-        return cls(checks, skipped)
+        found = _waves(model, by)
+        if found is None:
+            return cls({})
+        columns, schemes = found
+        by = list(dict.fromkeys(by + columns))
+        waves, cells = keys(model.patterns, columns), _members(model.listed_covariates, by)
+        checks = {}
+        for name, patterns in _members(model.patterns, by).items():
+            # On all the bins of its wave: those that it happens to occupy would bias the check.
+            bins = _counted(model.listed.taken(cells[name]), schemes[waves[patterns[0]]])
+            log_p = np.log(_probs(model, patterns, bins, draws))
+            checks[name or "all"] = Check.of(bins, log_p, fit.options.prob, rng)
+        return cls(checks)
 
     def __getitem__(self, name: str) -> Check:
         return self.checks[name]
@@ -64,20 +62,18 @@ class GroupChecks:
         return pd.concat(frames, names=["group"]) if frames else pd.DataFrame()
 
     def sentence(self) -> str:
-        text = ""
-        if self.checks:
-            verdict = "does not fit" if self.misfit else "is consistent with"
-            text = f"The regression {verdict} the data ({shown_p_value(self.excess)})."
+        if not self.checks:
+            return (
+                "The bins overlap or mix exact values with ranges, so there is no fit check. "
+                "If each wave has its own bins, put the wave's column in the formula."
+            )
+        verdict = "does not fit" if self.misfit else "is consistent with"
+        text = f"The regression {verdict} the data ({shown_p_value(self.excess)})."
         if self.misfit:
             name = max(self.checks, key=lambda name: self.checks[name].excess.mean())
             group = f" for {name}" if len(self.checks) > 1 else ""
             text += f" It fails most{group}: {self.checks[name].where()}"
-        if self.skipped:
-            text += (
-                f" {len(self.skipped)} group(s) have overlapping bins and were not checked; "
-                "check(by=...) takes the column that tells their bins apart."
-            )
-        return text.strip()
+        return text
 
     def __str__(self) -> str:
         return self.to_frame().to_string(float_format="{:.3g}".format)
@@ -87,12 +83,38 @@ class GroupChecks:
         return np.sum([check.excess for check in self.checks.values()], axis=0)
 
 
-def _probs(fit: "RegressionFit", patterns: Array, bins: Bins, draws: Array) -> Array:
+def _members(rows: pd.DataFrame, by: list[str]) -> dict[str, Array]:
+    names = keys(rows, by)
+    return dict(pd.Series(names).groupby(names).indices)
+
+
+def _waves(model: Regression, by: list[str]) -> tuple[list[str], dict[str, Bins]] | None:
+    """The covariates that tell sets of bins apart, if any are needed, and each value's bins."""
+    rows = model.listed_covariates
+    for columns in [[], *([name] for name in rows.nunique().sort_values().index), by]:
+        schemes = {}
+        for wave, cells in _members(rows, columns).items():
+            listed = model.listed.taken(cells).pooled()
+            if len(listed) < 2 or (bins := checkable(listed)) is None:
+                break
+            schemes[wave] = bins
+        else:
+            return columns, schemes
+    return None
+
+
+def _counted(cells: Bins, scheme: Bins) -> Bins:
+    """The cells' counts in the bins that hold them."""
+    positions = np.searchsorted(scheme.lower, cells.lower, side="right") - 1
+    return replace(scheme, counts=np.bincount(positions, cells.counts, len(scheme)))
+
+
+def _probs(model: Regression, patterns: Array, bins: Bins, draws: Array) -> Array:
     """Bin probabilities of a group: its patterns', weighted by their sizes."""
-    model, total = fit.model, np.zeros((len(draws), len(bins)))
+    total = np.zeros((len(draws), len(bins)))
     for first in range(0, len(patterns), PATTERNS_AT_ONCE):
         some = patterns[first : first + PATTERNS_AT_ONCE]
-        law = fit.law(model.patterns.iloc[some], draws)
+        law = Predictions(model, draws).law(model.patterns.iloc[some])
         weights = model.sizes[some] / law.prob(bins.start, bins.end)
         for k, bounds in enumerate(zip(bins.lower, bins.upper, strict=True)):
             total[:, k] += (law.prob(*bounds) * weights).sum(1)

@@ -1,6 +1,6 @@
 """The fit of a regression: coefficients, groups, contrasts and predictions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -8,28 +8,23 @@ import numpy as np
 import pandas as pd
 
 from binstan.arrays import Array
-from binstan.distributions import parametric
+from binstan.distributions import Distribution
 from binstan.errors import InputError, did_you_mean
-from binstan.families import Law
 from binstan.models.regression.design import keys
-from binstan.models.regression.fitting import undetermined
 from binstan.models.regression.model import Regression
 from binstan.models.run import Run
 from binstan.options import FitOptions, validated
-from binstan.results import explain
+from binstan.results import explain, regression_notes
 from binstan.results.estimates import COLUMNS, Estimate, as_frame
 from binstan.results.group_checks import GroupChecks
+from binstan.results.predictions import Predictions
+from binstan.results.profiles import Columns, Profiles, Rows
 from binstan.results.quantities import QUANTITY_OPTIONS, requested
 from binstan.results.result import Fitted
 from binstan.tables import Table
 
 if TYPE_CHECKING:
     from xarray import DataTree
-
-Rows = pd.DataFrame | Mapping[str, Any]
-Columns = str | Sequence[str] | None
-GROUPS_SHOWN = 30
-PRIOR_DRIVEN = 0.45  # of the prior's sd; a prior cut in half by the data keeps 0.6
 
 
 class RegressionFit(Fitted):
@@ -47,6 +42,7 @@ class RegressionFit(Fitted):
     ) -> None:
         self.table, self.covariates, self.options, self.run = table, covariates, options, run
         self.model, self.draws, self.optimum = model, draws, optimum
+        self.profiles = Profiles(model)
 
     @property
     def title(self) -> str:
@@ -91,34 +87,26 @@ class RegressionFit(Fitted):
 
         A group that was not in the data is drawn from the population of groups.
         """
-        rows = self._checked(rows)
-        found = [
-            row
-            | {"quantity": name}
-            | {c: getattr(e, c) for c in ("estimate", "sd", "lower", "upper")}
-            for row, values in zip(
-                rows.to_dict("records"), self._quantities(rows, quantities), strict=True
-            )
-            for name, column in values.items()
-            for e in [self._of(name, column, prob, diagnose=False)]
-        ]
-        return pd.DataFrame(found)
+        rows, found = self.profiles.checked(rows), []
+        for position, values in enumerate(self._quantities(rows, quantities)):
+            estimates = [self._of(name, x, prob, diagnose=False) for name, x in values.items()]
+            found += [(position, e.quantity, e.estimate, e.sd, e.lower, e.upper) for e in estimates]
+        frame = pd.DataFrame(found, columns=["row", "quantity", *COLUMNS[:4]]).set_index("row")
+        rows = rows.rename(columns={name: f"{name}_given" for name in frame})
+        return rows.join(frame).reset_index(drop=True)
 
+    @np.errstate(all="ignore")
     def predict_values(self, rows: Rows) -> Array:
         """A new outcome for each row from each draw: (draws, rows)."""
-        rng, cells = self.rng("predict"), self.model.cells
-        with np.errstate(all="ignore"):
-            values = [
-                parametric(law, cells.start, cells.end).quantile(rng.random((len(self._all), 1)))
-                for law in self._laws(self._checked(rows))
-            ]
+        rng, each = self.rng("predict"), self._distributions(self.profiles.checked(rows))
+        values = [one.quantile(rng.random((len(self._all), 1))) for one in each]
         return np.hstack(values)[: len(self.draws)]
 
     def groups(
         self, by: Columns = None, prob: float | None = None, **quantities: Any
     ) -> pd.DataFrame:
         """`predict` for each group, with other covariates at their mean or commonest value."""
-        return self.predict(self.group_rows(by), prob, **quantities)
+        return self.predict(self.profiles.of_groups(by), prob, **quantities)
 
     def contrast(
         self,
@@ -130,10 +118,8 @@ class RegressionFit(Fitted):
         **quantities: Any,
     ) -> Estimate:
         """The first's quantity less (or over) the second's. Covariates left out are typical."""
-        for name in sorted((first.keys() | second.keys()) - set(self.covariates)):
-            self.grouping(name)
-        rows = pd.DataFrame([self.typical | dict(first), self.typical | dict(second)])
-        a, b = self._quantities(self._checked(rows), quantities)
+        rows = pd.concat([self.profiles.completed(first), self.profiles.completed(second)])
+        a, b = self._quantities(self.profiles.checked(rows), quantities)
         if quantity not in a:
             raise InputError(f"The quantities are {', '.join(a)}.{did_you_mean(quantity, a)}")
         with np.errstate(all="ignore"):
@@ -154,20 +140,7 @@ class RegressionFit(Fitted):
         ]
 
     def body(self) -> str:
-        groups = self.group_estimates
-        if not groups:
-            return super().body()
-        shown = {
-            group: {e.quantity: e.with_interval for e in estimates if e.quantity != "sd"}
-            for group, estimates in list(groups.items())[:GROUPS_SHOWN]
-        }
-        held = [name for name in self.covariates if name not in self.grouping(None)]
-        heading = f"By {', '.join(self.grouping(None))}"
-        heading += f", at typical values of {', '.join(held)}" if held else ""
-        more = len(groups) - len(shown)
-        rest = [f"and {more:,} more: see --format csv"] if more else []
-        table = pd.DataFrame.from_dict(shown, orient="index").to_string()
-        return "\n".join([super().body(), "", heading, table, *rest])
+        return "\n".join([super().body(), *regression_notes.group_lines(self)])
 
     @cached_property
     def group_estimates(self) -> dict[str, list[Estimate]]:
@@ -175,55 +148,14 @@ class RegressionFit(Fitted):
         columns = self.grouping(None)
         if not columns:
             return {}
-        rows = self.group_rows()
+        rows = self.profiles.of_groups()
         return {
             key: [self._of(name, draws, None, diagnose=False) for name, draws in values.items()]
             for key, values in zip(keys(rows, columns), self._quantities(rows, {}), strict=True)
         }
 
-    @cached_property
-    def typical(self) -> dict[str, Any]:
-        """Each covariate's mean, or for categories and groups the commonest."""
-        patterns, sizes = self.model.patterns, pd.Series(self.model.sizes)
-        return {
-            name: sizes.groupby(column, observed=True).sum().idxmax()
-            if name in self.categorical
-            else float(np.average(column, weights=sizes))
-            for name, column in patterns.items()
-        }
-
-    @cached_property
-    def categorical(self) -> list[str]:
-        """Covariates that are groups, text, or numbers that the formula takes as categories."""
-        grouped = {column for factor in self.model.factors.values() for column in factor.columns}
-        terms = "".join(self.model.coefficients)
-        return [
-            str(name)
-            for name, column in self.model.patterns.items()
-            if name in grouped or column.dtype.kind not in "iuf" or f"C({name}" in terms
-        ]
-
     def grouping(self, by: Columns) -> list[str]:
-        """By default the columns of the varying intercepts, or else the categorical ones."""
-        if by is None:
-            factors = self.model.factors.values()
-            return list(dict.fromkeys(c for f in factors for c in f.columns)) or self.categorical
-        columns = [by] if isinstance(by, str) else list(by)
-        for name in sorted(set(columns) - set(self.covariates)):
-            known = list(self.covariates)
-            raise InputError(f"{name!r} is not a covariate of this fit: {', '.join(known)}.")
-        return columns
-
-    def group_rows(self, by: Columns = None) -> pd.DataFrame:
-        """One row a group. A covariate that is constant within groups keeps each group's value."""
-        columns, patterns = self.grouping(by), self.model.patterns
-        if not columns:
-            return pd.DataFrame([self.typical])
-        grouped = patterns.groupby(columns, observed=True)
-        varying = [name for name in patterns if grouped[name].nunique().max() > 1]
-        rows = grouped.head(1).sort_values(columns).reset_index(drop=True)
-        rows = rows.assign(**{name: self.typical[name] for name in varying})
-        return rows[[*columns, *(name for name in rows if name not in columns)]]
+        return self.profiles.grouping(by)
 
     @property
     def misfit(self) -> bool:
@@ -231,33 +163,17 @@ class RegressionFit(Fitted):
 
     @cached_property
     def undetermined(self) -> str:
-        free = sum(name in self.model.priors for name in self.model.slots)
-        names = undetermined(self.model, self.draws, PRIOR_DRIVEN)
-        if not self.model.pooled.determines(free + len(self.model.predictors)):
-            names = ["the family's parameters"]
-        return f"The data cannot determine {', '.join(names)}: the priors decide." if names else ""
+        return regression_notes.undetermined(self.model, self.draws)
 
     @property
     def remarks(self) -> list[str]:
-        family = self.model.family
-        scales = {
-            "normal": "the mean",
-            "binomial": "the log odds",
-            "pareto": "minus the log of the shape",
-        }
-        scale = scales.get(family.name, "the log scale, so exp(b) is a ratio of means")
-        if family.name.startswith("zi-") or not family.discrete and family.name not in scales:
-            scale += "" if family.discrete else " and of medians"
-        return [self._check.sentence(), f"Coefficients b act on {scale}."]
-
-    def law(self, rows: pd.DataFrame, draws: Array) -> Law:
-        """With parameters of shape (draws, rows). Unseen groups get the intercept zero."""
-        return self.model.law(*self._linear(rows, draws))
+        meaning = regression_notes.meaning(self.model, self.options)
+        return [self._check.sentence(), meaning, regression_notes.left_out(self.table)]
 
     @np.errstate(all="ignore")
     def pointwise(self, rows: Array) -> Array:
         bins = self.model.cells.of_rows(rows)
-        law = self.law(self.covariates.iloc[rows], self.draws)
+        law = Predictions(self.model, self.draws).law(self.covariates.iloc[rows])
         return self.model.log_probs(law, bins.lower, bins.upper)
 
     def build_idata(self) -> "DataTree":
@@ -283,48 +199,18 @@ class RegressionFit(Fitted):
             return self._estimate(name, draws, prob, optimum)
         return Estimate.of(name, draws, prob or self.options.prob, optimum)
 
-    def _checked(self, rows: Rows) -> pd.DataFrame:
-        if not isinstance(rows, pd.DataFrame):
-            single = all(np.ndim(value) == 0 for value in rows.values())
-            rows = pd.DataFrame([rows] if single else rows)
-        for name in self.covariates:
-            if name not in rows:
-                raise InputError(f"The new rows need the column {name!r}.")
-            for label in rows.index[rows[name].isna()][:1]:
-                raise InputError(
-                    f"New row {label} has no {name!r}. Fill it in, or leave the row out."
-                )
-        return rows.reset_index(drop=True)
+    def _distributions(self, rows: pd.DataFrame) -> Iterator[Distribution]:
+        def noise(group: str) -> Array:  # none at the optimum
+            return np.append(self.rng(group).standard_normal(len(self.draws)), 0)[: len(self._all)]
 
-    def _linear(self, rows: pd.DataFrame, draws: Array) -> tuple[list[Array], Array, Array]:
-        model = self.model
-        matrix, offsets = model.design(rows)
-        slots, coefficients = len(model.slots), len(model.coefficients)
-        effects = np.hstack(
-            [draws[:, slots : slots + coefficients], draws[:, len(model.scalars) :]]
-        )
-        location, spread = np.split((matrix @ effects.T).T + offsets, 2, axis=1)
-        return list(draws.T[:slots, :, None]), location, spread
+        return Predictions(self.model, self._all).distributions(rows, noise)
 
-    def _laws(self, rows: pd.DataFrame) -> list[Law]:
-        """One for each row."""
-        theta, *etas = self._linear(rows, self._all)
-        for predictor, eta in zip(self.model.predictors, etas, strict=False):
-            for name, factor in predictor.factors.items():
-                levels = keys(rows, factor.columns)
-                for row in np.flatnonzero(factor.codes(rows) < 0):
-                    noise = self.rng(f"{name} {levels[row]}").standard_normal(len(self.draws))
-                    eta[: len(noise), row] += self._column(name)[: len(noise)] * noise
-        return [
-            self.model.law(theta, a[:, None], b[:, None])
-            for a, b in zip(*(e.T for e in etas), strict=True)
-        ]
-
-    @np.errstate(all="ignore")
-    def _quantities(self, rows: pd.DataFrame, extra: dict[str, Any]) -> list[dict[str, Array]]:
+    def _quantities(self, rows: pd.DataFrame, extra: dict[str, Any]) -> Iterator[dict[str, Array]]:
         for name in sorted(extra.keys() - set(QUANTITY_OPTIONS)):
             raise InputError(f"{name!r} is no quantity. They are {', '.join(QUANTITY_OPTIONS)}.")
-        cells = self.model.cells
-        wanted = requested(validated(FitOptions, self.options.model_dump() | extra), cells)
-        distributions = (parametric(law, cells.start, cells.end) for law in self._laws(rows))
-        return [{name: f(d)[:, 0] for name, f in wanted.items()} for d in distributions]
+        options = validated(FitOptions, self.options.model_dump() | extra)
+        wanted = requested(options, self.model.cells)
+        for distribution in self._distributions(rows):
+            with np.errstate(all="ignore"):
+                values = {name: of(distribution)[:, 0] for name, of in wanted.items()}
+            yield values

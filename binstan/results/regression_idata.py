@@ -21,7 +21,8 @@ def regression_idata(fit: "RegressionFit") -> xr.DataTree:
         dim = f"{factor.name}_level"
         coords[dim] = list(factor.levels)
         posterior[f"u{name[2:]}"] = ((dim,), intercepts[:, model.intercept_columns[name]])
-    groups = {"posterior": posterior, "latent": {"draws": (("column",), fit.draws)}}
+    groups = {"posterior": posterior}
+    groups["latent"] = {"draws": (("column",), fit.draws)}
     if len(cells) * len(fit.draws) <= idata.MOST_POINTWISE:
         log_p = fit.pointwise(cells.rows)
         groups["log_likelihood"] = {"counts": (("cell",), cells.counts * log_p)}

@@ -10,29 +10,13 @@ from formulae.environment import Environment
 
 from binstan.arrays import Array
 from binstan.errors import InputError
+from binstan.models.regression.formula import CATEGORICAL, ELEMENTWISE, calls, columns_of, parse
 
-FUNCTIONS = {"log": np.log, "log1p": np.log1p, "exp": np.exp, "sqrt": np.sqrt, "abs": np.abs}
 MOST_COEFFICIENTS = 500
 
 
-def _described(formula: str, option: str) -> Any:
-    left, _, right = formula.rpartition("~")
-    if left.strip():
-        raise InputError(
-            f"{option} {formula!r}: leave out what stands before the ~. The outcome is the "
-            f"table's bins; name their column with --bins {left.strip()}."
-        )
-    try:
-        return formulae.model_description(f"binstan_outcome ~ {right}")
-    except Exception as error:  # the parser has no error class of its own
-        raise InputError(
-            f"{option} {formula!r} cannot be read: {error} Write it as '~ age + sex + "
-            "(1 | region)', with backticks around a name that has spaces."
-        ) from None
-
-
 def covariate_names(formula: str | None, option: str = "--formula") -> list[str]:
-    return sorted(_described(formula, option).var_names - {"binstan_outcome"}) if formula else []
+    return columns_of(parse(formula, option)) if formula else []
 
 
 @dataclass(frozen=True)
@@ -51,33 +35,56 @@ class Factor:
         return np.asarray(self.levels.get_indexer(keys(rows, self.columns)))
 
 
+def as_text(value: Any) -> str:
+    """In which 2 and 2.0 are the same."""
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
 def keys(rows: pd.DataFrame, columns: tuple[str, ...] | list[str]) -> pd.Index:
-    """One text a row, in which 2 and 2.0 are the same group."""
+    """Each row's group, as one text."""
+    return pd.Index([":".join(map(as_text, row)) for row in rows[list(columns)].to_numpy(object)])
 
-    def text(value: Any) -> str:
-        return f"{value:.15g}" if isinstance(value, float) else str(value)
 
-    return pd.Index([":".join(map(text, row)) for row in rows[list(columns)].to_numpy(object)])
+class Standardizer:
+    """center() and scale() over individuals; formulae's own would count each distinct row once."""
+
+    def __init__(self, sizes: Array, scales: bool) -> None:
+        self.sizes, self.scales = sizes, scales
+        self.moments: tuple[float, float] | None = None
+
+    def __call__(self, values: pd.Series) -> pd.Series:
+        if self.moments is None:  # the first call is on the data; new rows keep its moments
+            mean = np.average(values, weights=self.sizes)
+            self.moments = mean, np.sqrt(np.average((values - mean) ** 2, weights=self.sizes))
+        mean, sd = self.moments
+        return (values - mean) / (sd if self.scales else 1)
 
 
 class Design:
-    def __init__(self, formula: str, option: str, rows: pd.DataFrame) -> None:
+    def __init__(self, formula: str, option: str, rows: pd.DataFrame, sizes: Array) -> None:
+        """`sizes` says how many individuals each row stands for."""
         self.option = option
-        description = _described(formula, option)
+        description = parse(formula, option)
         self.factors = [self._factor(term, rows) for term in description.group_terms]
-        description.response, description.group_terms = None, []
+        description.group_terms = []
+        self.categories: set[str] = set()  # columns taken as categories, whatever their type
+        for call in calls(description):
+            if call.callee in ("center", "scale"):
+                call.stateful_transform = Standardizer(sizes, call.callee == "scale")
+            if call.callee in CATEGORICAL:
+                self.categories |= set(map(str, call.args[:1]))
         if not description.common_terms:
             raise InputError(f"{option} {formula!r} has no term outside brackets. Remove the 0.")
-        used = rows[sorted(description.var_names)]
+        used = rows[columns_of(description)]
         try:
             with np.errstate(all="ignore"):
                 matrices = formulae.matrices.DesignMatrices(
-                    description, used, Environment([FUNCTIONS])
+                    description, used, Environment([ELEMENTWISE])
                 )
         except Exception as error:
             raise InputError(
                 f"{option} {formula!r} cannot be worked out on these columns: {error}. "
-                f"The functions are {', '.join(FUNCTIONS)}, C, center, scale, poly, bs and offset."
+                "Check each function's arguments, and that columns of numbers hold no text."
             ) from None
         self._common = matrices.common
         labels = np.array(self._common.as_dataframe().columns)
@@ -89,6 +96,14 @@ class Design:
         self.names: list[str] = labels[~self._is_offset].tolist()
         self.matrix, self.offset = self._split(self._common, rows)
         self._require_independent()
+
+    @property
+    def inflation(self) -> Array:
+        """Each column's sd over what the others leave of it: the root of its VIF."""
+        norms = np.linalg.norm(self.matrix, axis=0)
+        inverse = np.linalg.inv(np.linalg.qr(self.matrix / norms, mode="r"))
+        centered = np.linalg.norm(self.matrix - self.matrix.mean(0), axis=0)
+        return np.asarray(centered / norms * np.linalg.norm(inverse, axis=1))
 
     def on(self, rows: pd.DataFrame) -> tuple[Array, Array]:
         """The design matrix and the offset of new rows."""

@@ -41,12 +41,19 @@ def fit_regression(
         parts = [values[name] for name in ("scalars", "intercepts") if name in values]
         return np.concatenate(parts, axis=-1).reshape(-1, len(model.scalars) + data["U"])
 
-    if not use_prior and undetermined(model, joined(draws), 2.0):
+    if not use_prior and vague_coefficients(model, joined(draws), 2.0):
         raise InputError(NO_MAXIMUM)
     return joined(draws), joined(optimum) if optimum else None, run
 
 
-def undetermined(model: Regression, draws: Array, ratio: float) -> list[str]:
-    """The coefficients whose sd is over this part of their default prior's."""
-    sds = dict(zip(model.scalars, draws.std(0), strict=False))
-    return [n for n in model.coefficients if sds[n] > ratio * model.defaults[n].prior.arguments[1]]
+def vague_coefficients(model: Regression, draws: Array, ratio: float) -> list[str]:
+    """Those in a combination whose sd is over this part of its sd under the default priors.
+
+    One at a time would miss a reference category, on which all other categories' priors bear.
+    """
+    names = model.coefficients
+    widths = [model.defaults[name].prior.arguments[1] for name in names]
+    scaled = draws[:, model.effect_columns[: len(names)]] / widths
+    variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(scaled.T)))
+    parts = (directions[:, variances > ratio**2] ** 2).sum(1)
+    return [name for name, part in zip(names, parts, strict=True) if part > 0.1 * parts.max()]

@@ -60,12 +60,12 @@ class Regression:
         self.sizes = np.bincount(self.pattern, self.cells.counts)
         self.pooled = held.pooled()
 
-        location = Design(options.formula or "1", "--formula", self.patterns)
+        location = Design(options.formula or "1", "--formula", self.patterns, self.sizes)
         self.predictors = [Predictor(location, family.location.lstrip("-"), "")]
         if options.spread:
             if family.spread is None:
                 raise InputError(f"--spread: the {family.name} family has no spread parameter.")
-            spread = Design(options.spread, "--spread", self.patterns)
+            spread = Design(options.spread, "--spread", self.patterns, self.sizes)
             self.predictors.append(Predictor(spread, family.spread, "_spread"))
 
         self.own = family.parameters(self.pooled.sketch)
@@ -101,6 +101,12 @@ class Regression:
         names = sorted(self.factors, key=lambda name: len(self.factors[name].levels))
         stops = np.cumsum([0] + [len(self.factors[name].levels) for name in names]).tolist()
         return {name: slice(stops[i], stops[i + 1]) for i, name in enumerate(names)}
+
+    @property
+    def effect_columns(self) -> Array:
+        """Where the coefficients and intercepts, on which `design` acts, lie in a draw."""
+        coefficients = len(self.slots) + np.arange(len(self.coefficients))
+        return np.append(coefficients, len(self.scalars) + np.arange(len(self.intercept_factor)))
 
     @property
     def intercept_factor(self) -> Array:
@@ -199,7 +205,8 @@ class Regression:
             sds = np.where(
                 np.isin(design.matrix, (0, 1)).all(0), 0.5, np.where(sds > 0, sds, means)
             )
-            widths = 2.5 * own.unit / np.abs(sds)
+            # Terms such as year and year:sex need large coefficients that nearly cancel.
+            widths = 2.5 * own.unit / np.abs(sds) * np.maximum(design.inflation / 2, 1)
             # The coefficients that carry the level: the intercept, or without one each category's.
             carriers = np.linalg.lstsq(design.matrix, np.ones(len(weights)))[0]
             if not np.allclose(design.matrix @ carriers, 1):
