@@ -8,13 +8,14 @@ from binstan.api.fitting import fit_input
 from binstan.api.inputs import Input, covariates_of, origin_of, read_input, split_options
 from binstan.errors import FitError, InputError
 from binstan.families import family_named
-from binstan.models.choice import suitable_families
+from binstan.models.choice import family_bins, suitable_families
 from binstan.models.table import greatest_log_likelihood
 from binstan.options import FitOptions
-from binstan.results.comparison import Comparison
+from binstan.results.comparison import Comparison, require_comparable
 from binstan.results.fit import Fit
+from binstan.results.quantities import requested
 from binstan.results.result import Fitted
-from binstan.tables import Cells
+from binstan.tables import Cells, Table
 
 log = logging.getLogger("binstan")
 Names = str | Sequence[str] | None
@@ -63,28 +64,62 @@ def compare_input(
         raise InputError("Formulas need a named --family, without --flexible.")
     table = data.table if isinstance(data, Cells) else data
     table.sample_counts()  # a table that needs --n stops here, not once for each family
-    families = families or [family.name for family in suitable_families(table, options)]
     method = options.method or ("nuts" if isinstance(data, Cells) else "importance")
-    plans: dict[str, dict[str, Any]] = {}
-    for family in families:
-        for formula in formulas or [None]:  # type: ignore[list-item]
-            name = " ".join(
-                filter(None, [family if len(families) > 1 or not formula else "", formula])
-            )
-            plans[name] = {"family": family, "formula": formula, "flexible": False}
-    if options.flexible:
-        plans["flexible"] = {"family": None, "flexible": False}
-
-    fits, failures = {}, {}
+    plans = _plans(families or _worth_fitting(table, options), formulas, options)
+    fits: dict[str, Fitted] = {}
+    failures = {}
     for name, plan in plans.items():
         log.info("Fitting %s", name)
         try:
-            fits[name] = fit_input(data, options.model_copy(update=plan | {"method": method}))
+            fit = fit_input(data, plan.model_copy(update={"method": method}))
+            if isinstance(fit, Fit):
+                requested(fit.options, fit.bins)  # a family may lack a quantity that was asked for
+            require_comparable(fits | {name: fit})
         except (InputError, FitError) as error:
             failures[name] = str(error)
+        else:
+            fits[name] = fit
     if not fits:
         raise InputError(f"No model could be fitted. {next(iter(failures.values()))}")
     return rank(fits, failures, options)
+
+
+def _worth_fitting(table: Table, options: FitOptions) -> list[str]:
+    """The families that suit the table, less those with more shapes than it can determine."""
+    names = []
+    for family in suitable_families(table, options):
+        size = len(set(family.parameter_names) - options.fix.keys())
+        if size <= 2 or family_bins(table, family, options).determines(size):
+            names.append(family.name)
+        else:
+            log.info("Leaving out %s: too few bins hold counts.", family.name)
+    return names
+
+
+def _plans(families: list[str], formulas: list[str], options: FitOptions) -> dict[str, FitOptions]:
+    """Each model's options. A prior or fixed value goes to the models with that parameter."""
+    models: dict[str, tuple[str | None, str | None]] = {}
+    for family in families:
+        prefix = f"{family} " if len(families) > 1 else ""
+        models |= {prefix + f: (family, f) for f in formulas} or {family: (family, None)}
+    if options.flexible:
+        models["flexible"] = None, None
+    owned = {family: _parameters(family) for family, _ in models.values()}
+
+    def plan(family: str | None, formula: str | None) -> FitOptions:
+        others = set().union(*owned.values()) - owned[family]
+        beliefs = {
+            option: {name: value for name, value in given.items() if name not in others}
+            for option, given in [("priors", dict(options.priors)), ("fix", dict(options.fix))]
+        }
+        model = {"family": family, "formula": formula, "flexible": False}
+        return options.model_copy(update=model | beliefs)
+
+    return {name: plan(*model) for name, model in models.items()}
+
+
+def _parameters(family: str | None) -> set[str]:
+    return set(family_named(family).parameter_names) if family else {"kappa"}
 
 
 def rank(

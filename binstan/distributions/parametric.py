@@ -9,7 +9,7 @@ from scipy import special
 from binstan.arrays import Array
 from binstan.distributions.base import INF, Distribution
 from binstan.distributions.histogram import Histogram, whole_number_edges
-from binstan.families.continuous import Lognormal, Normal
+from binstan.families.continuous import Normal
 from binstan.families.laws import Law, Value
 
 
@@ -21,6 +21,7 @@ def tanh_sinh(step: float) -> tuple[Array, Array, Array]:
 
 
 COARSE, FINE = tanh_sinh(1 / 4), tanh_sinh(1 / 16)
+MOST_TERMS = 1e7  # draws times values; past this, sums over counts go by blocks
 
 
 @dataclass(frozen=True)
@@ -53,24 +54,24 @@ class Parametric(Distribution):
         return second - first**2
 
     def half_mean_difference(self) -> Array:
-        if isinstance(self.law, Lognormal) and (self.start, self.end) == (0, INF):
-            return np.asarray(self.mean * special.erf(self.law.sigma / 2))
+        if (self.start, self.end) == (0, INF) and (gini := self.law.gini()) is not None:
+            return self.mean * gini
         # The mean less that of the smaller of two values, whose tail is light enough to integrate.
         u, rest, weights = COARSE
         values = np.nan_to_num(self._quantile(u, rest, self.start, self.end), posinf=0.0)
-        return self.mean - values @ (2 * rest * weights)[:, None]
+        return (self.mean - values) @ (2 * rest * weights)[:, None]
 
     def mean_x_log_x(self) -> Array:
         if isinstance(self.law, Normal):
             u, rest, weights = FINE
             values = self._quantile(u, rest, self.start, self.end)
             return np.asarray(special.xlogy(values, values) @ weights[:, None])
-        # The derivative of E[X^k] at k = 1.
-        step = 1e-5
+        # The derivative of E[X^k] at k = 1. A narrow law needs a longer step to keep its digits.
+        step = 1e-5 / np.log(self.quantile(0.9) / self.quantile(0.5)).clip(0.03, 1) ** 2
         up, down = (self._real_moment(k, self.start, self.end) for k in (1 + step, 1 - step))
         return np.asarray(self.mean * np.log(up / down) / (2 * step))
 
-    def _real_moment(self, k: float, low: Value, high: Value) -> Array:
+    def _real_moment(self, k: Value, low: Value, high: Value) -> Array:
         moment = self.law.moment(k, low, high)
         # A heavy tail has no closed form for a bounded range, where the moment is still finite.
         bounded = (moment == INF) & np.isfinite(high)
@@ -92,6 +93,9 @@ class Parametric(Distribution):
 class Counts(Parametric):
     discrete = True
 
+    def quantile(self, p: Value) -> Array:
+        return super().quantile(p).clip(self.start + 0.5, self.end - 0.5)
+
     def half_mean_difference(self) -> Array:
         return self._histogram.half_mean_difference()
 
@@ -102,8 +106,13 @@ class Counts(Parametric):
     def _histogram(self) -> Histogram:
         first = self.quantile(1e-12).min()
         last = self.quantile(1 - 1e-12).max()
-        edges = whole_number_edges(first - 0.5, last + 0.5)
-        return Histogram(edges, self.law.cell_probs(edges) / self.mass, discrete=True)
+        if (last - first) * len(self.mass) <= MOST_TERMS:
+            edges = np.arange(first - 0.5, last + 1)
+            probs = np.exp(self.law.log_density(edges[1:] - 0.5))
+        else:
+            edges = whole_number_edges(first - 0.5, last + 0.5)
+            probs = self.law.cell_probs(edges)
+        return Histogram(edges, probs / self.mass, discrete=True)
 
 
 def parametric(law: Law, start: float, end: float) -> Distribution:

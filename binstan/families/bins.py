@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,6 +22,7 @@ class Sketch:
     spread: float
     log_center: float
     log_spread: float
+    start: float
     end: float
 
     @property
@@ -147,7 +149,7 @@ class Bins:
         last = last[last < len(self) - 1]
         edges = np.array([self.start, *(self.lower[last] + self.lower[last + 1]) / 2, self.end])
         counts = np.add.reduceat(self.counts, np.append(0, last + 1))
-        labels = tuple(range_label(a, b, False) for a, b in zip(edges, edges[1:], strict=False))
+        labels = tuple(range_label(a, b, False) for a, b in pairwise(edges))
         rows = np.zeros(len(counts), int)
         return replace(
             self, lower=edges[:-1], upper=edges[1:], counts=counts, labels=labels, rows=rows
@@ -186,7 +188,7 @@ class Bins:
             center = max(center, 0.5 / self.n)
         top = np.where(upper > 0, upper, spread)
         logs = moments(np.log(np.where(lower > 0, lower, top / 5)), np.log(top), 1.0)
-        return Sketch(center, spread, *logs, self.end)
+        return Sketch(center, spread, *logs, self.start, self.end)
 
     def determines(self, parameters: int) -> bool:
         """Whether the occupied bins give the likelihood a peak in this many parameters."""

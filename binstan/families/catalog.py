@@ -59,6 +59,15 @@ def _negbin(s: Sketch) -> dict[str, Parameter]:
     return {"mu": scale(s.center), "phi": shape(s.center**2 / excess, center=1.0)}
 
 
+def _zero(s: Sketch) -> dict[str, Parameter]:
+    if s.start > 0:
+        raise InputError(
+            "Zeros could never be recorded, so the table says nothing of extra ones. "
+            "Use --family poisson or negbin."
+        )
+    return {"zero": share(0.2)}
+
+
 @dataclass(frozen=True)
 class Family:
     name: str
@@ -69,6 +78,10 @@ class Family:
     discrete: bool = False
     signed: bool = False  # whether negative values are possible
     constant: str | None = None  # given by the user, never estimated
+
+    @property
+    def parameter_names(self) -> list[str]:
+        return list(self.parameters(Sketch(1, 1, 0, 1, 0, math.inf)))
 
 
 FAMILIES = {
@@ -101,7 +114,7 @@ FAMILIES = {
         ),
         Family(
             "gamma",
-            lambda shape, rate: c.GeneralizedGamma(1.0, 1 / rate, shape),
+            lambda shape, rate: c.Gamma(1.0, 1 / rate, shape),
             _gamma,
             "-rate",
             "shape",
@@ -177,7 +190,7 @@ FAMILIES = {
         Family(
             "zi-poisson",
             lambda rate, zero: k.ZeroInflated(k.Poisson(rate), zero),
-            lambda s: {"rate": scale(s.center), "zero": share(0.2)},
+            lambda s: {"rate": scale(s.center)} | _zero(s),
             "rate",
             "zero",
             discrete=True,
@@ -185,7 +198,7 @@ FAMILIES = {
         Family(
             "zi-negbin",
             lambda mu, phi, zero: k.ZeroInflated(k.NegativeBinomial(mu, phi), zero),
-            lambda s: _negbin(s) | {"zero": share(0.2)},
+            lambda s: _negbin(s) | _zero(s),
             "mu",
             "phi",
             discrete=True,

@@ -43,7 +43,7 @@ class Normal(Law):
     def quantile(self, below: Value, above: Value) -> Array:
         return self.mu + self.sigma * _normal_score(below, above)
 
-    def moment(self, k: float, low: Value, high: Value) -> Array:
+    def moment(self, k: Value, low: Value, high: Value) -> Array:
         def boundary(x: Value) -> Array:
             height = np.exp(self.log_density(x))
             return np.where(height > 0, height * (x + self.mu) ** (k - 1), 0.0)
@@ -54,10 +54,10 @@ class Normal(Law):
 
 class PositiveLaw(Law):
     @abstractmethod
-    def weighted(self, k: float) -> tuple[Array, Law]:
+    def weighted(self, k: Value) -> tuple[Array, Law]:
         """The log of E[X^k], and the law whose density is proportional to x^k f(x)."""
 
-    def moment(self, k: float, low: Value, high: Value) -> Array:
+    def moment(self, k: Value, low: Value, high: Value) -> Array:
         log_moment, weighted = self.weighted(k)
         part = np.exp(log_moment + np.log(weighted.prob(low, high)))
         return np.where(log_moment == np.inf, np.inf, part)
@@ -77,9 +77,12 @@ class Lognormal(PositiveLaw):
     def quantile(self, below: Value, above: Value) -> Array:
         return np.asarray(np.exp(self.mu + self.sigma * _normal_score(below, above)))
 
-    def weighted(self, k: float) -> tuple[Array, Law]:
+    def weighted(self, k: Value) -> tuple[Array, Law]:
         shift = k * self.sigma**2
         return k * (self.mu + shift / 2), Lognormal(self.mu + shift, self.sigma)
+
+    def gini(self) -> Array:
+        return np.asarray(special.erf(self.sigma / 2))
 
 
 @dataclass(frozen=True)
@@ -110,10 +113,15 @@ class GeneralizedGamma(PositiveLaw):
         y[~left] = special.gammainccinv(p[~left], above[~left])
         return self.b * y ** (1 / self.a)
 
-    def weighted(self, k: float) -> tuple[Array, Law]:
+    def weighted(self, k: Value) -> tuple[Array, Law]:
         p = self.p + k / self.a
         log_moment = k * np.log(self.b) + special.gammaln(p) - special.gammaln(self.p)
         return log_moment, GeneralizedGamma(self.a, self.b, p)
+
+
+class Gamma(GeneralizedGamma):
+    def gini(self) -> Array:
+        return np.asarray(special.beta(self.p + 0.5, 0.5) / np.pi)
 
 
 class Weibull(GeneralizedGamma):
@@ -123,6 +131,9 @@ class Weibull(GeneralizedGamma):
 
     def quantile(self, below: Value, above: Value) -> Array:
         return self.b * _minus_log(above, below) ** (1 / self.a)
+
+    def gini(self) -> Array:
+        return np.asarray(1 - 0.5 ** (1 / self.a))
 
 
 @dataclass(frozen=True)
@@ -162,7 +173,7 @@ class GB2(PositiveLaw):
         w[far] = special.betainccinv(p[far], q[far], rest[far])
         return np.asarray(self.b * np.exp(np.where(left, 1, -1) * special.logit(w) / self.a))
 
-    def weighted(self, k: float) -> tuple[Array, Law]:
+    def weighted(self, k: Value) -> tuple[Array, Law]:
         p, q = self.p + k / self.a, self.q - k / self.a
         log_moment = k * np.log(self.b) + special.betaln(p, q) - special.betaln(self.p, self.q)
         finite = np.greater(q, 0)
@@ -214,7 +225,7 @@ class Pareto(PositiveLaw):
     def quantile(self, below: Value, above: Value) -> Array:
         return np.asarray(self.minimum * np.exp(_minus_log(above, below) / self.shape))
 
-    def weighted(self, k: float) -> tuple[Array, Law]:
+    def weighted(self, k: Value) -> tuple[Array, Law]:
         shape = np.where(self.shape > k, self.shape - k, 1.0)
         log_moment = k * np.log(self.minimum) + np.log(self.shape / shape)
         return np.where(self.shape > k, log_moment, np.inf), Pareto(shape, self.minimum)

@@ -44,7 +44,7 @@ class CountLaw(Law):
             low, high = np.where(enough, low, middle), np.where(enough, middle, high)
         return high
 
-    def moment(self, k: float, low: Value, high: Value) -> Array:
+    def moment(self, k: Value, low: Value, high: Value) -> Array:
         mean, weighted = self.weighted()
         rest = weighted.prob(low - 1, high - 1)
         return mean * (rest if k == 1 else rest + weighted.moment(1, low - 1, high - 1))

@@ -27,8 +27,12 @@ class Law(ABC):
         """The value with these two tail probabilities, which sum to one."""
 
     @abstractmethod
-    def moment(self, k: float, low: Value, high: Value) -> Array:
+    def moment(self, k: Value, low: Value, high: Value) -> Array:
         """E[X^k; low < X <= high]; infinite where the whole moment is."""
+
+    def gini(self) -> Array | None:
+        """A closed form, for laws that would be slow or inexact to integrate."""
+        return None
 
     def prob(self, low: Value, high: Value) -> Array:
         (below_low, above_low), (below_high, above_high) = self.tails(low), self.tails(high)

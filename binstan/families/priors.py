@@ -73,13 +73,17 @@ class Prior:
                 raise refuse(f"{argument} must be finite.")
             if value <= 0 and argument not in SIGNED_ARGUMENTS:
                 raise refuse(f"{argument} must be positive.")
+        if kind == "uniform" and given["low"] >= given["high"]:
+            raise refuse("low must be under high.")
+        if kind.endswith("lognormal") and abs(given["location"]) > 300:
+            raise refuse("location is the log of the median, and this one is out of range.")
         prior = cls(kind, tuple(given.values()), domain)
         if not prior.bounds[0] < prior.bounds[1] or prior.log_mass == -INF:
             raise refuse(f"it allows no value of {name} from {domain[0]:g} to {domain[1]:g}.")
         return prior
 
     def __str__(self) -> str:
-        return f"{self.kind}({', '.join(f'{value:.4g}' for value in self.arguments)})"
+        return f"{self.kind}({', '.join(map(_shown, self.arguments))})"
 
     @property
     def support(self) -> tuple[float, ...]:
@@ -138,6 +142,12 @@ class Prior:
     @cached_property
     def _uncut(self) -> Any:
         return KINDS[self.kind].scipy(*self.arguments)
+
+
+def _shown(value: float) -> str:
+    """A number that was typed keeps its digits; one worked out from the table is rounded."""
+    typed = float(f"{value:.10g}") == value
+    return f"{value if typed else float(f'{value:.4g}'):.10g}"
 
 
 def constant_row(value: float) -> list[float]:

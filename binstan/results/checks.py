@@ -101,11 +101,10 @@ class Check:
             for end, side, edge in ends
             if unlisted[end] and parts[end] > 0.15 * parts.sum()
         ]
+        if advice or unlisted[worst]:
+            text += " Ranges that the table does not list count as empty."
         if advice:
-            text += (
-                " Ranges that the table does not list count as empty. If such values could never "
-                f"be recorded, give {' and '.join(advice)}."
-            )
+            text += f" If such values could never be recorded, give {' and '.join(advice)}."
         return text
 
     def __str__(self) -> str:

@@ -1,5 +1,6 @@
 """Several models of one table, ranked."""
 
+import math
 from collections.abc import Mapping
 from functools import cached_property
 
@@ -7,16 +8,23 @@ import numpy as np
 import pandas as pd
 
 from binstan.errors import InputError
-from binstan.models.posterior import Posterior
-from binstan.models.run import Run
 from binstan.options import FitOptions
-from binstan.results.estimates import Estimate
+from binstan.results.average import averageable, stacked
+from binstan.results.estimates import Estimate, percent
 from binstan.results.fit import Fit
 from binstan.results.loo import Loo, stacking_weights
-from binstan.results.quantities import extras
 from binstan.results.result import Fitted, Result
 
-AVERAGE_DRAWS = 4000
+AVERAGE = "weighted average"
+DECIMALS = {
+    "elpd_loo": 1,
+    "elpd_diff": 1,
+    "diff_se": 1,
+    "weight": 2,
+    "aic": 1,
+    "bic": 1,
+    "log_evidence": 1,
+}
 
 
 class Comparison(Result):
@@ -33,7 +41,7 @@ class Comparison(Result):
     ) -> None:
         self.options, self.maxima, self.failures = options, dict(maxima), dict(failures)
         self.table = next(iter(fits.values())).table
-        _require_same_data(fits)
+        require_comparable(fits)
         loos = {name: Loo.of(fit) for name, fit in fits.items()}
         self.loos = dict(sorted(loos.items(), key=lambda item: -item[1].elpd))
         self.fits = {name: fits[name] for name in self.loos}
@@ -50,7 +58,8 @@ class Comparison(Result):
 
     @property
     def title(self) -> str:
-        return f"Comparison of {len(self.fits) + len(self.failures)} models"
+        size = len(self.fits) + len(self.failures)
+        return f"Comparison of {size} model{'s' * (size > 1)}"
 
     @property
     def status(self) -> str:
@@ -59,15 +68,14 @@ class Comparison(Result):
     @cached_property
     def quantities(self) -> list[str]:
         """Those shown side by side: what rests most on the choice of model, and what was asked."""
-        best = self.best
-        if not isinstance(best, Fit):
-            return []
-        shown = ["mean", "sd" if best.bins.discrete else "gini", *extras(self.options, best.bins)]
-        return [name for name in shown if any(name in e for e in self._estimates.values())]
+        fits = [fit for fit in self.fits.values() if isinstance(fit, Fit)]
+        names = dict.fromkeys(name for fit in fits for name in fit.quantity_draws)
+        asked = [name for name in names if name not in ("mean", "median", "sd", "gini")]
+        return ["mean", "gini" if "gini" in names else "sd", *asked] if fits else []
 
     def summary(self) -> pd.DataFrame:
         """One row a model, best first; those that failed come last."""
-        return self._summary.copy()
+        return self._frame.drop(AVERAGE, errors="ignore")
 
     def average(self) -> Fit:
         """The named families together, each with its stacking weight."""
@@ -76,48 +84,50 @@ class Comparison(Result):
         return self._average
 
     def to_frame(self) -> pd.DataFrame:
-        frame = self._summary.reset_index()
+        """The summary, and last the weighted average."""
+        frame = self._frame.reset_index()
         frame.insert(0, "group", self.table.name)
         return frame
 
     def text_frame(self) -> pd.DataFrame:
         """For reading: rounded, each quantity with its interval, and the average last."""
-        digits = dict.fromkeys(
-            ["elpd_loo", "elpd_diff", "diff_se", "aic", "bic", "log_evidence"], 1
-        )
-        digits = {**digits, "weight": 2}
-        order = ["elpd_loo", "elpd_diff", "diff_se", "weight", "aic", "bic", "log_evidence"]
-        frame = pd.DataFrame(
-            {c: self._summary[c].map(f"{{:.{digits[c]}f}}".format, "ignore") for c in order}
-        ).dropna(axis=1, how="all")
-        frame = frame.astype(object)
-        estimates = dict(self._estimates)
-        if self._average:
-            estimates["weighted average"] = _by_name(self._average)
-        for model, found in estimates.items():
-            for e in (found[name] for name in self.quantities if name in found):
-                frame.loc[model, e.quantity] = e.with_interval
-        return frame.assign(status=self._summary["status"]).fillna("").rename_axis(None)
+        ranks = self.summary()
+        columns = {c: ranks[c].map(f"{{:.{n}f}}".format, "ignore") for c, n in DECIMALS.items()}
+        frame = pd.DataFrame(columns).dropna(axis=1, how="all")
+        frame = frame.assign(status=ranks["status"]).reindex(self._frame.index)
+        for quantity in self.quantities:
+            frame[quantity] = pd.Series({m: _cell(e) for m, e in self._across(quantity).items()})
+        return frame.astype(object).fillna("").rename_axis(None)
 
     def body(self) -> str:
-        n = self.table.sample_counts().sum()
+        n, frame = self.table.sample_counts().sum(), self.text_frame()
         lines = [self.table.name] if self.table.name else []
-        lines += [f"{self.title}, best first; n = {n:,.0f}", "", self.text_frame().to_string()]
-        return "\n".join([*lines, "", f"Intervals: {self.options.prob * 100:g}% highest-density"])
+        lines += [f"{self.title}, best first; n = {n:,.0f}", ""]
+        lines += [frame.drop(index=AVERAGE, columns=self.quantities, errors="ignore").to_string()]
+        if self.quantities:
+            answers = frame.drop(list(self.failures))[self.quantities]
+            lines += ["", answers.to_string(line_width=120), ""]
+            lines += [f"Intervals: {self.options.prob * 100:g}% highest-density"]
+        return "\n".join(lines)
 
     @cached_property
     def notes(self) -> list[str]:
         best, *others = self.fits
-        ranks = self._summary
-        close = [
-            name for name in others if ranks.elpd_diff[name] <= max(2 * ranks.diff_se[name], 2)
-        ]
-        notes = [f"The table cannot tell {best} from {', '.join(close)}."] if close else []
+        notes = []
         if self.best.status != "ok":
             notes.append(f"Even the best, {best}, has a problem. {self.best.notes[0]}")
-        for name, found in self._estimates.items():
-            caveats = [found[q].caveat for q in self.quantities if q in found and found[q].caveat]
-            notes += [f"* {name}: {caveat}" for caveat in caveats]
+        ranks = self._frame
+        if close := [m for m in others if ranks.elpd_diff[m] <= max(2 * ranks.diff_se[m], 2)]:
+            notes.append(f"The table cannot tell {best} from {', '.join(close)}.")
+        if ranks.weight.idxmax() != best:
+            notes.append(
+                "The weights give the mixture that predicts best, in which weaker models that err "
+                f"in opposite ways can stand in for {best}."
+            )
+        notes += self._infinity_notes()
+        if self._average and ranks.weight.drop(list(averageable(self.fits))).sum() >= 0.01:
+            parts = [f"{name} {percent(part)}" for name, part in self._average.families.items()]
+            notes.append(f"The {AVERAGE} is of these alone: {', '.join(parts)}.")
         notes += [
             f"{name}: leave-one-out is unreliable for {loo.unreliable:g} of the individuals."
             for name, loo in self.loos.items()
@@ -126,17 +136,38 @@ class Comparison(Result):
         notes += [f"{name} failed. {reason}" for name, reason in self.failures.items()]
         return [*notes, *self.table.notes]
 
-    @cached_property
-    def _estimates(self) -> dict[str, dict[str, Estimate]]:
-        return {name: _by_name(fit) for name, fit in self.fits.items()}
+    def _infinity_notes(self) -> list[str]:
+        notes = []
+        for quantity in self.quantities:
+            found = self._across(quantity).items()
+            shares = [f"{m} {percent(e.infinite_share)}" for m, e in found if e.infinite_share]
+            if shares:
+                limit = " There the gini is 1." * (quantity == "mean" and "gini" in self.quantities)
+                notes.append(
+                    f"* The {quantity} is infinite in a share of draws: {', '.join(shares)}.{limit}"
+                )
+            notes += [f"{m}: {e.caveat}" for m, e in found if e.caveat and not e.infinite_share]
+        return notes
 
     @cached_property
-    def _summary(self) -> pd.DataFrame:
+    def _average(self) -> Fit | None:
+        fits = averageable(self.fits)
+        return stacked(fits, self.loos) if len(fits) > 1 else None
+
+    @property
+    def _with_average(self) -> dict[str, Fitted]:
+        return self.fits | ({AVERAGE: self._average} if self._average else {})
+
+    def _across(self, quantity: str) -> dict[str, Estimate]:
+        """This quantity under each model that has it."""
+        fits = self._with_average.items()
+        return {m: e for m, fit in fits for e in fit.default_estimates if e.quantity == quantity}
+
+    @cached_property
+    def _frame(self) -> pd.DataFrame:
         loos = list(self.loos.values())
-        rows: dict[str, dict[str, float | str]] = {}
-        for (name, fit), loo, weight in zip(
-            self.fits.items(), loos, stacking_weights(loos), strict=True
-        ):
+        rows: dict[str, dict[str, float]] = {name: {} for name in self._with_average}
+        for name, loo, weight in zip(self.fits, loos, stacking_weights(loos), strict=True):
             log_likelihood, size = self.maxima.get(name, (np.nan, 0))
             rows[name] = {
                 "elpd_loo": loo.elpd,
@@ -146,51 +177,28 @@ class Comparison(Result):
                 "weight": weight,
                 "aic": 2 * size - 2 * log_likelihood,
                 "bic": size * np.log(loo.counts.sum()) - 2 * log_likelihood,
-                "log_evidence": fit.run.figures.get("log_evidence", np.nan),
+                "log_evidence": self.fits[name].run.figures.get("log_evidence", np.nan),
             }
-            for e in (self._estimates[name].get(quantity) for quantity in self.quantities):
-                if e is not None:
-                    parts = {"": e.estimate, "_sd": e.sd, "_lower": e.lower, "_upper": e.upper}
-                    rows[name] |= {e.quantity + suffix: value for suffix, value in parts.items()}
+        for quantity in self.quantities:
+            for name, e in self._across(quantity).items():
+                parts = {"": e.estimate, "_sd": e.sd, "_lower": e.lower, "_upper": e.upper}
+                parts["_infinite"] = e.infinite_share
+                rows[name] |= {quantity + suffix: value for suffix, value in parts.items()}
         status = {name: fit.status for name, fit in self.fits.items()}
         status |= dict.fromkeys(self.failures, "failed")
+        status |= {AVERAGE: self._average.status} if self._average else {}
         frame = pd.DataFrame.from_dict(rows, orient="index").reindex(list(status))
         return frame.assign(status=pd.Series(status)).rename_axis("model")
 
-    @cached_property
-    def _average(self) -> Fit | None:
-        fits = {
-            name: fit
-            for name, fit in self.fits.items()
-            if isinstance(fit, Fit)
-            and len(fit.posterior.models) == 1
-            and not fit.posterior.flexible
-        }
-        if len(fits) < 2:
-            return None
-        weights = stacking_weights([self.loos[name] for name in fits])
-        kept = [fit for fit, weight in zip(fits.values(), weights, strict=True) if weight > 0]
-        rng = kept[0].rng("average")
-        which = rng.choice(len(kept), AVERAGE_DRAWS, p=weights[weights > 0])
-        theta = np.array([rng.choice(fit.posterior.theta, AVERAGE_DRAWS) for fit in kept])
-        models = [fit.posterior.models[0] for fit in kept]
-        posterior = Posterior(models, which, theta[which, np.arange(AVERAGE_DRAWS)])
-        first = kept[0].run
-        run = Run(first.method, cmdstan=first.cmdstan, program=first.program)
-        run.notes.append("The families have their stacking weights.")
-        for fit in kept:
-            run.problems += fit.run.problems
-            run.sources |= fit.run.sources
-            run.data[fit.posterior.models[0].family.name] = fit.run.data.get("data", {})
-        options = self.options.model_copy(update={"family": None, "flexible": False})
-        return Fit(self.table, options, posterior, None, run)
+
+def _cell(estimate: Estimate) -> str:
+    """An interval of no width, such as that of the exponential's Gini, is left out."""
+    if not math.isclose(estimate.lower, estimate.upper):
+        return estimate.with_interval
+    return f"{estimate.estimate:,.7g}" + "*" * (estimate.infinite_share > 0)
 
 
-def _by_name(fit: Fitted) -> dict[str, Estimate]:
-    return {estimate.quantity: estimate for estimate in fit.default_estimates}
-
-
-def _require_same_data(fits: Mapping[str, Fitted]) -> None:
+def require_comparable(fits: Mapping[str, Fitted]) -> None:
     (first_name, first), *others = fits.items()
     for name, fit in fits.items():
         if fit.run.at_optimum:
@@ -203,3 +211,12 @@ def _require_same_data(fits: Mapping[str, Fitted]) -> None:
                 f"{name} and {first_name} were fitted to different rows, so they cannot be ranked. "
                 "To rank formulas, give them to one call: compare(data, family, formula=[...])."
             )
+        if isinstance(first, Fit) and isinstance(fit, Fit) and _exact(first) != _exact(fit):
+            raise InputError(
+                f"Of {name} and {first_name}, one gives single values a probability and the other "
+                "a density, so they cannot be ranked together."
+            )
+
+
+def _exact(fit: Fit) -> float:
+    return float(fit.bins.counts[fit.bins.exact].sum())

@@ -1,6 +1,6 @@
 """Leave-one-out predictive density, where the unit left out is one individual.
 
-All individuals of a row have the same term, so each row is worked out once and weighted by its count.
+The individuals of a row share one term, so each row is worked out once and weighted by its count.
 """
 
 from dataclasses import dataclass

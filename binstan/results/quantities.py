@@ -1,5 +1,6 @@
 """The quantities that options ask for, under the names that summaries give them."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -43,17 +44,23 @@ def extras(options: FitOptions, bins: Bins) -> dict[str, Quantity]:
         for value in values:
             numbers = value if isinstance(value, tuple) else (value,)
             name = prefix + "_".join(f"{number:.12g}" for number in numbers)
-            found[name] = lambda d, numbers=numbers: quantity(d, *numbers)  # type: ignore[misc]
+            found[name] = _at(quantity, numbers)
 
     if options.theil or options.top_share:
         require_positive(bins, "--theil" if options.theil else "--top-share")
+    if any(math.isinf(low) for low, _ in options.layer):
+        raise InputError("--layer LOW:HIGH needs a finite LOW, where the layer starts to pay.")
     if options.theil:
         found["theil"] = lambda d: d.theil()
     add("q", options.quantile, lambda d, p: d.quantile(p))
     add("share_below_", options.share_below, lambda d, x: d.share_below(x))
-    add("share_above_", options.share_above, lambda d, x: d.prob(x, float("inf")))
+    add("share_above_", options.share_above, lambda d, x: d.prob(x, math.inf))
     add("top_share_", options.top_share, lambda d, share: d.top_share(share))
     add("mean_between_", options.mean_between, lambda d, a, b: d.mean_between(a, b))
     add("layer_", options.layer, lambda d, a, b: d.layer(a, b))
     add("tvar_", options.tvar, lambda d, p: d.total_above(p) / (1 - p))
     return found
+
+
+def _at(quantity: Callable[..., Array], numbers: tuple[float, ...]) -> Quantity:
+    return lambda d: quantity(d, *numbers)
