@@ -101,19 +101,20 @@ def _plans(families: list[str], formulas: list[str], options: FitOptions) -> dic
     models: dict[str, tuple[str | None, str | None]] = {}
     for family in families:
         prefix = f"{family} " if len(families) > 1 else ""
-        models |= {prefix + f: (family, f) for f in formulas} or {family: (family, None)}
+        for formula in formulas:
+            models[prefix + formula] = family, formula
+        if not formulas:
+            models[family] = family, None
     if options.flexible:
         models["flexible"] = None, None
     owned = {family: _parameters(family) for family, _ in models.values()}
 
     def plan(family: str | None, formula: str | None) -> FitOptions:
         others = set().union(*owned.values()) - owned[family]
-        beliefs = {
-            option: {name: value for name, value in given.items() if name not in others}
-            for option, given in [("priors", dict(options.priors)), ("fix", dict(options.fix))]
-        }
-        model = {"family": family, "formula": formula, "flexible": False}
-        return options.model_copy(update=model | beliefs)
+        priors = {name: text for name, text in options.priors.items() if name not in others}
+        fix = {name: value for name, value in options.fix.items() if name not in others}
+        model = {"family": family, "formula": formula, "priors": priors, "fix": fix}
+        return options.model_copy(update=model | {"flexible": False})
 
     return {name: plan(*model) for name, model in models.items()}
 

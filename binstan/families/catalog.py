@@ -44,9 +44,9 @@ def _slope(s: Sketch) -> Parameter:
     return shape(1.8 / s.log_spread, center=1.0)
 
 
-def _second_shape() -> Parameter:
+def _second_shape(width: float = 1.0) -> Parameter:
     # Narrower than the rest: far from 1 these trade off against the scale and change little.
-    return shape(1.0, width=1.0)
+    return shape(1.0, width=width)
 
 
 def _gamma(s: Sketch) -> dict[str, Parameter]:
@@ -168,8 +168,9 @@ FAMILIES = {
             lambda s: {
                 "a": _slope(s),
                 "b": scale(s.typical),
-                "p": _second_shape(),
-                "q": _second_shape(),
+                # Any wider, and NUTS diverges on the ridge that leads to the lognormal.
+                "p": _second_shape(0.7),
+                "q": _second_shape(0.7),
             },
             "b",
             "a",

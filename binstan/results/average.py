@@ -33,6 +33,11 @@ def averageable(ranked: Mapping[str, Fitted]) -> dict[str, Fit]:
     }
 
 
+def credible(fits: Mapping[str, Fit]) -> dict[str, Fit]:
+    """Stacking can weight a family that the table contradicts, whose own answers are wrong."""
+    return {name: fit for name, fit in fits.items() if not fit.misfit} or dict(fits)
+
+
 def stacked(fits: Mapping[str, Fit], loos: Mapping[str, Loo]) -> Fit:
     weights = stacking_weights([loos[name] for name in fits])
     kept = [fit for fit, weight in zip(fits.values(), weights, strict=True) if weight > 0]

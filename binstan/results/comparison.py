@@ -9,7 +9,7 @@ import pandas as pd
 
 from binstan.errors import InputError
 from binstan.options import FitOptions
-from binstan.results.average import averageable, stacked
+from binstan.results.average import averageable, credible, stacked
 from binstan.results.estimates import Estimate, percent
 from binstan.results.fit import Fit
 from binstan.results.loo import Loo, stacking_weights
@@ -78,7 +78,7 @@ class Comparison(Result):
         return self._frame.drop(AVERAGE, errors="ignore")
 
     def average(self) -> Fit:
-        """The named families together, each with its stacking weight."""
+        """The families that fit the table (all, if none does), each with its stacking weight."""
         if self._average is None:
             raise InputError("Only two or more fits of named families can be averaged.")
         return self._average
@@ -125,9 +125,7 @@ class Comparison(Result):
                 f"in opposite ways can stand in for {best}."
             )
         notes += self._infinity_notes()
-        if self._average and ranks.weight.drop(list(averageable(self.fits))).sum() >= 0.01:
-            parts = [f"{name} {percent(part)}" for name, part in self._average.families.items()]
-            notes.append(f"The {AVERAGE} is of these alone: {', '.join(parts)}.")
+        notes += self._average_notes()
         notes += [
             f"{name}: leave-one-out is unreliable for {loo.unreliable:g} of the individuals."
             for name, loo in self.loos.items()
@@ -135,6 +133,15 @@ class Comparison(Result):
         ]
         notes += [f"{name} failed. {reason}" for name, reason in self.failures.items()]
         return [*notes, *self.table.notes]
+
+    def _average_notes(self) -> list[str]:
+        """Its own weights, where they are not those of the ranking."""
+        left_out = self._frame.weight.drop(list(credible(averageable(self.fits)))).dropna()
+        if self._average is None or left_out.sum() < 0.005:
+            return []
+        names = ", ".join(left_out.index[left_out > 0])
+        parts = ", ".join(f"{name} {percent(w)}" for name, w in self._average.families.items())
+        return [f"The {AVERAGE} leaves out {names}, and stacks the rest again: {parts}."]
 
     def _infinity_notes(self) -> list[str]:
         notes = []
@@ -152,7 +159,7 @@ class Comparison(Result):
     @cached_property
     def _average(self) -> Fit | None:
         fits = averageable(self.fits)
-        return stacked(fits, self.loos) if len(fits) > 1 else None
+        return stacked(credible(fits), self.loos) if len(fits) > 1 else None
 
     @property
     def _with_average(self) -> dict[str, Fitted]:

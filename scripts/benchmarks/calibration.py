@@ -18,6 +18,7 @@ import pandas as pd
 from scipy import integrate, special, stats
 
 import binstan
+from binstan.results.estimates import hdi
 
 
 class GB2(stats.rv_continuous):
@@ -147,16 +148,18 @@ def simulate(
         counts = rng.multinomial(SIZES[index % len(SIZES)], probs / probs.sum())
         table = binstan.Table.from_edges(edges, counts, closed="left")
         fit = binstan.fit(table, family, method=method, seed=index, prob=0.9, **options)
-        for half, most in zip(fit.estimates(0.5), fit.default_estimates, strict=True):
-            if (true := truth.get(most.quantity)) is not None:
+        for found in fit.default_estimates:
+            if (true := truth.get(found.quantity)) is not None:
+                draws = np.sort(found.draws.ravel())
+                lower, upper = hdi(draws, 0.5)
                 yield {
                     "family": family,
                     "table": index,
-                    "quantity": most.quantity,
+                    "quantity": found.quantity,
                     # Infinite means tie, and a tie has a random rank.
-                    "rank": (most.draws < true).mean() + rng.random() * (most.draws == true).mean(),
-                    "in_50": half.lower <= true <= half.upper,
-                    "in_90": most.lower <= true <= most.upper,
+                    "rank": (draws < true).mean() + rng.random() * (draws == true).mean(),
+                    "in_50": lower <= true <= upper,
+                    "in_90": found.lower <= true <= found.upper,
                     "misfit": fit.misfit,
                     "unconverged": bool(fit.run.problems),
                     "other_method": fit.run.method != method,

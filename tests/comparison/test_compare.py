@@ -109,11 +109,21 @@ def test_stacking_recovers_a_mixture():
 
 
 def test_the_average_mixes_the_fits_by_their_weights(claims):
+    claims = binstan.compare([claims["lognormal"], claims["lomax"]])
     weights, average = claims.summary().weight, claims.average()
     assert average.families == pytest.approx(dict(weights[weights > 0]), abs=1e-3)
     shares = {name: fit.share_above(20_000).draws.mean() for name, fit in claims.fits.items()}
     mixed = sum(weights[name] * share for name, share in shares.items())
     assert average.share_above(20_000).draws.mean() == pytest.approx(mixed, rel=0.01)
+
+
+def test_the_average_leaves_out_families_that_the_table_contradicts():
+    edges = [1, 2, 3, 5, 7.5, 10, 15, 25, 50, 100, inf]
+    table = Table.from_edges(edges, [896, 569, 699, 487, 307, 343, 294, 192, 78, 39])
+    ranked = binstan.compare(table, "lomax,gamma,pareto", truncate_below=1)
+    assert ranked.summary().weight["gamma"] > 0.1
+    assert ranked.average().families == {"lomax": 1}
+    assert "leaves out gamma, pareto, and stacks the rest again: lomax 100%." in str(ranked)
 
 
 def test_the_text_states_every_infinite_mean(claims):

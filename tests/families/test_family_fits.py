@@ -18,6 +18,7 @@ from families.twins import (
 
 import binstan
 from binstan import Table
+from binstan.models.ridges import along_ridge
 
 N = 20_000
 
@@ -116,6 +117,21 @@ def test_flying_bombs():
 def test_dental_claims(shared):
     table = binstan.read_table(shared / "tables" / "dental_claims.csv")
     assert_fits_with_defaults(table, "lognormal", {"mu": 5.14177, "sigma": 1.23076})
+
+
+def test_importance_sampling_follows_the_gb2s_ridge():
+    edges = [1, 2, 3, 5, 7.5, 10, 15, 25, 50, 100, inf]
+    table = Table.from_edges(edges, [896, 569, 699, 487, 307, 343, 294, 192, 78, 39])
+    fit = binstan.fit(table, "gb2", truncate_below=1, method="importance")
+    assert (fit.status, fit.run.method) == ("ok", "importance")
+
+
+def test_draws_bent_along_a_ridge_keep_their_density():
+    x, y = np.random.default_rng(1).normal(size=(2, 20_000))
+    banana, noise = np.column_stack([x**2 + 0.1 * y, x]), np.array([[0.0, 0], [1, 2]])
+    bent, log_jacobian = along_ridge(banana, np.full(20_000, 1 / 20_000), noise)
+    assert bent == pytest.approx(np.array([[0, 0], [4.1, 2]]), rel=0.04, abs=0.03)
+    assert log_jacobian == pytest.approx(np.log(0.1), abs=0.03)
 
 
 @pytest.mark.parametrize(
