@@ -1,5 +1,6 @@
 """The subcommands."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -108,4 +109,4 @@ def doctor() -> None:
     raise typer.Exit(0 if all(ok for _, _, ok in findings) else USAGE)
 
 
-COMMANDS = [read, fit, compare, batch, rerun, report, eject, doctor]
+COMMANDS: list[Callable[..., None]] = [read, fit, compare, batch, rerun, report, eject, doctor]

@@ -14,7 +14,14 @@ INF = math.inf
 MOST_BINS, MOST_FLEXIBLE_BINS = 200_000, 2000
 # The default model's bases and their prior odds; docs/flexible.md gives the reasons.
 # The other families are special cases of these, or add a shape that the flexible part supplies.
-BASE_ODDS = {"lognormal": 10.0, "dagum": 1.0, "pareto": 1.0, "gamma": 1.0, "weibull": 1.0, "normal": 1.0}
+BASE_ODDS = {
+    "lognormal": 10.0,
+    "dagum": 1.0,
+    "pareto": 1.0,
+    "gamma": 1.0,
+    "weibull": 1.0,
+    "normal": 1.0,
+}
 # With no family named, a power-law tail has a mean: its index is over 1, and most often 1.5 to 8.
 TAIL_INDEX = "shifted_lognormal(0.7, 0.8, 1)"
 TAIL_PRIORS = {"dagum": {"a": TAIL_INDEX}, "pareto": {"shape": TAIL_INDEX}}
@@ -128,9 +135,10 @@ def candidates(table: Table, options: FitOptions) -> list[Model]:
         if family.discrete or family.name in BASE_ODDS
     ]
     determined = [model for model in models if model.determined]
-    # One parameter that fits a lone cut point says nothing of the rest.
+    # One parameter that fits a lone cut point says nothing of the rest: the priors will decide.
     if not any(model.family_size > 1 for model in determined):
-        return [model for model in models if model.family_size <= 2]
+        simple = [model for model in models if model.family_size == 2]
+        return [max(simple, key=lambda model: model.prior_odds)]
     return determined
 
 

@@ -10,6 +10,7 @@ OPEN_BIN_SD = 0.4  # of the log of the mean excess: within a factor of two, nine
 WIDE_BIN_SD = 0.05  # of the tilt, for each standard deviation that a bin spans
 LEAST_SD = 0.01
 MEDIAN_CHI_SQUARE = 0.455
+CLOSING = -0.2  # a generalised Pareto shape under this is a tail that is coming to an end
 
 
 def roughness(counts: Array, expected: Array) -> float:
@@ -73,12 +74,41 @@ def open_bin_prior(counts: Array, expected: Array, rough: float) -> tuple[float,
     def departure(first: int, stop: int) -> float:
         return float(np.log((modelled[first] - modelled[stop]) / (seen[first] - seen[stop])))
 
-    # Two stretches under the open bin, over each of which the number remaining at least halves.
-    top = len(counts) - 1
-    middle = max(np.flatnonzero(seen >= seen[top] + np.log(2)).max(initial=1), 1)
-    bottom = np.flatnonzero(seen >= seen[middle] + np.log(2)).max(initial=0)
+    bottom, middle, top = _last_stretches(seen, 2)
     trend = 2 * departure(middle, top) - departure(bottom, middle)
     noise = rough * (4 / counts[middle:top].sum() + 1 / counts[bottom:middle].sum())
     center = trend * (1 - 4 * noise / trend**2) if trend**2 > 4 * noise else 0.0
     center = float(np.clip(center, -1.5, 1.5)) if np.isfinite(center) else 0.0
     return center, float(np.hypot(OPEN_BIN_SD, center / 2))
+
+
+def closing_excess(bins: Bins, rough: float) -> float:
+    """The open top bin's mean excess if the table is running out, as ages do; otherwise infinite.
+
+    One over the hazard is a straight line in a generalised Pareto tail, and its slope is the
+    shape. It must fall both in the last bins and over a longer reach, and by more than noise.
+    """
+    if len(bins) < 5:
+        return np.inf
+    counts = bins.counts + 0.5
+    seen, edges = np.log(counts[::-1].cumsum()[::-1]), bins.closed_bounds[0]
+    shapes, excesses = [], []
+    for growth in (1.25, 2):
+        cuts = list(_last_stretches(seen, growth))
+        widths = np.diff(edges[cuts])
+        scales = widths / -np.diff(seen[cuts])
+        shape = np.diff(scales)[0] / widths.mean()
+        noise = np.sqrt(rough * (scales**2 / np.add.reduceat(counts, cuts)[:2]).sum())
+        shapes.append(shape + 2 * noise / widths.mean())
+        # At the edge itself; the line is trusted as far as a uniform tail, whose shape is -1.
+        shape = max(shape, -1)
+        excesses.append(scales[1] * np.exp(shape * widths[1] / scales[1] / 2) / (1 - shape))
+    return float(np.mean(excesses)) if max(shapes) < CLOSING else np.inf
+
+
+def _last_stretches(log_remaining: Array, growth: float) -> tuple[int, int, int]:
+    """Two runs of bins under the open one, back over each of which those remaining so grow."""
+    top, step = len(log_remaining) - 1, np.log(growth)
+    middle = np.flatnonzero(log_remaining >= log_remaining[top] + step).max(initial=1)
+    bottom = np.flatnonzero(log_remaining >= log_remaining[middle] + step).max(initial=0)
+    return int(bottom), int(middle), top

@@ -16,9 +16,11 @@ from binstan.arrays import Array
 from binstan.errors import FitError
 from binstan.models.model import SLOTS, Model
 from binstan.models.psis import PROPOSALS, Weights
+from binstan.models.ridges import along_ridge
 
-DEGREES_OF_FREEDOM = 7  # tails heavier than the normal's keep the weights bounded
+DEGREES_OF_FREEDOM = 4  # tails heavier than the normal's keep the weights bounded
 PILOT = 200
+RIDGE_ESS = 50  # enough to fit a ridge's curve to
 LEAST_WEIGHT = 0.03  # a model with less of the evidence is dropped
 
 
@@ -103,7 +105,12 @@ def importance_sample(
         return parts, weights
     for size in (total, 3 * total):
         sizes = np.maximum(evidence_weights(parts) * size, 40).round().astype(int)
-        parts = _propose([p.better_frame() for p in parts], list(sizes), rng, timeout, search=False)
+        frames = [part.better_frame() for part in parts]
+        if plain and weights.ess >= RIDGE_ESS:
+            bent = _ridge_draws(rng, size, frames[0], parts[0].u, weights.values)
+            parts = _evaluate(frames, [bent], timeout, search=False)
+        else:
+            parts = _propose(frames, list(sizes), rng, timeout, search=False)
         if (weights := _weigh(parts)).reliable:
             break
     return parts, weights
@@ -123,6 +130,17 @@ def _student_draws(rng: np.random.Generator, draws: int, size: int) -> tuple[Arr
     return z, constant - (df + size) / 2 * np.log1p((z**2).sum(1) / df)
 
 
+def _ridge_draws(
+    rng: np.random.Generator, draws: int, frame: Frame, u: Array, weights: Array
+) -> tuple[Array, Array]:
+    """As `_student_draws`, but bent to follow these weighted draws."""
+    noise, log_q = _student_draws(rng, draws, len(frame.origin))
+    held = weights > 1e-12
+    offsets, log_jacobian = along_ridge(u[held] - frame.origin, weights[held], noise)
+    log_jacobian -= np.linalg.slogdet(frame.scale)[1]
+    return np.linalg.solve(frame.scale, offsets.T).T, log_q - log_jacobian
+
+
 def _padded(arrays: list[Array]) -> Array:
     padded = np.zeros((len(arrays), *[SLOTS] * arrays[0].ndim))
     for slot, array in zip(padded, arrays, strict=True):
@@ -138,6 +156,12 @@ def _propose(
     search: bool,
 ) -> list[Proposals]:
     draws = [_student_draws(rng, n, len(f.origin)) for f, n in zip(frames, sizes, strict=True)]
+    return _evaluate(frames, draws, timeout, search)
+
+
+def _evaluate(
+    frames: list[Frame], draws: list[tuple[Array, Array]], timeout: float | None, search: bool
+) -> list[Proposals]:
     each = [frame.model.stan_data() for frame in frames]
     z = np.concatenate([points.ravel() for points, _ in draws])
     data: dict[str, Any] = each[0] | {
@@ -160,7 +184,9 @@ def _propose(
         frame = Frame(model, found["origin"][m, :size], found["scale"][m, :size, :size])
         log_ratio = lp - log_q + np.linalg.slogdet(frame.scale)[1]
         log_ratio -= model.family_size * np.log(model.blur(frame.origin[None])[0, 0])
-        log_ratio += np.log(model.prior_odds) - sum(prior.log_mass for prior in model.priors.values())
+        log_ratio += np.log(model.prior_odds) - sum(
+            prior.log_mass for prior in model.priors.values()
+        )
         log_ratio[~np.isfinite(log_ratio)] = -np.inf
         parts.append(Proposals(frame, frame.unconstrained(points), log_ratio, data))
     return parts

@@ -8,6 +8,7 @@ stays however large the counts.
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy import special
@@ -16,7 +17,13 @@ from binstan.arrays import Array
 from binstan.distributions import Distribution, Histogram, Tail, parametric
 from binstan.distributions.histogram import whole_number_edges
 from binstan.families import Law
-from binstan.models.departures import bottom_bin_prior, open_bin_prior, roughness, tilt_prior
+from binstan.models.departures import (
+    bottom_bin_prior,
+    closing_excess,
+    open_bin_prior,
+    roughness,
+    tilt_prior,
+)
 from binstan.models.model import Model
 
 # Neighbouring bins depart from a family together, which the Dirichlet does not know. So kappa
@@ -66,6 +73,10 @@ class Inside:
                 # A tilt moves the mean excess half as much as a stretch does.
                 size = 1 if end and self.has_tail else 2
                 center[:, end], sd[:, end] = size * outwards * prior[0], size * prior[1]
+        if self.has_tail and (excess := closing_excess(bins, rough)) < np.inf:
+            # A body may also run out before a long tail begins, so meet the family halfway.
+            gap = np.log(excess / (self.tail.mean[:, 0] - bins.lower[-1])) - center[:, -1]
+            center[:, -1] += np.where(np.isfinite(gap), gap / 2, 0.0)
         if bins.start == 0 and bins.rows[0] >= 0 and len(bins) > 2:
             center[:, 0], sd[:, 0] = bottom_bin_prior(bins, self.law, shares, sd[:, 0])
         return shares, center + sd * rng.standard_normal(sd.shape), sd
@@ -109,7 +120,7 @@ class Inside:
         mass = self.law.cell_probs(edges) + 1e-300 * np.diff(edges) / np.ptp(edges)
         bounds = np.searchsorted(owner, np.arange(owner[-1] + 2))
         reached = np.empty_like(mass)
-        for first, stop in zip(bounds, bounds[1:], strict=False):
+        for first, stop in pairwise(bounds):
             running = mass[:, first:stop].cumsum(1)
             reached[:, first:stop] = running / running[:, -1:]
         return reached

@@ -59,7 +59,7 @@ class KnownMeans:
         held = shares > 0
         least, most, room = (
             float(shares[held] @ np.where(np.isnan(in_bins), bound, value)[held])
-            for bound, value in [(lower, in_bins), (upper, in_bins), (margin, 0.0)]
+            for bound, value in [(lower, in_bins), (upper, in_bins), (margin, np.zeros(len(bins)))]
         )
         se = table.mean_se or 0.0
         if max(least - table.mean, table.mean - most) > SLACK * size + 3 * se:

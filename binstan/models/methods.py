@@ -57,7 +57,7 @@ def nuts(
         samples = engine.sample(
             program, data, warmup=2 * warmup, draws=thin * draws, adapt_delta=0.99, **shared
         )
-        diverging = samples.stats["diverging"].reshape(CHAINS, draws, thin).any(2)
+        diverging = samples.stats["diverging"].reshape(CHAINS, draws, thin).max(2)
         samples = engine.Samples(
             {name: values[:, ::thin] for name, values in samples.draws.items()},
             {name: v[:, ::thin] for name, v in samples.stats.items()} | {"diverging": diverging},

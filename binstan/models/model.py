@@ -41,8 +41,8 @@ def resolve(
     defaults: dict[str, Parameter], priors: dict[str, str], fix: dict[str, float], owner: str
 ) -> dict[str, Prior | float]:
     """Each parameter's prior, or its value where it is held constant."""
-    for option, given in [("--prior", priors), ("--fix", fix)]:
-        for name in sorted(given.keys() - defaults.keys()):
+    for option, given in [("--prior", set(priors)), ("--fix", set(fix))]:
+        for name in sorted(given - defaults.keys()):
             raise InputError(
                 f"{option} {name}: {owner} has no such parameter.{did_you_mean(name, defaults)} "
                 f"Its parameters are {', '.join(defaults)}."

@@ -1,6 +1,7 @@
 """A table as a histogram in which area is share, whatever the bins' widths."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -81,7 +82,7 @@ class Bars:
         if bins.discrete:
             drawn[0], limits[0] = (np.floor(x + 0.5) - 0.5 for x in (drawn[0], limits[0]))
             drawn[1], limits[1] = (np.ceil(x - 0.5) + 0.5 for x in (drawn[1], limits[1]))
-        return cls(table, bins, scale, held, *drawn, is_open, is_pile, tuple(limits))
+        return cls(table, bins, scale, held, drawn[0], drawn[1], is_open, is_pile, tuple(limits))
 
     def reaching(self, low: float, high: float) -> "Bars":
         """With an axis that takes in these values too, up to twice its length either way."""
@@ -138,7 +139,7 @@ class Bars:
         name = "Table, overlaps added up" if self.bins.overlap else "Table"
         name = "Values" if self.bins.exact.all() else name
         from_zero = self.scale.log and not self.bins.discrete and self.bins.lower[self.held[0]] == 0
-        looks = {
+        looks: dict[str, tuple[Array, dict[str, Any]]] = {
             name: (~is_open, {"facecolor": PALE, "edgecolor": "white", "linewidth": 0.7}),
             f"Open{' or from zero' if from_zero else ' bin'} (width is arbitrary)": (
                 is_open,
@@ -176,7 +177,7 @@ class Bars:
         for order, k in enumerate(np.flatnonzero(self.is_pile)):
             value = self.table.lower[self.bins.rows[self.held[k]]]
             x, y = float(np.clip(value, *self.limits)), 0.96 - 0.07 * (order % 6)
-            pin = {"color": GREY, "transform": along, "clip_on": False}
+            pin: dict[str, Any] = {"color": GREY, "transform": along, "clip_on": False}
             ax.plot([x, x], [0, y], marker="o", markevery=[1], markersize=5, **pin)
             side = "right" if x == self.limits[1] else "left"
             text = f"  {percent(shares[k])} at exactly {number(value)}  "

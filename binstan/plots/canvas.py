@@ -4,7 +4,7 @@ import io
 import math
 import warnings
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -79,7 +79,8 @@ def figure_legend(ax: Axes, entries: dict[str, Artist | tuple[Artist, ...]]) -> 
     columns = math.ceil(len(labels) / math.ceil(len(labels) / fitting))
     options: dict[str, Any] = {"frameon": False, "fontsize": 9, "ncols": columns}
     if isinstance(figure := figure_of(ax), Picture):
-        figure.legend(list(entries.values()), labels, loc="outside lower center", **options)
+        handles: list[Any] = list(entries.values())
+        figure.legend(handles, labels, loc="outside lower center", **options)
     else:
         legend(ax, entries)
 
@@ -99,7 +100,9 @@ def heading(ax: Axes, title: str) -> Figure:
 
 
 def figure_of(ax: Axes) -> Figure:
-    return cast(Figure, ax.figure.figure)
+    figure = ax.figure.figure
+    assert isinstance(figure, Figure)
+    return figure
 
 
 Plot = Callable[..., Figure]

@@ -69,7 +69,10 @@ def autocorrelation(
         for position, (label, sets) in enumerate(found.items()):
             with np.errstate(all="ignore"):
                 values = array_stats.autocorr(sets[name].astype(float)).mean(0)[: lags + 1]
-            look = line_style(position) | {"marker": "os^D"[position % 4], "markersize": 3}
+            look: dict[str, Any] = line_style(position) | {
+                "marker": "os^D"[position % 4],
+                "markersize": 3,
+            }
             [entries[label]] = panel.plot(values, linewidth=1, **look)
         panel.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
         figure = finish(panel, name, "Lag", "Autocorrelation", 76 if len(names) == 1 else 40)

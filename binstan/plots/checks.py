@@ -1,6 +1,7 @@
 """Observed counts against the expected ones."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -77,8 +78,9 @@ def _draw(ax: Axes, found: Check, differences: bool) -> None:
     x = np.arange(len(frame))
     ax.fill_between(
         np.column_stack([x - 0.35, x + 0.35, x + 0.5]).ravel(),
-        *(ends.repeat(3) for ends in (lower, upper)),
-        where=np.tile([True, True, False], len(x)),
+        lower.repeat(3),
+        upper.repeat(3),
+        where=[True, True, False] * len(x),
         color=BAND,
         linewidth=0,
     )
@@ -93,14 +95,14 @@ def _draw(ax: Axes, found: Check, differences: bool) -> None:
 
 
 def _entries(prob: float) -> dict[str, Artist | tuple[Artist, ...]]:
-    point = {"linestyle": "", "markersize": 4.5}
+    point: dict[str, Any] = {"linestyle": "", "markersize": 4.5}
     return {
         f"Expected, with {prob * 100:g}% predictive band": (
             Patch(color=BAND),
             Line2D([], [], color=BLUE),
         ),
-        "Observed": Line2D([], [], marker="o", color=INK, **point),  # type: ignore[arg-type]
-        "Observed outside the band": Line2D([], [], marker="D", color=RED, **point),  # type: ignore[arg-type]
+        "Observed": Line2D([], [], marker="o", color=INK, **point),
+        "Observed outside the band": Line2D([], [], marker="D", color=RED, **point),
     }
 
 

@@ -1,5 +1,7 @@
 """The table under the fitted distribution."""
 
+from operator import methodcaller
+
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -54,7 +56,7 @@ def draw_fit(
     if bars.separate and isinstance(fit, Fit):
         style |= {"marker": "o", "markersize": 4 if len(x) < 40 else 2.5, "linewidth": 1}
     shade = ax.fill_between(x, low, high, color=style["color"], alpha=0.2, linewidth=0, zorder=2)
-    [line] = ax.plot(x, middle, **{"linewidth": 1.8} | style)
+    [line] = ax.plot(x, middle, linewidth=style.pop("linewidth", 1.8), **style)
     # A density with a pole, or a band that the table does not hold down, must not flatten the rest.
     tallest = max((bar.get_height() for group in ax.containers for bar in group), default=0)
     if tallest and ax.dataLim.y1 > 2.5 * tallest:
@@ -71,7 +73,7 @@ def curves(bars: Bars, fit: Fit, draws: Draws) -> tuple[Array, Array]:
     if fit.posterior.flexible:
         for low, high in zip(bars.lower[bars.is_pile], bars.upper[bars.is_pile], strict=True):
             a, b = edges[:-1].clip(low, high), edges[1:].clip(low, high)
-            probs -= draws.each(lambda d, a=a, b=b: d.prob(a, b))  # type: ignore[misc]
+            probs -= draws.each(methodcaller("prob", a, b))
     positions = scale.position(edges)
     return scale.value((positions[:-1] + positions[1:]) / 2), probs / np.diff(positions)
 

@@ -29,7 +29,7 @@ class Likelihood:
         low, high = np.quantile(self._draws[:, 0], [0.0005, 0.9995])
         ends = near = np.array([low, high]) + 0.25 * (high - low) * OUTWARDS
         for _ in range(WIDENINGS):
-            free = np.linspace(*ends, POINTS)
+            free = np.linspace(ends[0], ends[1], POINTS)
             heights = self.log_heights(free)
             sides = np.array([heights[: POINTS // 4], heights[::-1][: POINTS // 4]])
             unfinished = (sides[:, 0] > heights.max() - NEGLIGIBLE / 2) & (np.ptp(sides, 1) > 0.3)

@@ -1,6 +1,7 @@
 """The posterior of one quantity, with its interval."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -45,7 +46,8 @@ def view(samples: Sequence[Array]) -> tuple[Scale, float, float]:
     least, low, high, most = scale.position(np.array([least, low, high, most]).clip(-1e300, 1e300))
     width = high - low or most - least or abs(low) or 1.0
     left, right = max(least, low - width / 2), min(most, high + width / 2)
-    return scale, *scale.value(np.array([left - width / 20, right + width / 20]))
+    left, right = scale.value(np.array([left - width / 20, right + width / 20]))
+    return scale, left, right
 
 
 def smoothed(draws: Array, scale: Scale) -> tuple[Array, Array]:
@@ -77,7 +79,7 @@ def draw_posterior(ax: Axes, estimate: Estimate, scale: Scale, position: int = 0
         return ax.plot(x, counts / len(draws), "o", color=style["color"])[0]
     x, heights = smoothed(draws, scale)
     inside = (x >= estimate.lower) & (x <= estimate.upper)
-    ax.fill_between(x, heights, where=inside, color=style["color"], alpha=0.2, linewidth=0)
+    ax.fill_between(x, heights, where=inside.tolist(), color=style["color"], alpha=0.2, linewidth=0)
     return ax.plot(x, heights, linewidth=1.8, **style)[0]
 
 
@@ -127,7 +129,7 @@ def _panel(ax: Axes, estimate: Estimate, ticks: int) -> None:
     draw_posterior(ax, estimate, scale)
     scale.apply(ax, low, high, ticks)
     ax.set_ylim(0, None)
-    along = {"transform": ax.get_xaxis_transform(), "clip_on": False, "zorder": 5}
+    along: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False, "zorder": 5}
     ends = np.clip([estimate.lower, estimate.upper], low, high)
     ax.plot(ends, [0, 0], color=INK, linewidth=3, solid_capstyle="butt", **along)
     if low <= estimate.estimate <= high:

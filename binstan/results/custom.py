@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -128,7 +128,9 @@ class CustomFit(Fitted):
             return bins, log_p
         # Its row is not -1, as --truncate-above is no remedy for a program of one's own.
         extra = {"lower": np.nan, "upper": np.nan, "counts": 0, "rows": len(self.table.counts)}
-        parts = {name: np.append(getattr(bins, name), value) for name, value in extra.items()}
+        parts: dict[str, Any] = {
+            name: np.append(getattr(bins, name), value) for name, value in extra.items()
+        }
         bins = replace(bins, labels=(*bins.labels, "ranges not listed"), **parts)
         return bins, np.hstack([log_p, np.log(rest.clip(1e-300))])
 

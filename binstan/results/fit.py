@@ -69,9 +69,11 @@ class Fit(Fitted):
 
     def estimates(self, prob: float | None = None) -> list[Estimate]:
         at_optimum = self.optimum.parameters() if self.optimum else {}
+        # With no family named, the bases differ from table to table, and idata has their draws.
+        parameters = self.posterior.parameters() if self.options.family else {}
         found = [
             self._estimate(name, draws, prob, float(at_optimum[name][0]) if at_optimum else None)
-            for name, draws in self.posterior.parameters().items()
+            for name, draws in parameters.items()
         ]
         for name, (draws, optimum) in self.quantity_draws.items():
             found.append(self._estimate(name, draws, prob, optimum))

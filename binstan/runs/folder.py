@@ -41,7 +41,7 @@ def require_writable(folder: str | os.PathLike[str]) -> list[str]:
     return [
         name
         for name in present
-        if name not in own or name != "report.html" and sha256(folder / name) != own[name]
+        if name not in own or (name != "report.html" and sha256(folder / name) != own[name])
     ]
 
 

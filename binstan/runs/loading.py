@@ -71,7 +71,7 @@ def _load_fit(folder: Path, manifest: dict[str, Any], options: FitOptions) -> Fi
         draws, optimum = _rows(idata["latent"]["draws"]), optimum and np.array(optimum, float)
         fit = RegressionFit(table, covariates, options, model, draws, optimum, run)
     else:
-        variables = {name: idata["posterior"][name].values for name in manifest["variables"]}
+        variables = {name: np.asarray(idata["posterior"][name]) for name in manifest["variables"]}
         optimum = optimum and {name: np.array(value, float) for name, value in optimum.items()}
         bins, parameters = _bins(manifest["bins"]), manifest["parameters"]
         fit = CustomFit(table, options, bins, parameters, variables, optimum, run)

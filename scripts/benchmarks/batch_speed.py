@@ -9,7 +9,6 @@ Compiling is left out on both sides. Exits with 1 if a target is missed.
 
 import argparse
 import importlib.util
-import logging
 import subprocess
 import sys
 import tempfile
@@ -18,59 +17,21 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import arviz_base
-import arviz_stats
-import cmdstanpy
 import numpy as np
 import pandas as pd
 import psutil
+from plain import plain_fitter, seconds
 from scipy import stats
 
 import binstan
 from binstan import engine
-from binstan.engine.toolchain import ensure_toolchain
 
-PLAIN_PROGRAM = """
-data {
-  int<lower=3> K;
-  vector[K - 1] edges;
-  vector[K] counts;
-}
-parameters {
-  real mu;
-  real<lower=0> sigma;
-}
-model {
-  mu ~ normal(10, 5);
-  sigma ~ lognormal(0, 2);
-  target += counts[1] * lognormal_lcdf(edges[1] | mu, sigma);
-  for (k in 2:K - 1)
-    target += counts[k] * log_diff_exp(lognormal_lcdf(edges[k] | mu, sigma),
-                                       lognormal_lcdf(edges[k - 1] | mu, sigma));
-  target += counts[K] * lognormal_lccdf(edges[K - 1] | mu, sigma);
-}
-"""
 BATCHES = {"lognormal": (["--family", "lognormal"], 10), "default": ([], 4)}
 MOST_TIME_RATIO, MOST_MEGABYTES = 11, 1000
 
 
 def verdict(is_met: bool, target: str) -> str:
     return f"target {target}: {'met' if is_met else 'MISSED'}"
-
-
-def plain_fitter() -> Callable[[pd.DataFrame], object]:
-    cmdstanpy.set_cmdstan_path(str(ensure_toolchain().root))
-    logging.getLogger("cmdstanpy").disabled = True
-    program = engine.compile_sources({"plain.stan": PLAIN_PROGRAM}, "plain.stan")
-    model = cmdstanpy.CmdStanModel(exe_file=program.exe)
-
-    def fit(table: pd.DataFrame) -> object:
-        data = {"K": len(table), "edges": table["lower"].iloc[1:], "counts": table["count"]}
-        arrays = {name: np.asarray(value) for name, value in data.items()}
-        draws = model.sample(data=arrays, seed=1, show_progress=False)
-        return arviz_stats.summary(arviz_base.from_cmdstanpy(draws))
-
-    return fit
 
 
 def plain_rate(bins: pd.DataFrame, size: int) -> float:
@@ -83,12 +44,6 @@ def plain_rate(bins: pd.DataFrame, size: int) -> float:
     times = times[1:]  # the first pays for imports
     print(f"plain loop: {np.mean(times) * 1000:.0f} ms a table, on {len(times)} of {len(keys) - 1}")
     return 1 / float(np.mean(times))
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def write_tables(bins: pd.DataFrame, size: int, path: Path) -> None:

@@ -48,10 +48,14 @@ def outside_every_family(tables: int, rng: np.random.Generator) -> None:
                 simple = simple_estimates(truth.edges, counts)
                 for name, true in [("mean", truth.mean), ("median", truth.median)]:
                     found = fit.summary().loc[name]
-                    errors = {m: simple[f"{name} {m}"] / true - 1 for m in ("midpoints", "interpolation")}
+                    errors = {
+                        m: simple[f"{name} {m}"] / true - 1 for m in ("midpoints", "interpolation")
+                    }
                     errors["binstan"] = found.estimate / true - 1
                     covered = 100.0 * (found.lower <= true <= found.upper)
-                    rows.append({"quantity": name, "kind": kind, "n": n, "coverage": covered} | errors)
+                    rows.append(
+                        {"quantity": name, "kind": kind, "n": n, "coverage": covered} | errors
+                    )
     results = pd.DataFrame(rows)
     measures = {"coverage": "mean", "binstan": rmse, "interpolation": rmse, "midpoints": rmse}
     print("Coverage of 90% intervals, and relative RMSE, in percent")

@@ -1,0 +1,67 @@
+"""Each worked example runs, and gives the published or closed-form figures."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+
+SCRIPTS = Path(__file__).parents[2] / "scripts"
+CHECKED_BELOW = {"lognormal_claims", "poisson_codes", "moth_wings", "stan_mixture"}
+
+
+@pytest.fixture
+def example(tmp_path):
+    def run(name, **options):
+        found = runpy.run_path(str(SCRIPTS / f"{name}.py"))["main"](tmp_path / "out", **options)
+        assert list((tmp_path / "out").rglob("*.png"))
+        return found
+
+    return run
+
+
+def numbers(estimate):
+    return estimate.estimate, estimate.lower, estimate.upper
+
+
+@pytest.mark.parametrize("name", sorted({p.stem for p in SCRIPTS.glob("*.py")} - CHECKED_BELOW))
+def test_a_script_prints_and_plots(name, example, capsys):
+    example(name)
+    assert capsys.readouterr().out
+
+
+def test_lognormal_claims(example):
+    fits = example("lognormal_claims")
+    for method, expected in [("mle", [5.275903, 1.979215]), ("map", [5.275629, 1.979176])]:
+        found = fits[method].summary()["estimate"][["mu", "sigma"]]
+        assert found.to_numpy() == pytest.approx(expected, abs=2e-6)
+    assert fits["mle"].run.figures["log_likelihood"] == pytest.approx(-1679.2306, abs=1e-4)
+    assert numbers(fits["laplace"].mean(0.89)) == pytest.approx((1387, 1097, 1701), rel=0.015)
+    # The ends of a highest-density interval from 4,000 draws have a standard error near 1.2%.
+    assert numbers(fits["nuts"].mean(0.89)) == pytest.approx((1394, 1101, 1711), rel=0.035)
+    assert numbers(fits["nuts"].mean()) == pytest.approx((1394, 1053, 1809), rel=0.035)
+    assert fits["nuts"].mean().estimate == pytest.approx(1394, rel=0.01)
+
+
+def test_poisson_codes(example):
+    fits = example("poisson_codes", n=200, rate=3.0, repeats=60)
+    rate = fits["article"].mean()
+    assert (rate.estimate, rate.sd) == pytest.approx((7.963, 0.519), abs=0.04)
+    assert fits["estimates"].std() == pytest.approx(fits["binned"].mean().sd, rel=0.3)
+    assert fits["estimates"].mean() == pytest.approx(3, abs=0.06)
+
+
+def test_moth_wings(example):
+    found = example("moth_wings")
+    routes, exact = found["routes"], [18.14711, 0.44321, 1.40278]
+    assert routes.loc["conjugate"].to_numpy() == pytest.approx(exact, abs=1e-5)
+    assert routes.loc["Stan"].to_numpy() == pytest.approx(exact, abs=0.05)
+    assert routes.loc["Metropolis"].to_numpy() == pytest.approx(exact, abs=0.015)
+    assert found["acceptance"] == pytest.approx(0.46, abs=0.01)
+
+
+def test_stan_mixture(example):
+    found = example("stan_mixture")
+    assert found["mixture"].status == "ok" and found["ranking"].best is found["mixture"]
+    weights = found["batch"].query("quantity == 'weight'")
+    simulated_with = [0.6, 0.35, 0.5]
+    assert (abs(weights["estimate"] - simulated_with) < 3 * weights["sd"]).all()

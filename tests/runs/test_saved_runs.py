@@ -1,0 +1,105 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from claims import CSV
+from plot_samples import sample
+
+import binstan
+from binstan import InputError, plots
+from binstan.runs import saving
+
+FIXTURES = Path(__file__).parent / "format-1"
+KINDS = ["nuts", "flexible", "mle", "overlap", "pile", "counts", "markup", "infinite"]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    return saving.save(sample("claims"), tmp_path / "run", pictures=False)
+
+
+@pytest.mark.parametrize("name", [*KINDS, "custom", "comparison", "regression"])
+def test_a_result_comes_back_whole(name, tmp_path):
+    result = sample(name)
+    loaded = binstan.load(saving.save(result, tmp_path / "run", pictures=False))
+    pd.testing.assert_frame_equal(loaded.to_frame(), result.to_frame(), check_exact=True)
+    assert str(loaded) == str(result) and loaded.table == result.table
+    assert name == "comparison" or loaded.idata.equals(result.idata)
+
+
+def test_the_folder_holds_the_source_data_and_manifest(tmp_path):
+    (tmp_path / "claims.csv").write_text(CSV)
+    fit = binstan.fit(tmp_path / "claims.csv", "lognormal", seed=7)
+    folder = fit.save(tmp_path / "run")
+    manifest = json.loads((folder / "manifest.json").read_text())
+    assert (manifest["format_version"], manifest["seed"]) == (1, 7)
+    assert len(manifest["input"]["sha256"]) == 64 and manifest["versions"]["cmdstan"]
+    wanted = {"draws.nc", "summary.csv", "report.html", "plots/density.png", "stan/data.json"}
+    assert wanted <= set(manifest["files"])
+    assert "table_log_lik" in (folder / "stan" / manifest["run"]["program"]).read_text()
+
+
+def test_loading_needs_no_cmdstan(saved, tmp_path):
+    code = f"import binstan; print(binstan.load({str(saved)!r}).quantile(0.3).estimate)"
+    bare = {"BINSTAN_CACHE": str(tmp_path / "none"), "BINSTAN_NO_DOWNLOAD": "1", "CMDSTAN": ""}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=os.environ | bare)
+    assert float(printed) == sample("claims").quantile(0.3).estimate
+    assert not (tmp_path / "none").exists()
+
+
+def test_a_folder_of_other_files_is_refused(tmp_path):
+    (tmp_path / "summary.csv").write_text("mine")
+    with pytest.raises(InputError, match="not a saved fit"):
+        sample("claims").save(tmp_path)
+    assert contents(tmp_path) == {tmp_path / "summary.csv": b"mine"}
+
+
+def test_saving_again_keeps_added_files_and_refuses_to_lose_an_edit(saved):
+    (saved / "notes.txt").write_text("mine")
+    saving.save(sample("counts"), saved, pictures=False)
+    assert (saved / "notes.txt").read_text() == "mine" and binstan.load(saved).bins.discrete
+    (saved / "summary.csv").write_text("edited")
+    before = contents(saved.parent)
+    with pytest.raises(InputError, match="has been changed"):
+        saving.save(sample("claims"), saved, pictures=False)
+    assert contents(saved.parent) == before
+
+
+def test_an_interrupted_save_leaves_the_earlier_run(saved, monkeypatch):
+    def interrupt(result):
+        raise KeyboardInterrupt
+
+    before = contents(saved.parent)
+    monkeypatch.setattr(plots, "images", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        sample("counts").save(saved)
+    assert contents(saved.parent) == before
+
+
+def test_damage_and_later_formats_are_named(saved):
+    (saved / "draws.nc").write_bytes(b"")
+    with pytest.raises(InputError, match="draws.nc is damaged"):
+        binstan.load(saved)
+    (saved / "manifest.json").write_text('{"format": "binstan", "format_version": 99}')
+    with pytest.raises(InputError, match="Upgrade binstan"):
+        binstan.load(saved)
+
+
+@pytest.mark.parametrize("name", ["flexible", "regression", "custom", "comparison", "batch"])
+def test_runs_of_format_1_keep_opening(name):
+    """Never write these folders again: they stand for what users have on their disks."""
+    loaded = binstan.load(FIXTURES / name)
+    found = loaded if name == "batch" else loaded.to_frame()
+    stored = pd.read_csv(FIXTURES / name / "summary.csv", dtype={"group": str})
+    number = "elpd_loo" if name == "comparison" else "estimate"
+    assert np.allclose(found[number], stored[number], rtol=1e-9)
+    assert list(found["status"]) == list(stored["status"])
