@@ -4,10 +4,11 @@ import numpy as np
 from scipy import special
 
 from binstan.arrays import Array
-from binstan.families import Bins, Law
+from binstan.families import Bins
 
 OPEN_BIN_SD = 0.4  # of the log of the mean excess: within a factor of two, nine times in ten
 WIDE_BIN_SD = 0.05  # of the tilt, for each standard deviation that a bin spans
+FLATTENING = 0.8  # zeros and losses gather in a bottom bin, and bring it nearer to even
 LEAST_SD = 0.01
 MEDIAN_CHI_SQUARE = 0.455
 CLOSING = -0.2  # a generalised Pareto shape under this is a tail that is coming to an end
@@ -46,18 +47,17 @@ def tilt_prior(bins: Bins, ratio: Array, shares: Array, rough: float) -> tuple[A
     return (left + right) / 2, np.sqrt((left - right) ** 2 / 4 + floor**2 + zigzag)
 
 
-def bottom_bin_prior(bins: Bins, law: Law, shares: Array, sd: Array) -> tuple[Array, Array]:
-    """Center and sd of the tilt in a bin that starts at zero.
+def bottom_bin_shape(bins: Bins) -> tuple[float, float]:
+    """The weight and the power of a power law that shapes a bin from zero, beside the family.
 
-    Families fade out towards zero faster than real tables do. So the bin's median moves to that
-    of the power law through the first two edges; less so as the bin comes to hold the bulk.
+    Families fade out towards zero faster than real tables do. The weight falls to nothing as the
+    bin comes to hold the bulk, where the family knows more.
     """
-    first, second = bins.upper[:2]
-    power = np.log1p(shares[:, 1:2] / shares[:, :1]) / np.log(second / first)
-    reached = law.prob(0.0, first * 0.5 ** (1 / power)) / law.prob(0.0, first)
-    shift = np.nan_to_num(special.logit(reached[:, 0])).clip(-3, 3)
-    thinness = np.maximum(1 - 2 * shares[:, 0], 0)
-    return thinness * shift, np.hypot(sd, thinness * OPEN_BIN_SD)
+    if bins.start != 0 or bins.rows[0] < 0 or len(bins) < 3:
+        return 0.0, 1.0
+    first, second = bins.counts[:2] + 0.5
+    power = np.log1p(second / first) / np.log(bins.upper[1] / bins.upper[0])
+    return max(1 - 2 * bins.counts[0] / bins.n, 0.0), max(FLATTENING * power, min(power, 1))
 
 
 def open_bin_prior(counts: Array, expected: Array, rough: float) -> tuple[float, float]:

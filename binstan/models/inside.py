@@ -18,7 +18,8 @@ from binstan.distributions import Distribution, Histogram, Tail, parametric
 from binstan.distributions.histogram import whole_number_edges
 from binstan.families import Law
 from binstan.models.departures import (
-    bottom_bin_prior,
+    OPEN_BIN_SD,
+    bottom_bin_shape,
     closing_excess,
     open_bin_prior,
     roughness,
@@ -77,8 +78,7 @@ class Inside:
             # A body may also run out before a long tail begins, so meet the family halfway.
             gap = np.log(excess / (self.tail.mean[:, 0] - bins.lower[-1])) - center[:, -1]
             center[:, -1] += np.where(np.isfinite(gap), gap / 2, 0.0)
-        if bins.start == 0 and bins.rows[0] >= 0 and len(bins) > 2:
-            center[:, 0], sd[:, 0] = bottom_bin_prior(bins, self.law, shares, sd[:, 0])
+        sd[:, 0] = np.hypot(sd[:, 0], OPEN_BIN_SD * bottom_bin_shape(bins)[0])
         return shares, center + sd * rng.standard_normal(sd.shape), sd
 
     def distribution(self, shares: Array, tilts: Array) -> Distribution:
@@ -123,6 +123,10 @@ class Inside:
         for first, stop in pairwise(bounds):
             running = mass[:, first:stop].cumsum(1)
             reached[:, first:stop] = running / running[:, -1:]
+        weight, power = bottom_bin_shape(self.model.bins)
+        if weight:
+            ends, bottom = edges[1 : bounds[1] + 1], reached[:, : bounds[1]]
+            bottom += weight * ((ends / ends[-1]) ** power - bottom)
         return reached
 
     @cached_property

@@ -79,6 +79,8 @@ class Bars:
             if limits[0] - bins.start < np.ptp(limits) / 2:
                 limits[0] = bins.start
         limits = limits.clip(bins.start, bins.end)
+        if model is None and below and not scale.log and first > 0:  # "under 5" is seldom negative
+            drawn[0], limits = drawn[0].clip(0), limits.clip(0)
         if bins.discrete:
             drawn[0], limits[0] = (np.floor(x + 0.5) - 0.5 for x in (drawn[0], limits[0]))
             drawn[1], limits[1] = (np.ceil(x - 0.5) + 0.5 for x in (drawn[1], limits[1]))
