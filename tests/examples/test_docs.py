@@ -29,9 +29,13 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
             continue
-        for command in re.findall(r"^\$ binstan (.*)", code.replace("\\\n", ""), re.M):
-            outcome = run(*shlex.split(command, comments=True))
-            assert outcome.status == 0, (command, outcome.err)
+        for command in re.findall(r"^\$ (.*)", code.replace("\\\n", ""), re.M):
+            program, *arguments = shlex.split(command, comments=True)
+            if program == "cd":
+                monkeypatch.chdir(*arguments)
+            else:
+                outcome = run(*arguments)
+                assert (program, outcome.status) == ("binstan", 0), (command, outcome.err)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
