@@ -16,7 +16,7 @@ from binstan.plots.intervals import MOST_NAMED, as_rows, draw_named, draw_rows, 
 from binstan.plots.labels import aside, name_rows, quantity_label, titled
 from binstan.plots.scales import Scale
 from binstan.plots.unpooled import Pooling
-from binstan.results.estimates import rounded
+from binstan.results.profiles import held_values
 from binstan.results.regression import RegressionFit
 
 STEPS = 21
@@ -110,10 +110,9 @@ def effect(
         rows = fit.profiles.of_groups(covariate)
     found = _predicted(fit, rows, covariate, quantity)
     label = quantity_label(quantity, fit.table)
-    held = [name for name in rows if name != covariate and rows[name].nunique() == 1]
-    at = [f"{name} = {_shown(rows[name].iloc[0])}" for name in held]
+    held = held_values(rows)
     title = f"{label} by {covariate}, with {fit.options.prob * 100:g}% intervals"
-    title = titled(fit.table, title + (f"\nat {', '.join(at)}" if at else ""))
+    title = titled(fit.table, title + (f"\nat {held}" if held else ""))
     finite = found[np.isfinite(found)]
     scale = Scale.suiting(finite.min(), finite.max()) if finite.size else Scale()
     if not is_curve:
@@ -145,7 +144,3 @@ def _predicted(fit: RegressionFit, rows: pd.DataFrame, covariate: str, quantity:
             f"It has {', '.join(names)}."
         )
     return found[names.index(quantity) :: len(names)]
-
-
-def _shown(value: object) -> str:
-    return rounded(value, abs(value)) if isinstance(value, float) else str(value)

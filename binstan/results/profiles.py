@@ -11,10 +11,21 @@ import pandas as pd
 from binstan.errors import InputError, did_you_mean
 from binstan.models.regression.design import as_text, keys
 from binstan.models.regression.model import Regression
+from binstan.results.estimates import rounded
 
 log = logging.getLogger("binstan")
-Rows: TypeAlias = pd.DataFrame | Mapping[str, Any]
+Rows: TypeAlias = pd.DataFrame | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 Columns = str | Sequence[str] | None
+
+
+def held_values(rows: pd.DataFrame) -> str:
+    """The covariates that all these rows share, as "age = 45.2, sex = male"."""
+
+    def shown(value: object) -> str:
+        return rounded(value, abs(value)) if isinstance(value, float) else str(value)
+
+    held = [name for name in rows if rows[name].nunique() == 1]
+    return ", ".join(f"{name} = {shown(rows[name].iloc[0])}" for name in held)
 
 
 class Profiles:
@@ -77,9 +88,11 @@ class Profiles:
 
     def checked(self, rows: Rows) -> pd.DataFrame:
         """New rows, with each covariate of the type that it has in the data."""
-        if not isinstance(rows, pd.DataFrame):
-            single = all(np.ndim(value) == 0 for value in rows.values())
+        single = isinstance(rows, Mapping) and all(np.ndim(x) == 0 for x in rows.values())
+        try:
             rows = pd.DataFrame([rows] if single else rows)
+        except ValueError as error:
+            raise InputError(f"The new rows do not make a table: {error}.") from None
         if not len(rows):
             raise InputError("There are no new rows to predict for.")
         rows = rows.assign(**{name: self._column(rows, name) for name in self.patterns})

@@ -40,7 +40,9 @@ class RegressionFit(Fitted):
         optimum: Array | None,
         run: Run,
     ) -> None:
-        self.table, self.covariates, self.options, self.run = table, covariates, options, run
+        self.table, self.options, self.run = table, options, run
+        # With an index that Parquet stores, or a frame of no columns would lose its rows there.
+        self.covariates = covariates[list(model.patterns)].set_axis(np.arange(len(covariates)))
         self.model, self.draws, self.optimum = model, draws, optimum
         self.profiles = Profiles(model)
 

@@ -8,6 +8,7 @@ from binstan.arrays import Array
 from binstan.models.regression.fitting import vague_coefficients
 from binstan.models.regression.model import Regression
 from binstan.options import FitOptions
+from binstan.results.profiles import held_values
 from binstan.tables import Table
 
 if TYPE_CHECKING:
@@ -57,8 +58,8 @@ def group_lines(fit: "RegressionFit") -> list[str]:
         group: {e.quantity: e.with_interval for e in estimates if e.quantity != "sd"}
         for group, estimates in list(groups.items())[:GROUPS_SHOWN]
     }
-    held = [name for name in fit.covariates if name not in by]
-    heading = f"By {', '.join(by)}" + (f", at typical values of {', '.join(held)}" if held else "")
+    held = held_values(fit.profiles.of_groups())
+    heading = f"By {', '.join(by)}" + (f", at {held}" if held else "")
     more = len(groups) - len(shown)
     rest = [f"and {more:,} more: see --format csv"] if more else []
     return ["", heading, pd.DataFrame.from_dict(shown, orient="index").to_string(), *rest]

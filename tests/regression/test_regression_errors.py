@@ -26,6 +26,8 @@ DATA = survey(5).assign(months=lambda frame: 12 * frame.age, country="X")
         ("~ np.log(age)", "no function 'np.log'. Did you mean 'log'"),
         ("~ log(sex)", "cannot be worked out"),
         ("~ log(age - 20)", "not a finite number where.*20"),
+        ("~ age + offset(log(2))", "uses no column"),
+        ("~ 0 + offset(age)", "nothing but an offset"),
         ("~ 0 + (1 | region)", "no term outside brackets"),
     ],
 )
@@ -62,6 +64,7 @@ def test_a_missing_covariate_names_its_row(tmp_path):
         ({"age": None, "sex": "m", "region": "A"}, "row 0 has no 'age'"),
         ({"age": "old", "sex": "m", "region": "A"}, "'old' for 'age'"),
         ({"age": 30, "sex": "x", "region": "A"}, r"\(x\) in 'sex'"),
+        ({"age": [1, 2], "sex": ["m"], "region": "A"}, "do not make a table"),
         ({"age": [], "sex": [], "region": []}, "no new rows"),
     ],
 )

@@ -68,7 +68,9 @@ def test_priors_leave_a_covariate_far_from_zero_alone(formula):
 @pytest.mark.parametrize("size", [1, 10, 1000])
 def test_the_right_model_is_ok(size):
     people = respondents(survey(size, seed=9))
-    fit = binstan.fit(people, "poisson", formula="~ age * sex + region", method="importance")
+    fit = binstan.fit(
+        people, "poisson", formula="~ age * sex + region", method="importance", draws=400
+    )
     assert fit.status == "ok"
 
 

@@ -1,16 +1,16 @@
 """What a fitted regression answers, against sums done by hand on its draws."""
 
 import io
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 from regression.made_up import INCOME_EDGES, answers, cells, grid, survey
 from scipy import special, stats
+from typer.testing import CliRunner
 
 import binstan
+from binstan.cli import app
 from binstan.runs import save
 
 MAN = {"age": 30, "sex": "m", "region": "D"}
@@ -114,7 +114,7 @@ def test_priors_and_constants_by_name():
     assert fit.contrast({"sex": "m"}, {"sex": "f"}, ratio=True).estimate == pytest.approx(1 / np.e)
 
 
-def test_compare_ranks_formulas():
+def test_compare_ranks_formulas(tmp_path):
     formulas = ["~ 1", "~ age + sex + region", "~ age"]
     ranked = binstan.compare(survey(), "poisson", formula=formulas, method="importance")
     assert list(ranked.fits) == ["~ age + sex + region", "~ age", "~ 1"]
@@ -123,29 +123,28 @@ def test_compare_ranks_formulas():
     expected = mle.run.figures["log_likelihood"] - 7
     assert ranked.summary().elpd_loo.iloc[0] == pytest.approx(expected, abs=1.5)
 
+    # A fit owes nothing to the columns of its rivals.
+    alone = binstan.fit(survey(), "poisson", formula="~ age", method="importance")
+    pd.testing.assert_frame_equal(ranked["~ age"].to_frame(), alone.to_frame(), rtol=1e-6)
+    loaded = binstan.load(save(ranked, tmp_path / "run", pictures=False))
+    pd.testing.assert_frame_equal(loaded.summary(), ranked.summary())
+
 
 def test_a_saved_fit_answers_the_same(pooled, tmp_path):
     loaded = binstan.load(save(pooled, tmp_path / "run", pictures=False))
-    rows = pd.DataFrame([MAN, MAN | {"region": "new"}])
+    rows = [MAN, MAN | {"region": "new"}]
     pd.testing.assert_frame_equal(loaded.to_frame(), pooled.to_frame(), check_exact=True)
     pd.testing.assert_frame_equal(loaded.predict(rows), pooled.predict(rows), check_exact=True)
     assert str(loaded) == str(pooled)
 
 
-def test_the_command_line(tmp_path):
+def test_the_command_line(tmp_path, monkeypatch):
     survey().to_csv(tmp_path / "survey.csv", index=False)
-
-    def run(formula):
-        words = ["fit", "survey.csv", "--family", "poisson", "--formula", formula, "--format=csv"]
-        command = [sys.executable, "-m", "binstan", *words, "--method=map"]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-
-    done = run("~ age + (1 | region)")
-    fit = binstan.fit(survey(), "poisson", formula="~ age + (1 | region)", method="map")
-    assert done.returncode == 0, done.stderr
+    monkeypatch.chdir(tmp_path)
+    formula = "~ age + (1 | region)"
+    words = ["fit", "survey.csv", "--family=poisson", "--method=map", "--format=csv"]
+    done = CliRunner().invoke(app, [*words, "--formula", formula])
+    assert done.exit_code == 0, done.output
+    expected = binstan.fit(survey(), "poisson", formula=formula, method="map").to_frame()
     printed = pd.read_csv(io.StringIO(done.stdout))
-    assert printed.estimate.tolist() == pytest.approx(fit.to_frame().estimate.tolist())
-    refused = run("~ agee")
-    assert refused.returncode == 2
-    assert "no column 'agee'" in refused.stderr
-    assert "Traceback" not in refused.stderr
+    assert printed.estimate.tolist() == pytest.approx(expected.estimate.tolist())

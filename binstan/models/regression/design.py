@@ -91,9 +91,13 @@ class Design:
         self._is_offset = np.zeros(len(labels), bool)
         for name, term in self._common.terms.items():
             self._is_offset[self._common.slices[name]] = term.kind == "offset"
+            if term.kind == "offset" and not columns_of(term):
+                raise InputError(f"{option}: {name} uses no column. Leave it out.")
             if self._common.slices[name].start == self._common.slices[name].stop:
                 raise InputError(f"{option}: {name} has only one value. Leave it out.")
         self.names: list[str] = labels[~self._is_offset].tolist()
+        if not self.names:
+            raise InputError(f"{option} {formula!r} has nothing but an offset. Remove the 0.")
         self.matrix, self.offset = self._split(self._common, rows)
         self._require_independent()
 

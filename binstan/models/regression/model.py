@@ -14,7 +14,7 @@ from binstan.families import Family, Law, Parameter, Prior
 from binstan.families.priors import POSITIVE, REAL, constant_row
 from binstan.models.choice import family_bins
 from binstan.models.model import constant_of, family_codes, resolve
-from binstan.models.regression.design import Design, Factor
+from binstan.models.regression.design import Design, Factor, covariate_names
 from binstan.options import FitOptions
 from binstan.tables import Table
 
@@ -44,6 +44,9 @@ class Regression:
         self, table: Table, covariates: pd.DataFrame, family: Family, options: FitOptions
     ) -> None:
         self.family = family
+        # A comparison reads the columns of all its formulas.
+        used = covariate_names(options.formula) + covariate_names(options.spread, "--spread")
+        covariates = covariates[[name for name in covariates if name in used]]
         listed = family_bins(table, family, options)
         self.listed, self.listed_covariates = listed, covariates.iloc[listed.rows]
         held = listed.taken(np.flatnonzero(listed.counts > 0))
@@ -156,8 +159,11 @@ class Regression:
         return [b.stan_row() if isinstance(b, Prior) else constant_row(b) for b in beliefs]
 
     def stan_data(self) -> dict[str, Any]:
-        size = np.bincount(self.pattern)
-        lo, hi = (np.insert(b[:-1], size.cumsum(), b[-1]) for b in self.cells.stan_bounds())
+        # Cells that only an unused column tells apart are one bin to Stan.
+        cells = np.column_stack([self.pattern, self.cells.lower, self.cells.upper])
+        first = np.unique(cells, axis=0, return_index=True)[1]
+        size = np.bincount(self.pattern[first])
+        lo, hi = (np.insert(b[first], size.cumsum(), b[-1]) for b in self.cells.stan_bounds())
         matrix, offsets = self.design()
         targets = [self.slots.index(predictor.parameter) + 1 for predictor in self.predictors]
         free_sds = len(self.priors.keys() & self.factors.keys())
@@ -167,7 +173,7 @@ class Regression:
             "size": size,
             "lo": lo,
             "hi": hi,
-            "counts": self.cells.counts,
+            "counts": np.add.reduceat(self.cells.counts, first),
             "P": len(self.slots),
             "location": targets[0],
             "spread": targets[1] if len(targets) > 1 else 0,

@@ -1,0 +1,208 @@
+"""Regression and partial pooling: agreement, coverage, convergence, gain and cost.
+
+Usage: python scripts/benchmarks/regression.py [FOLDER] [--only PART ...] [--sets 200] [--seed 1]
+FOLDER holds tables/pew_religion_income.csv and counties/bins.csv; without it they are skipped.
+"""
+
+import argparse
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import optimize, stats
+
+import binstan
+
+ANSWERS = ["never", "1-2", "3-4", "5+"]
+# Each bin is (edge, next edge]. An open bin's midpoint makes it as wide as the bin before.
+COUNT_EDGES, COUNT_MIDDLES = np.array([-1, 0, 2, 4, np.inf]), np.array([0, 1.5, 3.5, 5.5])
+INCOME_EDGES = np.array([0, 15, 30, 50, 75, np.inf])
+INCOME_MIDDLES = np.array([7.5, 22.5, 40, 62.5, 87.5])
+LAWS = {
+    "poisson": lambda eta: stats.poisson(np.exp(eta)),
+    "negbin": lambda eta: stats.nbinom(2, 2 / (2 + np.exp(eta))),
+    "lognormal": lambda eta: stats.lognorm(0.8, scale=np.exp(eta)),
+}
+LEVELS = {"poisson": 0.6, "negbin": 0.6, "lognormal": 3.5}
+
+
+def grid(**levels) -> pd.DataFrame:
+    return pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
+
+
+def bin_probs(family: str, eta) -> np.ndarray:
+    edges = INCOME_EDGES if family == "lognormal" else COUNT_EDGES
+    return np.diff(LAWS[family](eta).cdf(edges[:, None]), axis=0).T
+
+
+def as_cells(rows: pd.DataFrame, family: str, counts: np.ndarray) -> pd.DataFrame:
+    bins = {"visits": ANSWERS}
+    if family == "lognormal":
+        bins = {"lower": INCOME_EDGES[:-1], "upper": INCOME_EDGES[1:]}
+    return rows.merge(pd.DataFrame(bins), how="cross").assign(count=counts.ravel())
+
+
+def poisson_regression(design: np.ndarray, totals: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    b = np.linalg.lstsq(design, np.full(len(design), np.log(totals.sum() / sizes.sum())))[0]
+    for _ in range(30):
+        expected = sizes * np.exp(design @ b)
+        b += np.linalg.solve(design.T * expected @ design, design.T @ (totals - expected))
+    return b
+
+
+def cpu_seconds() -> np.ndarray:
+    """Python's and Stan's. Unlike the clock, they suit a machine that has other work."""
+    used = os.times()
+    return np.array([used.user + used.system, used.children_user + used.children_system])
+
+
+def agreement(rng: np.random.Generator, _: argparse.Namespace) -> None:
+    print("Largest difference of MLE coefficients")
+    rows = grid(x=[-1.0, 0.0, 0.5, 1.5], treated=[0, 1])
+    design = np.column_stack([np.ones(len(rows)), rows])
+    for family, fix in [("poisson", {}), ("negbin", {"phi": 2}), ("lognormal", {"sigma": 0.8})]:
+        truth = [LEVELS[family], 0.3, -0.4]
+        counts = rng.multinomial(100, bin_probs(family, design @ truth))
+        expected = optimize.minimize(
+            lambda b, family, counts: -(counts * np.log(bin_probs(family, design @ b))).sum(),
+            truth,
+            args=(family, counts),
+            jac="3-point",
+        ).x
+        cells = as_cells(rows, family, counts)
+        fit = binstan.fit(cells, family, formula="~ x + treated", method="mle", fix=fix)
+        print(f"  {family} from SciPy: {np.abs(fit.summary().estimate - expected).max():.1e}")
+    y = rng.poisson(np.exp(design @ [0.6, 0.3, -0.4]).repeat(50))
+    people = rows.loc[rows.index.repeat(50)].assign(y=y)
+    fit = binstan.fit(people, "poisson", formula="~ x + treated", bins="y", method="mle")
+    expected = poisson_regression(design, y.reshape(-1, 50).sum(1), np.full(len(rows), 50))
+    difference = np.abs(fit.summary().estimate - expected).max()
+    print(f"  single values from ordinary Poisson regression: {difference:.1e}")
+
+
+def _coverage(family, rows, formula, truth, group_sd, rng, sets) -> None:
+    design = np.column_stack([np.ones(len(rows)), rows.drop(columns="g", errors="ignore")])
+    found, statuses, size = [], [], 600 // len(rows)
+    for seed in range(sets):
+        eta = design @ truth + (rng.normal(0, group_sd, len(rows))[rows.g] if group_sd else 0)
+        counts = rng.multinomial(size, bin_probs(family, eta))
+        fit = binstan.fit(as_cells(rows, family, counts), family, formula=formula, seed=seed)
+        if family == "poisson":
+            simple = poisson_regression(design, counts @ COUNT_MIDDLES, counts.sum(1))
+        else:
+            simple = np.linalg.lstsq(design, counts @ np.log(INCOME_MIDDLES) / size)[0]
+        b = fit.summary(prob=0.9).iloc[: len(truth)]
+        covered = 100.0 * ((b.lower <= truth) & (b.upper >= truth))
+        scores = {"truth": truth, "coverage": covered, "bias": b.estimate - truth}
+        found.append(pd.DataFrame(scores | {"midpoint bias": simple - truth}))
+        statuses.append(fit.status)
+    print(f"{family} {formula}: {sets} data sets of 600; coverage of 90% intervals")
+    print(pd.concat(found).groupby("quantity", sort=False).mean().round(4).to_string())
+    print(f"  status {pd.Series(statuses).value_counts().to_dict()}")
+
+
+def coverage(rng: np.random.Generator, options: argparse.Namespace) -> None:
+    rows = grid(age=[20, 45, 70], treated=[0, 1])
+    _coverage("poisson", rows, "~ age + treated", [0.0, 0.02, 0.4], 0, rng, options.sets)
+
+
+def pooled_coverage(rng: np.random.Generator, options: argparse.Namespace) -> None:
+    rows = grid(g=range(6), treated=[0, 1])
+    _coverage("lognormal", rows, "~ treated + (1 | g)", [3.5, 0.4], 0.3, rng, options.sets)
+
+
+def _diagnosed(data, family: str, column: str, **options) -> dict[str, float]:
+    start = cpu_seconds()
+    fit = binstan.fit(data, family, formula=f"~ (1 | {column})", **options)
+    seconds = (cpu_seconds() - start).sum()
+    estimates = pd.concat([fit.summary(), fit.intercepts()])
+    return {
+        "divergences": int(fit.idata.sample_stats.diverging.sum()),
+        "sampled twice": sum("Sampled twice" in note for note in fit.notes),
+        "R-hat": estimates.rhat.max(),
+        "ESS": estimates.ess.min(),
+        "CPU seconds": seconds,
+    }
+
+
+def convergence(rng: np.random.Generator, _: argparse.Namespace) -> None:
+    found, rows = {}, grid(g=range(20))
+    for family in LAWS:
+        for size in (5, 100_000):
+            for sd in (0.05, 0.3, 0.8):
+                eta = rng.normal(LEVELS[family], sd, len(rows))
+                cells = as_cells(rows, family, rng.multinomial(size, bin_probs(family, eta)))
+                found[family, size, sd] = _diagnosed(cells, family, "g")
+    print("20 groups, by family, size and the sd between groups; the worst R-hat and ESS")
+    print(pd.DataFrame(found).T.round(3).to_string())
+
+
+def real_data(_: np.random.Generator, options: argparse.Namespace) -> None:
+    if options.folder is None:
+        print("Pew and Texas are skipped: no FOLDER was given.")
+        return
+    pew = options.folder / "tables" / "pew_religion_income.csv"
+    counties = pd.read_csv(options.folder / "counties" / "bins.csv", dtype={"fips": str})
+    texas = counties[counties.fips.str.startswith("48")]
+    found = {
+        "Pew": _diagnosed(pew, "lognormal", "religion"),
+        f"{texas.fips.nunique()} Texas counties": _diagnosed(texas, "lognormal", "fips"),
+    }
+    print("Lognormal with an intercept for each group; the worst R-hat and ESS")
+    print(pd.DataFrame(found).T.round(3).to_string())
+
+
+def gain(rng: np.random.Generator, options: argparse.Namespace) -> None:
+    rows, sets = grid(g=range(20)), max(options.sets // 20, 1)
+    print(f"Error of Poisson group means: {sets} data sets of 20 groups, log means of sd 0.3")
+    for size in (5, 20):
+        errors = []
+        for _ in range(sets):
+            eta = rng.normal(LEVELS["poisson"], 0.3, len(rows))
+            cells = as_cells(rows, "poisson", rng.multinomial(size, bin_probs("poisson", eta)))
+            groups = binstan.fit(cells, "poisson", formula="~ (1 | g)").groups()
+            alone = [
+                binstan.fit(own[["visits", "count"]], "poisson", method="importance").summary()
+                for _, own in cells.groupby("g")
+            ]
+            pooled = groups.estimate[groups.quantity == "mean"]
+            errors.append(np.array([[s.estimate["mean"] for s in alone], pooled]) - np.exp(eta))
+        separate, together = np.sqrt(np.mean(np.square(errors), axis=(0, 2)))
+        print(
+            f"  groups of {size}: RMSE {separate:.3f} separately, {together:.3f} pooled, "
+            f"{1 - together / separate:.0%} lower"
+        )
+
+
+def cost(rng: np.random.Generator, _: argparse.Namespace) -> None:
+    rows = grid(age=[20, 30, 40, 50, 60], treated=[0, 1], g=list("abcde"))
+    eta = 0.3 + 0.01 * rows.age + 0.2 * rows.treated + np.tile(rng.normal(0, 0.2, 5), 10)
+    probs, seconds = bin_probs("poisson", eta), {1_000: [], 100_000: []}
+    for seed in range(3):
+        for n, taken in seconds.items():
+            # One respondent in every cell to start with, so that both sizes fill all 200.
+            cells = as_cells(rows, "poisson", 1 + rng.multinomial(n // len(rows) - 4, probs))
+            people = cells.loc[cells.index.repeat(cells.pop("count"))]
+            start = cpu_seconds()
+            binstan.fit(people, "poisson", formula="~ age + treated + (1 | g)", seed=seed)
+            taken.append(cpu_seconds() - start)
+    few, many = (np.median(taken, axis=0) for taken in seconds.values())
+    print("CPU seconds for 1,000 and 100,000 respondents in 200 cells; medians of 3, in turn")
+    for name, a, b in [("sampling", few[1], many[1]), ("with reading", few.sum(), many.sum())]:
+        print(f"  {name}: {a:.1f} and {b:.1f}, a ratio of {b / a:.2f}")
+
+
+PARTS = [agreement, convergence, real_data, cost, gain, coverage, pooled_coverage]
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("--only", nargs="+", choices=[part.__name__ for part in PARTS])
+    parser.add_argument("--sets", type=int, default=200, help="simulated data sets")
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
+    for number, part in enumerate(PARTS):
+        if part.__name__ in (arguments.only or [part.__name__]):
+            part(np.random.default_rng([arguments.seed, number]), arguments)
+            print(flush=True)
