@@ -51,13 +51,14 @@ def bottom_bin_shape(bins: Bins) -> tuple[float, float]:
     """The weight and the power of a power law that shapes a bin from zero, beside the family.
 
     Families fade out towards zero faster than real tables do. The weight falls to nothing as the
-    bin comes to hold the bulk, where the family knows more.
+    bin comes to hold the bulk, or as a steep power shows that the values lie far from zero.
     """
     if bins.start != 0 or bins.rows[0] < 0 or len(bins) < 3:
         return 0.0, 1.0
     first, second = bins.counts[:2] + 0.5
     power = np.log1p(second / first) / np.log(bins.upper[1] / bins.upper[0])
-    return max(1 - 2 * bins.counts[0] / bins.n, 0.0), max(FLATTENING * power, min(power, 1))
+    weight = max(1 - 2 * bins.counts[0] / bins.n, 0) * np.clip(2 - power / 3, 0, 1)
+    return float(weight), max(FLATTENING * power, min(power, 1))
 
 
 def open_bin_prior(counts: Array, expected: Array, rough: float) -> tuple[float, float]:

@@ -163,4 +163,5 @@ def _divide(low: float, high: float, parts: int, marks: Array) -> Array:
         edges = low + (high - low) * np.arange(parts + 1) / parts
         edges[-1] = high
     inside = marks[(marks > low) & (marks < high)]
-    return np.union1d(edges, inside) if len(inside) > 2 * parts else edges
+    is_coarse = len(inside) > 2 * parts or high - low > np.ptp(marks) / 2
+    return np.union1d(edges, inside) if is_coarse else edges

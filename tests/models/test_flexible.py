@@ -98,6 +98,15 @@ def test_quantities_equal_integrals_of_the_quantile_function(options):
         assert draws.each(quantity) == pytest.approx(integral, rel=1e-3)
 
 
+@pytest.mark.parametrize(("mu", "sigma"), [(174, 6), (1975, 28)])
+def test_an_open_bottom_bin_far_from_zero_stays_near_its_edge(mu, sigma):
+    edges = mu + sigma * np.array([-INF, -1.3, -0.5, 0.2, 0.9, INF])
+    counts = np.round(1e4 * np.diff(stats.norm.cdf(edges, mu, sigma)))
+    fit = quick(Table.from_edges(edges, counts))
+    assert fit.mean().estimate == pytest.approx(mu, abs=0.05 * sigma)
+    assert fit.sd().estimate == pytest.approx(sigma, rel=0.15)
+
+
 def test_two_humps_and_piles_are_reproduced():
     humps = Table.from_edges(np.arange(0, 90, 10), [50, 900, 300, 40, 30, 500, 800, 60])
     piles = Table.from_bounds([0, 0, 10, 20, 40], [0, 10, 20, 40, INF], [900, 100, 120, 130, 80])
