@@ -20,12 +20,9 @@ def main(out: Path = Path("output/survey_covariates")) -> None:
     print(families, end="\n\n")
 
     # The normal approximation is quick, and close with this many answers. The default is NUTS.
-    formulas = ["~ age", "~ age + sex + (1 | region)"]
-    ranked = binstan.compare(
-        DATA, "negbin", formula=formulas, method="laplace", draws=1000, **ANSWERS
-    )
-    fit = ranked[formulas[-1]]
-    print(ranked, fit, sep="\n\n", end="\n\n")
+    formula = "~ age + sex + (1 | region)"
+    fit = binstan.fit(DATA, "negbin", formula=formula, method="laplace", draws=1000, **ANSWERS)
+    print(fit, end="\n\n")
 
     print("Men against women:", fit.contrast({"sex": "male"}, {"sex": "female"}, ratio=True))
     print("Age 65 against 25:", fit.contrast({"age": 65}, {"age": 25}))

@@ -16,9 +16,8 @@ import binstan
 
 ANSWERS = ["never", "1-2", "3-4", "5+"]
 # Each bin is (edge, next edge]. An open bin's midpoint makes it as wide as the bin before.
-COUNT_EDGES, COUNT_MIDDLES = np.array([-1, 0, 2, 4, np.inf]), np.array([0, 1.5, 3.5, 5.5])
+COUNT_EDGES, MIDPOINTS = np.array([-1, 0, 2, 4, np.inf]), np.array([0, 1.5, 3.5, 5.5])
 INCOME_EDGES = np.array([0, 15, 30, 50, 75, np.inf])
-INCOME_MIDDLES = np.array([7.5, 22.5, 40, 62.5, 87.5])
 LAWS = {
     "poisson": lambda eta: stats.poisson(np.exp(eta)),
     "negbin": lambda eta: stats.nbinom(2, 2 / (2 + np.exp(eta))),
@@ -81,35 +80,22 @@ def agreement(rng: np.random.Generator, _: argparse.Namespace) -> None:
     print(f"  single values from ordinary Poisson regression: {difference:.1e}")
 
 
-def _coverage(family, rows, formula, truth, group_sd, rng, sets) -> None:
-    design = np.column_stack([np.ones(len(rows)), rows.drop(columns="g", errors="ignore")])
-    found, statuses, size = [], [], 600 // len(rows)
-    for seed in range(sets):
-        eta = design @ truth + (rng.normal(0, group_sd, len(rows))[rows.g] if group_sd else 0)
-        counts = rng.multinomial(size, bin_probs(family, eta))
-        fit = binstan.fit(as_cells(rows, family, counts), family, formula=formula, seed=seed)
-        if family == "poisson":
-            simple = poisson_regression(design, counts @ COUNT_MIDDLES, counts.sum(1))
-        else:
-            simple = np.linalg.lstsq(design, counts @ np.log(INCOME_MIDDLES) / size)[0]
-        b = fit.summary(prob=0.9).iloc[: len(truth)]
+def coverage(rng: np.random.Generator, options: argparse.Namespace) -> None:
+    rows, truth = grid(age=[20, 45, 70], treated=[0, 1]), [0.0, 0.02, 0.4]
+    design, found, statuses = np.column_stack([np.ones(len(rows)), rows]), [], []
+    for seed in range(options.sets):
+        counts = rng.multinomial(100, bin_probs("poisson", design @ truth))
+        cells = as_cells(rows, "poisson", counts)
+        fit = binstan.fit(cells, "poisson", formula="~ age + treated", seed=seed)
+        simple = poisson_regression(design, counts @ MIDPOINTS, counts.sum(1))
+        b = fit.summary(prob=0.9)
         covered = 100.0 * ((b.lower <= truth) & (b.upper >= truth))
         scores = {"truth": truth, "coverage": covered, "bias": b.estimate - truth}
         found.append(pd.DataFrame(scores | {"midpoint bias": simple - truth}))
         statuses.append(fit.status)
-    print(f"{family} {formula}: {sets} data sets of 600; coverage of 90% intervals")
+    print(f"poisson ~ age + treated: {options.sets} data sets of 600; coverage of 90% intervals")
     print(pd.concat(found).groupby("quantity", sort=False).mean().round(4).to_string())
     print(f"  status {pd.Series(statuses).value_counts().to_dict()}")
-
-
-def coverage(rng: np.random.Generator, options: argparse.Namespace) -> None:
-    rows = grid(age=[20, 45, 70], treated=[0, 1])
-    _coverage("poisson", rows, "~ age + treated", [0.0, 0.02, 0.4], 0, rng, options.sets)
-
-
-def pooled_coverage(rng: np.random.Generator, options: argparse.Namespace) -> None:
-    rows = grid(g=range(6), treated=[0, 1])
-    _coverage("lognormal", rows, "~ treated + (1 | g)", [3.5, 0.4], 0.3, rng, options.sets)
 
 
 def _diagnosed(data, family: str, column: str, **options) -> dict[str, float]:
@@ -193,7 +179,7 @@ def cost(rng: np.random.Generator, _: argparse.Namespace) -> None:
         print(f"  {name}: {a:.1f} and {b:.1f}, a ratio of {b / a:.2f}")
 
 
-PARTS = [agreement, convergence, real_data, cost, gain, coverage, pooled_coverage]
+PARTS = [agreement, convergence, real_data, cost, gain, coverage]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

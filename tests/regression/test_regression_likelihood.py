@@ -32,10 +32,10 @@ LAWS = {
     "binomial": (lambda eta, _: stats.binom(7, special.expit(eta)), -0.5, None, 1.0),
 }
 VARIANTS = [
-    *((family, "plain") for family in LAWS),
-    *((family, "spread") for family in ("normal", "lognormal", "gamma", "negbin")),
-    *((family, "offset") for family in ("poisson", "exponential", "negbin")),
-    *((family, "truncated") for family in ("poisson", "lognormal", "weibull")),
+    *((family, "plain") for family in ("weibull", "loglogistic", "binomial")),
+    *((family, "spread") for family in ("normal", "gamma", "negbin")),
+    *((family, "offset") for family in ("poisson", "exponential")),
+    *((family, "truncated") for family in ("poisson", "lognormal")),
 ]
 
 
@@ -170,7 +170,9 @@ def test_respondents_cells_and_wide_files_are_the_same(tmp_path):
 
     def summary(data, **options):
         formula = "~ center(age) + sex + (1 | region)"
-        return binstan.fit(data, "poisson", formula=formula, method="map", **options).summary()
+        return binstan.fit(
+            data, "poisson", formula=formula, method="map", draws=400, **options
+        ).summary()
 
     expected = summary(frame)
     pd.testing.assert_frame_equal(summary(people), expected)

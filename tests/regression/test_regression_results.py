@@ -116,7 +116,7 @@ def test_priors_and_constants_by_name():
 
 def test_compare_ranks_formulas(tmp_path):
     formulas = ["~ 1", "~ age + sex + region", "~ age"]
-    ranked = binstan.compare(survey(), "poisson", formula=formulas, method="importance")
+    ranked = binstan.compare(survey(), "poisson", formula=formulas, method="laplace", draws=1000)
     assert list(ranked.fits) == ["~ age + sex + region", "~ age", "~ 1"]
     # With this much data, leave-one-out is the greatest log likelihood less the parameters.
     mle = binstan.fit(survey(), "poisson", formula=formulas[1], method="mle")
@@ -124,7 +124,7 @@ def test_compare_ranks_formulas(tmp_path):
     assert ranked.summary().elpd_loo.iloc[0] == pytest.approx(expected, abs=1.5)
 
     # A fit owes nothing to the columns of its rivals.
-    alone = binstan.fit(survey(), "poisson", formula="~ age", method="importance")
+    alone = binstan.fit(survey(), "poisson", formula="~ age", method="laplace", draws=1000)
     pd.testing.assert_frame_equal(ranked["~ age"].to_frame(), alone.to_frame(), rtol=1e-6)
     loaded = binstan.load(save(ranked, tmp_path / "run", pictures=False))
     pd.testing.assert_frame_equal(loaded.summary(), ranked.summary())
