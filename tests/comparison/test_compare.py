@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from arviz_base import from_dict
 from arviz_stats import loo
-from families.twins import SCIPY, scipy_mle, simulated
+from families.twins import CONTINUOUS, SCIPY, scipy_mle, simulated
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
@@ -139,7 +139,7 @@ def test_the_text_states_every_infinite_mean(claims):
 def test_with_no_family_all_that_suit_are_ranked_and_the_true_one_is_at_the_top():
     ranked = binstan.compare(simulated("weibull", 3000), flexible=True, draws=400)
     found = ranked.summary()
-    assert set(found.index) == {*list(SCIPY)[:11], "flexible"} - {"pareto"}
+    assert set(found.index) == {*CONTINUOUS, "flexible"} - {"pareto"}
     assert found.elpd_loo.is_monotonic_decreasing
     assert found.elpd_diff[["weibull", "flexible"]].max() < 2
     assert found.bic.idxmin() == "weibull"

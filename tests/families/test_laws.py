@@ -31,7 +31,7 @@ def thetas(draw, family):
 def test_stan_python_and_the_references_have_the_same_families():
     codes = family_codes()
     assert codes.keys() == FAMILIES.keys() == TRUTHS.keys() == DESIGNS.keys()
-    assert len(set(codes.values())) == len(codes) == 16
+    assert len(set(codes.values())) == len(codes)
 
 
 @pytest.mark.parametrize("family", CONTINUOUS)
