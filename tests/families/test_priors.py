@@ -42,7 +42,7 @@ def test_every_kind_is_covered():
 @pytest.mark.parametrize("text", PRIORS)
 def test_a_prior_on_a_positive_parameter(text):
     probs = -np.diff(stats.poisson.sf([[-1], [0], [1], [3], [inf]], GRID), axis=0)
-    joint = np.exp(TABLE.counts @ np.log(probs)) * PRIORS[text].pdf(GRID) / PRIORS[text].sf(0)
+    joint = (probs.T**TABLE.counts).prod(1) * PRIORS[text].pdf(GRID) / PRIORS[text].sf(0)
     fit = binstan.fit(TABLE, "poisson", priors={"rate": text}, method="importance")
     assert_matches_quadrature(fit, "rate", GRID, joint)
     assert fit.priors == {"rate": f"~ {text}"}
@@ -52,7 +52,7 @@ def test_a_prior_on_a_positive_parameter(text):
 def test_a_prior_on_a_share_is_cut_at_both_ends(text):
     grid, prior = GRID[GRID < 0.9999], PRIORS[text]
     probs = -np.diff(stats.binom.sf([[-1], [0], [1], [3], [5]], 5, grid), axis=0)
-    joint = np.exp(TABLE.counts @ np.log(probs)) * prior.pdf(grid) / (prior.cdf(1) - prior.cdf(0))
+    joint = (probs.T**TABLE.counts).prod(1) * prior.pdf(grid) / (prior.cdf(1) - prior.cdf(0))
     fit = binstan.fit(TABLE, "binomial", trials=5, priors={"p": text}, method="importance")
     assert_matches_quadrature(fit, "p", grid, joint)
 
