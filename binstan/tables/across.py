@@ -92,6 +92,14 @@ def _header_and_rows(request: Request, label_row: int, bins: list[int]) -> tuple
     if label_row == 0:  # A file with no title above has none inside: such a row is a table.
         data |= inside & named
     rows = np.flatnonzero(allowed & data & ~(repeated & ~cells[-1].numeric))
+    for row in np.flatnonzero(allowed & inside & ~repeated & ~number & filled)[:1000]:
+        found = [request.meanings.either(column[row]) for column in cells if not column.gap[row]]
+        ranges = sum(isinstance(x, Span) and not x.single for x in found)
+        if ranges > 1 and row > label_row and (allowed & number)[row:].any():
+            raise InputError(
+                f"Row {grid.number(row)} starts a table with other bins. Read one table at a time "
+                f"with --rows, as in --rows 1-{grid.number(row) - 1} or --rows {grid.number(row)}-."
+            )
     titles = np.flatnonzero(allowed & inside & (grid.fill == 1) & ~data)
     if len(titles):
         names = shorten([max(grid.row(row)) for row in titles])

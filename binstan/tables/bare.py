@@ -6,7 +6,7 @@ import numpy as np
 
 from binstan.errors import InputError
 from binstan.tables.grid import TOP, Grid, is_gap
-from binstan.tables.headers import Header, says, shorten, top_header, words_for
+from binstan.tables.headers import Header, is_only, says, shorten, top_header, words_for
 from binstan.tables.labels import is_open_end
 from binstan.tables.layout import Request
 from binstan.tables.meanings import spoken
@@ -98,7 +98,8 @@ def _values(
         if not header.name(i) and (np.diff(columns[i].numbers()[rows[:300]]) == 1).all()
     ]
     if request.options.edges:
-        return [i for i in numeric if i not in keys][:1] or numeric[:1]
+        counted = [i for i in numeric if is_only(header.name(i), "count", "counted", "percent")]
+        return [i for i in numeric if i not in keys + counted][:1] or numeric[:1]
     if any(says(header.name(i), "lower", "upper") for i in numeric[:-1]):
         return []  # Which end of its bin each number is, only --edges can say.
     if len(numeric) == 1 and not words:
@@ -106,7 +107,14 @@ def _values(
     rest = [i for i in numeric if i not in keys + index]
     counts = [i for i in rest if header.role(i) in ("count", "counted", "percent")]
     values = [i for i in rest if header.role(i) in ("", "value")]
+    first = columns[numeric[0]].numbers()[rows]
+    is_tally = np.nanmin(first) == 0 and len(set(first)) == len(first) > np.nanmax(first) / 3
     if counts or request.value("count"):
+        if any(len(set(columns[i].distinct(rows)) - {""}) == len(rows) > 1 for i in words):
+            return []  # The numbers may only be codes for these words.
+        if is_tally and not values and counts[:1] == numeric[:1] and not words:
+            # "Number of accidents", then "Number of drivers".
+            values = counts[:1] if len(counts) > 1 or request.value("count") else []
         values = values or keys + index
         return values if len(values) == 1 else []
     if len(values) == 2 and header.role(values[1]) == "value":
@@ -116,8 +124,6 @@ def _values(
         labels = [i for i in words if 2 * len(columns[i].distinct(rows)) > len(rows)]
         if all(says(header.name(i), "key") for i in labels):
             return rest
-    first = columns[numeric[0]].numbers()[rows]
-    is_tally = np.nanmin(first) == 0 and len(set(first)) == len(first) > np.nanmax(first) / 3
     alone = len(numeric) == 2 or bool(header.name(numeric[0]))
     usable = len(numeric) > 1 and numeric[0] < min(words, default=np.inf) and numeric[0] not in keys
     return numeric[:1] if is_tally and alone and usable else []

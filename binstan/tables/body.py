@@ -1,5 +1,6 @@
 """In a table whose bins run down: which rows are header, data, section titles or footnotes."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from binstan.tables.grid import Column, Grid, combine, first_rows, sample
 from binstan.tables.headers import Header
 from binstan.tables.labels import is_open_end
 from binstan.tables.layout import Request
-from binstan.tables.meanings import Meanings, role_of
+from binstan.tables.meanings import Meanings, role_of, says_no_bound
 from binstan.tables.numbers import Flags, Floats, Ints, cell_number
 from binstan.tables.spans import Span
 from binstan.tables.words import BLANKS
@@ -47,6 +48,10 @@ def bound(text: str, open_end: float, decimal: str = ".") -> float:
     number = cell_number(text, decimal)
     if number == number:
         return number
+    if re.fullmatch("[$£€] ?-", text):  # Zero, in a spreadsheet's accounting format.
+        return 0.0
+    if says_no_bound(text):
+        return open_end
     if text.lower().lstrip("+-").startswith("inf") and is_open_end(text):
         return -np.inf if text.startswith("-") else np.inf
     return open_end if text.lower() in BLANKS or text == "." or is_open_end(text) else np.nan
@@ -138,7 +143,11 @@ def counted_rows(grid: Grid, rows: Ints, is_bin: Flags, labels: Column, counts: 
     footnote = (rows > rows[number].max(initial=-1)) & labels.numeric[rows] & ~gaps
     for index in np.flatnonzero(footnote):  # Such as: 1,"Estimates are final."
         footnote[index] = any(" " in column[rows[index]] for column in cells)
-    return number | (is_bin[rows] & ~footnote)
+    # A suppressed count under an unknown label is kept, so that it is listed as left out.
+    marked = gaps & ~number & ~labels.gap[rows] & (rows <= rows[number].max(initial=-1) + 1)
+    for index in np.flatnonzero(marked & ~is_bin[rows]):
+        marked[index] = any(column[rows[index]].lower() not in BLANKS for column in cells)
+    return number | (is_bin[rows] & ~footnote) | marked
 
 
 def respondent_rows(grid: Grid, rows: Ints, is_bin: Flags) -> Flags:
@@ -171,3 +180,14 @@ def sections(grid: Grid, rows: Ints, is_bin: Flags) -> Column | None:
         return None
     texts = [next(filter(None, grid.row(row))) for row in titles]
     return Column.of(codes.clip(0), texts).take(slice(None))
+
+
+def subtotal_sections(labels: Column, is_bin: Flags) -> tuple[Column, Flags] | None:
+    """For blocks that start with a subtotal, as in "Male:", each row's block and the starts."""
+    heads = labels.where(lambda text: role_of(text) == "unknown") & ~is_bin
+    heads &= np.append(is_bin[1:], False)
+    names = [labels[row].rstrip(":") for row in np.flatnonzero(heads)]
+    codes = np.cumsum(heads)
+    if len(set(names)) < 2 or not codes[is_bin].all():
+        return None
+    return Column.of(codes, ["", *names]).take(slice(None)), heads

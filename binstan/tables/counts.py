@@ -9,6 +9,7 @@ from binstan.tables.grid import Grid, combine
 from binstan.tables.headers import COUNT_ROLES, Header, is_measure, says, table_names
 from binstan.tables.layout import Strip, measure_of
 from binstan.tables.numbers import Ints
+from binstan.tables.words import CURRENCIES
 
 
 def headed(header: Header, columns: Iterable[int], *roles: str) -> list[int]:
@@ -36,6 +37,17 @@ def choose_counts(
     grid: Grid, header: Header, columns: list[int], bins: int, rows: Ints, tables: Ints
 ) -> list[int]:
     """The columns of counts, where the file leaves no doubt. `tables` is the table of each row."""
+    cells = {i: grid.columns[i].distinct(rows[:50]) for i in columns}
+    money = [i for i in columns if any(sign in x for x in cells[i] for sign in CURRENCIES)]
+    if money and money == columns:
+        raise InputError(
+            f"Column {header.listing(money)} holds money, not counts. Add a column of counts, or "
+            "give --count none if each row is one respondent."
+        )
+    columns = [i for i in columns if i not in money]
+    shares = [i for i in columns if any(x.endswith("%") for x in cells[i])]
+    if len(columns) == 2 and shares == columns[:1] and not header.name(columns[1]):
+        return columns[1:]
     # A sample size that is repeated in every row is no count, if the counts are elsewhere.
     same = [i for i in columns if len(columns) > 1 and _is_constant(grid, i, rows, tables)]
     repeated = headed(header, same, *COUNT_ROLES)

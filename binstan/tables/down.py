@@ -6,11 +6,12 @@ from binstan.errors import InputError
 from binstan.tables import body, counts, keys
 from binstan.tables.counts import headed
 from binstan.tables.grid import Column, combine
-from binstan.tables.headers import COUNT_ROLES, Header, is_measure, says, table_names, words_for
+from binstan.tables.headers import COUNT_ROLES, is_only, says, words_for
 from binstan.tables.layout import Layout, Request, Strip
 from binstan.tables.meanings import role_of, spoken
-from binstan.tables.numbers import Ints
+from binstan.tables.numbers import Flags, Ints
 from binstan.tables.problems import overlap_advice
+from binstan.tables.words import VALID
 
 
 def down(request: Request, bins: list[int]) -> Layout:
@@ -33,6 +34,7 @@ class _Down:
         filled = [i for i, x in enumerate(self.grid.columns) if x.filled[self.rows].any()]
         self.text = [i for i in filled if i not in taken and i not in numeric]
         self.bin_rows = self.rows[self.is_bin[self.rows]]
+        self.subtotals = self.rows[:0]  # Rows that both name a block and hold its total.
 
     def layout(self) -> Layout:
         self._check_width()
@@ -89,6 +91,9 @@ class _Down:
         """An unquoted comma in 1,200 pushes cells out past the header."""
         headed = [i for i, path in enumerate(self.header.paths) if path]
         if self.grid.separator != "," or not headed or len(self.header.paths[headed[-1]]) > 1:
+            return
+        last = self.grid.columns[headed[-1]].distinct(self.bin_rows[:300])
+        if all(text.endswith("%") for text in last):  # SurveyMonkey leaves its counts unheaded.
             return
         for column in self.grid.columns[headed[-1] + 1 :]:
             for row in self.rows[column.where(lambda x: x[:1].isdigit())[self.rows]][:1]:
@@ -169,6 +174,12 @@ class _Down:
         titles = body.sections(self.grid, rows, self.is_bin) if left else None
         if titles and not clashes(combine(titles.codes, *(column.codes for column in columns))):
             return self.by + found, [titles, *columns], 0
+        if left and len(self.bins) == 1:
+            labels = self.grid.columns[self.bins[0]].take(rows)
+            blocks = body.subtotal_sections(labels, self.is_bin[rows])
+            if blocks and not clashes(combine(blocks[0].codes, *(x.codes for x in columns))):
+                self.subtotals = rows[blocks[1]]
+                return self.by + found, [*columns, blocks[0]], 0
         return self.by + found, columns, left
 
     @staticmethod
@@ -180,7 +191,7 @@ class _Down:
     def _only_key(self, columns: dict[int, Column], rows: int) -> list[int]:
         """A key that no clash reveals: one table cut from a larger file keeps its name."""
         for index, column in columns.items():
-            headed = bool(words_for("key").fullmatch(spoken(self.header.name(index))))
+            headed = is_only(self.header.name(index), "key")
             if len(column.texts) == 1 and (headed or (len(columns) == 1 and index < self.bins[0])):
                 return [index]
             if headed and len(self.bins) == 2 and len(column.texts) < rows:
@@ -206,6 +217,8 @@ class _Down:
         bins = [self.grid.columns[i].take(rows) for i in self.bins]
         if not respondents:
             bins[0] = self._with_totals(bins, rows)
+            bins[0] = _relabel(bins[0], np.isin(rows, self.subtotals), "Total")
+            bins[0] = _relabel(bins[0], self._declared_missing(rows), "Missing")
         variable = self.header.name(self.bins[0])
         if len(bins) == 2:
             variable = words_for("lower", "bound").sub("", spoken(variable)).strip()
@@ -214,6 +227,16 @@ class _Down:
         headings = " ".join(self.header.name(x.column) for x in strips if x.column is not None)
         context = f"{self.header.title} {context} {headings if says(headings, 'thousands') else ''}"
         return Layout(self.header, rows, strips, bins, by, variable, respondents, remarks, context)
+
+    def _declared_missing(self, rows: Ints) -> Flags:
+        """SPSS writes "Valid" or "Missing" before each block of values, so 99 may be no value."""
+        missing = np.zeros(len(rows), dtype=bool)
+        if self.bins[0] - 1 in self.text:
+            status = self.grid.columns[self.bins[0] - 1]
+            if status[rows[0]].lower() in VALID:
+                marks = keys.filled_down(status.take(rows))
+                missing = marks.where(lambda text: role_of(text) == "non-answer")
+        return missing & self.is_bin[rows]
 
     def _with_totals(self, bins: list[Column], rows: Ints) -> Column:
         """Where a row has no label and "Total" stands in another column, make that its label."""
@@ -230,18 +253,8 @@ class _Down:
         )
 
 
-def _names(header: Header, counts: list[int], owners: list[int]) -> list[str]:
-    """What each column's table is called; nothing, if the file has only the one."""
-    paths = {i: tuple(x for x in header.paths[i] if not is_measure(x)) for i in owners}
-    peers = [i for i in owners if i in counts or header.role(i) == header.role(counts[0])]
-    if len(peers) == 1:
-        return [""]
-    names = dict(zip(peers, table_names([paths[i] for i in peers]), strict=True))
-    chosen = [names[i] for i in counts]
-    if len(counts) > 1 and len(set(chosen) - {""}) < len(chosen):
-        chosen = [header.name(i) for i in counts]
-        return [
-            x if x and chosen.count(x) == 1 else f"column {header.show(i)}"
-            for x, i in zip(chosen, counts, strict=True)
-        ]
-    return chosen
+def _relabel(labels: Column, rows: Flags, text: str) -> Column:
+    if not rows.any():
+        return labels
+    codes = np.where(rows, len(labels.texts), labels.codes)
+    return Column.of(codes, [*labels.texts, text], labels.declared).take(slice(None))

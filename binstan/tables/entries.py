@@ -131,5 +131,5 @@ def _of_bounds(request: Request, lower: str, upper: str, decimal: str) -> Entry:
 def _order(entry: Entry) -> tuple[object, ...]:
     span = entry.meaning
     if isinstance(span, Span):
-        return 0, span.low, span.high, span.low_out, span.high_out, entry.mapped, entry.text
+        return 0, span.low, span.high, span.low_out, not span.high_out, entry.mapped, entry.text
     return 1, span, entry.text, entry.mapped

@@ -10,7 +10,7 @@ from binstan.tables.across import across
 from binstan.tables.bare import named_bounds, numbers_as_bins
 from binstan.tables.down import down
 from binstan.tables.grid import TOP, Grid, is_gap, sample
-from binstan.tables.headers import locate, top_header
+from binstan.tables.headers import is_only, locate, top_header
 from binstan.tables.layout import Layout, Request
 from binstan.tables.meanings import Meaning, Meanings
 from binstan.tables.numbers import cell_number, is_number
@@ -51,6 +51,9 @@ def find_layout(request: Request) -> Layout:
         )
     best = max(scores.values(), default=0)
     found = [column for column in free if scores[column] == best]
+    if len(found) > 1:  # A "Period" of 2010-2014 names a table.
+        header = top_header(grid)
+        found = [i for i in found if not is_only(header.name(i), "period")] or found
     if best >= 3 and len(found) > 1:
         raise InputError(
             f"Several columns hold bins: {top_header(grid).listing(found)}. Choose with --bins."
@@ -109,7 +112,7 @@ def _label_row(request: Request, insist: bool) -> int | None:
     first = int(chosen[0]) if options.rows is not None else 0
     top = range(first, min(first + TOP, grid.height - 1))
     bare_row = None
-    for row in [*range(first - 1, max(first - TOP, 0) - 1, -1), *top]:
+    for row in [*top[:1], *range(first - 1, max(first - TOP, 0) - 1, -1), *top[1:]]:
         cells = grid.row(row)
         if grid.fill[row] < 2 or (grid.names and row >= grid.names + 2 and not insist):
             continue

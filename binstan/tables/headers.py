@@ -41,6 +41,11 @@ def says(text: str, *topics: str) -> bool:
     return bool(words_for(*topics).search(spoken(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))))
 
 
+def is_only(text: str, *topics: str) -> bool:
+    """Whether a heading is one of these words and nothing more."""
+    return bool(words_for(*topics).fullmatch(spoken(text)))
+
+
 def role_in(text: str) -> str:
     return next((role for role in _ROLES if says(text, role)), "")
 
@@ -190,6 +195,8 @@ def top_header(grid: Grid) -> Header:
         return Header(grid, [grid.names - 1], [])
     full = grid.fill.max()
     row = int(np.argmax(grid.fill[:TOP] >= full - (full > 2)))
+    if row and any(x.numeric[row] and is_only(x[row - 1], "count") for x in grid.columns):
+        row -= 1  # The labels have no heading, as in SPSS.
     is_data = all(column.numeric[row] for column in grid.columns if column.filled[row])
     return Header(grid, [] if is_data else [row], [])
 

@@ -53,6 +53,8 @@ _TOKEN = re.compile(rf"({NUMERAL})|{_PHRASES}|{_LETTER}+|\S")
 _BRACKETS = re.compile(r"([(\[\]])([^()\[\]]+[,;][^()\[\]]+)([)\]\[])(.*)")
 _ENUMERATOR = re.compile(r"^(?:\(?(?:[a-z]|\d{1,2})(?:[.):]| ?=) |[a-z][.)](?=\D))")
 _ASIDE = re.compile(r" ?(?:[(\[]([^()\[\]]*)[)\]]|[*†]+| \d\))$")
+# A code or row number before the bin: "1 (0-4)" and "2 [10,20)".
+_CODED = re.compile(r"\d{1,2} ([(\[](?:.*\d.*[-,;].*\d.*|.*inf.*|[<>≤≥].*|.*\d\+)[)\]])")
 _DASHES = str.maketrans("‐‑‒–—−’", "------'")
 _RANGE = re.compile(
     r"(?P<start>from |(?:from )?above |at_least )?N (?:or_more )?"
@@ -73,6 +75,8 @@ def tidy(text: str) -> str:
     text = re.sub(r"(?<!m)[¹²³⁰⁴-⁹]+\)?", "", text.rpartition("!!")[2])
     text = re.sub(r'^="(.*)"$', r"\1", text)  # How spreadsheets are kept from making dates.
     text = unicodedata.normalize("NFKC", text).lower().translate(_DASHES)
+    if len(re.findall(NUMERAL, text)) == 1:  # The hyphens of "4-or-more-person" are no range.
+        text = re.sub(rf"(?<=\w)-(?!inf)(?={_LETTER})", " ", text)
     return " ".join(re.sub(r"(\dk?)_(?=\d)", r"\1-", text).replace("_", " ").split()).strip(":'")
 
 
@@ -91,6 +95,8 @@ def parse_label(text: str, decimal: str = ".") -> Span | None:
 
 def _wordings(text: str) -> Iterator[str]:
     """The label, then the label without what may be ornament."""
+    if coded := _CODED.fullmatch(text):
+        yield coded[1]
     for wording in dict.fromkeys([_ENUMERATOR.sub("", text), text]):
         yield wording
         if aside := _ASIDE.search(wording):
@@ -160,6 +166,8 @@ def _scan(text: str, decimal: str) -> tuple[str, list[_Number], Span] | None:
             preamble |= not numbers
         elif word.kind != "filler" and not (token == "+" and not numbers):
             shape.append(word.kind)
+    if words and shape[-1:] in (["or"], ["and"]):
+        shape.pop()  # "1 car or van"
     if preamble and shape == ["N"]:
         return None  # "Wave 2" and "Day 3" name something.
     return " ".join(shape), numbers, Span(0, 0, unit=unit, words=frozenset(words), decimal=mark)

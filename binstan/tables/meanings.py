@@ -53,10 +53,19 @@ def role_of(text: str) -> Role:
     return next((role for role in _ROLES if _pattern(role).fullmatch(words)), "unknown")
 
 
+def says_no_bound(text: str) -> bool:
+    return bool(_pattern("no bound").fullmatch(spoken(text)))
+
+
 def undo_date(text: str) -> str:
     """The range that a spreadsheet most likely made this date from."""
     if (match := _DATE.fullmatch(tidy(text))) and (month := match[2] or match[3]):
         low, high = sorted([_MONTHS[month], int(match[1] or match[4])])
+        return f"{low}-{high}"
+    if match := re.match(r"(\d{4})-(\d\d)-(\d\d)", text):
+        year, number, day = map(int, match.groups())
+        # 5-9 becomes a day of the current year, but 2-50 becomes 1 February 1950.
+        low, high = sorted([number, year % 100 if day == 1 and year < 2000 else day])
         return f"{low}-{high}"
     return "LOW-HIGH"
 
@@ -77,6 +86,8 @@ def _read(text: str, decimal: str) -> Meaning:
         words = spoken(tidy(text))
         if _pattern("no income").fullmatch(words):
             return Span(-math.inf, 0)
+        if _pattern("loss").fullmatch(words):
+            return Span(-math.inf, 0, high_out=True)
         if match := _pattern("none of").fullmatch(words):
             return Span(0, 0, words=frozenset([stem(match[match.lastindex or 0])]))
     return role

@@ -23,9 +23,9 @@ _WITH_MARK = {
     ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d+)?(?:e[-+]?\d+)?"),
     ",": re.compile(r"(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?(?:e[-+]?\d+)?"),
 }
-_CELL = re.compile(
-    rf"(?:±|\+/-)? ?([-+]?)[$€£¥₹]? ?(-?)({NUMERAL})\.? ?[%$€£]?(?: ?(?:\*+|\[\w\]))?"
-)
+# Agencies flag a number as a break in series, estimated, provisional, unreliable or revised.
+_FLAG = r" ?\*+| ?\[\w\]| ?\([bepur]\)| [bepu]{1,3}| r"
+_CELL = re.compile(rf"(?:±|\+/-)? ?([-+]?)[$€£¥₹]? ?(-?)({NUMERAL})\.? ?[%$€£]?(?:{_FLAG})?")
 _PLAIN_SIGNS = str.maketrans("\u2212\u2019\u00a0\u202f\u2009", "-'   ")
 
 

@@ -23,6 +23,14 @@ def overlap_advice(labels: Sequence[str], rows: Sequence[int], low: Floats, high
                     f"The columns {labels[early]!r} and {labels[late]!r} overlap. Leave a subtotal "
                     "out with --ignore LABEL, or choose the columns with --bins, as in --bins 3-12."
                 )
+            pair = f"Rows {rows[early]} ({labels[early]!r}) and {rows[late]} ({labels[late]!r})"
+            if labels[early].endswith("-") and labels[late].endswith("-"):
+                return f"{pair} overlap. Give --edges lower if each bin ends where the next starts."
+            if late == 1 and not same[early] and (np.isinf(low).all() or np.isinf(high).all()):
+                return (
+                    f"{pair} overlap, and the table looks cumulative. Take differences, so that "
+                    "each row has one bin and its own count."
+                )
             clean = f"{rows[0]}-{rows[late - 1]}"
             other = (
                 "--by if they belong to different tables, or --count none if each row is one "
@@ -31,8 +39,7 @@ def overlap_advice(labels: Sequence[str], rows: Sequence[int], low: Floats, high
                 else "or leave a label out with --ignore LABEL"
             )
             return (
-                f"Rows {rows[early]} ({labels[early]!r}) and {rows[late]} ({labels[late]!r}) "
-                f"overlap, as subtotals and cumulative rows do. Choose the rows with --rows "
+                f"{pair} overlap, as subtotals and cumulative rows do. Choose the rows with --rows "
                 f"(there is no overlap in {clean}), {other}."
             )
     return "Some bins overlap or repeat. Choose the rows with --rows, or the tables with --by."

@@ -33,6 +33,7 @@ class Records:
     zeroed: Flags | None
     errors: Floats | None  # Standard errors of the counts.
     settings: dict[str, Floats]
+    mentions_percent: bool
 
     def row(self, record: int) -> int:
         return int(self.layout.rows[self.origin[record] // len(self.layout.strips)])
@@ -94,7 +95,17 @@ def read_records(request: Request, layout: Layout) -> Records:
     return Records(
         request, layout, entries, bins, codebook[codebook < bins], names, starts,
         entry[order], count[order], order, zeroed, errors, settings,
+        _mentions_percent(request, layout),
     )  # fmt: skip
+
+
+def _mentions_percent(request: Request, layout: Layout) -> bool:
+    """Whether a title, a footnote or the heading of the bins speaks of percentages."""
+    grid, end = request.grid, int(layout.rows[-1]) + 1
+    texts = [layout.context, layout.variable, *(strip.label for strip in layout.strips)]
+    texts += [] if layout.bins else [layout.header.name(0)]
+    notes = [row for row in range(end, min(end + 20, grid.height)) if grid.fill[row] == 1]
+    return says(" ".join([*texts, *(max(grid.row(row)) for row in notes)]), "percent")
 
 
 def _tables(layout: Layout) -> tuple[list[str], Ints]:

@@ -1,7 +1,9 @@
 """A Scheme: the bins that one table's labels make. Tables with the same labels share it."""
 
 import math
+import shlex
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,9 @@ from binstan.tables.layout import Layout
 from binstan.tables.numbers import Ints, plain, show
 from binstan.tables.options import ReadOptions
 from binstan.tables.spans import Span
+
+_NEGATIVE = (-math.inf, 0, False, True)
+_NO_INCOME = (-math.inf, 0, False, False)
 
 
 class Scheme(NamedTuple):
@@ -38,6 +43,8 @@ def make_scheme(
     slots = []
     for index, (text, span, mapped) in enumerate(entries):
         assert isinstance(span, Span)
+        if spans and spans[-1][:4] == _NEGATIVE and span[:4] == _NO_INCOME and not _has_digit(text):
+            span = span._replace(low=0)  # Beside "Negative income", "Nil income" is just 0.
         if span.low > span.high or span.low == math.inf or span.high == -math.inf:
             raise BinsError(
                 index,
@@ -57,6 +64,10 @@ def make_scheme(
     except BinsError as error:
         raise BinsError(slots.index(error.entry), error.problem) from None
     return Scheme(bins, unit, kept[slots])
+
+
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
 
 
 def _unit(spans: list[Span], labels: list[str]) -> str:
@@ -92,7 +103,8 @@ def _bins(
     whole = exact and all(span.low % 1 == 0 for span in spans)
     if exact and whole and unit == "years" and not layout.respondents and len(spans) > 1:
         spans = [span._replace(high=span.high + 1, high_out=True) for span in spans]
-        remarks, fill = ("Ages are read as completed years: 20 runs from 20 to 21.",), True
+        remarks = ("Ages are read as completed years: 20 runs from 20 to 21.",)
+        fill = any(a.high == b.low for a, b in pairwise(spans))  # 20, 30, 40 are not single years.
     elif exact:
         values = np.array([span.low for span in spans])
         for index in np.flatnonzero(np.diff(values) == 0)[:1]:
@@ -114,12 +126,15 @@ def _bins(
         # A lone 99 beyond the ranges is more likely a code than an answer.
         stray = (a.single or b.single) and b.low - a.high > 5
         if options.blanks != "zero" and (stray or not fill):
-            ends = ", or give --edges upper or lower if single numbers are ends of bins"
+            hint = ""
+            if exact or a.single or b.single:
+                hint = ", or give --edges upper or lower if single numbers are ends of bins"
+            elif b.low_out and b.high == math.inf:
+                hint = " " + shlex.quote(f"{labels[index + 1]}={plain(b.low)}+")
             raise BinsError(
                 index + 1,
                 f"there is a hole between {labels[index]!r} and {labels[index + 1]!r}. Give "
-                "--blanks zero if nobody fell there, or correct a label with --label"
-                f"{ends if a.single or b.single else ''}.",
+                f"--blanks zero if nobody fell there, or correct a label with --label{hint}.",
             )
     lower, upper = edges.continuous_edges(spans, meets, unit, options.closed)
     first, last = edges.whole_numbers(spans)

@@ -24,6 +24,7 @@ from binstan.tables.labels import parse_label
 from binstan.tables.numbers import typed
 from binstan.tables.options import ReadOptions
 
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -66,11 +67,23 @@ def _bytes(source: "str | os.PathLike[str]") -> bytes:
 def _from_text(data: bytes, options: ReadOptions) -> Grid:
     text = unicodedata.normalize("NFC", _decode(data, options.encoding).lstrip("\ufeff"))
     text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if re.search(r"^ *-{3,}\+-{3,}", text[:20_000], re.M):  # Stata draws rules in aligned text.
+        text = text.replace("|", " ")
     separator = aligned.separator(text, options.separator)
-    text = text.removeprefix(f"sep={separator}")
+    text = _with_corner(text.removeprefix(f"sep={separator}"), separator)
     if separator == " ":
         return _from_rows(aligned.split(text), separator)
     return read_delimited(text, separator)
+
+
+def _with_corner(text: str, separator: str) -> str:
+    """R's write.table puts no heading over its row names. Add one."""
+    lines = text[:100_000].split("\n")[:2]
+    if len(lines) == 2 and lines[1].startswith(f'"1"{separator}'):
+        heading, first = (re.sub('"[^"]*"', "", line).count(separator) for line in lines)
+        if first == heading + 1:
+            return f'""{separator}{text}'
+    return text
 
 
 def _decode(data: bytes, encoding: str | None) -> str:
@@ -79,10 +92,11 @@ def _decode(data: bytes, encoding: str | None) -> str:
             return data.decode(encoding)
         except (LookupError, UnicodeError) as error:
             raise InputError(f"--encoding {encoding} does not fit the file: {error}.") from None
-    usual = ["utf_8", "utf_16", "utf_32", "cp1252"]
-    # In a few short labels, the library's own ranking prefers mojibake to a real "€".
-    matches = from_bytes(data, cp_isolation=usual, threshold=10, language_threshold=1)
-    best = min(matches, key=lambda match: usual.index(match.encoding), default=None)
+    # The smallest sample, because on a table's few words the library's guess at the language
+    # prefers mojibake to a real "€". It still checks that the whole file decodes.
+    best = from_bytes(
+        data, steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS, language_threshold=1
+    ).best()
     if best is None or "\0" in str(best):
         raise InputError(
             "The file is not a workbook, Parquet, or text in a usual encoding. "

@@ -63,7 +63,7 @@ def left_out(records: Records, indices: Ints, found: float) -> Others:
         counts = records.count[own]
         if role == "unknown" and len(own) == 1 and counts[0] == found >= 200:
             role = "total"  # Such as "Occupied units paying rent".
-        if role not in REASONS and np.nansum(np.abs(counts)) > 0:
+        if role not in REASONS and (np.nansum(np.abs(counts)) > 0 or "<" in records.cell(own[0])):
             stuck[text] = (role, records.place(own[np.argmin(records.origin[own])], False))
         apart = role in ("total", "statistic") and not records.layout.respondents
         for held in counts if apart else [counts.sum()]:
@@ -90,7 +90,9 @@ def assess(records: Records, name: str, part: slice, others: Others) -> dict[str
 
     everyone = found + _held(others, "non-answer") + _held(others, "ignored")
     shares = sizes.are_shares(found, counts) or sizes.are_shares(everyone, counts)
-    if shares and says(f"{layout.context} {name}", "percent"):
+    bases = [row.count or 0 for _, row in others if says(row.label, "base")]
+    other_base = bool(bases) and not {found, everyone} & set(bases)
+    if shares and (records.mentions_percent or other_base or says(name, "percent")):
         fields["measure"] = "percentages"
     remarks = _check_total(others, counts, fields)
     if fields["measure"] == "percentages":

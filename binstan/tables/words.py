@@ -32,9 +32,10 @@ ENGLISH: Language = {
         "above|exceeding|gt",
         "at_least": "at least|no less than|not less than|ge|gte|greater than or equal to|minimum",
         "or_more": "or more|and more|or over|and over|or above|and above|or older|and older|"
-        "or higher|and higher|or greater|and greater|or longer|or larger|and up|and upwards|plus",
+        "or higher|and higher|or greater|and greater|or longer|or larger|and up|and upwards|plus|"
+        "or later|and later|or newer",
         "or_less": "or less|and less|or fewer|or under|and under|or below|and below|or younger|"
-        "and younger|or lower|and lower|or smaller",
+        "and younger|or lower|and lower|or smaller|or earlier|and earlier",
         "or_loss": "or loss|including loss",
         "from": "from|between",
         "filler": "age|aged|ages|old|of|exactly|inclusive|a|an|per|each|time|times|"
@@ -60,15 +61,20 @@ ENGLISH: Language = {
         "non-answer": r"(?:(?:do ?n ?t|do not|does ?n ?t) know|dk|refused?|refusal|declined?|"
         r"no (?:answer|response|reply|opinion|data)|(?:prefer|rather) not(?: to)? \w+|"
         r"not (?:applicable|stated|reported|sure|known|answered|asked|specified|available|"
-        r"ascertained|recorded|given)|(?:\w+ )?(?:unknown|not stated)|missing|unsure|unspecified|"
+        r"ascertained|recorded|given|computed)|does not apply|"
+        r"(?:\w+ )?(?:unknown|not stated)|missing|unsure|unspecified|"
         r"undisclosed|skipped|blank|system|na|n a|nan|null|ref|can ?t say|or|and| )+",
-        "total": r"(?:(?:grand|estimate) )?totals?(?: \D*)?|\D* total|all(?: \D*)?|sum|overall",
-        "statistic": r"(?:.* )?(?:median|mean|average|avg|gini|mode|std|sd|standard (?:deviation|"
+        "total": r"(?:grand |estimate |sub)?totals?(?: \D*)?|\D* total|sum|overall|answered|"
+        r"all(?! other| (?:of )?the time| day)(?: \D*)?",
+        "statistic": r"(?!.*(?:above|below|than|about) (?:the )?(?:average|mean|median))"
+        r"(?:.* )?(?:median|mean|average|avg|gini|mode|std|sd|standard (?:deviation|"
         r"error)|margin of error|percentile|quartile|ratio|percent allocated|sample size|"
         r"unweighted|base)(?: .*)?",
         "note": r"(?:sources?|notes?|footnotes?|copyright|generated|exported|downloaded)(?: .*)?",
         "no income": r"(?:no|nil|without)(?: \w+)* (?:income|earnings)",
-        "none of": r"no (\w+)",
+        "loss": r"negative (?:income|earnings)",
+        "none of": r"no (\w+)(?: or .*| in .*)?",
+        "no bound": r"unlimited|no (?:upper )?limit|open",
         "rest": r"more|pan",
     },
     "headers": {
@@ -77,11 +83,11 @@ ENGLISH: Language = {
         "bound": r"bounds?|edges?|limits?|boundary|bin|class",
         "count": r"counts?|\w?freq\w*|n|nj|num|number|obs|observed|estimates?|tally",
         "counted": r"population|pop|persons|people|households|families|respondents|responses|"
-        r"cases|deaths|no of",
+        r"cases|deaths|isolates|no of",
         "value": r"values?",
-        "percent": r"%|percent\w*|per cent|pct|perc|shares?|proportions?|prop|fraction|"
+        "percent": r"%|percent\w*|per cent|pct|pc|perc|shares?|proportions?|prop|fraction|"
         r"relative|probability",
-        "mass": r"mass|weights?|weighted|wt|wgt|\w+wt|\w+wgt|grams?|retained",
+        "mass": r"mass|[afps]?weights?|weighted|wt|wgt|\w+wt|\w+wgt|grams?|retained",
         "margin": r"margins? of error|moe\d*",
         "error": r"standard errors?|std err\w*|se|stderr",
         "cumulative": r"cum|cumul\w*|accumulated|cdf|cf|passing|running",
@@ -89,6 +95,8 @@ ENGLISH: Language = {
         r"ratio|gini|sd|annotation|expected|ci|cv",
         "key": r"id|geoid|fips|code|year|wave|index|order|group|state|county|tract|region|zip|"
         r"period|site|respondent|subject|row",
+        "period": r"period|year|time period",
+        "base": r"base|bases|sample size|unweighted",
         "age": r"age|ages",
         "thousands": r"thousands|in millions|000s",
     },
@@ -123,11 +131,14 @@ GERMAN: Language = {
     "roles": {
         "non-answer": r"(?:weiss nicht|(?:keine|ohne) (?:angaben?|antwort)|k ?a|unbekannt|"
         r"verweigert|trifft nicht zu|nicht zutreffend|fehlend|oder| )+",
-        "total": r"(?:\D* )?(?:insgesamt|gesamt|zusammen|summe|gesamtergebnis)|alle(?: \D*)?",
+        "total": r"(?:\D* )?(?:insgesamt|gesamt|zusammen|summe|gesamtergebnis)|"
+        r"alle(?! anderen| übrigen)(?: \D*)?",
         "statistic": r"(?:.* )?(?:durchschnitt\w*|mittelwert|standardabweichung)(?: .*)?",
         "note": r"(?:quelle|anmerkung\w*|hinweis\w*|stand)(?: .*)?",
         "no income": r"(?:kein|ohne)(?: \w+)* \w*einkommen",
+        "loss": r"negatives einkommen",
         "none of": r"(?:keine?|ohne) (\w+)",
+        "no bound": r"unbegrenzt|offen",
         "rest": r"und grösser",
     },
     "headers": {
@@ -143,6 +154,8 @@ GERMAN: Language = {
         "cumulative": r"kumul\w*",
         "statistic": r"mittelwert|durchschnitt\w*|betrag|klassenmitte",
         "key": r"jahr|schlüssel|ags|nr",
+        "period": r"zeitraum|jahr",
+        "base": r"basis|fallzahl",
         "age": r"alter|altersgruppen?|altersjahre?",
         "thousands": r"tausend|in 1 ?000",
     },
@@ -179,6 +192,8 @@ SYMBOL_UNITS = (
 MEASURED_UNITS = frozenset(
     {*CURRENCIES, *SYMBOL_UNITS, *(unit for words in LANGUAGES for unit in words["units"])}
 ) - {"days"}
+
+VALID = ("valid", "gültig")  # What SPSS writes beside the values that are not missing.
 
 # Cells that stand for no number. Agencies also write a dash for zero, so none is read silently.
 BLANKS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "<na>", "-", "--", "\u2013", "\u2014"])

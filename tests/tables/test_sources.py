@@ -56,6 +56,13 @@ def test_text(write, brief, text):
     assert brief(read_table(write(text))) == READING
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("heading", ["Miete", "€", "Größe", "© Amt", "µm"])
+def test_short_files_keep_their_signs(write, heading, encoding):
+    table = read_table(write(f"{heading}\tn|unter 400 €\t1|400 € und mehr\t2", encoding))
+    assert (table.variable, table.labels[0]) == (heading, "unter 400 €")
+
+
 def test_decimal_option_settles_a_doubt(write):
     path = write("x;n|0-9;1.000|10+;250")
     assert read_table(path, decimal=",").counts[0] == 1000

@@ -119,7 +119,7 @@ def test_users_text_stays_text():
         (lambda: Table.from_values([1, nan]), "row 2"),
         (lambda: Table.from_labels(["0-4"], [1, 2]), "differ in length"),
         (lambda: read_table("x.csv", edges="top"), "--edges cannot be 'top'"),
-        (lambda: read_table("x.csv", colour=1), "--colour is not an option"),
+        (lambda: read_table("x.csv", colour=1), "no option 'colour'"),
         (lambda: read_table([1, 2]), "from_values"),
     ],
 )
