@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 from binstan.errors import InputError
 from binstan.families import FAMILIES, Bins, Family, Limit, family_named
@@ -26,7 +27,7 @@ BASE_ODDS = {
 TAIL_INDEX = "shifted_lognormal(0.7, 0.8, 1)"
 TAIL_PRIORS = {"dagum": {"a": TAIL_INDEX}, "pareto": {"shape": TAIL_INDEX}}
 # A body that looks light-tailed often hides a heavy tail, so these must fit the table as it is.
-LIGHT_TAILED, EXACT_FIT = {"gamma", "weibull", "normal"}, "lognormal(16, 2)"
+LIGHT_TAILED, EXACT_FIT = {"gamma", "weibull"}, 1e7
 
 
 def is_discrete(table: Table, options: FitOptions) -> bool:
@@ -129,8 +130,10 @@ def candidates(table: Table, options: FitOptions) -> list[Model]:
     bins = family_bins(table, strictest, options, piles=True)
     flexible = bins.is_partition and len(bins) <= MOST_FLEXIBLE_BINS
     bins = bins.completed() if flexible else bins
+    if flexible:  # where a cut normal would only repeat the other bells, and samples badly
+        families = [family for family in families if family.signed == strictest.signed]
     models = [
-        _base(family, bins, options, flexible, alone=len(families) == 1)
+        _base(family, bins, options, flexible)
         for family in families
         if family.discrete or family.name in BASE_ODDS
     ]
@@ -142,10 +145,10 @@ def candidates(table: Table, options: FitOptions) -> list[Model]:
     return determined
 
 
-def _base(family: Family, bins: Bins, options: FitOptions, flexible: bool, alone: bool) -> Model:
-    priors = dict(TAIL_PRIORS.get(family.name, {}))
-    if flexible and not alone and family.name in LIGHT_TAILED and "kappa" not in options.fix:
-        priors["kappa"] = EXACT_FIT
-    options = options.model_copy(update={"priors": priors | options.priors})
+def _base(family: Family, bins: Bins, options: FitOptions, flexible: bool) -> Model:
+    update: dict[str, Any] = {"priors": TAIL_PRIORS.get(family.name, {}) | options.priors}
+    if flexible and family.name in LIGHT_TAILED and "kappa" not in options.priors:
+        update["fix"] = {"kappa": EXACT_FIT} | options.fix
+    options = options.model_copy(update=update)
     model = Model.build(family, bins, options, flexible)
     return replace(model, prior_odds=BASE_ODDS.get(family.name, 1.0))

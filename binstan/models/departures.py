@@ -27,7 +27,7 @@ def roughness(counts: Array, expected: Array) -> float:
     return max(float(np.median(zigzag**2 / sampling)) / MEDIAN_CHI_SQUARE, 1.0)
 
 
-def tilt_prior(bins: Bins, ratio: Array, shares: Array, rough: float) -> tuple[Array, Array]:
+def tilt_prior(bins: Bins, ratio: Array, shares: Array) -> tuple[Array, Array]:
     """Lean towards the neighbour that outdoes the family; doubt it where the two disagree.
 
     `ratio` is each bin's share over the family's, for each draw; `shares` are typical ones.
@@ -42,9 +42,7 @@ def tilt_prior(bins: Bins, ratio: Array, shares: Array, rough: float) -> tuple[A
     left, right = slopes[:, :-1] * widths / 2, slopes[:, 1:] * widths / 2
     levels = np.append(0, shares.cumsum()).clip(1e-3, 1 - 1e-3)
     floor = WIDE_BIN_SD * np.diff(special.ndtri(levels)) + LEAST_SD
-    # A table that zigzags between its bins does so inside them too.
-    zigzag = np.minimum((rough - 1) / (bins.counts + 1), 1)
-    return (left + right) / 2, np.sqrt((left - right) ** 2 / 4 + floor**2 + zigzag)
+    return (left + right) / 2, np.hypot((left - right) / 2, floor)
 
 
 def bottom_bin_shape(bins: Bins) -> tuple[float, float]:

@@ -66,7 +66,7 @@ class Inside:
             shares[:, -1] *= expected[:, -1] > 1e-290
         typical = expected.mean(0)
         rough = roughness(bins.counts, typical)
-        center, sd = tilt_prior(bins, alpha / expected, shares.mean(0), rough)
+        center, sd = tilt_prior(bins, alpha / expected, shares.mean(0))
         for end, is_open in [(0, bins.start == -np.inf), (-1, bins.end == np.inf)]:
             if is_open:
                 outwards = 1 if end else -1
@@ -79,6 +79,8 @@ class Inside:
             gap = np.log(excess / (self.tail.mean[:, 0] - bins.lower[-1])) - center[:, -1]
             center[:, -1] += np.where(np.isfinite(gap), gap / 2, 0.0)
         sd[:, 0] = np.hypot(sd[:, 0], OPEN_BIN_SD * bottom_bin_shape(bins)[0])
+        # A table that zigzags between its bins does so inside them too.
+        sd = np.sqrt(sd**2 + np.minimum((rough - 1) / (bins.counts + 1), 1))
         return shares, center + sd * rng.standard_normal(sd.shape), sd
 
     def distribution(self, shares: Array, tilts: Array) -> Distribution:

@@ -64,7 +64,7 @@ class Posterior:
     def parameters(self) -> dict[str, Array]:
         """The free parameters by name. In an average, only kappa belongs to every draw."""
         model = self.models[0]
-        names = [name for name in model.priors if len(self.models) == 1 or name == "kappa"]
+        names = model.priors if len(self.models) == 1 else ["kappa"] * self.flexible
         return {name: self.theta[:, model.slots[name]] for name in names}
 
     def thinned(self, most: int) -> "Posterior":

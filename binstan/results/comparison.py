@@ -132,7 +132,7 @@ class Comparison(Result):
             if loo.unreliable
         ]
         notes += [f"{name} failed. {reason}" for name, reason in self.failures.items()]
-        return [*notes, *self.table.notes]
+        return [*notes, *self.table_notes]
 
     def _average_notes(self) -> list[str]:
         """Its own weights, where they are not those of the ranking."""

@@ -170,7 +170,7 @@ class RegressionFit(Fitted):
     @property
     def remarks(self) -> list[str]:
         meaning = regression_notes.meaning(self.model, self.options)
-        return [self._check.sentence(), meaning, regression_notes.left_out(self.table)]
+        return [self._check.sentence(), meaning]
 
     @np.errstate(all="ignore")
     def pointwise(self, rows: Array) -> Array:

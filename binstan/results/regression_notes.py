@@ -9,7 +9,6 @@ from binstan.models.regression.fitting import vague_coefficients
 from binstan.models.regression.model import Regression
 from binstan.options import FitOptions
 from binstan.results.profiles import held_values
-from binstan.tables import Table
 
 if TYPE_CHECKING:
     from binstan.results.regression import RegressionFit
@@ -42,11 +41,6 @@ def meaning(model: Regression, options: FitOptions) -> str:
     scale = NOT_RATIOS.get(family.name, f"the log scale, so exp(b) is a ratio of {ratios}")
     truncated = options.truncate_below is not None or options.truncate_above is not None
     return f"Coefficients b act on {scale}{', before truncation' * truncated}."
-
-
-def left_out(table: Table) -> str:
-    rows = [f"{label!r} ({count:,.10g}; {why})" for label, count, why in table.left_out if count]
-    return f"Left out: {', '.join(rows)}." if rows else ""
 
 
 def group_lines(fit: "RegressionFit") -> list[str]:

@@ -16,6 +16,7 @@ from binstan.models.run import Run, generator
 from binstan.options import FitOptions, flag
 from binstan.results.estimates import COLUMNS, Estimate, as_frame, as_text_frame
 from binstan.tables import Table
+from binstan.tables.tally import REASONS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -68,6 +69,16 @@ class Result(ABC):
     @abstractmethod
     def body(self) -> str:
         """The result as text, without the notes."""
+
+    @property
+    def table_notes(self) -> list[str]:
+        """How the table was read, and the counts that no bin holds."""
+        rows = [
+            f"{label!r} ({count:,.10g}; {why})"
+            for label, count, why in self.table.left_out
+            if count and why not in (REASONS["total"], REASONS["statistic"])
+        ]
+        return [f"Left out: {', '.join(rows)}."] * bool(rows) + [*self.table.notes]
 
     @property
     def command(self) -> str | None:
@@ -179,7 +190,7 @@ class Fitted(Result):
         unconverged = f"Not converged: {'; '.join(problems)}. Do not rely on this result."
         caveats = [estimate.caveat for estimate in self.default_estimates]
         notes = [self.undetermined, unconverged if problems else "", *self.remarks, *caveats]
-        return [note for note in [*notes, *self.run.notes, *self.table.notes] if note]
+        return [note for note in [*notes, *self.run.notes, *self.table_notes] if note]
 
     def rows(self) -> list[tuple[Any, ...]]:
         """`to_frame`, without the cost of a DataFrame."""

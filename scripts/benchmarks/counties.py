@@ -27,6 +27,8 @@ def score(bins: pd.DataFrame, published: pd.DataFrame, with_mean: bool) -> None:
         rmse, bias = np.sqrt((error**2).mean()), error.mean()
         print(f"  {quantity:7} RMSE {rmse:.2f}%  bias {bias:+.2f}%  90% coverage {covered:.1f}%")
     print(f"  status {tables.status.value_counts().to_dict()}")
+    for row in tables[tables.status != "ok"].itertuples():
+        print(f"    {row.group}: {row.message}")
     print(f"  method {tables.method.value_counts().to_dict()}")
 
 

@@ -62,6 +62,12 @@ def test_rebin_adds_a_count_for_each_new_bin():
     assert found.to_numpy() == pytest.approx(expected["estimate"].to_numpy())
 
 
+def test_counts_that_are_left_out_are_said(tmp_path):
+    (tmp_path / "t.csv").write_text("age,n\n0-9,5\n10-19,9\n20-49,7\n50+,2\nRefused,4\nTotal,27\n")
+    for command in ("fit", "compare"):
+        assert "Left out: 'Refused' (4; a non-answer).\n" in run(command, "t.csv", *QUICK).err
+
+
 def test_a_prior_driven_result_exits_with_3(tmp_path):
     (tmp_path / "top.csv").write_text(HEADER + "0,10,0\n10,inf,50\n")
     status, out, err = run("fit", "top.csv", *QUICK)
