@@ -119,11 +119,6 @@ class Bins:
         _, first, same = np.unique(bounds, axis=0, return_index=True, return_inverse=True)
         return replace(self.taken(first), counts=np.bincount(same.ravel(), self.counts))
 
-    def pooled_onto(self, partition: "Bins") -> "Bins":
-        """These counts in a partition that has each of these bins."""
-        positions = np.searchsorted(partition.lower, self.lower)
-        return replace(partition, counts=np.bincount(positions, self.counts, len(partition)))
-
     def completed(self) -> "Bins":
         """A partition, with an empty bin for each range that the table does not list."""
         edges = np.unique([self.start, *self.lower, *self.upper, self.end])

@@ -57,7 +57,7 @@ def remarks(fit: "Fit") -> list[str]:
     ):
         notes.append(
             "Raw values and overlapping ranges have no bins for the flexible model to follow, so "
-            "this is an average of families, weighted by their evidence."
+            "this is a weighted average of families."
         )
     if options.family is None and not (options.discrete or options.continuous):
         taken, other = ("counts", "continuous") if fit.bins.discrete else ("continuous", "discrete")

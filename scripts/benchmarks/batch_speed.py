@@ -9,6 +9,7 @@ Compiling is left out on both sides. Exits with 1 if a target is missed.
 
 import argparse
 import importlib.util
+import os
 import subprocess
 import sys
 import tempfile
@@ -53,21 +54,21 @@ def write_tables(bins: pd.DataFrame, size: int, path: Path) -> None:
     chosen.merge(bins).drop(columns="fips").to_csv(path, index=False)
 
 
-def run_batch(bins: pd.DataFrame, size: int, options: list[str]) -> tuple[float, float]:
-    """Seconds, and the peak in MB of the resident memory summed over all its processes."""
+def run_batch(bins: pd.DataFrame, size: int, options: list[str]) -> tuple[float, float, float]:
+    """Seconds, processor seconds, and the peak in MB of all its processes' resident memory."""
     with tempfile.TemporaryDirectory() as name:
         file, out = Path(name, "bins.csv"), Path(name, "out")
         write_tables(bins, size, file)
         command = [sys.executable, "-m", "binstan", "batch", file, "--by", "key", "--out", out]
-        start, peak = time.perf_counter(), 0
+        start, used, peak = time.perf_counter(), sum(os.times()[2:4]), 0
         process = psutil.Popen([*command, *options], stdout=subprocess.DEVNULL)
         while process.poll() is None:
             peak = max(peak, resident(process))
-            time.sleep(0.1)
-        elapsed = time.perf_counter() - start
+            time.sleep(0.25)
+        elapsed, used = time.perf_counter() - start, sum(os.times()[2:4]) - used
         if process.returncode not in (0, 3) or binstan.load(out)["group"].nunique() != size:
             sys.exit(f"The batch did not finish: status {process.returncode}.")
-    return elapsed, peak / 1e6
+    return elapsed, used, peak / 1e6
 
 
 def resident(process: psutil.Process) -> int:
@@ -85,7 +86,7 @@ def resident(process: psutil.Process) -> int:
 def speed(bins: pd.DataFrame, args: argparse.Namespace) -> bool:
     plain, size, met = plain_rate(bins, args.plain), args.tables or bins["fips"].nunique(), []
     for name, (options, target) in BATCHES.items():
-        elapsed, _ = run_batch(bins, size, options)
+        elapsed, _, _ = run_batch(bins, size, options)
         met.append((ratio := size / elapsed / plain) >= target)
         print(
             f"{name} batch: {size:,} tables in {elapsed:.1f} s, {size / elapsed:.0f} a second, "
@@ -96,11 +97,12 @@ def speed(bins: pd.DataFrame, args: argparse.Namespace) -> bool:
 
 def scaling(bins: pd.DataFrame, args: argparse.Namespace) -> bool:
     sizes, options = (args.most // 10, args.most), BATCHES[args.scaling_model][0]
-    (short, _), (long, peak) = (run_batch(bins, size, options) for size in sizes)
+    (_, short, _), (_, long, peak) = (run_batch(bins, size, options) for size in sizes)
     in_time, in_memory = long / short <= MOST_TIME_RATIO, peak < MOST_MEGABYTES
     print(
-        f"{args.scaling_model} batch: {sizes[0]:,} tables in {short:.1f} s, {sizes[1]:,} in "
-        f"{long:.1f} s, {long / short:.1f} times; {verdict(in_time, f'{MOST_TIME_RATIO} at most')}"
+        f"{args.scaling_model} batch: {sizes[0]:,} tables in {short:.0f} s of processor time, "
+        f"{sizes[1]:,} in {long:.0f} s, "
+        f"{long / short:.1f} times; {verdict(in_time, f'{MOST_TIME_RATIO} at most')}"
     )
     print(f"peak memory: {peak:.0f} MB; {verdict(in_memory, f'under {MOST_MEGABYTES:,}')}")
     return in_time and in_memory
