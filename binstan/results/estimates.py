@@ -70,11 +70,11 @@ class Estimate:
 
     @property
     def caveat(self) -> str:
-        """A sentence on draws that are infinite, undefined or at a limit; empty if there are none."""
+        """A sentence on draws that are infinite, undefined or at a limit; or nothing."""
         if self.infinite_share:
             return f"The {self.quantity} is infinite in {percent(self.infinite_share)} of draws."
-        if self.quantity == "gini" and (at_limit := float((self.draws == 1).mean())):
-            return f"The gini is 1 in {percent(at_limit)} of draws, as the mean is infinite."
+        if self.quantity == "gini" and (ones := float((self.draws == 1).mean())):
+            return f"The gini is 1 in {percent(ones)} of draws, whose mean is infinite."
         if undefined := float(np.isnan(self.draws).mean()):
             return f"The {self.quantity} is undefined in {percent(undefined)} of draws."
         return ""

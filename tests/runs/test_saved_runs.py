@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +15,6 @@ import binstan
 from binstan import InputError, plots
 from binstan.runs import saving
 
-FIXTURES = Path(__file__).parent / "format-1"
 KINDS = ["nuts", "flexible", "mle", "overlap", "pile", "counts", "markup", "infinite"]
 
 
@@ -95,11 +95,12 @@ def test_damage_and_later_formats_are_named(saved):
 
 
 @pytest.mark.parametrize("name", ["flexible", "regression", "custom", "comparison", "batch"])
-def test_runs_of_format_1_keep_opening(name):
-    """Never write these folders again: they stand for what users have on their disks."""
-    loaded = binstan.load(FIXTURES / name)
+def test_runs_of_format_1_keep_opening(name, tmp_path):
+    """Never write this archive again: it stands for what users have on their disks."""
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path)
+    loaded = binstan.load(tmp_path / name)
     found = loaded if name == "batch" else loaded.to_frame()
-    stored = pd.read_csv(FIXTURES / name / "summary.csv", dtype={"group": str})
+    stored = pd.read_csv(tmp_path / name / "summary.csv", dtype={"group": str})
     number = "elpd_loo" if name == "comparison" else "estimate"
     assert np.allclose(found[number], stored[number], rtol=1e-9)
     assert list(found["status"]) == list(stored["status"])
