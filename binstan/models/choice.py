@@ -147,8 +147,9 @@ def candidates(table: Table, options: FitOptions) -> list[Model]:
 
 def _base(family: Family, bins: Bins, options: FitOptions, flexible: bool) -> Model:
     update: dict[str, Any] = {"priors": TAIL_PRIORS.get(family.name, {}) | options.priors}
-    if flexible and family.name in LIGHT_TAILED and "kappa" not in options.priors:
+    must_fit = flexible and family.name in LIGHT_TAILED
+    if must_fit and "kappa" not in options.priors:
         update["fix"] = {"kappa": EXACT_FIT} | options.fix
     options = options.model_copy(update=update)
     model = Model.build(family, bins, options, flexible)
-    return replace(model, prior_odds=BASE_ODDS.get(family.name, 1.0))
+    return replace(model, prior_odds=BASE_ODDS.get(family.name, 1.0), must_fit=must_fit)

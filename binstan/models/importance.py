@@ -85,6 +85,11 @@ def find_modes(
         start, unit = model.start()
         frames.append(Frame(model, start, np.diag(unit) * min(0.3, model.bins.n**-0.5)))
     parts = _propose(frames, [draws] * len(frames), rng, timeout, search=True)
+    parts = [
+        part
+        for part, model in zip(parts, models, strict=True)
+        if not (model.must_fit and model.is_contradicted(part.frame.origin))
+    ] or parts
     parts.sort(key=lambda part: -part.log_evidence)
     if not np.isfinite(parts[0].log_evidence):
         raise FitError(

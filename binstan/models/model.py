@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from binstan import engine
 from binstan.arrays import Array
@@ -69,6 +70,7 @@ class Model:
     bins: Bins
     beliefs: dict[str, Prior | float]  # in the order of theta; kappa only if flexible
     prior_odds: float = 1.0  # against the other models of an average
+    must_fit: bool = False  # whether an average drops it where the table contradicts it
 
     @classmethod
     def build(cls, family: Family, bins: Bins, options: FitOptions, flexible: bool) -> "Model":
@@ -132,6 +134,13 @@ class Model:
 
     def law(self, theta: Array) -> Law:
         return self.family.law(*theta.T[: len(self.beliefs) - self.flexible, :, None])
+
+    def is_contradicted(self, u: Array) -> bool:
+        """By the deviance of the table, at these unconstrained parameters."""
+        bins = self.bins
+        probs = self.law(self.theta(u[None])).cell_probs(bins.edges)[0]
+        deviance = 2 * special.rel_entr(bins.counts, bins.n * probs / probs.sum()).sum()
+        return not special.chdtrc(max(len(bins) - 1 - self.family_size, 1), deviance) > 0.01
 
     def blur(self, u: Array) -> Array:
         """As in stan/functions/likelihood.stan; constant where there is no funnel to remove."""

@@ -107,6 +107,13 @@ def test_an_open_bottom_bin_far_from_zero_stays_near_its_edge(mu, sigma):
     assert fit.sd().estimate == pytest.approx(sigma, rel=0.15)
 
 
+def test_a_light_tailed_base_is_used_only_where_it_fits():
+    counts = np.round(1e5 * np.diff(stats.gamma.cdf(BRACKETS, 2, scale=35_000)))
+    assert quick(Table.from_edges(BRACKETS, counts)).families["gamma"] > 0.9
+    counts[3] += 700
+    assert "gamma" not in quick(Table.from_edges(BRACKETS, counts)).families
+
+
 def test_two_humps_and_piles_are_reproduced():
     humps = Table.from_edges(np.arange(0, 90, 10), [50, 900, 300, 40, 30, 500, 800, 60])
     piles = Table.from_bounds([0, 0, 10, 20, 40], [0, 10, 20, 40, INF], [900, 100, 120, 130, 80])

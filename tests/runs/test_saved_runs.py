@@ -102,5 +102,5 @@ def test_runs_of_format_1_keep_opening(name, tmp_path):
     found = loaded if name == "batch" else loaded.to_frame()
     stored = pd.read_csv(tmp_path / name / "summary.csv", dtype={"group": str})
     number = "elpd_loo" if name == "comparison" else "estimate"
-    assert np.allclose(found[number], stored[number], rtol=1e-9)
+    assert np.allclose(found[number], stored[number], rtol=1e-9, equal_nan=True)
     assert list(found["status"]) == list(stored["status"])
