@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Iterable, Mapping
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -69,7 +69,11 @@ def precompile(names: Iterable[str]) -> None:
     stop = threading.Event()
     with ThreadPoolExecutor(max(1, min(os.cpu_count() or 1, affordable))) as pool:
         try:
-            list(pool.map(lambda path: _compile(read_sources(path), path.name, stop), paths))
+            for job in [pool.submit(_compile, read_sources(p), p.name, stop) for p in paths]:
+                # In short waits: a Ctrl-C that lands on another thread never ends a long one.
+                while wait([job], timeout=0.1).not_done:
+                    pass
+                job.result()
         finally:
             stop.set()
 

@@ -169,7 +169,7 @@ def test_ctrl_c_stops_side_by_side_compiles(machine, cmdstan, package):
     machine.wait_for(lambda: machine.count("compiles"))
     descendants = psutil.Process(run.pid).children(recursive=True)
     run.send_signal(signal.SIGINT)
-    assert "KeyboardInterrupt" in run.communicate()[1]
+    assert "KeyboardInterrupt" in run.communicate(timeout=60)[1]
     machine.wait_for(lambda: all(map(has_ended, descendants)))
     assert folders(machine) == []
 
