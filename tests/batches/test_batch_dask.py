@@ -4,7 +4,9 @@ import sys
 
 import psutil
 import pytest
+from stand_in import make_cmdstan
 
+from binstan import engine
 from binstan.engine.toolchain import ensure_toolchain
 
 pytest.importorskip("distributed")
@@ -14,12 +16,13 @@ pytestmark = pytest.mark.skipif(os.name == "nt", reason="process sessions")
 @pytest.fixture
 def dask(tmp_path):
     """Starts a `dask` command on loopback, with a home of its own."""
-    started = []
+    started, real, exe = [], ensure_toolchain(), engine.builtin("importance").exe
+    cmdstan = make_cmdstan(tmp_path, "cmdstan", real.version, real.stanc, exe)
 
     def start(name, *arguments):
         home = tmp_path / name
         home.mkdir()
-        own = {"BINSTAN_CACHE": home / "cache", "TMPDIR": home, "CMDSTAN": ensure_toolchain().root}
+        own = {"BINSTAN_CACHE": home / "cache", "TMPDIR": home, "CMDSTAN": cmdstan, "CXX": "true"}
         local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         with (home / "log").open("w") as log:
             process = psutil.Popen(
@@ -68,4 +71,5 @@ def test_two_workers_one_killed_midway(long_batch, dask, start_batch, until, tmp
     assert command.end()[0] == 0
     assert (command.out / "summary.csv").read_bytes() == expected
     assert len(compiled("a")) == len(compiled("b")) == 1
+    assert len((tmp_path / "compiles").read_text().splitlines()) == 2
     command.assert_nothing_left()

@@ -7,22 +7,12 @@ import time
 from pathlib import Path
 
 import pytest
+from stand_in import make_cmdstan
 
 from binstan import engine
 from binstan.engine.toolchain import ensure_toolchain
 
 STAN = Path(__file__).with_name("stan")
-
-# Stands in for the C++ compile alone: make, stanc and the executable that it hands out are real.
-MAKEFILE = """\
-CMDSTAN_VERSION := {version}
-%: %.hpp
-\t@echo $@ >> {folder}/compiles
-\t@echo partial > $@
-\t@while [ -e {folder}/hold ]; do sleep 0.05; done
-\t@if [ -e {folder}/fail ]; then echo 'model.hpp:1: error: out of memory'; exit 1; fi
-\t@rm $@; cp {exe} $@
-"""
 
 
 @pytest.fixture(scope="session")
@@ -61,15 +51,7 @@ class Machine:
         self.cache = folder / "cache"
 
     def add_cmdstan(self, name, version="2.39.0"):
-        root = self.folder / name
-        (root / "src/cmdstan").mkdir(parents=True)
-        (root / "src/cmdstan/main.o").touch()
-        (root / "bin").mkdir()
-        (root / "bin/stanc").symlink_to(self.stanc)
-        (root / "makefile").write_text(
-            MAKEFILE.format(version=version, folder=self.folder, exe=self.exe)
-        )
-        return root
+        return make_cmdstan(self.folder, name, version, self.stanc, self.exe)
 
     def count(self, record):
         file = self.folder / record
