@@ -87,7 +87,8 @@ def _has_running_sum(grid: Grid, columns: list[int], rows: Ints) -> bool:
         return False
     values = np.array([grid.columns[column].numbers()[rows[:50]] for column in columns[:10]])
     sums = values[:-1].cumsum(axis=1)
-    return bool((np.isclose(sums, values[1:]).all(axis=1) & (sums[:, 0] < sums[:, -1])).any())
+    grows = (sums[:, 0] < sums[:, -1]) & (sums != values[:-1]).any(axis=1)
+    return bool((np.isclose(sums, values[1:]).all(axis=1) & grows).any())
 
 
 def strips(
