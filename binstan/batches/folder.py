@@ -5,7 +5,7 @@ import json
 import logging
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -62,18 +62,18 @@ class BatchFolder:
             (new / name).parent.mkdir(parents=True, exist_ok=True)
             (new / name).write_bytes(content)
         if target.exists():
-            self._discard(target)
+            self.discard(target)
         target.parent.mkdir(parents=True, exist_ok=True)
         new.rename(target)
 
-    def discard_draws_except(self, current: Collection[str]) -> None:
-        """Or draws would stand beside a summary that they no longer match."""
-        for manifest in list((self.path / DRAWS).rglob(MANIFEST)):
-            job = _manifest(manifest.parent).get("batch_job")
-            if job and job not in current and ".kept" not in manifest.parent.name:
-                self._discard(manifest.parent)
+    def stale_draws(self, jobs: Iterable[Job]) -> list[Path]:
+        """Saved fits that would stand beside a summary that they no longer match."""
+        places = [manifest.parent for manifest in (self.path / DRAWS).rglob(MANIFEST)]
+        current = {None, *(job.id for job in jobs)} if places else set()
+        places = [place for place in places if ".kept" not in place.name]
+        return [place for place in places if _manifest(place).get("batch_job") not in current]
 
-    def _discard(self, folder: Path) -> None:
+    def discard(self, folder: Path) -> None:
         saved = _manifest(folder)
         names = set(files_in(folder)) - {MANIFEST, REPORT} - CLUTTER
         if "batch_job" in saved and all(saved["files"].get(n) == sha256(folder / n) for n in names):

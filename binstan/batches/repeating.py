@@ -14,6 +14,7 @@ from binstan.batches.parts import Part
 from binstan.batches.running import Batch
 from binstan.batches.workers import start_workers
 from binstan.errors import InputError
+from binstan.results.average import STACKED
 from binstan.results.comparison import Comparison
 from binstan.results.regression import RegressionFit
 from binstan.results.result import Fitted, Result
@@ -57,6 +58,8 @@ def _single(saved: Result, manifest: dict[str, Any]) -> tuple[bytes, list[str], 
     versions = differences.in_versions(manifest["versions"], environment())
 
     def again(fit: Fitted) -> Fitted:
+        if STACKED in fit.run.notes:
+            raise InputError("A weighted average has no run of its own. Rerun its comparison.")
         data = Cells(fit.covariates, fit.table) if isinstance(fit, RegressionFit) else fit.table
         sources = fit.run.sources
         if fit.options.stan:

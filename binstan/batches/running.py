@@ -39,12 +39,18 @@ def run_plan(plan: Plan, workers: Workers, path: Path, keep: bool) -> pd.DataFra
             for note in notes:
                 log.info("%s", terminal_text(note))
             run = Batch(parts, folder.staged / TABLES, folder, workers, plan.settings.save_draws)
+            stale = folder.stale_draws(run.jobs())
+            if stale and not run.save_draws:
+                raise InputError(
+                    f"{path / DRAWS} holds draws that this run would outdate. Give --save-draws "
+                    "to replace them, move that folder, or choose another --out."
+                )
             tallies = run.complete()
             log.info("%s", _outcome(**tallies))
             if not keep:
                 return read_summary(folder.staged)
-            if (path / DRAWS).exists():
-                folder.discard_draws_except({job.id for job in run.jobs()})
+            for place in folder.stale_draws(run.jobs()) if stale else ():
+                folder.discard(place)
             folder.publish(_manifest(plan, parts, workers, path) | tallies | {"notes": notes})
             summary = read_summary(path)
             report.write_batch(summary, read_manifest(path), path / REPORT)
@@ -108,11 +114,12 @@ class Batch:
         """When several tables are all refused in the same words, the fault is in the options."""
         reasons, tables = set(), 0
         for job in self._of(part):
-            reasons.add(_refusal(job, journal) if isinstance(job, Job) else "")
-            tables += 1
+            if isinstance(job, Job):
+                reasons.add(_refusal(job, journal))
+                tables += 1
             if "" in reasons or len(reasons) > 1:
                 return
-        if tables > 1:
+        if tables > 1 or any(reason.startswith(("--prior", "--fix")) for reason in reasons):
             with naming(part):
                 raise InputError(f"No table can be fitted. {reasons.pop()}")
 

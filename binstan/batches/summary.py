@@ -10,10 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from binstan.results.estimates import COLUMNS
-from binstan.results.result import SUMMARY_COLUMNS
+from binstan.results.result import STATUSES, SUMMARY_COLUMNS
 from binstan.text import as_csv
 
-STATUSES = ("ok", "misfit", "prior-driven", "unconverged", "failed")
 STATUS = SUMMARY_COLUMNS.index("status")
 METHOD = STATUS + 1
 TABLES_PER_BLOCK = 2000
@@ -37,5 +36,5 @@ def write_summary(
             text.write(as_csv(arrays.to_pandas(), header=not statuses).encode())
             statuses.update(rows[0][STATUS] for rows in block)
             methods.update(rows[0][METHOD] for rows in block if rows[0][METHOD])
-    counts = {status: statuses[status] for status in STATUSES if statuses[status]}
+    counts = {status: statuses[status] for status in reversed(STATUSES) if statuses[status]}
     return {"counts": counts, "methods": dict(sorted(methods.items()))}

@@ -138,11 +138,21 @@ def test_only_what_changed_is_fitted_again_and_edits_are_kept(saved, frame, copy
     assert not (copy / "draws" / "007").exists()
 
 
+def test_saved_draws_outlive_a_misspelt_prior_and_a_run_without_them(frame, copy):
+    before = contents(copy / "draws"), (copy / "summary.csv").read_bytes()
+    with pytest.raises(binstan.InputError, match="would outdate"):
+        binstan.batch(frame, copy, workers=1, **OPTIONS | {"seed": 99})
+    misspelt = OPTIONS | {"priors": {"sigm": "normal(0, 1)"}, "mean": None, "family": "lognormal"}
+    with pytest.raises(binstan.InputError, match="No table can be fitted"):
+        binstan.batch(frame, copy, workers=1, save_draws=True, **misspelt)
+    assert (contents(copy / "draws"), (copy / "summary.csv").read_bytes()) == before
+
+
 def test_an_option_that_no_table_can_take_leaves_the_results_alone(saved, copy, make_tables):
     with pytest.raises(binstan.InputError, match="No table can be fitted.*sigmo"):
         binstan.batch(
             make_tables("ab"), copy, by="area", count="count", family="lognormal", workers=1,
-            fix={"sigmo": 1},
+            save_draws=True, fix={"sigmo": 1},
         )  # fmt: skip
     assert (copy / "summary.csv").read_bytes() == (saved / "out" / "summary.csv").read_bytes()
 

@@ -79,7 +79,7 @@ def test_a_spec_with_a_program_and_a_regression_for_each_group(make_tables, tmp_
         ('[[datasets]]\nfile = "a.csv"', r"\[datasets.NAME\]"),
         ('[datasets.a]\nby = "x"', "needs a file"),
         ("[datasets.a]\nfile = 3", "must be a path"),
-        ('workers = 0\n[datasets.a]\nfile = "a.csv"', "--workers 0"),
+        ('workers = 0\n[datasets.a]\nfile = "a.csv"', "--workers cannot be 0"),
         ("", "has no data"),
         ("seed = ", "not valid TOML"),
     ],
