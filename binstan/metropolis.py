@@ -27,9 +27,11 @@ def random_walk_metropolis(
     kept steps moved.
     """
     names = list(start)
-    steps = np.array([step[name] if isinstance(step, Mapping) else step for name in names], float)
+    steps = np.array([step.get(n, 0) if isinstance(step, Mapping) else step for n in names], float)
     if min(draws, thin, chains) < 1 or burn_in < 0 or not (steps > 0).all():
-        raise InputError("step, draws, thin and chains must be positive, and burn_in not negative.")
+        raise InputError(
+            "Each parameter's step, draws, thin and chains must be positive; burn_in may be 0."
+        )
     first = float(log_density(**start))
     if not np.isfinite(first):
         raise InputError(f"The log density at the start is {first}. Start where it is finite.")

@@ -2,6 +2,7 @@
 
 import math
 from itertools import pairwise
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -34,16 +35,20 @@ def _assignments(value: Any) -> Any:
 def _listed(value: Any) -> Any:
     if value is None:
         return []
-    return [value] if isinstance(value, str | int | float) else list(value)
+    return [value] if isinstance(value, str | Real) else list(value)
 
 
 def _ranges(value: Any) -> Any:
     """Pairs from 'LOW:HIGH' texts, one pair, or several."""
     items = _listed(value)
-    if items and all(isinstance(item, int | float) for item in items):
+    if items and all(isinstance(item, Real) for item in items):
         items = [items]
     pairs = [item.split(":") if isinstance(item, str) else item for item in items]
-    if not all(len(pair) == 2 and float(pair[0]) < float(pair[1]) for pair in pairs):
+    try:
+        is_valid = all(float(low) < float(high) for low, high in pairs)
+    except (TypeError, ValueError):
+        is_valid = False
+    if not is_valid:
         raise ValueError("Write it as LOW:HIGH, with LOW under HIGH")
     return pairs
 
@@ -69,7 +74,9 @@ class FitOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, ser_json_inf_nan="strings")
 
     family: str | None = Field(None, description="A named family. Default: the flexible model.")
-    flexible: bool = Field(False, description="Use --family as the base of the flexible model.")
+    flexible: bool = Field(
+        False, description="Make --family the flexible model's base; in compare, add that model."
+    )
     discrete: bool = Field(False, description="Read the values as counts.")
     continuous: bool = Field(False, description="Read the values as continuous.")
     truncate_below: Finite | None = Field(

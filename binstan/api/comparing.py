@@ -1,6 +1,7 @@
 """Fit several models to the same data, and rank them."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,10 +11,10 @@ from binstan.errors import FitError, InputError
 from binstan.families import family_named
 from binstan.models.choice import family_bins, suitable_families
 from binstan.models.table import greatest_log_likelihood
-from binstan.options import FitOptions
+from binstan.options import FitOptions, flag
 from binstan.results.comparison import Comparison, require_comparable
 from binstan.results.fit import Fit
-from binstan.results.quantities import requested
+from binstan.results.quantities import QUANTITY_OPTIONS
 from binstan.results.result import Fitted
 from binstan.tables import Cells, Table
 
@@ -62,6 +63,9 @@ def compare_input(
         )
     if isinstance(data, Cells) and (not families or options.flexible):
         raise InputError("Formulas need a named --family, without --flexible.")
+    for name in QUANTITY_OPTIONS if isinstance(data, Cells) else ():
+        if getattr(options, name):
+            raise InputError(f"Formulas are only ranked. Give {flag(name)} to a fit of the best.")
     table = data.table if isinstance(data, Cells) else data
     table.sample_counts()  # a table that needs --n stops here, not once for each family
     method = options.method or ("nuts" if isinstance(data, Cells) else "importance")
@@ -72,8 +76,6 @@ def compare_input(
         log.info("Fitting %s", name)
         try:
             fit = fit_input(data, plan.model_copy(update={"method": method}))
-            if isinstance(fit, Fit):
-                requested(fit.options, fit.bins)  # a family may lack a quantity that was asked for
             require_comparable(fits | {name: fit})
         except (InputError, FitError) as error:
             failures[name] = str(error)
@@ -107,10 +109,11 @@ def _plans(families: list[str], formulas: list[str], options: FitOptions) -> dic
             models[family] = family, None
     if options.flexible:
         models["flexible"] = None, None
-    owned = {family: _parameters(family) for family, _ in models.values()}
+    named = [*options.priors, *options.fix]
+    owned = {model: _parameters(*model, named) for model in models.values()}
 
     def plan(family: str | None, formula: str | None) -> FitOptions:
-        others = set().union(*owned.values()) - owned[family]
+        others = set().union(*owned.values()) - owned[family, formula]
         priors = {name: text for name, text in options.priors.items() if name not in others}
         fix = {name: value for name, value in options.fix.items() if name not in others}
         model = {"family": family, "formula": formula, "priors": priors, "fix": fix}
@@ -119,8 +122,19 @@ def _plans(families: list[str], formulas: list[str], options: FitOptions) -> dic
     return {name: plan(*model) for name, model in models.items()}
 
 
-def _parameters(family: str | None) -> set[str]:
-    return set(family_named(family).parameter_names) if family else {"kappa"}
+def _parameters(family: str | None, formula: str | None, named: list[str]) -> set[str]:
+    """The family's own, and those of the `named` coefficients whose columns the formula has."""
+    if family is None:
+        return {"kappa"}
+    columns = {"Intercept", *(covariates_of([formula], None) or ())}
+    terms = {
+        name
+        for name in named
+        if (term := re.fullmatch(r"(?:b|sd)\[(.*)\]", name))
+        and {part.partition("[")[0] for part in term[1].split(":")} <= columns
+    }
+    record = family_named(family)
+    return {*record.parameter_names, record.constant or "", *terms}
 
 
 def rank(

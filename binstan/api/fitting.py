@@ -8,6 +8,7 @@ from binstan.api.inputs import Input, covariates_of, origin_of, read_input, spli
 from binstan.errors import InputError
 from binstan.families import family_named
 from binstan.models import custom
+from binstan.models.choice import is_discrete
 from binstan.models.methods import run_program
 from binstan.models.regression.fitting import fit_regression
 from binstan.models.regression.model import Regression
@@ -16,6 +17,7 @@ from binstan.models.table import fit_table
 from binstan.options import FitOptions
 from binstan.results.custom import CustomFit
 from binstan.results.fit import Fit
+from binstan.results.quantities import requested
 from binstan.results.regression import RegressionFit
 from binstan.results.result import Fitted
 from binstan.tables import Cells, Table
@@ -49,7 +51,9 @@ def fit_input(data: Input, options: FitOptions, sources: Mapping[str, str] | Non
         return _custom(table, options, program)
     if isinstance(data, Cells):
         return _regression(data, options)
-    return Fit(data, options, *fit_table(data, options))
+    result = Fit(data, options, *fit_table(data, options))
+    requested(options, result.bins)  # refuses a quantity that these values cannot have
+    return result
 
 
 def _custom(table: Table, options: FitOptions, program: engine.Program) -> CustomFit:
@@ -70,6 +74,8 @@ def _regression(cells: Cells, options: FitOptions) -> RegressionFit:
         raise InputError("A regression takes no --mean or --bin-means. Leave them out.")
     if options.rebin:
         raise InputError("A regression takes no --rebin. Use --share-below for each edge.")
+    is_discrete(table, options)  # refuses flags that contradict the family
     model = Regression(table, cells.covariates, family_named(options.family), options)
+    requested(options, model.cells)
     drawn = fit_regression(model, options, table.name)
     return RegressionFit(table, cells.covariates, options, model, *drawn)

@@ -34,6 +34,11 @@ def run_each(
     if folders:
         from binstan import runs  # with the plots, which a plain fit never needs
 
+        if several and out and (out / "manifest.json").exists():
+            raise InputError(
+                f"{out} holds a run, which would stand over these {len(inputs)} tables' folders. "
+                "Choose another --out."
+            )
         for folder in folders.values():
             runs.require_writable(folder)
 
@@ -44,7 +49,8 @@ def run_each(
         except (InputError, FitError) as error:
             if not several:
                 raise
-            note(f"Error: {error}" if key in str(error) else f"Error in {key}: {error}")
+            is_named = str(error).startswith((f"Table {key!r}: ", f"{key}: "))
+            note(f"Error: {error}" if is_named else f"Error in {key}: {error}")
             status = USAGE if isinstance(error, InputError) else status or FAILED
             continue
         choice = {"group": key} if several else {}

@@ -3,7 +3,7 @@
 import functools
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from binstan.engine.files import SIG_FIGS, Array, Data, by_name, read_rows, write_json
+from binstan.engine.files import SIG_FIGS, Array, Data, by_name, read_rows
 from binstan.engine.job import Job, job
 from binstan.engine.processes import kill_children_using
 from binstan.engine.programs import Program
@@ -48,31 +48,21 @@ def sample(
     warmup: int = 1000,
     draws: int = 1000,
     adapt_delta: float = 0.8,
-    max_treedepth: int = 10,
-    metric: str = "diag_e",
-    step_size: float | None = None,
-    inits: Data | Sequence[Data] | None = None,
     parallel_chains: int | None = None,
     timeout: float | None = None,
 ) -> Samples:
-    """Run NUTS. `inits` is one mapping or one a chain; `timeout` covers all chains together."""
+    """Run NUTS. `timeout` covers all chains together."""
     if not program.parameters:
         raise InputError(f"{program.main} has nothing to sample. Declare a parameter in it.")
-    starts = [inits] * chains if inits is None or isinstance(inits, Mapping) else list(inits)
-    if len(starts) != chains or chains < 1:
-        raise InputError(f"Cannot run {chains} chains from {len(starts)} sets of initial values.")
     options = {
         "seed": int(seed),
         "iter_warmup": warmup,
         "iter_sampling": draws,
         "adapt_engaged": warmup > 0,
         "adapt_delta": adapt_delta if warmup else None,
-        "max_treedepth": max_treedepth,
-        "metric": metric,
-        "step_size": step_size,
     }
     with job(program, data, timeout) as this, _restoring("STAN_NUM_THREADS"):
-        results = _run_chains(this, starts, parallel_chains or os.cpu_count() or 1, options)
+        results = _run_chains(this, chains, parallel_chains or os.cpu_count() or 1, options)
     variables, extras = by_name(results[0][0], np.stack([rows for _, rows in results]))
     stats: dict[str, NDArray[Any]] = {
         new: extras[old].astype(kind) for old, (new, kind) in _STATS.items() if old in extras
@@ -81,7 +71,7 @@ def sample(
 
 
 def _run_chains(
-    this: Job, starts: Sequence[Data | None], parallel: int, options: dict[str, Any]
+    this: Job, count: int, parallel: int, options: dict[str, Any]
 ) -> list[tuple[bytes, Array]]:
     """Give cmdstanpy one chain at a time.
 
@@ -93,8 +83,8 @@ def _run_chains(
     chains = []
     with ThreadPoolExecutor(parallel) as pool:
         try:
-            for number, start in enumerate(starts, 1):
-                chains.append(pool.submit(_run_chain, this, model, number, start, options))
+            for number in range(1, count + 1):
+                chains.append(pool.submit(_run_chain, this, model, number, options))
             done, waiting = wait(chains, this.seconds_left(), FIRST_EXCEPTION)
             results = [chain.result() for chain in chains if chain in done]
             if waiting:
@@ -107,15 +97,12 @@ def _run_chains(
                 wait(running, 0.02)
 
 
-def _run_chain(
-    this: Job, model: Any, number: int, start: Data | None, options: dict[str, Any]
-) -> tuple[bytes, Array]:
+def _run_chain(this: Job, model: Any, number: int, options: dict[str, Any]) -> tuple[bytes, Array]:
     folder = this.folder / str(number)
     folder.mkdir()
     try:
         fit = model.sample(
             data=str(this.data_file),
-            inits=str(write_json(folder / "inits.json", start)) if start else None,
             chains=1,
             chain_ids=[number],
             output_dir=folder,

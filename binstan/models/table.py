@@ -64,7 +64,11 @@ def _check(table: Table, model: Model, options: FitOptions) -> None:
             "parameter with --fix, or use --method nuts with a --prior."
         )
     if (table.mean is not None or table.bin_means is not None) and not model.flexible:
-        remedy = "Add --flexible." if single else "That needs bins that do not overlap."
+        remedy = (
+            "Add --flexible to the fit of this family."
+            if single
+            else "That needs bins that do not overlap."
+        )
         raise InputError(f"Only the flexible model takes --mean and --bin-means. {remedy}")
     if model.flexible and len(model.bins) == 1:
         raise InputError("The table's one bin holds every possible value, so it says nothing.")

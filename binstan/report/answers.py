@@ -8,6 +8,7 @@ import numpy as np
 from binstan.models.regression.design import keys
 from binstan.results.comparison import Comparison
 from binstan.results.estimates import Estimate, rounded
+from binstan.results.explain import truncation
 from binstan.results.fit import Fit
 from binstan.results.regression import RegressionFit
 from binstan.results.result import Fitted, Result
@@ -105,7 +106,7 @@ def _effect(fit: RegressionFit, b: Estimate) -> str:
     names = fit.model.predictors[0].design.names
     column = term.partition("[")[0]
     interacts = any(":" in name and column in name for name in names)
-    truncated = fit.options.truncate_below is not None or fit.options.truncate_above is not None
+    truncated = truncation(fit.options, family.constant)
     plain = "Intercept" in names and column in fit.covariates and not interacts
     if not plain or truncated or fit.options.spread or family.name == "pareto":
         return sentence(b, fit.table)

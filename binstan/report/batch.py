@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from binstan.arrays import Array
-from binstan.report.pages import STATUSES, destination, publish, render
+from binstan.report.pages import destination, publish, render
+from binstan.results.result import STATUSES
 from binstan.results.wording import has_units, spoken
 
 KEYS = ("dataset", "model", "group")
@@ -34,11 +35,12 @@ def write_batch(
         for chosen in [(texts["quantity"] == name).to_numpy()]
     ]
     columns = {name: _coded(tables[name]) for name in [*keys, "status", "method", "message"]}
-    counts = tables["status"].value_counts()
+    # A regression is one result, though each of its groups has a row.
+    counts = manifest.get("counts") or tables["status"].value_counts().to_dict()
     page = render(
         "batch.html",
         data={"keys": keys, "texts": columns, "quantities": quantities, "statuses": [*STATUSES]},
-        size=len(tables),
+        size=sum(counts.values()),
         counts={status: counts[status] for status in STATUSES if status in counts},
         left_out=names[MOST_QUANTITIES:],
         level=f"{manifest.get('prob', 0.95) * 100:g}%",

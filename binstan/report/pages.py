@@ -10,16 +10,9 @@ from typing import Any
 import jinja2
 
 from binstan.errors import InputError
+from binstan.results.result import STATUSES
 
 SIGNATURE = b'<meta name="generator" content="binstan'
-STATUSES = {  # the gravest first
-    "failed": "There is no result.",
-    "unconverged": "The computation did not converge. Do not rely on these numbers.",
-    "prior-driven": "The table cannot determine the answer: these numbers come from the priors.",
-    "misfit": "The model contradicts the table, so these numbers may be off by more than their "
-    "intervals say.",
-    "ok": "No check found a problem.",
-}
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("binstan.report"),

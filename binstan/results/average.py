@@ -11,6 +11,7 @@ from binstan.results.loo import Loo, stacking_weights
 from binstan.results.result import Fitted
 
 DRAWS = 4000
+STACKED = "The families have their stacking weights."
 
 
 def averageable(ranked: Mapping[str, Fitted]) -> dict[str, Fit]:
@@ -47,7 +48,7 @@ def stacked(fits: Mapping[str, Fit], loos: Mapping[str, Loo]) -> Fit:
     which = np.searchsorted(weights[weights > 0].cumsum(), levels)
     theta = np.empty((DRAWS, first.posterior.theta.shape[1]))
     run = Run(first.run.method, cmdstan=first.run.cmdstan, program=first.run.program)
-    run.notes.append("The families have their stacking weights.")
+    run.notes.append(STACKED)
     for position, fit in enumerate(kept):
         rows, own = which == position, rng.permutation(fit.posterior.theta)
         theta[rows] = np.resize(own, (rows.sum(), own.shape[1]))

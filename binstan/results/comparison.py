@@ -211,6 +211,8 @@ def require_comparable(fits: Mapping[str, Fitted]) -> None:
         if fit.run.at_optimum:
             raise InputError(f"{name} is an optimum. Leave-one-out needs a posterior: use nuts.")
     for name, fit in others:
+        if fit.options.prob != first.options.prob:
+            raise InputError(f"{name} and {first_name} differ in --prob. Fit them with the same.")
         a, b = first.table, fit.table
         pairs = [(a.lower, b.lower), (a.upper, b.upper), (a.sample_counts(), b.sample_counts())]
         if not all(np.array_equal(*pair) for pair in pairs):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from binstan.families import Bins, Prior
+from binstan.families import FAMILIES, Bins, Prior
 from binstan.options import FitOptions
 from binstan.results.checks import NO_PARTITION
 from binstan.results.estimates import percent
@@ -19,9 +19,15 @@ def belief(belief: Prior | float) -> str:
     return f"~ {belief}" if isinstance(belief, Prior) else f"= {belief:.10g}"
 
 
-def truncation(options: FitOptions) -> str:
-    limits = {"below": options.truncate_below, "above": options.truncate_above}
-    said = [f"{side} {value:,.10g}" for side, value in limits.items() if value is not None]
+def truncation(options: FitOptions, constant: str | None) -> str:
+    """--minimum and --trials truncate every family but the one whose constant they are."""
+    below = [options.truncate_below, None if constant == "minimum" else options.minimum]
+    above = [options.truncate_above, None if constant == "trials" else options.trials]
+    said = [
+        f"{side} {tightest(given):,.10g}"
+        for side, tightest, limits in [("below", max, below), ("above", min, above)]
+        if (given := [limit for limit in limits if limit is not None])
+    ]
     return f", truncated {' and '.join(said)}" if said else ""
 
 
@@ -35,7 +41,7 @@ def title(families: dict[str, float], flexible: bool, bins: Bins, options: FitOp
     else:
         model = f"{str(only).capitalize()} family"
     kind = "" if options.family else "; counts" if bins.discrete else "; continuous values"
-    return model + truncation(options) + kind
+    return model + truncation(options, FAMILIES[only].constant if only else None) + kind
 
 
 def remarks(fit: "Fit") -> list[str]:

@@ -131,7 +131,7 @@ class Fit(Fitted):
 
     def lorenz(self, shares: Sequence[float] = (), prob: float | None = None) -> pd.DataFrame:
         """The part of the total that the bottom shares hold; by default at every 5%."""
-        shares = list(shares) or [k / 20 for k in range(1, 20)]
+        shares = np.atleast_1d(shares).tolist() or [k / 20 for k in range(1, 20)]
         require_positive(self.bins, "The Lorenz curve")
         found = []
         for share in shares:
@@ -221,7 +221,10 @@ class Fit(Fitted):
         return self._estimate(name, draws, prob, optimum)
 
     def _extra(self, prob: float | None, **option: Any) -> Estimate:
-        [(name, quantity)] = extras(validated(FitOptions, option), self.bins).items()
+        asked = extras(validated(FitOptions, option), self.bins)
+        if len(asked) != 1:
+            raise InputError("Give one value here. binstan.fit takes a list, for the summary.")
+        [(name, quantity)] = asked.items()
         return self._quantity(name, quantity, prob)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from binstan.arrays import Array
+from binstan.errors import InputError, did_you_mean
 from binstan.families import Bins
 from binstan.models.regression.design import keys
 from binstan.models.regression.model import Regression
@@ -46,6 +47,10 @@ class GroupChecks:
         return cls(checks)
 
     def __getitem__(self, name: str) -> Check:
+        if name not in self.checks:
+            raise InputError(
+                f"No group {name!r} was checked.{did_you_mean(str(name), self.checks)}"
+            )
         return self.checks[name]
 
     @property

@@ -19,7 +19,7 @@ from binstan.results.estimates import COLUMNS, Estimate, as_frame
 from binstan.results.group_checks import GroupChecks
 from binstan.results.predictions import Predictions
 from binstan.results.profiles import Columns, Profiles, Rows
-from binstan.results.quantities import QUANTITY_OPTIONS, requested
+from binstan.results.quantities import QUANTITY_OPTIONS, extras, requested
 from binstan.results.result import Fitted
 from binstan.tables import Table
 
@@ -52,7 +52,8 @@ class RegressionFit(Fitted):
         if self.options.spread:
             formulas += f", spread ~ {self.options.spread.strip('~ ')}"
         family = self.model.family.name.capitalize()
-        return f"{family} regression {formulas}{explain.truncation(self.options)}"
+        truncation = explain.truncation(self.options, self.model.family.constant)
+        return f"{family} regression {formulas}{truncation}"
 
     @property
     def priors(self) -> dict[str, str]:
@@ -146,14 +147,15 @@ class RegressionFit(Fitted):
 
     @cached_property
     def group_estimates(self) -> dict[str, list[Estimate]]:
-        """The quantities of `groups()`, by each group's key; empty where there are no groups."""
+        """The quantities of `groups()`, by each group's key. With no groups, only if asked for."""
         columns = self.grouping(None)
-        if not columns:
+        if not columns and not extras(self.options, self.model.cells):
             return {}
         rows = self.profiles.of_groups()
+        names = keys(rows, columns) if columns else ["typical"]
         return {
             key: [self._of(name, draws, None, diagnose=False) for name, draws in values.items()]
-            for key, values in zip(keys(rows, columns), self._quantities(rows, {}), strict=True)
+            for key, values in zip(names, self._quantities(rows, {}), strict=True)
         }
 
     def grouping(self, by: Columns) -> list[str]:

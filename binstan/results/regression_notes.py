@@ -8,6 +8,7 @@ from binstan.arrays import Array
 from binstan.models.regression.fitting import vague_coefficients
 from binstan.models.regression.model import Regression
 from binstan.options import FitOptions
+from binstan.results.explain import truncation
 from binstan.results.profiles import held_values
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def meaning(model: Regression, options: FitOptions) -> str:
     if options.spread:
         ratios = STEADY.get(family.name, f"values of {family.location}")
     scale = NOT_RATIOS.get(family.name, f"the log scale, so exp(b) is a ratio of {ratios}")
-    truncated = options.truncate_below is not None or options.truncate_above is not None
+    truncated = bool(truncation(options, family.constant))
     return f"Coefficients b act on {scale}{', before truncation' * truncated}."
 
 
@@ -53,7 +54,7 @@ def group_lines(fit: "RegressionFit") -> list[str]:
         for group, estimates in list(groups.items())[:GROUPS_SHOWN]
     }
     held = held_values(fit.profiles.of_groups())
-    heading = f"By {', '.join(by)}" + (f", at {held}" if held else "")
+    heading = (f"By {', '.join(by)}" if by else "Quantities") + (f", at {held}" if held else "")
     more = len(groups) - len(shown)
     rest = [f"and {more:,} more: see --format csv"] if more else []
     return ["", heading, pd.DataFrame.from_dict(shown, orient="index").to_string(), *rest]

@@ -16,6 +16,7 @@ from binstan.models.run import Run, generator
 from binstan.options import FitOptions, flag
 from binstan.results.estimates import COLUMNS, Estimate, as_frame, as_text_frame
 from binstan.tables import Table
+from binstan.tables.spans import name_bounds
 from binstan.tables.tally import REASONS
 
 if TYPE_CHECKING:
@@ -28,6 +29,14 @@ METHOD_NAMES = {
     "laplace": "the Laplace approximation",
     "map": "the posterior mode",
     "mle": "maximum likelihood",
+}
+STATUSES = {  # the gravest first
+    "failed": "There is no result.",
+    "prior-driven": "The table cannot determine the answer: these numbers come from the priors.",
+    "unconverged": "The computation did not converge. Do not rely on these numbers.",
+    "misfit": "The model contradicts the table, so these numbers may be off by more than their "
+    "intervals say.",
+    "ok": "No check found a problem.",
 }
 SUMMARY_COLUMNS = ["group", "quantity", *COLUMNS, "status"]
 
@@ -125,10 +134,18 @@ def option_words(name: str, value: Any) -> list[str]:
     if isinstance(value, bool):
         return [flag(name)] * value
     if isinstance(value, dict):
-        value = [f"{key}={item}" for key, item in value.items()]
+        value = [f"{key}={_meaning(item)}" for key, item in value.items()]
     items = value if isinstance(value, list) else [value]
     texts = [":".join(map(str, item)) if isinstance(item, tuple) else str(item) for item in items]
     return [w for t in texts for w in ([f"{flag(name)}={t}"] if t[:1] == "-" else [flag(name), t])]
+
+
+def _meaning(item: Any) -> Any:
+    """A codebook's pair of bounds as a label. Written as (0, 2), it would lose its ends."""
+    if not isinstance(item, list | tuple):
+        return item
+    low, high = (end * np.inf if pd.isna(x) else x for end, x in zip((-1, 1), item, strict=True))
+    return name_bounds(low, high)
 
 
 class Fitted(Result):

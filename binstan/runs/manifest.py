@@ -40,6 +40,8 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     except (OSError, ValueError, KeyError, TypeError):
         is_ours = False
     if not is_ours:
+        for inner in sorted(folder.glob(f"*/{MANIFEST}"))[:1]:
+            raise InputError(f"{folder} is not one run. Name a folder in it, as {inner.parent}.")
         raise InputError(
             f"{folder} is not a saved run: it has no {MANIFEST} of binstan's. "
             "Give the folder that --out or save() wrote."

@@ -68,6 +68,31 @@ def test_counts_that_are_left_out_are_said(tmp_path):
         assert "Left out: 'Refused' (4; a non-answer).\n" in run(command, "t.csv", *QUICK).err
 
 
+def test_a_codebook_of_pairs_survives_in_the_command(tmp_path):
+    (tmp_path / "codes.csv").write_text("code,count\n1,40\n2,35\n3,15\n4,10\n")
+    codebook = {1: (0, 0), 2: (1, 2), 3: (3, 4), 4: (5, None)}
+    fit = binstan.fit("codes.csv", "poisson", label=codebook, method="mle")
+    assert run(*shlex.split(fit.command)[1:]).out.strip() == fit.body()
+
+
+def test_one_table_that_lacks_a_quantity_does_not_stop_the_rest(tmp_path):
+    rows = [
+        f"{key},{low + 10 * k},{low + 10 * k + 10},{count}\n"
+        for key, low in [("a", -20), ("b", 0)]
+        for k, count in enumerate([5, 20, 30, 8])
+    ]
+    (tmp_path / "two.csv").write_text("town,lower,upper,count\n" + "".join(rows))
+    status, out, err = run("fit", "two.csv", "--theil", "--method", "importance", "--format", "csv")
+    assert status == 2 and "Error in a: --theil" in err and "b,theil," in out
+
+
+def test_several_tables_are_not_saved_under_an_earlier_run(tmp_path):
+    (tmp_path / "two.csv").write_text("town,0-9,10-19,20-49,50+\na,5,20,30,8\nb,9,25,20,3\n")
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run" / "manifest.json").write_text("{}")
+    assert "holds a run" in run("fit", "two.csv", *QUICK, "--out", "run").err
+
+
 def test_a_prior_driven_result_exits_with_3(tmp_path):
     (tmp_path / "top.csv").write_text(HEADER + "0,10,0\n10,inf,50\n")
     status, out, err = run("fit", "top.csv", *QUICK)

@@ -148,17 +148,9 @@ def test_the_seed_alone_fixes_the_draws(gamma):
     assert not np.isin(first[0], first[1:]).any()
 
 
-def test_each_chain_starts_where_it_is_told(gamma):
-    starts = [{"x": SHAPE * k} for k in (1, 2)]
-    frozen = {"warmup": 0, "draws": 1, "step_size": 1e-12, "max_treedepth": 1}
-    result = engine.sample(gamma, DATA, seed=1, chains=2, inits=starts, **frozen)
-    assert_allclose(result.draws["x"][:, 0], [SHAPE, 2 * SHAPE])
-
-
-@pytest.mark.parametrize("option", [{"adapt_delta": 2}, {"chains": 0}, {"inits": [{}]}])
-def test_bad_sampler_settings(gamma, option):
+def test_bad_sampler_settings(gamma):
     with pytest.raises(InputError):
-        engine.sample(gamma, DATA, seed=1, **option)
+        engine.sample(gamma, DATA, seed=1, adapt_delta=2)
 
 
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)

@@ -153,6 +153,19 @@ def test_a_table_that_cannot_determine_the_parameters(table):
         binstan.fit(table, "lognormal", method="mle")
 
 
+def test_a_constant_of_another_family_is_named_as_truncation():
+    table = Table.from_labels(["0", "1", "2", "3-4"], [30, 35, 20, 15])
+    assert "truncated above 4" in binstan.fit(table, "poisson", trials=4, method="mle").title
+    assert "truncated" not in binstan.fit(table, "binomial", trials=4, method="mle").title
+
+
+def test_numpy_numbers_are_numbers(nuts):
+    assert nuts.layer(*np.array([5, 50])) == nuts.layer(5, 50)
+    assert nuts.share_below(np.int64(50)) == nuts.share_below(50)
+    with pytest.raises(InputError, match="one value"):
+        nuts.quantile([0.1, 0.9])
+
+
 def test_fix_lets_one_cut_point_determine_the_rest():
     table = Table.from_edges([0, 100, INF], [30, 50])
     fit = binstan.fit(table, "lognormal", method="mle", fix={"sigma": 1.3})
