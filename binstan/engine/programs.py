@@ -1,6 +1,5 @@
 """Compile Stan programs into the user's cache, once each."""
 
-import functools
 import hashlib
 import json
 import logging
@@ -56,24 +55,30 @@ def compile_sources(sources: Mapping[str, str], main: str) -> Program:
     return _compile(dict(sources), main, threading.Event())
 
 
-@functools.cache
+_builtins: dict[str, Program] = {}
+
+
 def builtin(name: str) -> Program:
-    return compile_program(_builtin_path(name))
+    precompile([name])
+    return _builtins[name]
 
 
 def precompile(names: Iterable[str]) -> None:
     """Compile the missing built-in programs side by side, as far as cores and memory allow."""
-    paths = [_builtin_path(name) for name in names]
+    paths = [STAN_DIR / "models" / f"{name}.stan" for name in names if name not in _builtins]
+    if not paths:
+        return
     ensure_toolchain()
     affordable = int(psutil.virtual_memory().available / _MEMORY_PER_COMPILE)
     stop = threading.Event()
     with ThreadPoolExecutor(max(1, min(os.cpu_count() or 1, affordable))) as pool:
         try:
-            for job in [pool.submit(_compile, read_sources(p), p.name, stop) for p in paths]:
+            jobs = {p.stem: pool.submit(_compile, read_sources(p), p.name, stop) for p in paths}
+            for name, job in jobs.items():
                 # In short waits: a Ctrl-C that lands on another thread never ends a long one.
                 while wait([job], timeout=0.1).not_done:
                     pass
-                job.result()
+                _builtins[name] = job.result()
         finally:
             stop.set()
 
@@ -81,10 +86,6 @@ def precompile(names: Iterable[str]) -> None:
 def is_builtin(program: Program) -> bool:
     path = STAN_DIR / "models" / program.main
     return path.is_file() and read_sources(path) == program.sources
-
-
-def _builtin_path(name: str) -> Path:
-    return STAN_DIR / "models" / f"{name}.stan"
 
 
 def _compile(sources: dict[str, str], main: str, stop: threading.Event) -> Program:
