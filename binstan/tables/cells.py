@@ -15,9 +15,9 @@ from binstan.tables.grid import Column, combine, first_rows
 from binstan.tables.integers import literal
 from binstan.tables.keys import filled_down
 from binstan.tables.meanings import role_of
-from binstan.tables.numbers import Floats, Ints, doubt, shown_marks, sums
+from binstan.tables.numbers import Flags, Floats, Ints, doubt, shown_marks, sums
 from binstan.tables.records import Records
-from binstan.tables.table import Table
+from binstan.tables.table import LeftOut, Table
 
 _MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "."])
 _MOST_WAVES = 200
@@ -45,12 +45,14 @@ def make_cells(records: Records, names: Sequence[str]) -> Cells:
     if not records.count[part].any():
         raise InputError("The table is empty: it needs at least one bin with a count above zero.")
     columns = {name: _covariate(records, name, part) for name in names}
+    kept, incomplete = _complete(records, columns, part)
+    counts, fields = _sample(records, part, kept)
+    part, columns = part[kept], {name: column.take(kept) for name, column in columns.items()}
     values = pd.DataFrame(
         {name: _typed(records, name, x, part) for name, x in columns.items()},
         index=range(len(part)),
     )
     bins, labels, unit, remarks = _edges(records, part, list(columns.values()))
-    counts, fields = _sample(records, part)
 
     # Sorted by covariates and edges, so that the order of the file's rows does not matter.
     ranks = [
@@ -63,7 +65,7 @@ def make_cells(records: Records, names: Sequence[str]) -> Cells:
     table = Table(
         bins[0][first], bins[1][first], sums(cell, counts[order]), tuple(labels[first]),
         unit=unit, variable=layout.variable, closed=records.request.options.closed,
-        left_out=tuple(row for role, row in rows if role not in ("total", "statistic")),
+        left_out=(*(x for role, x in rows if role not in ("total", "statistic")), *incomplete),
         first=bins[2][first] if len(bins) > 2 else None,
         last=bins[3][first] if len(bins) > 2 else None,
         remarks=(*remarks, *fields.pop("remarks", ())), **fields,
@@ -89,16 +91,31 @@ def _covariate(records: Records, name: str, part: Ints) -> Column:
     if not (layout.respondents or records.request.grid.names) and layout.bins:
         filled = filled_down(column)
         column = filled if column.filled.mean() <= 0.5 else column
-    column = column.take(row)
-    missing = np.flatnonzero(column.where(_MISSING.__contains__))
-    if len(missing):
-        record = part[missing[np.argmin(row[missing])]]
-        more = f" ({len(set(row[missing])):,} rows in all)" if len(set(row[missing])) > 1 else ""
-        raise InputError(
-            f"Row {records.request.grid.number(records.row(record))} has a missing value for "
-            f"{name!r}{more}. Fill it in, or leave such rows out of the file or with --rows."
-        )
-    return column
+    return column.take(row)
+
+
+def _complete(
+    records: Records, columns: dict[str, Column], part: Ints
+) -> tuple[Flags, list[LeftOut]]:
+    """Which records have every covariate, and what the others hold."""
+    kept, left_out = np.ones(len(part), dtype=bool), []
+    for name, column in columns.items():
+        missing = part[kept & column.where(_MISSING.__contains__)]
+        if not len(missing):
+            continue
+        if records.request.options.missing == "stop":
+            rows = records.origin[missing] // len(records.layout.strips)
+            first = records.request.grid.number(records.row(missing[rows.argmin()]))
+            more = f" ({len(set(rows)):,} rows in all)" if len(set(rows)) > 1 else ""
+            raise InputError(
+                f"Row {first} has a missing value for {name!r}{more}. Fill it in, or give "
+                "--missing drop to leave such rows out."
+            )
+        left_out.append(LeftOut(name, float(records.count[missing].sum()), "a missing covariate"))
+        kept &= ~np.isin(part, missing)
+    if not records.count[part[kept]].any():
+        raise InputError("Every row with a count lacks a covariate. Leave one out of the formula.")
+    return kept, left_out
 
 
 def _typed(records: Records, name: str, column: Column, part: Ints) -> Any:
@@ -188,9 +205,9 @@ def _waves(records: Records, part: Ints, covariates: list[Column]) -> Iterator[I
         yield np.searchsorted(records.starts, part, side="right")
 
 
-def _sample(records: Records, part: Ints) -> tuple[Floats, dict[str, Any]]:
-    """The counts of the records, and the fields that say what sample they stand for."""
-    layout, counts = records.layout, records.count[part]
+def _sample(records: Records, part: Ints, kept: Flags) -> tuple[Floats, dict[str, Any]]:
+    """The counts of the kept records, and the fields that say what sample they stand for."""
+    layout, counts = records.layout, records.count[part[kept]]
     if layout.respondents and not records.settings:
         if layout.strips[0].column is None:
             return counts, {}
@@ -227,7 +244,7 @@ def _sample(records: Records, part: Ints) -> tuple[Floats, dict[str, Any]]:
             table.replace(**given).sample_counts() if table.counts.any() else table.counts
             for table in tables
         ]
-    )
+    )[kept]
     remarks += ("Each group's counts are scaled to its own effective sample size.",)
     return scaled, {"n": float(scaled.sum()), "remarks": remarks}
 

@@ -48,6 +48,9 @@ class ReadOptions(BaseModel):
     blanks: Literal["stop", "zero"] = Field(
         default="stop", description="Stop at blank counts and unlisted bins, or read them as zero."
     )
+    missing: Literal["stop", "drop"] = Field(
+        default="stop", description="Stop at rows that lack a covariate, or leave them out."
+    )
     decimal: Literal[".", ","] | None = _option("Decimal mark, where 1.000 could be either.")
     separator: str | None = _option("What separates columns: one character, 'tab' or 'space'.")
     encoding: str | None = _option("Encoding of a text file, such as cp1250.")

@@ -97,3 +97,22 @@ def test_weights(write):
 def test_nothing_is_dropped_silently(write, text, message):
     with pytest.raises(InputError, match=message):
         read_cells(write(text), ["g"])
+
+
+@pytest.mark.parametrize("options", [{"count": "w"}, {"weights": "w"}, {"count": "none"}])
+def test_dropping_missing_covariates_equals_the_file_without_those_rows(options):
+    frame = pd.DataFrame(
+        {
+            "age": [20, None, 30, 30, None, 20, 40],
+            "sex": ["f", "m", "m", None, None, "m", "f"],
+            "visits": ["0-4", "5+", "5+", "0-4", "0-4", "5+", "0-4"],
+            "w": [1, 2, 3, 4, 5, 6, 7],
+        }
+    )
+    options |= {"bins": "visits"}
+    cells = read_cells(frame, ["age", "sex"], missing="drop", **options)
+    clean = read_cells(frame.dropna(), ["age", "sex"], **options)
+    assert rows(cells) == rows(clean)
+    assert cells.table.sample_counts().tolist() == clean.table.sample_counts().tolist()
+    held = [2, 1] if options.get("count") == "none" else [7, 4]
+    assert [row[:2] for row in cells.table.left_out] == [("age", held[0]), ("sex", held[1])]
