@@ -19,6 +19,7 @@ from binstan.tables import Table
 if TYPE_CHECKING:
     from xarray import DataTree
 
+ROUNDING = 1e-12  # relative; more than a constraint loses to floating point
 NO_LOG_P = "The program has no `vector[K] log_p`, so there is no fit check and no log likelihood."
 
 
@@ -79,7 +80,7 @@ class CustomFit(Fitted):
 
     @cached_property
     def undetermined(self) -> str:
-        size = sum(self.draws[name][0, 0].size for name in self.parameters)
+        size = sum(_free_values(self.draws[name]) for name in self.parameters)
         if self.bins.determines(size):
             return ""
         return (
@@ -139,3 +140,12 @@ class CustomFit(Fitted):
         assert self.log_p is not None
         bins, log_p = self._with_rest(-(-len(self.log_p) // CHECK_DRAWS))
         return Check.of(bins, log_p, self.options.prob, self.rng("check"))
+
+
+def _free_values(draws: Array) -> int:
+    """A simplex or a symmetric matrix has fewer than its entries: the rank of its draws."""
+    flat = draws.reshape(len(draws) * draws.shape[1], -1)
+    if flat.shape[1] < 2 or not np.isfinite(flat).all():
+        return flat.shape[1]
+    relative = (flat - flat.mean(0)) / np.abs(flat).max(0).clip(1e-300)
+    return int(np.linalg.matrix_rank(relative, ROUNDING * np.sqrt(flat.size)))

@@ -6,6 +6,10 @@ from claims import CLAIMS
 
 import binstan
 from binstan import InputError, Table, engine
+from binstan.models.custom import custom_bins
+from binstan.models.run import Run
+from binstan.options import FitOptions
+from binstan.results.custom import CustomFit
 
 INF = np.inf
 STARTERS = engine.STAN_DIR / "starters"
@@ -55,3 +59,15 @@ def test_a_syntax_error_shows_the_line(tmp_path):
 def test_an_option_that_cannot_reach_the_program_is_refused():
     with pytest.raises(InputError, match="--truncate-below does not reach"):
         binstan.fit(CLAIMS, stan=STARTERS / "lognormal.stan", truncate_below=1)
+
+
+@pytest.mark.parametrize(("simplex", "status"), [(True, "ok"), (False, "prior-driven")])
+def test_a_simplex_counts_as_one_parameter_fewer(simplex, status):
+    table, rng = Table.from_edges([0, 1, 2, np.inf], [5, 9, 7]), np.random.default_rng(1)
+    w = rng.dirichlet([5e6, 9e6, 7e6], (4, 100)) + (
+        0 if simplex else rng.normal(0, 1e-7, (4, 100, 3))
+    )
+    fit = CustomFit(
+        table, FitOptions(), custom_bins(table, False), ["w"], {"w": w}, None, Run("nuts")
+    )
+    assert fit.status == status
