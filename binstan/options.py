@@ -133,4 +133,10 @@ def validated(kind: type[Options], given: dict[str, Any]) -> Options:
         problem = error["msg"].removeprefix("Value error, ").replace("Input", "It")
         if isinstance(error["loc"][-1], str) and len(error["loc"]) > 1:  # one branch of a union
             problem = str(kind.model_fields[name].description).rstrip(".")
-        raise InputError(f"{flag(name)} cannot be {error['input']!r}. {problem}.") from None
+        elif error["type"] in ("float_parsing", "int_parsing"):
+            problem = f"Write a plain {'whole ' * (error['type'] == 'int_parsing')}number, as 1000"
+        elif name in ("family", "formula"):
+            problem = "Give one; `compare` ranks several"
+        value = error["input"]
+        value = value[0] if isinstance(value, list) and len(value) == 1 else value
+        raise InputError(f"{flag(name)} cannot be {value!r}. {problem}.") from None

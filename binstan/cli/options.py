@@ -1,17 +1,19 @@
 """Command options, made from the models that validate the Python keywords."""
 
+import functools
 import inspect
 import typing
 from collections.abc import Callable, Collection
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from binstan.errors import InputError
 from binstan.options import flag
 
-Command = TypeVar("Command", bound=Callable[..., None])
+Command = Callable[..., None]
 
 
 def _kinds(annotation: Any) -> list[Any]:
@@ -19,14 +21,26 @@ def _kinds(annotation: Any) -> list[Any]:
     return [annotation, *(kind for part in typing.get_args(annotation) for kind in _kinds(part))]
 
 
-def _parameter(name: str, field: FieldInfo, panel: str, repeatable: bool) -> inspect.Parameter:
+def _takes_several(field: FieldInfo) -> bool:
+    return any(typing.get_origin(kind) in (list, dict) for kind in _kinds(field.annotation))
+
+
+def _only(name: str, values: list[str] | None) -> str | None:
+    """The parser alone would keep the last value, and drop the others in silence."""
+    if values and len(set(values)) > 1:
+        remedy = "; `binstan compare` ranks several" * (name in ("family", "formula"))
+        raise InputError(f"{flag(name)} is given as {' and '.join(values)}. Give one{remedy}.")
+    return values[0] if values else None
+
+
+def _parameter(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
     kinds = _kinds(field.annotation)
     origins = [typing.get_origin(kind) for kind in kinds]
     choices = [
         c for kind in kinds if typing.get_origin(kind) is Literal for c in typing.get_args(kind)
     ]
     # Values stay text here: the model converts them, and words the errors.
-    kind: Any = list[str] if repeatable or list in origins or dict in origins else str
+    kind: Any = list[str]
     numeric = (float in kinds or int in kinds) and str not in kinds and tuple not in origins
     metavar: str | None = "|".join(choices) or ("NUMBER" if numeric else "TEXT")
     if field.annotation is bool:
@@ -49,13 +63,21 @@ def with_options(
     def add(command: Command) -> Command:
         signature = inspect.signature(command)
         own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-        added = [
-            _parameter(name, field, panel, name in repeatable)
-            for name, field in model.model_fields.items()
+        fields = model.model_fields
+        added = [_parameter(name, field, panel) for name, field in fields.items()]
+        single = [
+            name
+            for name, field in fields.items()
+            if not (name in repeatable or field.annotation is bool or _takes_several(field))
         ]
-        command.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
-        command.__annotations__ |= {parameter.name: parameter.annotation for parameter in added}
-        return command
+
+        @functools.wraps(command)
+        def checked(**options: Any) -> None:
+            command(**options | {name: _only(name, options[name]) for name in single})
+
+        checked.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
+        checked.__annotations__ |= {parameter.name: parameter.annotation for parameter in added}
+        return checked
 
     return add
 

@@ -105,6 +105,8 @@ class Check:
             text += " Ranges that the table does not list count as empty."
         if advice:
             text += f" If such values could never be recorded, give {' and '.join(advice)}."
+        if len(advice) == 2 and self.bins.discrete and ends[0][2] == 1:
+            text += " If they are codes, give their meanings: --label 1=never --label 2=1-2 ..."
         return text
 
     def __str__(self) -> str:

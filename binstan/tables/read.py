@@ -47,7 +47,10 @@ def _chosen(tables: Mapping[str, Any], group: str | int | None) -> Mapping[str, 
         [wanted] if wanted in tables else [x for x in tables if x.casefold() == wanted.casefold()]
     )
     if len(names) != 1:
-        raise InputError(f"--group: there is no table {wanted!r}. The tables are {_names(tables)}.")
+        raise InputError(
+            f"--group: there is no table {wanted!r}. The tables are {_names(tables)}. "
+            "--by names them by another column."
+        )
     return {names[0]: tables[names[0]]}
 
 
