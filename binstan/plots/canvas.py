@@ -75,7 +75,7 @@ def figure_legend(ax: Axes, entries: dict[str, Artist | tuple[Artist, ...]]) -> 
     """Under the axes, where it can cover nothing."""
     labels = [plain(label, 42, 4) for label in entries]
     widths = sorted(7 + max(map(len, label.split("\n"))) for label in labels)
-    fitting = max(k for k in range(1, len(labels) + 1) if sum(widths[-k:]) <= 108)
+    fitting = max(k for k in range(1, len(labels) + 1) if sum(widths[-k:]) <= 98)
     columns = math.ceil(len(labels) / math.ceil(len(labels) / fitting))
     options: dict[str, Any] = {"frameon": False, "fontsize": 9, "ncols": columns}
     if isinstance(figure := figure_of(ax), Picture):

@@ -19,8 +19,9 @@ MOST_CURVES = 4
 
 
 def ranking(comparison: Comparison) -> Figure:
-    """How far each model is behind the best, beside what each says of the mean and the spread."""
-    names, quantities = list(comparison.fits), comparison.quantities[:2]
+    """How far each model is behind the best, beside its mean and one more quantity."""
+    names, quantities = list(comparison.fits), comparison.quantities[:3]
+    del quantities[1:-1]  # the spread gives way to what was asked for
     columns = 1 + len(quantities)
     first, *others = axes = panels(columns, columns, height_for(len(names)) + 0.3)
     ranks = comparison.summary().loc[names]
@@ -28,7 +29,10 @@ def ranking(comparison: Comparison) -> Figure:
     _elpd_axis(first, behind)
     draw_rows(first, behind)
     first.axvline(0, color=GREY, linewidth=0.8, zorder=0)
-    weighted = [f"{name} ({weight:.0%})" for name, weight in ranks["weight"].items()]
+    weighted = [
+        f"{name} ({ranks.weight[name]:.0%}{', misfit' * fit.misfit})"
+        for name, fit in comparison.fits.items()
+    ]
     width = 72 // columns
     finish(first, x="elpd behind the best,\n± 1 standard error", width=width)
     for ax, quantity in zip(others, quantities, strict=True):

@@ -61,11 +61,12 @@ class Scale:
         (ax.set_xlim if on == "x" else ax.set_ylim)(low, high)
 
     def _log_ticks(self, low: float, high: float, most: int) -> list[float]:
+        most += 2 * (most > 4)  # a narrow panel has no room to spare
         least = max(low, 1) if self.discrete else low
         powers = range(math.floor(math.log10(least)), math.ceil(math.log10(high)) + 1)
         for steps in [range(1, 10), (1, 2, 5), (1, 3), (1,)]:
             ticks = [float(f"{step}e{power}") for power in powers for step in steps]
             ticks = [tick for tick in ticks if low <= tick <= high]
-            if len(ticks) <= most + 2:
+            if len(ticks) <= most:
                 break
-        return ([0.0] if low <= 0 else []) + ticks[:: math.ceil(len(ticks) / (most + 2)) or 1]
+        return ([0.0] if low <= 0 else []) + ticks[:: math.ceil(len(ticks) / most) or 1]
