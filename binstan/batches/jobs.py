@@ -13,7 +13,8 @@ from pydantic_core import from_json, to_json
 from binstan.api import Input, fit_input
 from binstan.errors import FitError, InputError, SetupError
 from binstan.options import FitOptions
-from binstan.results.estimates import COLUMNS
+from binstan.results.estimates import COLUMNS, Estimate
+from binstan.results.fit import Fit
 from binstan.results.regression import RegressionFit
 from binstan.results.result import Fitted
 from binstan.tables import Cells, Table
@@ -100,8 +101,14 @@ def _rows(fit: Fitted) -> list[list[Any]]:
     if isinstance(fit, RegressionFit):
         estimates += [e for group in fit.group_estimates.values() for e in group]
     why = "" if fit.status == "ok" else fit.notes[0]
+    open_bins = fit.open_bin_notes if isinstance(fit, Fit) else {}
+
+    def message(estimate: Estimate) -> str:
+        notes = [note for note, names in open_bins.items() if estimate.quantity in names]
+        return " ".join(filter(None, [why, *notes, estimate.caveat]))
+
     return [
-        [*row, fit.run.method, f"{why} {estimate.caveat}".strip()]
+        [*row, fit.run.method, message(estimate)]
         for row, estimate in zip(fit.rows(), estimates, strict=True)
     ]
 

@@ -44,8 +44,11 @@ class Remarks:
         found = []
         for kind, times in self._times.most_common(MOST_KINDS):
             name, text = self._examples[kind]
-            where = f"In {times:,} tables, such as {name}: " if times > 1 else name and f"{name}: "
-            found.append(self._prefix + where + text)
+            where = name and f"{name}: "
+            others = (
+                f" {times - 1:,} more {'tables have' if times > 2 else 'table has'} such a note."
+            )
+            found.append(self._prefix + where + text + others * (times > 1))
         if len(self._times) > MOST_KINDS:
             found.append(f"{self._prefix}There are more remarks: `binstan read` shows them all.")
         return found

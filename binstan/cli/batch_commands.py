@@ -26,6 +26,7 @@ def batch(
     summary = batches.batch(file, out, **given(options))
     if format is Format.text:
         say(str(out / "summary.csv"))
+        note(f"For an overview, open {out / 'report.html'}.")
     else:
         print_frame(summary, format)
     if summary["status"].isin(UNUSABLE).any():

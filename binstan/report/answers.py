@@ -68,17 +68,20 @@ def _comparison(comparison: Comparison) -> list[str]:
             f"Next is {name}, behind by {ranks.elpd_diff[name]:,.1f} in leave-one-out log "
             f"predictive density (standard error {ranks.diff_se[name]:,.1f})."
         )
+    if isinstance(comparison.best, RegressionFit):
+        said += _regression(comparison.best)
+    # The best stays in even as a misfit: its answer is the one that is quoted.
+    fits = [fit for fit in comparison.fits.values() if fit is comparison.best or not fit.misfit]
     for quantity in comparison.quantities:
-        fits = comparison.fits.values()
         found = [e for fit in fits for e in fit.default_estimates if e.quantity == quantity]
         if all(e.quantity != quantity for e in comparison.best.default_estimates):
             continue
         text = sentence(found[0], comparison.table)
         said.append(f"Under {best}, {text[0].lower()}{text[1:]}")
         ordered = sorted((e for e in found if not math.isnan(e.estimate)), key=float)
-        if len(ordered) > 1:
+        if len(ordered) > 1 and not comparison.best.misfit:
             low, high = (amount(e, e.estimate, comparison.table) for e in (ordered[0], ordered[-1]))
-            said[-1] += f" The models' estimates run from {low} to {high}."
+            said[-1] += f" Among the models that fit the table, it runs from {low} to {high}."
     return said
 
 

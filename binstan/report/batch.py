@@ -1,6 +1,7 @@
 """The report of a batch. Its rows travel as JSON, and the browser draws a page at a time."""
 
 import math
+import re
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -28,6 +29,7 @@ def write_batch(
     texts = texts.astype(object).fillna("").astype(str).reset_index(drop=True)
     row = texts.groupby(keys, sort=False).ngroup().to_numpy()
     tables = texts.iloc[np.unique(row, return_index=True)[1]]
+    tables = tables.assign(message=_messages(texts["message"], row, len(tables)))
     names = _quantities(texts["quantity"])
     quantities = [
         _numbers(name, summary[chosen], row[chosen], len(tables))
@@ -53,6 +55,16 @@ def _quantities(column: pd.Series) -> list[str]:
     """Answers before parameters."""
     names = [name for name in column.unique() if name]
     return sorted(names, key=lambda name: spoken(name) == name and not has_units(name))
+
+
+def _messages(messages: pd.Series, places: Array, size: int) -> list[str]:
+    """For each table, what any of its rows says, each sentence once."""
+    joined = [""] * size
+    for place, message in zip(places.tolist(), messages, strict=True):
+        if message not in joined[place]:
+            new = [x for x in re.split(r"(?<=\.) ", message) if x not in joined[place]]
+            joined[place] = " ".join([joined[place], *new]).strip()
+    return joined
 
 
 def _coded(column: pd.Series) -> dict[str, list[Any]]:

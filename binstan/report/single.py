@@ -24,7 +24,7 @@ CAPTIONS = {
     "posterior": "How probable each value of a quantity is, given the table.",
     "check": "Observed counts against those that the model predicts for a table of this size.",
     "trace": "The sampler's draws in order. Chains that have converged overlap, with no trend.",
-    "forest": "The coefficients, and the standard deviations between groups.",
+    "forest": "The coefficients, and any standard deviations between groups.",
     "pooling": "Each group's estimate from its own counts alone, and in the regression.",
     "effect": "The mean across one covariate, with the others at typical values.",
     "ranking": "The models by how well they predict an individual who was left out.",
@@ -61,7 +61,8 @@ def _summary(result: Result) -> dict[str, Any]:
     if isinstance(result, Comparison):  # too wide for one table
         frame = result.text_frame()
         ranks = frame[frame["status"] != ""].drop(columns=result.quantities)
-        tables = [ranks, frame[result.quantities]] if result.quantities else [ranks]
+        names = result.quantities
+        tables = [ranks, *(frame[names[k : k + 2]] for k in range(0, len(names), 2))]
     else:
         assert isinstance(result, Fitted)
         tables = [as_text_frame(result.default_estimates)]

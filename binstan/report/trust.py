@@ -101,17 +101,16 @@ def _open_bins(fit: Fitted) -> Finding:
     topic = "Open bins"
     assert isinstance(fit, Fit | CustomFit | RegressionFit)
     bins = fit.model.pooled if isinstance(fit, RegressionFit) else fit.bins
-    labels = [f"“{label}”" for label, _, _ in explain.open_bins(bins)]
-    if not labels:
+    if not (text := explain.open_counts(bins)):
         return Finding(topic, "good", "No count lies in an open bin.")
-    share = bins.counts[np.isinf(bins.lower) | np.isinf(bins.upper)].sum() / bins.n
-    where = _listed(labels) if len(labels) < 4 else f"{len(labels):,} open bins"
-    text = f"{percent(share)} of the counts lie in {where}, where only the model places them."
-    notes = explain.open_bin_notes(fit) if isinstance(fit, Fit) else []
-    part = explain.open_share(fit) if isinstance(fit, Fit) else 0
-    if part and not any("of the mean comes" in note for note in notes):
+    many = bins.counts[np.isinf(bins.lower) | np.isinf(bins.upper)].sum() > 0.2 * bins.n
+    if not isinstance(fit, Fit):
+        text += " How much the answers rest on that was not measured."
+        return Finding(topic, "caution" if many else "unchecked", text)
+    notes, part = fit.open_bin_notes, explain.open_share(fit)
+    if part and not any("mean" in names for names in notes.values()):
         text += f" {percent(part)} of the mean comes from the top one."
-    return Finding(topic, "caution" if notes or share > 0.2 else "good", " ".join([text, *notes]))
+    return Finding(topic, "caution" if notes or many else "good", " ".join([text, *notes]))
 
 
 def _listed(words: list[str]) -> str:

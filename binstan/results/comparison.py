@@ -124,6 +124,7 @@ class Comparison(Result):
                 "The weights give the mixture that predicts best, in which weaker models that err "
                 f"in opposite ways can stand in for {best}."
             )
+        notes += self.best.open_bin_notes if isinstance(self.best, Fit) else ()
         notes += self._infinity_notes()
         notes += self._average_notes()
         notes += [

@@ -72,7 +72,7 @@ def remarks(fit: "Fit") -> list[str]:
         notes.append(f"The mean was given as {fit.table.mean:,.10g}.")
     if fit.table.bin_means is not None:
         notes.append("The means inside bins were given.")
-    return notes + open_bin_notes(fit)
+    return [*notes, *fit.open_bin_notes]
 
 
 def open_bins(bins: Bins) -> list[tuple[str, float, float]]:
@@ -90,9 +90,18 @@ def open_share(fit: "Fit") -> float:
     return float(np.median(np.nan_to_num(shares, nan=1.0)))
 
 
-def open_bin_notes(fit: "Fit") -> list[str]:
-    """Which quantities the table does not show, as they lie in or lean on an open bin."""
-    options, notes = fit.options, []
+def open_counts(bins: Bins) -> str:
+    labels = [repr(label) for label, _, _ in open_bins(bins)]
+    if not labels:
+        return ""
+    share = bins.counts[np.isinf(bins.lower) | np.isinf(bins.upper)].sum() / bins.n
+    where = " and ".join(labels) if len(labels) < 4 else f"{len(labels):,} open bins"
+    return f"{percent(share)} of the counts lie in {where}, where only the model places them."
+
+
+def open_bin_notes(fit: "Fit") -> dict[str, list[str]]:
+    """Each note, with the quantities that it concerns: those that lie in or lean on an open bin."""
+    options, notes = fit.options, {}
     quantiles = {"median", *(f"q{p:.12g}" for p in options.quantile)}
     reach = {f"share_below_{x:.12g}": (x, x) for x in options.share_below}
     reach |= {f"share_above_{x:.12g}": (x, x) for x in options.share_above}
@@ -111,15 +120,17 @@ def open_bin_notes(fit: "Fit") -> list[str]:
             held = fit.bins.counts[fit.bins.lower >= low].sum() / fit.bins.n
             inside += [name for name, level in levels.items() if held > level / 4]
         if inside:
-            notes.append(
+            note = (
                 f"The open bin {label!r} holds all or much of what decides the "
                 f"{', '.join(inside)}: the table does not show it, so it rests on the model."
             )
+            notes[note] = inside
     known = fit.table.mean is not None or fit.table.bin_means is not None
     if not known and (share := open_share(fit)) > 1 / 3:
-        notes.append(
+        note = (
             f"{percent(share)} of the mean comes from the open bin {open_bins(fit.bins)[-1][0]!r}, "
             f"so the mean, sd and inequality rest {'mostly' if share > 0.5 else 'heavily'} on how "
             "the model extends the tail. A published mean (--mean) would pin it down."
         )
+        notes[note] = ["mean", "sd", "gini", "theil"]
     return notes

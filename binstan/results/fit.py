@@ -189,6 +189,10 @@ class Fit(Fitted):
     def remarks(self) -> list[str]:
         return explain.remarks(self)
 
+    @cached_property
+    def open_bin_notes(self) -> dict[str, list[str]]:
+        return explain.open_bin_notes(self)
+
     def pointwise(self, rows: Array) -> Array:
         return self.posterior.left_out_log_probs(rows)
 

@@ -172,7 +172,7 @@ class RegressionFit(Fitted):
     @property
     def remarks(self) -> list[str]:
         meaning = regression_notes.meaning(self.model, self.options)
-        return [self._check.sentence(), meaning]
+        return [self._check.sentence(), meaning, explain.open_counts(self.model.pooled)]
 
     @np.errstate(all="ignore")
     def pointwise(self, rows: Array) -> Array:

@@ -136,3 +136,30 @@ def test_bad_input_gets_one_message_and_status_2(rows, options, named, tmp_path)
     status, out, err = run("fit", "bad.csv", *options)
     assert (status, out) == (2, "")
     assert err.startswith("Error: ") and err.count("\n") == 1 and named in err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--family gamma --family lomax", "gamma and lomax. Give one; `binstan compare`"),
+        ("--n 100 --n 200", "--n is given as 100 and 200"),
+        ("--truncate-below 1,000", "'1,000'. Write a plain number"),
+    ],
+)
+def test_a_slip_in_the_options_is_named(options, message):
+    status, out, err = run("fit", "claims.csv", *options.split())
+    assert (status, out) == (2, "") and message in err
+
+
+def test_batches_and_comparisons_say_what_rests_on_an_open_bin(tmp_path):
+    asked = (*QUICK, "--quantile", 0.99, "--quantile", 0.25)
+    assert "decides the q0.99:" in run("compare", "claims.csv", *asked).err
+    run("batch", "claims.csv", *asked, "--out", "all", "--workers", 1)
+    messages = binstan.load("all").set_index("quantity")["message"]
+    assert sorted(messages.index[messages.str.contains("open bin")]) == [
+        "gini",
+        "mean",
+        "q0.99",
+        "sd",
+    ]
+    assert (tmp_path / "all/report.html").read_text().count("decides the q0.99:") == 1

@@ -8,6 +8,7 @@ from plot_samples import NAMES, quick, sample
 
 import binstan
 from binstan import InputError, report
+from binstan.report import answers
 from binstan.results.wording import spoken
 
 SECTIONS = ["answer", "trust", "table", "plots", "model", "repeat"]
@@ -47,7 +48,7 @@ def test_the_answer_has_the_users_units(tmp_path):
     assert f"The share above 1,000 is {share.estimate:.1%} " in found["answer"]
     assert "The 90th percentile is $" in found["answer"]
     assert "The Gini coefficient is 0." in found["answer"]
-    assert "5.3% of the counts lie in “5000+”" in found["trust"]
+    assert "5.3% of the counts lie in '5000+'" in found["trust"]
     assert "lognormal_lcdf" in found["model"] and f"mu {fit.priors['mu']}" in found["model"]
     assert "binstan rerun DIR" in found["repeat"]
 
@@ -126,3 +127,12 @@ def test_only_a_report_is_overwritten(tmp_path):
 )
 def test_quantities_in_words(name, words):
     assert spoken(name) == words
+
+
+def test_a_comparisons_range_leaves_out_models_that_the_table_contradicts():
+    def mean_sentence(families):
+        said = answers.answer(binstan.compare(CLAIMS, families))
+        return next(sentence for sentence in said if "the mean" in sentence)
+
+    assert "runs from" in mean_sentence(["lognormal", "dagum", "gb2"])
+    assert "runs from" not in mean_sentence(["lognormal", "exponential"])
