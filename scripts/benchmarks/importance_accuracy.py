@@ -24,10 +24,10 @@ def small_tables(size: int) -> pd.DataFrame:
     return pd.concat(frames, ignore_index=True)
 
 
-def agreement(name: str, tables: pd.DataFrame, family: str | None, draws: int) -> None:
+def agreement(name: str, tables: pd.DataFrame, family: str | None, method: str, draws: int) -> None:
     quick, long = (
         binstan.batch(tables, by="fips", family=family, **options).set_index(["group", "quantity"])
-        for options in ({}, {"method": "nuts", "draws": draws})
+        for options in ({"method": method}, {"method": "nuts", "draws": draws, "seed": 2})
     )
     # A heavy-tailed posterior's own sd would flatter the shift, so take the interval's if less.
     width = long["upper"] - long["lower"]
@@ -36,7 +36,7 @@ def agreement(name: str, tables: pd.DataFrame, family: str | None, draws: int) -
     found = pd.DataFrame({"shift": shift, "width": change})[np.isfinite(width) & (width > 0)]
     found["within"] = (found["shift"] <= 0.15) & (found["width"] <= 0.15)
     by_nuts = (quick["method"].groupby("group").first() == "nuts").sum()
-    print(f"\n{name}, {family or 'default model'}: {by_nuts} tables fell back to NUTS")
+    print(f"\n{name}, {family or 'default model'}, --method {method}: NUTS ran on {by_nuts}")
     print(f"long runs: {long['status'].groupby('group').first().value_counts().to_dict()}")
     measures = {"shift": ["median", "max"], "width": ["median", "max"], "within": ["mean", "size"]}
     print(found.groupby("quantity").agg(measures).round(3), flush=True)
@@ -54,4 +54,6 @@ if __name__ == "__main__":
     sets = {"counties": bins[bins["fips"].isin(keys)], "small": small_tables(arguments.small)}
     for family in ("lognormal", None):
         for name, tables in sets.items():
-            agreement(name, tables, family, arguments.draws)
+            agreement(name, tables, family, "importance", arguments.draws)
+        # How far chance alone takes a run of the default length from a long one.
+        agreement("small", sets["small"], family, "nuts", arguments.draws)
