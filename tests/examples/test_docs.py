@@ -1,4 +1,4 @@
-"""The manual's `python` and `console` blocks run, in order, beside a copy of scripts/data."""
+"""The manual's `python` and `console` blocks run, in order, in a copy of scripts/."""
 
 import re
 import shlex
@@ -22,8 +22,7 @@ BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.M | re.S)
 )
 def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
-    shutil.copytree(ROOT / "scripts" / "data", tmp_path / "data")
-    monkeypatch.chdir(tmp_path)
+    monkeypatch.chdir(tmp_path if page.name == "README.md" else tmp_path / "scripts")
     names = {}
     for language, code in BLOCK.findall(page.read_text()):
         if language == "python":
