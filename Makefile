@@ -3,13 +3,19 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
+# Bytecode is written on first import, which is far quicker than pip compiling all of it.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint examples
 
 demo: $(READY)
 	$(BIN)/python scripts/lognormal_claims.py
 
+# Compile first, longest first, so that neither test process waits for the other's compile.
 test: $(READY)
-	$(BIN)/python -m pytest -n 2
+	$(BIN)/python -c 'from binstan import engine; \
+		engine.precompile(["regression", "importance", "parametric", "flexible"])'
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -24,5 +30,5 @@ $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
 		{ echo 'binstan needs Python 3.11 or later. Name one: make PYTHON=python3.12' >&2; exit 1; }
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
 	touch $@

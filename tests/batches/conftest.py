@@ -34,7 +34,7 @@ def make_tables():
 def long_batch(tmp_path_factory):
     """Arguments for a batch long enough to interrupt, and its summary.csv when left in peace."""
     folder = tmp_path_factory.mktemp("long")
-    frame = _make_tables([f"{i:04d}" for i in range(400)])
+    frame = _make_tables([f"{i:04d}" for i in range(240)])
     frame.drop(columns="average").to_csv(folder / "tables.csv", index=False)
     binstan.batch(folder / "tables.csv", folder / "out", by="area", family="lognormal", workers=2)
     arguments = [folder / "tables.csv", "--by", "area", "--family", "lognormal"]

@@ -64,9 +64,9 @@ def test_two_workers_one_killed_midway(long_batch, dask, start_batch, until, tmp
     command.process.suspend()
     until(lambda: compiled("a") and compiled("b"))
     command.process.resume()
-    command.wait_for(lambda: command.finished() > 80)
+    command.wait_for(lambda: command.finished() > 40)
     workers[0].kill()
-    assert command.finished() < 400
+    assert command.finished() < 240
     assert not command.descendants("LokyProcess")
     assert command.end()[0] == 0
     assert (command.out / "summary.csv").read_bytes() == expected
