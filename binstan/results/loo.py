@@ -46,7 +46,9 @@ class Loo:
     def standard_error(self, other: "Loo | None" = None) -> float:
         """Of the total, or of its difference from another's."""
         terms = self.terms - (other.terms if other else 0)
-        return float(np.sqrt(self.counts @ (terms - np.average(terms, weights=self.counts)) ** 2))
+        squares = self.counts @ (terms - np.average(terms, weights=self.counts)) ** 2
+        n = self.counts.sum()
+        return float(np.sqrt(n * squares / max(n - 1, 1)))
 
 
 def stacking_weights(loos: list[Loo]) -> Array:

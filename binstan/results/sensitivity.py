@@ -2,6 +2,7 @@
 
 import logging
 import math
+import warnings
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -50,7 +51,9 @@ def _measured(fit: "Fit", estimates: list[Estimate]) -> pd.DataFrame:
     logger = logging.getLogger("arviz_stats.psense")
     was_disabled, logger.disabled = logger.disabled, True
     try:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), warnings.catch_warnings():
+            # ArviZ 1.3's own use of xarray, about which a user can do nothing.
+            warnings.filterwarnings("ignore", "DataTree.ds is deprecated", FutureWarning)
             return pd.DataFrame(psense_summary(xr.DataTree.from_dict(tree)))
     finally:
         logger.disabled = was_disabled

@@ -107,7 +107,7 @@ def test_estimates_agree_with_scipy(long_batch):
     arguments, text = long_batch
     summary = pd.read_csv(io.BytesIO(text), dtype={"group": str}).set_index(["group", "quantity"])
     tables = pd.read_csv(arguments[0], dtype={"area": str}).groupby("area")
-    for key in ("0000", "0321", "0399"):
+    for key in ("0000", "0121", "0239"):
         table = tables.get_group(key)
         with np.errstate(divide="ignore"):
             bounds = np.log(table[["lower", "upper"]].to_numpy()).repeat(table["count"], axis=0)

@@ -45,10 +45,12 @@ def test_leave_one_out_is_arvizs_on_the_expanded_table():
     found, exact = ranked.summary(), {f: arviz_loo(ranked[f], f, EDGES) for f in ranked.fits}
     for family, theirs in exact.items():
         assert found.elpd_loo[family] == pytest.approx(theirs.elpd, abs=1e-6)
-        assert found.se[family] == pytest.approx(theirs.se, rel=1e-6)
+        # ArviZ 1's own `se`. That of ArviZ 0.8 divides by n rather than n - 1.
+        se = np.sqrt(71 * theirs.elpd_i.values.var(ddof=1))
+        assert found.se[family] == pytest.approx(se, rel=1e-6)
     best, other = (theirs.elpd_i.values for theirs in exact.values())
     assert list(found.elpd_diff) == pytest.approx([0, (best - other).sum()], abs=1e-6)
-    assert list(found.diff_se) == pytest.approx([0, np.sqrt(71 * (best - other).var())])
+    assert list(found.diff_se) == pytest.approx([0, np.sqrt(71 * (best - other).var(ddof=1))])
 
 
 def test_leave_one_out_is_close_to_refitting_by_quadrature():
