@@ -45,10 +45,10 @@ class Remarks:
         for kind, times in self._times.most_common(MOST_KINDS):
             name, text = self._examples[kind]
             where = name and f"{name}: "
-            others = (
-                f" {times - 1:,} more {'tables have' if times > 2 else 'table has'} such a note."
-            )
-            found.append(self._prefix + where + text + others * (times > 1))
+            if others := times - 1:
+                subject = "tables have" if others > 1 else "table has"
+                text += f" {others:,} more {subject} such a note."
+            found.append(self._prefix + where + text)
         if len(self._times) > MOST_KINDS:
             found.append(f"{self._prefix}There are more remarks: `binstan read` shows them all.")
         return found

@@ -103,7 +103,7 @@ def _open_bins(fit: Fitted) -> Finding:
     bins = fit.model.pooled if isinstance(fit, RegressionFit) else fit.bins
     if not (text := explain.open_counts(bins)):
         return Finding(topic, "good", "No count lies in an open bin.")
-    many = bins.counts[np.isinf(bins.lower) | np.isinf(bins.upper)].sum() > 0.2 * bins.n
+    many = explain.open_count_share(bins) > 0.2
     if not isinstance(fit, Fit):
         text += " How much the answers rest on that was not measured."
         return Finding(topic, "caution" if many else "unchecked", text)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from binstan.arrays import Array
 from binstan.families import FAMILIES, Bins, Prior
 from binstan.options import FitOptions
 from binstan.results.checks import NO_PARTITION
@@ -75,10 +76,17 @@ def remarks(fit: "Fit") -> list[str]:
     return [*notes, *fit.open_bin_notes]
 
 
+def _is_open(bins: Bins) -> Array:
+    return (np.isinf(bins.lower) | np.isinf(bins.upper)) & (bins.counts > 0)
+
+
 def open_bins(bins: Bins) -> list[tuple[str, float, float]]:
     """Label and bounds of the occupied bins that have no end."""
-    unbounded = (np.isinf(bins.lower) | np.isinf(bins.upper)) & (bins.counts > 0)
-    return [(bins.labels[k], bins.lower[k], bins.upper[k]) for k in np.flatnonzero(unbounded)]
+    return [(bins.labels[k], bins.lower[k], bins.upper[k]) for k in np.flatnonzero(_is_open(bins))]
+
+
+def open_count_share(bins: Bins) -> float:
+    return float(bins.counts[_is_open(bins)].sum() / bins.n)
 
 
 def open_share(fit: "Fit") -> float:
@@ -94,9 +102,9 @@ def open_counts(bins: Bins) -> str:
     labels = [repr(label) for label, _, _ in open_bins(bins)]
     if not labels:
         return ""
-    share = bins.counts[np.isinf(bins.lower) | np.isinf(bins.upper)].sum() / bins.n
+    share = percent(open_count_share(bins))
     where = " and ".join(labels) if len(labels) < 4 else f"{len(labels):,} open bins"
-    return f"{percent(share)} of the counts lie in {where}, where only the model places them."
+    return f"{share} of the counts lie in {where}, where only the model places them."
 
 
 def open_bin_notes(fit: "Fit") -> dict[str, list[str]]:

@@ -100,7 +100,8 @@ def _complete(
     """Which records have every covariate, and what the others hold."""
     kept, left_out = np.ones(len(part), dtype=bool), []
     for name, column in columns.items():
-        missing = part[kept & column.where(_MISSING.__contains__)]
+        lacking = column.where(_MISSING.__contains__)
+        missing = part[kept & lacking]
         if not len(missing):
             continue
         if records.request.options.missing == "stop":
@@ -112,7 +113,7 @@ def _complete(
                 "--missing drop to leave such rows out."
             )
         left_out.append(LeftOut(name, float(records.count[missing].sum()), "a missing covariate"))
-        kept &= ~np.isin(part, missing)
+        kept &= ~lacking
     if not records.count[part[kept]].any():
         raise InputError("Every row with a count lacks a covariate. Leave one out of the formula.")
     return kept, left_out
