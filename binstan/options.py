@@ -9,14 +9,10 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from binstan.errors import InputError, did_you_mean
+from binstan.spelling import flag
 
 Method = Literal["nuts", "importance", "laplace", "map", "mle"]
 Options = TypeVar("Options", bound=BaseModel)
-
-
-def flag(name: str) -> str:
-    """The command option for a keyword. --prior is given once for each entry of `priors`."""
-    return "--prior" if name == "priors" else "--" + name.replace("_", "-")
 
 
 def _assignments(value: Any) -> Any:

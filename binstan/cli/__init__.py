@@ -8,6 +8,7 @@ import typer
 from binstan.cli import commands
 from binstan.cli.output import FAILED, USAGE, note
 from binstan.errors import BinstanError, FitError
+from binstan.spelling import as_flags
 
 app = typer.Typer(
     help="The distribution behind a frequency table, with Bayesian intervals.",
@@ -28,7 +29,8 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:
-        app(prog_name="binstan")
+        with as_flags():
+            app(prog_name="binstan")
     except (BinstanError, OSError) as error:
         note(f"Error: {error}")
         sys.exit(FAILED if isinstance(error, FitError) else USAGE)

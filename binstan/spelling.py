@@ -1,0 +1,34 @@
+"""Options as their reader types them: keywords in Python, flags on the command line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_FLAGS = ContextVar("flags", default=False)
+
+
+@contextmanager
+def as_flags() -> Iterator[None]:
+    """For the command, and for files, which must not depend on who wrote them."""
+    token = _FLAGS.set(True)
+    try:
+        yield
+    finally:
+        _FLAGS.reset(token)
+
+
+def flag(name: str) -> str:
+    """The command option for a keyword. --prior is given once for each entry of `priors`."""
+    return "--prior" if name == "priors" else "--" + name.replace("_", "-")
+
+
+def option(name: str, value: object = None) -> str:
+    """An option inside a message: `--blanks zero` or `blanks='zero'`; `--n` or `n=`."""
+    if isinstance(value, float):
+        value = int(value) if value.is_integer() else float(f"{value:.10g}")
+    if not _FLAGS.get():
+        return f"{name}=" if value is None else f"{name}={value!r}"
+    if value is None or value is True:
+        return flag(name)
+    text = str(value)
+    return f"{flag(name)} {repr(text) if ' ' in text else text}"
