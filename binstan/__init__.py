@@ -10,8 +10,9 @@ if TYPE_CHECKING:
     from binstan.api import compare, eject, fit
     from binstan.batches import batch, rerun
     from binstan.metropolis import random_walk_metropolis
+    from binstan.reading import read_table, read_tables
     from binstan.runs import load
-    from binstan.tables import Table, read_table, read_tables
+    from binstan.tables import Table
 
 __version__ = version("binstan")
 __all__ = [

@@ -10,8 +10,9 @@ from binstan.errors import InputError, did_you_mean
 from binstan.families import family_named
 from binstan.models.regression.design import covariate_names
 from binstan.options import FitOptions, validated
+from binstan.reading import ReadOptions, read_regressions, read_table, read_tables
 from binstan.results.result import Origin
-from binstan.tables import Cells, ReadOptions, Table, read_regressions, read_table, read_tables
+from binstan.tables import Cells, Table
 
 Input = Table | Cells  # what one fit takes
 

@@ -20,7 +20,7 @@ from binstan.batches.remarks import Remarks
 from binstan.batches.spec import Request
 from binstan.errors import InputError
 from binstan.options import FitOptions, validated
-from binstan.tables import ReadOptions
+from binstan.reading import ReadOptions
 from binstan.text import file_name
 
 TIMEOUT = 300.0

@@ -10,7 +10,7 @@ from typing import Any
 from binstan.batches.options import BatchOptions
 from binstan.errors import InputError, did_you_mean
 from binstan.options import FitOptions, validated
-from binstan.tables import ReadOptions
+from binstan.reading import ReadOptions
 
 OPTIONS = {*FitOptions.model_fields, *ReadOptions.model_fields, "prior"}
 WHOLE_RUN = {*BatchOptions.model_fields, "seed", "prob"}

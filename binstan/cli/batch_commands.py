@@ -10,7 +10,7 @@ from binstan.batches.options import BatchOptions, WorkerOptions
 from binstan.cli.options import given, with_options
 from binstan.cli.output import FAILED, UNUSABLE, Format, note, print_frame, say
 from binstan.options import FitOptions
-from binstan.tables import ReadOptions
+from binstan.reading import ReadOptions
 
 
 @with_options(ReadOptions, "Reading")

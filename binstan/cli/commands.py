@@ -11,7 +11,7 @@ from binstan.cli.batch_commands import batch, rerun
 from binstan.cli.options import given, with_options
 from binstan.cli.output import USAGE, Format, note, print_frame, say
 from binstan.options import FitOptions
-from binstan.tables import ReadOptions, bins_frame, read_tables
+from binstan.reading import ReadOptions, bins_frame, read_tables
 
 File = Annotated[str, typer.Argument(help="A table as it was downloaded, or - for standard input.")]
 Output = Annotated[Format, typer.Option(help="csv and json have full precision.")]

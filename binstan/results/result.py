@@ -17,7 +17,6 @@ from binstan.options import FitOptions, flag
 from binstan.results.estimates import COLUMNS, Estimate, as_frame, as_text_frame
 from binstan.tables import Table
 from binstan.tables.spans import name_bounds
-from binstan.tables.tally import REASONS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -82,11 +81,7 @@ class Result(ABC):
     @property
     def table_notes(self) -> list[str]:
         """How the table was read, and the counts that no bin holds."""
-        rows = [
-            f"{label!r} ({count:,.10g}; {why})"
-            for label, count, why in self.table.left_out
-            if count and why not in (REASONS["total"], REASONS["statistic"])
-        ]
+        rows = [f"{label!r} ({count:,.10g}; {why})" for label, count, why in self.table.uncounted]
         return [f"Left out: {', '.join(rows)}."] * bool(rows) + [*self.table.notes]
 
     @property

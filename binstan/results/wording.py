@@ -3,7 +3,7 @@
 import re
 
 from binstan.tables.numbers import show
-from binstan.tables.words import CURRENCIES
+from binstan.tables.units import CURRENCIES
 
 _WORDS = {"sd": "standard deviation", "gini": "Gini coefficient", "theil": "Theil index"}
 _RANGES = {

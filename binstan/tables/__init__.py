@@ -1,18 +1,17 @@
-"""Frequency tables: the Table value, and reading one from a file as people have it."""
+"""The Table as a value: edges, counts and sample size. Files are for `binstan.reading`."""
 
-from binstan.tables.cells import Cells
-from binstan.tables.options import ReadOptions
-from binstan.tables.read import bins_frame, read_cells, read_regressions, read_table, read_tables
-from binstan.tables.table import LeftOut, Table
+from typing import TYPE_CHECKING, Any
 
-__all__ = [
-    "Cells",
-    "LeftOut",
-    "ReadOptions",
-    "Table",
-    "bins_frame",
-    "read_cells",
-    "read_regressions",
-    "read_table",
-    "read_tables",
-]
+from binstan.tables.table import Cells, LeftOut, Reason, Table, reader
+
+if TYPE_CHECKING:
+    from binstan.reading import read_cells, read_regressions, read_table, read_tables
+
+__all__ = ["Cells", "LeftOut", "Reason", "Table"]
+__all__ += ["read_cells", "read_regressions", "read_table", "read_tables"]
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        return reader(name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

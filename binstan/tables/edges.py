@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from binstan.tables.numbers import Floats, show
+from binstan.tables.numbers import Floats, rounded, show
 from binstan.tables.spans import Span, name_bounds, span_of_bounds
 
 Closed = Literal["left", "right"]
@@ -71,10 +71,6 @@ def _direction(steps: list[tuple[Span, Span]], unit: str) -> Closed:
     return "right" if sum(_digits(low) - _digits(high) for high, low in ranges) > 0 else "left"
 
 
-def _add(value: float, step: float) -> float:
-    return float(f"{value + step:.14g}")
-
-
 def continuous_edges(
     spans: Sequence[Span], meets: Sequence[Joint], unit: str, closed: Closed | None
 ) -> tuple[Floats, Floats]:
@@ -83,7 +79,7 @@ def continuous_edges(
     steps = [pair for pair, joint in zip(pairwise(spans), meets, strict=True) if joint == "step"]
     if not steps or all(span.single for span in spans):
         return np.array(lower), np.array(upper)
-    step = min(_add(b.low, -a.high) for a, b in steps)
+    step = min(rounded(b.low - a.high) for a, b in steps)
     step = 10.0 ** round(math.log10(step))
     left = (closed or _direction(steps, unit)) == "left"
     # A lone "0, then 1 to 10, 10 to 20" does not make the whole table one of whole numbers.
@@ -93,14 +89,14 @@ def continuous_edges(
         before = meets[i - 1] if i else "hole"
         after = meets[i] if i < len(meets) else "hole"
         if before == "hole" and not (left or span.single or span.low_out):
-            lower[i] = min(span.low, _add(span.low, -step), key=_digits)
+            lower[i] = min(span.low, rounded(span.low - step), key=_digits)
         if after == "step":
             later = left or span.single or spans[i + 1].single or span.high == 0
             upper[i] = lower[i + 1] = spans[i + 1].low if later else span.high
         elif span.single and (after == "hole" or spans[i + 1].low_out):
-            upper[i] = _add(span.high, step)
+            upper[i] = rounded(span.high + step)
         elif left and stepped and not span.high_out and (after == "hole" or spans[i + 1].low_out):
-            upper[i] = _add(span.high, step)
+            upper[i] = rounded(span.high + step)
             if unit not in ("", "years"):
                 upper[i] = min(upper[i], span.high, key=_digits)
         if after == "shared":
@@ -158,8 +154,8 @@ def spans_from_ends(spans: Sequence[Span], end: str) -> list[Span]:
     elif end == "lower":
         cuts = [*cuts, math.inf if spans[-1].single else spans[-1].high]
     else:
-        inner = [_add(a / 2, b / 2) for a, b in pairwise(cuts)]
-        cuts = [_add(2 * cuts[0], -inner[0]), *inner, _add(2 * cuts[-1], -inner[-1])]
+        inner = [rounded(a / 2 + b / 2) for a, b in pairwise(cuts)]
+        cuts = [rounded(2 * cuts[0] - inner[0]), *inner, rounded(2 * cuts[-1] - inner[-1])]
     right = end == "upper"
     return [
         span._replace(low=low, high=high, low_out=right, high_out=not right)

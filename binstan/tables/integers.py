@@ -8,7 +8,7 @@ import numpy as np
 
 from binstan.errors import InputError
 from binstan.tables.numbers import Floats
-from binstan.tables.words import MEASURED_UNITS
+from binstan.tables.units import MEASURED
 
 if TYPE_CHECKING:
     from binstan.tables.table import Table
@@ -60,7 +60,7 @@ def literal(lower: Floats, upper: Floats, half_open: bool) -> tuple[Floats, Floa
 
 
 def look_like_counts(table: Table) -> bool:
-    if table.unit in MEASURED_UNITS:
+    if table.unit in MEASURED:
         return False
     try:
         first, last = bounds(table)

@@ -1,96 +1,16 @@
-"""Numbers as people write them: 1,234.5 and 1.234,5 and 1 234."""
-
-import math
-import re
-from collections.abc import Iterable
-from functools import lru_cache
+"""Arrays of numbers, and numbers as text."""
 
 import numpy as np
 from numpy.typing import NDArray
-
-from binstan.errors import InputError
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
-# Digits with any marks inside them; `numeral` decides whether the marks make sense.
-NUMERAL = r"(?:\d{1,3}(?:[ ']\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|\.\d+)(?:e[-+]?\d{1,3})?"
-_NUMERAL = re.compile(NUMERAL)
-_EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_USUAL = re.compile(r"-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))")  # A shortcut for most fractions.
-_WITH_MARK = {
-    ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d+)?(?:e[-+]?\d+)?"),
-    ",": re.compile(r"(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?(?:e[-+]?\d+)?"),
-}
-# Agencies flag a number as a break in series, estimated, provisional, unreliable or revised.
-_FLAG = r" ?\*+| ?\[\w\]| ?\([bepur]\)| [bepu]{1,3}| r"
-_CELL = re.compile(rf"(?:±|\+/-)? ?([-+]?)[$€£¥₹]? ?(-?)({NUMERAL})\.? ?[%$€£]?(?:{_FLAG})?")
-_PLAIN_SIGNS = str.maketrans("\u2212\u2019\u00a0\u202f\u2009", "-'   ")
-
-
-@lru_cache(maxsize=4096)
-def _marks(text: str) -> tuple[str, ...]:
-    """The decimal marks under which a numeral is well formed."""
-    return tuple(mark for mark, form in _WITH_MARK.items() if form.fullmatch(text))
-
-
-def numeral(text: str, decimal: str) -> tuple[float, float] | None:
-    """A numeral's value and the place value of its last digit. `decimal` settles only 1.000."""
-    text = text.replace(" ", "").replace("'", "")
-    marks = _marks(text)
-    if not marks:
-        return None
-    mark = decimal if decimal in marks else marks[0]
-    plain = text.replace("," if mark == "." else ".", "").replace(",", ".")
-    digits, _, exponent = plain.partition("e")
-    place = float(f"1e{-len(digits.partition('.')[2])}")
-    return float(plain), min(place, 1.0) if not exponent else 0.0
-
-
-def cell_number(text: str, decimal: str = ".") -> float:
-    """The number in a cell, or NaN."""
-    if (text.isdecimal() or _USUAL.fullmatch(text)) and len(text) < 300:
-        return float(text)
-    match = _CELL.fullmatch(text.translate(_PLAIN_SIGNS).lower())
-    if not match or not (read := numeral(match[3], decimal)) or math.isinf(read[0]):
-        return math.nan
-    return -read[0] if "-" in (match[1], match[2]) else read[0]
-
-
-def is_number(text: str) -> bool:
-    return not math.isnan(cell_number(text))
-
 
 def sums(groups: Ints, values: Floats, size: int = 0) -> Floats:
     """The sum of the values in each group."""
     return np.bincount(groups, values, size).astype(float, copy=False)
-
-
-def shown_marks(texts: Iterable[str]) -> tuple[set[str], str]:
-    """The decimal marks that some numeral proves, and one numeral that could go either way."""
-    proven: set[str] = set()
-    doubtful = ""
-    for text in texts:
-        if _USUAL.fullmatch(text):
-            proven.add(".")
-        elif "." in text or "," in text:
-            for found in _NUMERAL.findall(text.translate(_PLAIN_SIGNS).lower()):
-                if _EITHER.fullmatch(found):
-                    doubtful = doubtful if "." in doubtful else found
-                elif "." in found or "," in found:
-                    marks = _marks(found.replace(" ", "").replace("'", ""))
-                    proven.update(marks[:1] if len(marks) == 1 else ())
-    return proven, doubtful
-
-
-def doubt(text: str, place: str) -> InputError:
-    whole, mark = re.sub("[.,]", "", text), "." if "." in text else ","
-    return InputError(
-        f"{place}: the file does not show whether {text} is {whole} or "
-        f"{float(text.replace(',', '.')):g}. Give --decimal '{'.' if mark == ',' else ','}' for "
-        f"the first, or --decimal '{mark}' for the second."
-    )
 
 
 def show(value: float) -> str:
@@ -103,7 +23,6 @@ def plain(value: float) -> str:
     return repr(float(value) + 0.0).removesuffix(".0")
 
 
-def typed(value: "float | np.floating") -> str:
-    """A number that came as a number, written so that 1.234 cannot be taken for 1234."""
-    text = "" if value != value else str(value).removesuffix(".0")
-    return text + "0" if _EITHER.fullmatch(text.lstrip("-")) else text
+def rounded(value: float) -> float:
+    """Without the noise of arithmetic in the last digits."""
+    return float(f"{value:.14g}")

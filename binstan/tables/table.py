@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import importlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -20,12 +22,37 @@ from binstan.tables.spans import name_bounds
 _ARRAYS = ("lower", "upper", "counts", "bin_means", "first", "last")
 
 
+def reader(name: str) -> Any:
+    """A name of `binstan.reading`, imported on first use.
+
+    The reader builds on tables, yet users reach it through `Table.from_labels` and
+    `binstan.tables.read_tables`. This is the one place where tables hand over to it.
+    """
+    return getattr(importlib.import_module("binstan.reading"), name)
+
+
+class Reason(StrEnum):
+    """Why a row is left out. The values are how it is shown and saved."""
+
+    TOTAL = "a total"
+    STATISTIC = "a statistic, not a count"
+    NON_ANSWER = "a non-answer"
+    NOTE = "a note"
+    IGNORED = "ignored on request"
+    EMPTY = "no bin, and no count"
+    MISSING_COVARIATE = "a missing covariate"
+
+    @classmethod
+    def _missing_(cls, value: object) -> Reason | None:
+        return cls.IGNORED if value == "named by --ignore" else None  # As 0.1.0 saved it.
+
+
 class LeftOut(NamedTuple):
     """A row of the file that is not a bin."""
 
     label: str
     count: float | None  # type: ignore[assignment]
-    reason: str
+    reason: Reason
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,9 +111,7 @@ class Table:
     @classmethod
     def from_labels(cls, labels: Iterable[Any], counts: ArrayLike, **options: Any) -> Table:
         """Bins written as text, such as "0-4" or "85 and over". Takes the options of a file."""
-        from binstan.tables.read import read_columns
-
-        return read_columns({"bins": labels, "count": counts}, options)
+        return reader("read_columns")({"bins": labels, "count": counts}, options)
 
     @classmethod
     def from_codes(
@@ -97,10 +122,8 @@ class Table:
         **options: Any,
     ) -> Table:
         """One code a respondent. The codebook gives each a label or a (lower, upper) pair."""
-        from binstan.tables.read import read_columns
-
         columns = {"bins": codes} if weights is None else {"bins": codes, "weights": weights}
-        return read_columns(columns, {**options, "label": dict(codebook)})
+        return reader("read_columns")(columns, {**options, "label": dict(codebook)})
 
     @classmethod
     def from_values(cls, values: ArrayLike, **options: Any) -> Table:
@@ -120,6 +143,12 @@ class Table:
         if table.mean_se is not None and table.mean is None:
             raise InputError("--mean-se is the standard error of a known mean. Give --mean too.")
         return table
+
+    @property
+    def uncounted(self) -> tuple[LeftOut, ...]:
+        """The rows left out that hold observations, unlike totals and statistics."""
+        summaries = (Reason.TOTAL, Reason.STATISTIC)
+        return tuple(row for row in self.left_out if row.count and row.reason not in summaries)
 
     def integer_bounds(self) -> tuple[Floats, Floats]:
         """The first and last whole number of each bin, for a count family."""
@@ -170,7 +199,7 @@ class Table:
         for name in _ARRAYS:
             if data[name] is not None:
                 data[name] = [_plain(value) for value in data[name].tolist()]
-        left_out = [row._asdict() for row in self.left_out]
+        left_out = [row._asdict() | {"reason": str(row.reason)} for row in self.left_out]
         return data | {"labels": [*self.labels], "remarks": [*self.remarks], "left_out": left_out}
 
     @classmethod
@@ -182,7 +211,9 @@ class Table:
                 fields[name] = np.array([np.nan if x is None else float(x) for x in fields[name]])
         fields["labels"] = tuple(fields["labels"])
         fields["remarks"] = tuple(fields.get("remarks", ()))
-        fields["left_out"] = tuple(LeftOut(**row) for row in fields.get("left_out", ()))
+        fields["left_out"] = tuple(
+            LeftOut(x["label"], x["count"], Reason(x["reason"])) for x in fields.get("left_out", ())
+        )
         return cls(**fields)
 
     def to_frame(self) -> pd.DataFrame:
@@ -205,6 +236,14 @@ class Table:
 
     def __hash__(self) -> int:
         return hash((self.name, self.labels))
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """For a regression: row i of `covariates` goes with row i of `table`, whose bins repeat."""
+
+    covariates: pd.DataFrame
+    table: Table
 
 
 def _plain(value: float) -> float | str | None:

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from binstan.tables import bins_frame, read_tables
+from binstan.reading import bins_frame, read_tables
 
 EDGES = [0, 10, 15, 20, 25, 30, 35, 40, 45, 50, 60, 75, 100, 125, 150, 200]
 MOST_TIMES_PANDAS = 10

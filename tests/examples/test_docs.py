@@ -10,7 +10,7 @@ from commands import run
 
 from binstan.batches.options import BatchOptions
 from binstan.options import FitOptions, flag
-from binstan.tables import ReadOptions
+from binstan.reading import ReadOptions
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

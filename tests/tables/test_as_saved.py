@@ -3,8 +3,8 @@
 import pytest
 
 from binstan.errors import InputError
-from binstan.tables import read_table, read_tables
-from binstan.tables.meanings import undo_date
+from binstan.reading import read_table, read_tables
+from binstan.reading.labels.meanings import undo_date
 
 ONE = {"": "0:10=1 10:inf=2"}
 TWO = {"M": "0:10=1 10:inf=2", "F": "0:10=3 10:inf=4"}

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from binstan.errors import InputError
-from binstan.tables import read_cells
+from binstan.reading import read_cells
 
 ANSWERS = ["never", "1-2", "3-4", "5+"]
 

@@ -3,9 +3,9 @@ from math import inf
 import pytest
 
 from binstan.errors import InputError
+from binstan.reading.labels.grammar import parse_label
+from binstan.reading.labels.meanings import role_of
 from binstan.tables import Table
-from binstan.tables.labels import parse_label
-from binstan.tables.meanings import role_of
 
 LABELS = {
     "0 to 25": "[0, 25]", "25–50": "[25, 50]", "1 or 2 times": "[1, 2]",

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from binstan.errors import InputError
-from binstan.tables import bins_frame, read_cells, read_table, read_tables
+from binstan.reading import bins_frame, read_cells, read_table, read_tables
 
 DATES = {
     "Feb-50": "2-50", "4-Feb": "2-4", "9-May": "5-9", "10-Jan": "1-10", "Nov-50": "11-50",

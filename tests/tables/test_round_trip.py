@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from binstan.errors import InputError
-from binstan.tables import read_tables
+from binstan.reading import read_tables
 
 
 def german(x):

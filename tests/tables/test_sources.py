@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from binstan.errors import InputError
-from binstan.tables import bins_frame, grid, read_table, read_tables
+from binstan.reading import bins_frame, grid, read_table, read_tables
 
 DATA = Path(__file__).resolve().parents[2] / "scripts" / "data"
 SAMPLES = {"income_brackets.csv": ",", "ages_by_town.csv": ",", "rents_german.csv": ";"}

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from binstan.errors import InputError
-from binstan.tables import ReadOptions, Table, read_table
+from binstan.reading import ReadOptions, read_table
+from binstan.tables import Table
 
 CODEBOOK = {1: "never", 2: "1 or 2", 3: (3, 4), 4: (5, None)}
 

@@ -1,0 +1,1 @@
+"""A Layout to Records, and Records to Tables or Cells."""

@@ -1,0 +1,166 @@
+"""Records: every count of a file with its table and label, whatever the layout was."""
+
+import re
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from binstan.errors import InputError
+from binstan.options import flag
+from binstan.reading.assembly.entries import Entry, decimal_marks, read_entries
+from binstan.reading.grid import combine, first_rows
+from binstan.reading.layout.headers import Header, says
+from binstan.reading.layout.roles import Layout
+from binstan.reading.problems import shorten
+from binstan.reading.request import Request
+from binstan.tables.numbers import Flags, Floats, Ints
+from binstan.tables.spans import Span
+
+
+@dataclass(frozen=True)
+class Records:
+    """Arrays with one item a count, sorted by table and then by entry."""
+
+    layout: Layout
+    entries: list[Entry]
+    bins: int  # The entries below this are bins.
+    codebook: Ints  # Entries that are bins of every table, whether or not anyone chose them.
+    names: list[str]
+    starts: Ints
+    entry: Ints
+    count: Floats
+    origin: Ints  # Position in layout.rows, times the number of count columns, plus the column.
+    zeroed: Flags | None
+    errors: Floats | None  # Standard errors of the counts.
+    settings: dict[str, Floats]
+    mentions_percent: bool
+
+    @property
+    def request(self) -> Request:
+        return self.layout.request
+
+    def row(self, record: int) -> int:
+        return int(self.layout.rows[self.origin[record] // len(self.layout.counts)])
+
+    def column(self, record: int) -> int | None:
+        return self.layout.counts[self.origin[record] % len(self.layout.counts)].column
+
+    def asides(self) -> Flags:
+        """Which tables hold only totals, statistics or notes, as a row for a grand total does."""
+        aside = np.array([x.meaning in ("total", "statistic", "note") for x in self.entries])
+        return np.logical_and.reduceat(aside[self.entry], self.starts[:-1])
+
+    def cell(self, record: int) -> str:
+        column = self.column(record)
+        return "" if column is None else self.request.grid.columns[column][self.row(record)]
+
+    def place(self, record: int, in_column: bool = True) -> str:
+        column = self.column(record)
+        where = f"Row {self.request.grid.number(self.row(record))}"
+        if column is None or not (in_column or not self.layout.bins):
+            return where
+        return f"{where}, column {self.layout.header.show(column)}"
+
+
+def read_records(layout: Layout) -> Records:
+    request = layout.request
+    grid, options, counted, rows = request.grid, request.options, layout.counts, layout.rows
+    sources = {name: _setting(layout, name) for name in request.setting_columns()}
+    margins = [x.margin if options.margins == "use" else None for x in counted]
+    used = {*(x.column for x in counted), *margins, *(i for x in sources.values() for i in x)}
+    label_mark, mark = decimal_marks(layout, sorted(i for i in used if i is not None))
+    entries, labels, codebook = read_entries(layout, label_mark)
+
+    def gather(columns: list[int | None], absent: float) -> Floats:
+        cells = np.full((len(rows), len(counted)), absent)
+        for index, column in enumerate(columns):
+            if column is not None:
+                cells[:, index] = grid.columns[column].numbers(mark)[rows]
+        return cells.ravel()
+
+    entry = np.repeat(labels, len(counted)) if layout.bins else np.tile(labels, len(rows))
+    count = gather([x.column for x in counted], 1.0)
+    names, table = _tables(layout)
+    order = np.argsort(key := table * len(entries) + entry, kind="stable")
+    if (np.diff(key[order]) == 0).any():  # Sums must not depend on the order of the rows.
+        order = np.lexsort((count, key))
+    zeroed = None
+    if options.blanks == "zero" and counted[0].column is not None:
+        gaps = [grid.columns[x.column or 0].gap[rows] for x in counted]
+        zeroed = np.column_stack(gaps).ravel()
+        count[zeroed], zeroed = 0.0, zeroed[order]
+    errors = None
+    if any(column is not None for column in margins):
+        scale = np.tile([_z(layout.header, column) for column in margins], len(rows))
+        errors = (gather(margins, np.nan) / scale)[order]
+    settings = {}
+    for name, columns in sources.items():
+        wanted = request.setting_columns()[name].casefold()
+        in_row = np.array([x.text.casefold() == wanted for x in entries])[entry]
+        values = gather(columns, np.nan) if columns else np.where(in_row, count, np.nan)
+        settings[name] = values[order]
+    bins = sum(isinstance(x.meaning, Span) for x in entries)
+    starts = np.searchsorted(table[order], np.arange(len(names) + 1))
+    return Records(
+        layout, entries, bins, codebook[codebook < bins], names, starts,
+        entry[order], count[order], order, zeroed, errors, settings,
+        _mentions_percent(layout),
+    )  # fmt: skip
+
+
+def _mentions_percent(layout: Layout) -> bool:
+    """Whether a title, a footnote or the heading of the bins speaks of percentages."""
+    grid, end = layout.request.grid, int(layout.rows[-1]) + 1
+    texts = [layout.context, layout.variable, *(x.label for x in layout.counts)]
+    texts += [] if layout.bins else [layout.header.name(0)]
+    notes = [row for row in range(end, min(end + 20, grid.height)) if grid.fill[row] == 1]
+    return says(" ".join([*texts, *(max(grid.row(row)) for row in notes)]), "percent")
+
+
+def _tables(layout: Layout) -> tuple[list[str], Ints]:
+    """The names of the tables, and the table of each count."""
+    keys = combine(np.zeros_like(layout.rows), *(column.codes for column in layout.keys))
+    first = first_rows(keys)
+    parts = [
+        [column.texts[code] for code in column.codes[first].tolist()] for column in layout.keys
+    ]
+    names = [" / ".join(key) for key in zip(*parts, strict=True)] or [""]
+    stems = list(dict.fromkeys(x.table for x in layout.counts))
+    if stems != [""]:
+        names = [f"{name} / {stem}" if layout.keys else stem for name in names for stem in stems]
+    if len(set(names)) < len(names):
+        raise InputError("Two tables have the same name. Name the tables by one column, with --by.")
+    stem = np.array([stems.index(x.table) for x in layout.counts])
+    return names, (keys[:, None] * len(stems) + stem).ravel()
+
+
+def _z(header: Header, column: int | None) -> float:
+    """Standard errors in a margin: 90% as the US Census Bureau has it, unless headed 95%."""
+    if column is None or header.role(column) == "error":
+        return 1.0
+    level = 0.95 if re.search(r"95 ?%|moe.?95\b", header.name(column), re.I) else 0.9
+    return NormalDist().inv_cdf((1 + level) / 2)
+
+
+def _setting(layout: Layout, name: str) -> list[int | None]:
+    """For each column of counts, the column with its mean or the like; empty if a row has it."""
+    header, value = layout.header, layout.request.setting_columns()[name]
+    is_row = layout.bins and value.casefold() in map(str.casefold, layout.bins[0].texts)
+    if is_row and not header.named(value) and name != "bin_means":
+        return []
+    if name == "bin_means" and not layout.bins:
+        raise InputError("--bin-means needs a file whose bins run down a column.")
+    columns = header.find(name, value)
+    spread = [i for i in columns if says(header.name(i), "margin", "error")]
+    columns = (spread if name == "mean_se" else [i for i in columns if i not in spread]) or columns
+    paired = [
+        columns[0] if x.column is None else header.closest(x.column, columns) for x in layout.counts
+    ]
+    tables = list(dict.fromkeys(x.table for x in layout.counts))
+    if len(set(paired)) < len(tables) and name != "deff":
+        raise InputError(
+            f"{flag(name)} {value} is one column, but there are several tables side by side: "
+            f"{shorten(tables)}. Choose one with --count."
+        )
+    return list(paired)

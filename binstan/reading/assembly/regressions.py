@@ -1,0 +1,51 @@
+"""The cells of several regressions in one file: one for each group of --by."""
+
+import dataclasses
+from functools import partial
+
+import numpy as np
+
+from binstan.reading.assembly.cells import make_cells
+from binstan.reading.assembly.named import Named
+from binstan.reading.assembly.records import Records
+from binstan.tables.numbers import Ints
+from binstan.tables.table import Cells
+
+
+def make_regressions(records: Records) -> Named[Cells]:
+    """A column of `by` that is also a covariate parts nothing."""
+    request, layout = records.request, records.layout
+    used = {i for name in request.covariates for i in layout.header.named(name)[:1]}
+    by = layout.header.find("by", request.value("by"))  # These lead the layout's keys.
+    parting = [place for place, column in enumerate(by) if column not in used]
+    others = [key for place, key in enumerate(layout.keys) if place not in parting]
+    tables: dict[str, list[int]] = {}
+    for table, row in enumerate(records.origin[records.starts[:-1]] // len(layout.counts)):
+        tables.setdefault(" / ".join(layout.keys[i][row] for i in parting), []).append(table)
+    asides = records.asides()
+    groups = [x for x in tables.items() if not asides[x[1]].all()] or list(tables.items())
+    records = dataclasses.replace(records, layout=dataclasses.replace(layout, keys=others))
+    return Named({name: i for i, (name, _) in enumerate(groups)}, partial(_cells, records, groups))
+
+
+def _cells(records: Records, groups: list[tuple[str, list[int]]], place: int) -> Cells:
+    name, tables = groups[place]
+    cells = make_cells(_only(records, np.array(tables)))
+    return Cells(cells.covariates, dataclasses.replace(cells.table, name=name))
+
+
+def _only(records: Records, tables: Ints) -> Records:
+    sizes = np.diff(records.starts)[tables]
+    starts = np.concatenate([[0], np.cumsum(sizes)])
+    kept = np.arange(starts[-1]) + np.repeat(records.starts[tables] - starts[:-1], sizes)
+    return dataclasses.replace(
+        records,
+        names=[records.names[table] for table in tables],
+        starts=starts,
+        entry=records.entry[kept],
+        count=records.count[kept],
+        origin=records.origin[kept],
+        zeroed=None if records.zeroed is None else records.zeroed[kept],
+        errors=None if records.errors is None else records.errors[kept],
+        settings={name: values[kept] for name, values in records.settings.items()},
+    )

@@ -1,0 +1,173 @@
+"""One table's counts, checked: what is left out, whether the rest adds up, and its sample size."""
+
+from typing import Any
+
+import numpy as np
+
+from binstan.errors import InputError
+from binstan.options import flag
+from binstan.reading import problems
+from binstan.reading.assembly.records import Records
+from binstan.reading.layout.headers import says
+from binstan.reading.problems import shorten
+from binstan.tables import checks, sizes
+from binstan.tables.numbers import Flags, Floats, Ints, show
+from binstan.tables.table import LeftOut, Reason
+
+Others = list[LeftOut]
+
+_REASONS = {
+    "total": Reason.TOTAL,
+    "statistic": Reason.STATISTIC,
+    "non-answer": Reason.NON_ANSWER,
+    "note": Reason.NOTE,
+    "ignored": Reason.IGNORED,
+}
+
+
+def plain_tables(records: Records) -> Flags:
+    """The tables that have nothing to check or note, as in most large files."""
+    layout, starts = records.layout, records.starts[:-1]
+    sound = (records.entry < records.bins) & _is_count(records.count)
+    totals = np.add.reduceat(records.count, starts)
+    may_be_shares = (totals < 2) | (np.abs(totals - 100) <= 5)
+    extras = records.errors is not None or records.zeroed is not None
+    extras |= any(x.measure != "counts" for x in layout.counts) or says(layout.context, "thousands")
+    return np.logical_and.reduceat(sound, starts) & ~may_be_shares & (not extras)
+
+
+def _is_count(values: Floats) -> Flags:
+    return (values >= 0) & (values <= checks.MAX_COUNT)
+
+
+def check_counts(records: Records, part: Ints) -> None:
+    """Raise for the first of these records whose count is not a number from zero up."""
+    bad = part[~_is_count(records.count[part])]
+    if len(bad):
+        # By bin and not by row, so that a batch gives the same reason whatever the rows' order.
+        bad = bad[records.entry[bad] == records.entry[bad].min()]
+        record = min(bad[np.argsort(records.origin[bad])], key=records.cell)
+        what = "weight" if records.layout.respondents else "count"
+        cell, value = records.cell(record), records.count[record]
+        raise InputError(problems.unreadable_count(records.place(record), what, cell, value))
+
+
+def left_out(records: Records, indices: Ints, found: float) -> Others:
+    """The reason and count of each label that is no bin. `found` is the sum of the bins."""
+    rows, stuck = [], {}
+    indices = indices[np.argsort(records.entry[indices], kind="stable")]
+    cuts = np.flatnonzero(np.diff(records.entry[indices])) + 1
+    for own in np.split(indices, cuts) if len(indices) else ():
+        text, role, _ = records.entries[records.entry[own[0]]]
+        counts = records.count[own]
+        if role == "unknown" and len(own) == 1 and counts[0] == found >= 200:
+            role = "total"  # Such as "Occupied units paying rent".
+        if role not in _REASONS and (np.nansum(np.abs(counts)) > 0 or "<" in records.cell(own[0])):
+            stuck[text] = (role, records.place(own[np.argmin(records.origin[own])], False))
+        apart = role in ("total", "statistic") and not records.layout.respondents
+        for held in counts if apart else [counts.sum()]:
+            reason = _REASONS.get(str(role), Reason.EMPTY)
+            rows.append(LeftOut(text, None if np.isnan(held) else float(held), reason))
+    dates = {text: place for text, (role, place) in stuck.items() if role == "date"}
+    if dates:
+        raise InputError(problems.dates(list(dates.values()), list(dates)))
+    if stuck:
+        raise InputError(problems.unknown_labels([x[1] for x in stuck.values()], list(stuck)))
+    return rows
+
+
+def assess(
+    records: Records, name: str, part: slice, others: Others
+) -> tuple[dict[str, Any], list[str]]:
+    """The fields of a Table other than its bins (`part`), and what the check of its total says."""
+    layout, counts = records.layout, records.count[part]
+    found = float(counts.sum())
+    if not found > 0:
+        raise InputError("The table is empty: it needs at least one bin with a count above zero.")
+    measure = layout.counts[records.origin[part.start] % len(layout.counts)].measure
+    fields: dict[str, Any] = {"left_out": tuple(others), "measure": measure}
+    if layout.respondents:
+        return fields | (sizes.kish(counts) if measure == "weights" else {}), []
+
+    everyone = found + _held(others, Reason.NON_ANSWER) + _held(others, Reason.IGNORED)
+    shares = sizes.are_shares(found, counts) or sizes.are_shares(everyone, counts)
+    bases = [row.count or 0 for row in others if says(row.label, "base")]
+    other_base = bool(bases) and not {found, everyone} & set(bases)
+    if shares and (records.mentions_percent or other_base or says(name, "percent")):
+        fields["measure"] = "percentages"
+    checked, remarks = _check_total(others, counts, fields), []
+    if fields["measure"] == "percentages":
+        if not shares:
+            remarks.append(f"The percentages add up to {show(everyone)}, not 100.")
+    else:
+        if says(layout.context, "thousands"):
+            remarks.append(
+                "The file mentions thousands. The counts are used as they stand: give --n if the "
+                "sample size is known."
+            )
+        if records.errors is not None:
+            fields |= (size := sizes.from_margins(counts, records.errors[part]))
+            remarks += [] if size else ["The margins of error hold no number, so are not used."]
+    if records.zeroed is not None and records.zeroed[part].any():
+        labels = [records.entries[i].text for i in records.entry[part][records.zeroed[part]]]
+        remarks.append(f"Blank or suppressed, and read as zero: {shorten(labels)}.")
+    return fields | {"remarks": tuple(remarks)}, checked
+
+
+def _held(others: Others, reason: Reason) -> float:
+    return sum(row.count or 0 for row in others if row.reason is reason)
+
+
+def _check_total(rows: Others, counts: Floats, fields: dict[str, Any]) -> list[str]:
+    """Compare with the file's totals, which may or may not hold the rows left out."""
+    totals = [row for row in rows if row.reason is Reason.TOTAL and row.count is not None]
+    if not totals:
+        return []
+    found = float(counts.sum())
+    missing, ignored = _held(rows, Reason.NON_ANSWER), _held(rows, Reason.IGNORED)
+    shares = fields["measure"] == "percentages"
+    sums = [found, found + missing + ignored, found + missing, found + ignored]
+    pairs = [(row.count or 0.0, x) for row in totals for x in sums]
+    total, nearest = min(pairs, key=lambda pair: abs(pair[0] - pair[1]))
+    if sizes.adds_up(total, nearest, counts, shares):
+        return [sizes.total_remark(total, nearest, nearest != found)]
+    if any(sizes.are_shares(x, counts) for x in sums) and (
+        shares or (counts % 1).any() or total > 1000
+    ):
+        fields["measure"] = "percentages"
+        return [f"The bins are percentages of the file's total of {show(total)}."]
+    label = next(row.label for row in totals if (row.count or 0.0) == total)
+    raise InputError(
+        f"The bins add up to {show(found)}, but the file's {label!r} is {show(total)}: "
+        f"{show(abs(total - nearest))} {'are missing' if total > nearest else 'too many'}. Check "
+        f"the rows and --count, or give --ignore {label!r} if that is not their total."
+    )
+
+
+def settings(records: Records, start: int, split: int, stop: int) -> dict[str, float]:
+    """This table's n, deff, mean and mean_se, where the options name a column or row for them."""
+    found = {}
+    for name, values in records.settings.items():
+        if name == "bin_means":
+            continue
+        own = values[start:stop]
+        totals = [
+            i for i in range(split, stop) if records.entries[records.entry[i]].meaning == "total"
+        ]
+        distinct = np.unique(own[~np.isnan(own)])
+        if len(distinct) > 1 and name == "n" and not np.isnan(values[start:split]).any():
+            distinct = values[start:split].sum(keepdims=True)  # Each bin has its own n.
+        elif len(distinct) > 1 and len(totals) == 1 and not np.isnan(values[totals[0]]):
+            distinct = values[totals]
+        column = records.request.setting_columns()[name]
+        if len(distinct) != 1:
+            fault = "differs from row to row" if len(distinct) else "holds no number"
+            hint = " For a mean of each bin, use --bin-means." * (
+                name == "mean" and len(distinct) > 1
+            )
+            raise InputError(
+                f"{records.place(start, False)}: {flag(name)} {column} {fault}. Give it one value "
+                f"for each table.{hint}"
+            )
+        found[name] = float(distinct[0])
+    return found

@@ -1,0 +1,160 @@
+"""A Grid: the cells of a file as text, each distinct text stored and examined once."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from binstan.errors import InputError
+from binstan.reading.numerals import cell_number
+from binstan.reading.options import listed
+from binstan.reading.words import BLANKS, SUPPRESSED
+from binstan.tables.numbers import Flags, Floats, Ints
+
+MAX_BYTES = 500_000_000
+MAX_CELLS = 100_000_000
+MAX_COLUMNS = 20_000
+TOP = 100  # Headers are looked for in this many rows.
+_SUPPRESSED = re.compile(SUPPRESSED)
+
+
+def limit(size: int, most: int, what: str) -> None:
+    if size > most:
+        raise InputError(f"The file has more than {most:,} {what}, the limit. Split it into parts.")
+
+
+def limit_shape(height: int, width: int) -> None:
+    limit(width, MAX_COLUMNS, "columns")
+    limit(height * width, MAX_CELLS, "cells")
+
+
+def is_gap(text: str) -> bool:
+    """Whether a cell is blank, or has a mark in place of a number."""
+    return text.lower() in BLANKS or bool(_SUPPRESSED.fullmatch(text.lower()))
+
+
+@dataclass(frozen=True)
+class Column:
+    codes: Ints
+    texts: list[str]
+    # The categories of a pandas Categorical, in order and whether or not they occur.
+    declared: tuple[str, ...] = ()
+    _numbers: dict[str, Floats] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, codes: Any, texts: Sequence[str], declared: tuple[str, ...] = ()) -> "Column":
+        """Tidy the white space, and merge texts that are then the same."""
+        tidy = np.array([" ".join(text.split()) for text in texts], dtype=object)
+        merged, distinct = pd.factorize(tidy)
+        return cls(merged[codes], distinct.tolist(), declared)
+
+    def __getitem__(self, row: Any) -> str:
+        return self.texts[self.codes[row]]
+
+    def where(self, test: Callable[[str], Any]) -> Flags:
+        return np.array([bool(test(text)) for text in self.texts], dtype=bool)[self.codes]
+
+    def numbers(self, decimal: str = ".") -> Floats:
+        if decimal not in self._numbers:
+            self._numbers[decimal] = np.array([cell_number(text, decimal) for text in self.texts])
+        return self._numbers[decimal][self.codes]
+
+    def distinct(self, rows: Any) -> list[str]:
+        return [self.texts[code] for code in _renumber(self.codes[rows])[1].tolist()]
+
+    def take(self, rows: Any) -> "Column":
+        """These rows, with only the texts that they use."""
+        codes, used = _renumber(self.codes[rows])
+        return Column(codes, [self.texts[code] for code in used.tolist()], self.declared)
+
+    @cached_property
+    def filled(self) -> Flags:
+        blank = self.texts.index("") if "" in self.texts else -1
+        return self.codes != blank
+
+    @cached_property
+    def numeric(self) -> Flags:
+        return ~np.isnan(self.numbers())
+
+    @cached_property
+    def gap(self) -> Flags:
+        self.numbers()
+        other = np.flatnonzero(np.isnan(self._numbers["."]))
+        flags = np.zeros(len(self.texts), dtype=bool)
+        flags[other] = [is_gap(self.texts[code]) for code in other.tolist()]
+        return flags[self.codes]
+
+
+@dataclass(frozen=True)
+class Grid:
+    columns: list[Column]
+    # Empty where the source holds numbers as numbers, so that they prove no decimal mark.
+    separator: str = ""
+    # Rows that hold a DataFrame's column names. Row numbers start after them.
+    names: int = 0
+
+    @property
+    def height(self) -> int:
+        return len(self.columns[0].codes)
+
+    @cached_property
+    def fill(self) -> Ints:
+        """How many cells of each row hold anything."""
+        return np.count_nonzero([column.filled for column in self.columns], axis=0)
+
+    def row(self, row: Any) -> list[str]:
+        return [column[row] for column in self.columns]
+
+    def number(self, row: Any) -> int:
+        """The row as the user counts it."""
+        return int(row) + 1 - self.names
+
+    def select(self, option: Any) -> Flags:
+        """The rows that `--rows` allows."""
+        chosen = np.full(self.height, option is None)
+        for part in ",".join(listed(option)).split(",") if option is not None else ():
+            match = re.fullmatch(r"(\d+)(?:([-:–])(\d*))?", part.replace(" ", ""))
+            start = int(match[1]) if match else 0
+            stop = int(match[3] or self.height) if match and match[2] else start
+            if not 1 <= start <= min(stop, self.height - self.names):
+                raise InputError(
+                    f"--rows cannot be {part!r}. Give rows between 1 and "
+                    f"{self.height - self.names}, as in 11-29 or 3-8,12."
+                )
+            chosen[start - 1 + self.names : stop + self.names] = True
+        chosen[: self.names] = False
+        return chosen
+
+
+def sample(flags: Flags) -> Ints:
+    """Enough of the flagged rows to tell what a column holds: the first, then evenly spaced."""
+    rows = np.flatnonzero(flags)
+    if len(rows) <= 600:
+        return rows
+    return np.union1d(rows[:300], rows[np.linspace(0, len(rows) - 1, 307).astype(int)])
+
+
+def combine(*codes: Ints) -> Ints:
+    """One code for each distinct combination, in order of appearance."""
+    result, size = codes[0], int(codes[0].max(initial=0)) + 1
+    for more in codes[1:]:
+        if size > 2**31:
+            result, size = pd.factorize(result)[0], len(result)
+        levels = int(more.max(initial=0)) + 1
+        result, size = result * levels + more, size * levels
+    return _renumber(result)[0]
+
+
+def _renumber(codes: Ints) -> tuple[Ints, Ints]:
+    """Codes from 0 in order of appearance, and the old code of each."""
+    # pandas sizes its hash table for all-distinct values, which is slow for a few common ones.
+    return pd.factorize(codes, size_hint=1024)
+
+
+def first_rows(codes: Ints) -> Ints:
+    """Where each code from `combine` first appears."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))

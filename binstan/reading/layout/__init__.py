@@ -1,0 +1,1 @@
+"""A Grid to the roles of its rows and columns."""

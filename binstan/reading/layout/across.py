@@ -1,0 +1,187 @@
+"""Wide tables: bins across the header, and one table a row."""
+
+import logging
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from binstan.errors import InputError
+from binstan.reading.grid import Column, combine, sample
+from binstan.reading.labels.meanings import Meanings, role_of
+from binstan.reading.layout import keys
+from binstan.reading.layout.headers import Header, Path, is_measure, role_in, says, table_names
+from binstan.reading.layout.roles import CountColumn, Layout, measure_of
+from binstan.reading.numerals import is_padded
+from binstan.reading.problems import shorten
+from binstan.reading.request import Request
+from binstan.tables.numbers import Ints
+from binstan.tables.spans import Span
+
+_SUFFIX = re.compile(
+    r"(.*\S)[ _]+\(?(moe|margin of error|se|estimate|count|n|pct|percent|(?<=\()%)\)?", re.I
+)
+
+
+class _Heading(NamedTuple):
+    """A heading such as Estimate!!Families!!Total!!Less than $10,000, taken apart."""
+
+    stem: Path  # Which table: ("Families",).
+    label: str
+    measure: str  # What kind of number: "Estimate".
+    is_bin: bool
+
+
+def across(request: Request, label_row: int, only: list[int]) -> Layout:
+    grid, options, meanings, covariates = request
+    if options.weights is not None:
+        raise InputError("--weights is for one row a respondent, but here the bins run across.")
+    cells = grid.row(label_row)
+    bins = only or [i for i, cell in enumerate(cells) if isinstance(meanings.either(cell), Span)]
+    if not bins:
+        raise InputError(f"Row {grid.number(label_row)} has no bin labels. Check --bins.")
+    header, rows = _header_and_rows(request, label_row, bins)
+    headings = [_take_apart(path, meanings) for path in header.paths]
+    by = header.find("by", request.value("by"))
+    by += [i for name in covariates for i in header.named(name)[:1]]
+    settings = header.mentioned(request.setting_columns().values())
+    text: list[int] = []
+    ids: list[int] = []
+    counts: list[int] = []
+    for index, column in enumerate(grid.columns):
+        own = column.take(rows[sample(np.ones(len(rows), dtype=bool))])
+        total = role_of(headings[index].label) == "total"
+        if index in by or (index in settings and not total):
+            continue
+        if index in bins or (headings[index].is_bin and not only):
+            counts.append(index)
+        elif own.numeric.sum() <= (~own.gap).sum() / 2:
+            text += [index] if own.filled.any() else []
+        elif index < bins[0] and not total and _is_id(header, index, own, not (text or ids or by)):
+            ids.append(index)
+        elif not only or total:
+            counts.append(index)
+    counted = _count_columns(request, headings, counts, rows)
+    if request.value("count"):
+        wanted = header.find("count", request.value("count"))
+        counted = [x for x in counted if x.column in wanted]
+    columns = _keys(request, rows, by, text, ids, len({x.table for x in counted}) > 1)
+    return Layout(request, header, rows, counted, [], columns, context=header.title)
+
+
+def _header_and_rows(request: Request, label_row: int, bins: list[int]) -> tuple[Header, Ints]:
+    grid = request.grid
+    cells = [grid.columns[i] for i in bins]
+    number = np.any([column.numeric for column in cells], axis=0)
+    filled = np.any([column.filled for column in cells], axis=0)
+    end = max(label_row, grid.names - 1)
+    while end + 1 < grid.height and any(is_measure(column[end + 1]) for column in cells):
+        end += 1
+    heading = [row for row in range(end + 1) if grid.fill[row]]
+    needed = [i for i in range(bins[0], bins[-1] + 1) if grid.columns[i].numeric[end + 1 :].any()]
+    header = Header(grid, heading, needed, depth=end - label_row + 1)
+    allowed = grid.select(request.options.rows)
+    allowed[: end + 1] = False
+    repeated = np.all([column.codes == column.codes[label_row] for column in cells], axis=0)
+    inside = np.arange(grid.height) < np.flatnonzero(number).max(initial=0)
+    named = grid.fill > np.count_nonzero([column.filled & column.gap for column in cells], axis=0)
+    named &= np.any([column.filled for column in grid.columns[: bins[0] or None]], axis=0)
+    marked = named & filled & np.all([column.gap for column in cells], axis=0)
+    data = number | marked | (inside & named & (grid.fill > 1)) | (grid.names > 0)
+    if label_row == 0:  # A file with no title above has none inside: such a row is a table.
+        data |= inside & named
+    rows = np.flatnonzero(allowed & data & ~(repeated & ~cells[-1].numeric))
+    for row in np.flatnonzero(allowed & inside & ~repeated & ~number & filled)[:1000]:
+        found = [request.meanings.either(column[row]) for column in cells if not column.gap[row]]
+        ranges = sum(isinstance(x, Span) and not x.single for x in found)
+        if ranges > 1 and row > label_row and (allowed & number)[row:].any():
+            raise InputError(
+                f"Row {grid.number(row)} starts a table with other bins. Read one table at a time "
+                f"with --rows, as in --rows 1-{grid.number(row) - 1} or --rows {grid.number(row)}-."
+            )
+    titles = np.flatnonzero(allowed & inside & (grid.fill == 1) & ~data)
+    if len(titles):
+        names = shorten([max(grid.row(row)) for row in titles])
+        logging.getLogger("binstan").info("Rows with no counts were read as titles: %s", names)
+    notes = [row for row in rows[-10:] if role_of(grid.columns[0][row]) == "note"]
+    rows = np.setdiff1d(rows, notes)
+    if not len(rows):
+        raise InputError("The table is empty: there are no counts under the bins.")
+    return header, rows
+
+
+def _take_apart(path: Path, meanings: Meanings) -> _Heading:
+    parts = list(path)
+    if parts and (match := _SUFFIX.fullmatch(parts[-1])) and meanings.either(match[1]) != "unknown":
+        parts[-1:] = match.groups()
+    measure = [part for part in parts if is_measure(part)]
+    rest = [part for part in parts if part not in measure] or measure[-1:] or [""]
+    spans = [part for part in rest if isinstance(meanings.either(part), Span)]
+    label = (spans or rest)[-1]
+    stem = tuple(part for part in rest if part != label and role_of(part) != "total")
+    return _Heading(stem, label, " ".join(measure), bool(spans))
+
+
+def _is_id(header: Header, index: int, column: Column, first: bool) -> bool:
+    """Whether numbers to the left of the bins name the row, rather than count anything."""
+    name = header.name(index)
+    if is_padded(column.texts) or says(name, "key") or not name:
+        return True
+    one_word = role_of(name) == "unknown" and not role_in(name) and " " not in name
+    return first and index == 0 and one_word and len(column.codes) > 1
+
+
+def _count_columns(
+    request: Request, headings: list[_Heading], columns: list[int], rows: Ints
+) -> list[CountColumn]:
+    # Means and annotations by bin are headed like the counts, with one more word.
+    columns = [i for i in columns if not says(" ".join(headings[i].stem), "statistic")]
+    stems = list(dict.fromkeys(headings[i].stem for i in columns if headings[i].is_bin))
+    if not stems:
+        raise InputError("The columns under the bin labels hold no counts. Choose with --bins.")
+    names = dict(zip(stems, table_names(stems), strict=True))
+    cells: dict[tuple[Path, str], dict[str, list[int]]] = {}
+    for index in columns:
+        stem, label, measure, is_bin = headings[index]
+        if not is_bin and (*stem, label) in stems:  # "Male:" heads "Male: Under 5 years".
+            stem, label = (*stem, label), "Total"
+        elif not is_bin and is_measure(label) and role_in(label) == "count":
+            label = "Total"
+        if len(stems) == 1 and not is_bin and not (stem and stems[0]):
+            stem = stems[0]
+        role = role_in(measure)
+        kind = "margin" if role in ("margin", "error") else "percent" if role == "percent" else ""
+        if stem in names and not (kind == "margin" and says(measure, "percent")):
+            cells.setdefault((stem, label), {}).setdefault(kind, []).append(index)
+    counted = []
+    for (stem, label), found in cells.items():
+        for index in found.get("") or found.get("percent", []):
+            texts = request.grid.columns[index].distinct(rows[:300])
+            measure = measure_of(" ".join([*stem, headings[index].measure]), texts)
+            counted.append(
+                CountColumn(index, names[stem], label, found.get("margin", [None])[0], measure)
+            )
+    return counted
+
+
+def _keys(
+    request: Request, rows: Ints, by: list[int], text: list[int], ids: list[int], stems: bool
+) -> list[Column]:
+    grid = request.grid
+    cells = {i: grid.columns[i].take(rows) for i in (*by, *text, *ids)}
+    given = [keys.filled_down(cells[i]) for i in by]
+    if request.value("by") or request.says_none("by"):
+        return given
+    base = combine(np.zeros_like(rows), *(column.codes for column in given))
+    tiers = [{i: cells[i] for i in tier} for tier in (text, ids)]
+    found, left = keys.find_keys(
+        tiers, lambda x: keys.repeats(combine(base, x)), len(rows), len(rows)
+    )
+    if len(rows) == 1 and not (stems or given):
+        names = [
+            i for i in text + ids if not is_measure(cells[i][0]) or says(cells[i][0], "percent")
+        ]
+        found = sorted(names, key=lambda i: keys.code_likeness(cells[i]))[:1]
+    if left and not (found or text or ids):
+        return [*given, Column(np.arange(len(rows)), [f"row {grid.number(row)}" for row in rows])]
+    return given + [keys.filled_down(cells[i]) for i in found]

@@ -1,0 +1,131 @@
+"""Bins given as bare numbers: two columns of bounds, or one of values."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from binstan.errors import InputError
+from binstan.reading.grid import TOP, Grid, is_gap
+from binstan.reading.labels.grammar import is_open_end
+from binstan.reading.labels.meanings import spoken
+from binstan.reading.layout.headers import Header, is_only, says, top_header, words_for
+from binstan.reading.numerals import cell_number, is_number
+from binstan.reading.problems import shorten
+from binstan.reading.request import Request
+from binstan.tables.numbers import Ints
+from binstan.tables.spans import Span
+
+
+def named_bounds(request: Request, rows: Ints, free: list[int], labelled: list[int]) -> list[int]:
+    """Two columns headed lower and upper, unless they are a confidence interval of the counts."""
+    grid = request.grid
+    for row in np.flatnonzero(grid.fill[:TOP] > 1):
+        lowers, uppers = (_headed(grid, row, free, end) for end in ("lower", "upper"))
+        for pair in [
+            [lowers[x], uppers[x]] for x in lowers if uppers.get(x, lowers[x]) != lowers[x]
+        ]:
+            below = rows[rows > row]
+            cells = [text for i in pair for text in grid.columns[i].distinct(below)]
+            cells = [text for text in cells if not is_gap(text)]
+            numeric = 2 * sum(is_number(text) or is_open_end(text) for text in cells) >= len(cells)
+            if numeric and (not labelled or _agree(request, below, labelled[0], pair[0])):
+                return pair
+    return []
+
+
+def _headed(grid: Grid, row: np.intp, columns: list[int], end: str) -> dict[str, int]:
+    """Columns headed as this end of a bin, by the rest of the heading: "age" for age_min."""
+    found: dict[str, int] = {}
+    for column in columns:
+        cell = grid.columns[column][row]
+        if len(cell) < 40 and says(cell, end) and not says(cell, "percent", "statistic"):
+            rest = words_for(end, "bound").sub("", spoken(cell)).strip()
+            found.setdefault("" if rest == spoken(cell) else rest, column)
+    return found
+
+
+def _agree(request: Request, rows: Ints, labels: int, lower: int) -> bool:
+    columns = request.grid.columns
+    spans = [request.meanings.either(columns[labels][row]) for row in rows]
+    near = [
+        abs(span.low - cell_number(columns[lower][row])) <= 1
+        for span, row in zip(spans, rows, strict=True)
+        if isinstance(span, Span)
+    ]
+    return 2 * sum(near) >= len(near)
+
+
+def numbers_as_bins(request: Request, rows: Ints, free: list[int]) -> list[int]:
+    """With no labels anywhere, the column or two that stand for the bins, if that is plain."""
+    grid, header = request.grid, top_header(request.grid)
+    rows = rows[np.any([column.numeric[rows] for column in grid.columns], axis=0)]
+    if not len(rows):
+        raise InputError(
+            "The table is empty: it has no numbers and no bin labels. If the labels are words, "
+            "say what each means with --label 'LABEL=2-50'."
+        )
+    used = [i for i in free if grid.columns[i].filled[rows].any()]
+    numeric = [i for i in used if grid.columns[i].numeric[rows].mean() > 0.5]
+    words = [i for i in used if i not in numeric]
+    for low, high in pairwise(numeric[:3]):
+        if len(used) > 2 and _are_bounds(*(grid.columns[i].numbers()[rows] for i in (low, high))):
+            return [low, high]
+    if numeric and (found := _values(request, header, rows, numeric, words)):
+        return found
+    example = grid.columns[words[0]].distinct(rows)[:3] if words else []
+    raise InputError(
+        f"No column has bin labels that can be read. The columns are {header.listing(used)}. "
+        "Name the column of values with --bins, and the counts with --count (none, if each row "
+        "is one observation). Add --edges upper or --edges lower if each value is the end of a bin."
+        + (f" Or say what {shorten(list(map(repr, example)))} mean, with --label." if words else "")
+    )
+
+
+def _are_bounds(low: np.ndarray, high: np.ndarray) -> bool:
+    """Whether each row starts where the one before it ends."""
+    gaps, widths = low[1:] - high[:-1], (high - low)[:-1]
+    return bool(
+        len(gaps) > 1 and widths.any() and ((gaps >= 0) & (gaps <= 1) & (widths >= 0)).all()
+    )
+
+
+def _values(
+    request: Request, header: Header, rows: Ints, numeric: list[int], words: list[int]
+) -> list[int]:
+    columns = request.grid.columns
+    keys = [i for i in numeric if says(header.name(i), "key")]
+    index = [
+        i
+        for i in numeric
+        if not header.name(i) and (np.diff(columns[i].numbers()[rows[:300]]) == 1).all()
+    ]
+    if request.options.edges:
+        counted = [i for i in numeric if is_only(header.name(i), "count", "counted", "percent")]
+        return [i for i in numeric if i not in keys + counted][:1] or numeric[:1]
+    if any(says(header.name(i), "lower", "upper") for i in numeric[:-1]):
+        return []  # Which end of its bin each number is, only --edges can say.
+    if len(numeric) == 1 and not words:
+        return numeric
+    rest = [i for i in numeric if i not in keys + index]
+    counts = [i for i in rest if header.role(i) in ("count", "counted", "percent")]
+    values = [i for i in rest if header.role(i) in ("", "value")]
+    first = columns[numeric[0]].numbers()[rows]
+    is_tally = np.nanmin(first) == 0 and len(set(first)) == len(first) > np.nanmax(first) / 3
+    if counts or request.value("count"):
+        if any(len(set(columns[i].distinct(rows)) - {""}) == len(rows) > 1 for i in words):
+            return []  # The numbers may only be codes for these words.
+        if is_tally and not values and counts[:1] == numeric[:1] and not words:
+            # "Number of accidents", then "Number of drivers".
+            values = counts[:1] if len(counts) > 1 or request.value("count") else []
+        values = values or keys + index
+        return values if len(values) == 1 else []
+    if len(values) == 2 and header.role(values[1]) == "value":
+        return values[:1]
+    # Text that repeats, or that is headed as a name, cannot be the labels of these numbers.
+    if len(rest) == 1 and header.name(rest[0]):
+        labels = [i for i in words if 2 * len(columns[i].distinct(rows)) > len(rows)]
+        if all(says(header.name(i), "key") for i in labels):
+            return rest
+    alone = len(numeric) == 2 or bool(header.name(numeric[0]))
+    usable = len(numeric) > 1 and numeric[0] < min(words, default=np.inf) and numeric[0] not in keys
+    return numeric[:1] if is_tally and alone and usable else []

@@ -1,0 +1,126 @@
+"""Among the numeric columns beside the bins: which hold counts, and what each table is called."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from binstan.errors import InputError
+from binstan.reading.grid import Grid, combine
+from binstan.reading.layout.headers import COUNT_ROLES, Header, is_measure, says, table_names
+from binstan.reading.layout.roles import CountColumn, measure_of
+from binstan.tables.numbers import Ints
+from binstan.tables.units import CURRENCIES
+
+
+def headed(header: Header, columns: Iterable[int], *roles: str) -> list[int]:
+    return [column for column in columns if header.role(column) in roles]
+
+
+def named_counts(header: Header, names: list[str]) -> list[int]:
+    """The columns of `--count`. A heading such as "All races" spans means as well as counts."""
+    columns = header.find("count", names)
+    if len(columns) > len(",".join(names).split(",")):
+        columns = headed(header, columns, *COUNT_ROLES) or headed(header, columns, "") or columns
+    return _not_cumulative(header, columns)
+
+
+def _not_cumulative(header: Header, columns: list[int]) -> list[int]:
+    for column in headed(header, columns, "cumulative"):
+        raise InputError(
+            f"Column {header.show(column)} is cumulative. Give --count a column with each bin's "
+            "own count."
+        )
+    return columns
+
+
+def choose_counts(
+    grid: Grid, header: Header, columns: list[int], bins: int, rows: Ints, tables: Ints
+) -> list[int]:
+    """The columns of counts, where the file leaves no doubt. `tables` is the table of each row."""
+    cells = {i: grid.columns[i].distinct(rows[:50]) for i in columns}
+    money = [i for i in columns if any(sign in x for x in cells[i] for sign in CURRENCIES)]
+    if money and money == columns:
+        raise InputError(
+            f"Column {header.listing(money)} holds money, not counts. Add a column of counts, or "
+            "give --count none if each row is one respondent."
+        )
+    columns = [i for i in columns if i not in money]
+    shares = [i for i in columns if any(x.endswith("%") for x in cells[i])]
+    if len(columns) == 2 and shares == columns[:1] and not header.name(columns[1]):
+        return columns[1:]
+    # A sample size that is repeated in every row is no count, if the counts are elsewhere.
+    same = [i for i in columns if len(columns) > 1 and _is_constant(grid, i, rows, tables)]
+    repeated = headed(header, same, *COUNT_ROLES)
+    varying = [i for i in columns if i not in same]
+    if repeated and headed(header, varying, *COUNT_ROLES, "percent"):
+        columns = [i for i in columns if i not in repeated]
+    elif repeated and headed(header, varying, ""):
+        raise _question(header, columns)
+    named = headed(header, columns, "count") or headed(header, columns, "value")
+    plain = [i for i in headed(header, columns, "", "counted") if not says(header.name(i), "key")]
+    if len(plain) > 2:  # Among AT, BE and DK, SE is Sweden.
+        plain = [i for i in columns if i in plain or len(header.name(i)) == 2]
+        named = [i for i in named if i not in plain]
+    if len(plain) > 1 and [header.name(i) for i in named] == ["N"]:  # A count, or North?
+        raise _question(header, columns)
+    plain = [i for i in plain if i > bins] or [i for i in plain if header.name(i)]
+    found = named or plain or headed(header, columns, "percent") or headed(header, columns, "mass")
+    if not found and len(columns) == 1:
+        found = headed(header, columns, "", "cumulative")
+    mixed = headed(header, columns, "statistic") or _has_running_sum(grid, found, rows)
+    if len(found) == 1 or (found and not mixed):
+        return _not_cumulative(header, found)
+    raise _question(header, found or columns)
+
+
+def _question(header: Header, columns: list[int]) -> InputError:
+    listing = header.listing(columns)
+    return InputError(f"Which column holds the counts? Choose with --count: {listing}.")
+
+
+def _is_constant(grid: Grid, column: int, rows: Ints, tables: Ints) -> bool:
+    return bool(combine(tables, grid.columns[column].codes[rows]).max() == tables.max())
+
+
+def _has_running_sum(grid: Grid, columns: list[int], rows: Ints) -> bool:
+    if len(columns) < 2 or len(rows) < 3:
+        return False
+    values = np.array([grid.columns[column].numbers()[rows[:50]] for column in columns[:10]])
+    sums = values[:-1].cumsum(axis=1)
+    grows = (sums[:, 0] < sums[:, -1]) & (sums != values[:-1]).any(axis=1)
+    return bool((np.isclose(sums, values[1:]).all(axis=1) & grows).any())
+
+
+def describe(
+    grid: Grid, header: Header, counts: list[int], others: list[int], rows: Ints
+) -> list[CountColumn]:
+    """Each column of counts with its name and its margins of error, which are among `others`."""
+    margins = [i for i in headed(header, others, "margin", "error") if i not in counts]
+    owners = [i for i in dict.fromkeys([*counts, *others]) if i not in margins]
+    margin_of = {header.closest(i, owners): i for i in reversed(margins)}
+    measures = [measure_of(header.name(i), grid.columns[i].distinct(rows)) for i in counts]
+    return [
+        CountColumn(column, name, margin=margin_of.get(column), measure=measure)
+        for column, name, measure in zip(
+            counts, _names(header, counts, owners), measures, strict=True
+        )
+    ]
+
+
+def _names(header: Header, counts: list[int], owners: list[int]) -> list[str]:
+    """What each column's table is called; nothing, if the file has only the one."""
+    peers = [i for i in owners if i in counts or header.role(i) == header.role(counts[0])]
+    if len(peers) == 1:
+        return [""]
+    paths = [tuple(part for part in header.paths[i] if not is_measure(part)) for i in peers]
+    short = dict(zip(peers, table_names(paths), strict=True))
+    for names in ([short[i] for i in counts], [header.name(i) for i in counts]):
+        if len(counts) == 1 or len(set(names) - {""}) == len(names):
+            return names
+    return [f"column {header.show(i)}" for i in counts]
+
+
+def unused_remark(header: Header, columns: list[int]) -> tuple[str, ...]:
+    names = [header.name(i) for i in headed(header, columns, "", "counted")]
+    names = sorted(name for name in names if name and not says(name, "key"))
+    return (f"Not read as counts: {', '.join(names)}. --count chooses.",) if names else ()

@@ -1,0 +1,156 @@
+"""Which way a table lies, and which column or row holds its bins."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from binstan.errors import InputError
+from binstan.reading.grid import TOP, Grid, is_gap, sample
+from binstan.reading.labels.meanings import Meaning, Meanings
+from binstan.reading.layout.across import across
+from binstan.reading.layout.bare import named_bounds, numbers_as_bins
+from binstan.reading.layout.down import down
+from binstan.reading.layout.headers import is_only, locate, top_header
+from binstan.reading.layout.roles import Layout
+from binstan.reading.numerals import cell_number, is_number
+from binstan.reading.request import Request
+from binstan.tables.spans import Span
+
+
+def find_layout(request: Request) -> Layout:
+    grid, options, meanings, covariates = request
+    for name in [x for x in covariates if x != "group" and not locate(grid, x)][:1]:
+        listing = top_header(grid).listing(range(len(grid.columns)))
+        raise InputError(f"There is no column {name!r}. The columns are {listing}.")
+    rows = sample(grid.select(options.rows) & (grid.fill > 0))
+    named = request.value("bins")
+    if [name.lower() for name in named] == ["across"]:
+        return across(request, _label_row(request, insist=True) or 0, [])
+    if named:
+        columns = locate(grid, named) or top_header(grid).find("bins", named)
+        if len(columns) > 2:
+            return across(request, _label_row(request, insist=True) or 0, columns)
+        return down(request, columns)
+
+    given = [name for option in ("by", "count", "weights") for name in request.value(option)]
+    settings = locate(grid, [*request.setting_columns().values()])  # These may name a row instead.
+    taken = locate(grid, [*covariates, *given])
+    taken += [
+        column for column in settings if 2 * grid.columns[column].numeric[rows].sum() > len(rows)
+    ]
+    free = [column for column in range(len(grid.columns)) if column not in taken]
+    texts = {column: grid.columns[column].distinct(rows) for column in free}
+    scores = {column: _score(meanings, texts[column]) for column in free}
+    labelled = [column for column in free if scores[column] >= 3]
+    if bounds := named_bounds(request, rows, free, labelled):
+        return down(request, bounds)
+    label_row = _label_row(request, insist=False)
+    if label_row is not None and not request.value("count"):
+        if not labelled:
+            return across(request, label_row, [])
+        raise InputError(
+            f"There are bins both across row {grid.number(label_row)} and down column "
+            f"{labelled[0] + 1}. Choose with --bins across or --bins {labelled[0] + 1}."
+        )
+    best = max(scores.values(), default=0)
+    found = [column for column in free if scores[column] == best]
+    if len(found) > 1:  # A "Period" of 2010-2014 names a table.
+        header = top_header(grid)
+        found = [i for i in found if not is_only(header.name(i), "period")] or found
+    if best >= 3 and len(found) > 1:
+        raise InputError(
+            f"Several columns hold bins: {top_header(grid).listing(found)}. Choose with --bins."
+        )
+    if best:
+        return down(request, found[:1])
+    return down(request, numbers_as_bins(request, rows, free))
+
+
+def _ranges(meanings: Meanings, texts: list[str]) -> tuple[int, int, int]:
+    """How many of the texts are ranges, single values with words, and bare numbers."""
+    ranges = worded = bare = 0
+    for text, meaning in zip(texts, meanings.together(texts), strict=True):
+        if isinstance(meaning, Span):
+            is_bare = is_number(text) and not meanings.given(text)
+            ranges += not meaning.single
+            worded += meaning.single and not is_bare
+            bare += is_bare
+    return ranges, worded, bare
+
+
+def _score(meanings: Meanings, texts: list[str]) -> int:
+    """How surely a column holds labels, from 0 to 4."""
+    ranges, worded, bare = _ranges(meanings, texts)
+    found = [meanings.either(text) for text in texts]
+    if meanings.is_codebook:  # Any column of small numbers has some of the codes.
+        coded = sum(bool(meanings.given(text)) for text in texts)
+        strays = sum(cell_number(text) >= 0 for text in texts) - coded
+        if coded:
+            return 0 if strays > coded else 3 if strays > 0 else 4
+    dates = sum(x == "date" and text[-1:].isalpha() for text, x in zip(texts, found, strict=True))
+    if ranges > 1 and 3 * (ranges + worded) >= bare:
+        return 3
+    if ranges and (bare < 3 or _are_steps(texts) or not all(map(is_gap, _open(texts, found)))):
+        return 2 if ranges + worded + bare + dates > 1 else 1
+    return 1 if worded > 1 or dates > 1 else 0
+
+
+def _open(texts: list[str], found: list[Meaning]) -> list[str]:
+    return [t for t, x in zip(texts, found, strict=True) if isinstance(x, Span) and not x.single]
+
+
+def _are_steps(texts: list[str]) -> bool:
+    """Whether the bare numbers go up by ones, or by doubling as dilutions do."""
+    numbers = sorted({x for x in map(cell_number, texts) if not math.isnan(x)})
+    pairs = list(pairwise(numbers))
+    return bool(pairs) and (
+        all(b - a == 1 for a, b in pairs) or all(1.9 * a <= b <= 2.1 * a for a, b in pairs)
+    )
+
+
+def _label_row(request: Request, insist: bool) -> int | None:
+    """The row of bin labels that has counts beneath it."""
+    grid, options, meanings, _ = request
+    chosen = np.flatnonzero(grid.select(options.rows))
+    first = int(chosen[0]) if options.rows is not None else 0
+    top = range(first, min(first + TOP, grid.height - 1))
+    bare_row = None
+    for row in [*top[:1], *range(first - 1, max(first - TOP, 0) - 1, -1), *top[1:]]:
+        cells = grid.row(row)
+        if grid.fill[row] < 2 or (grid.names and row >= grid.names + 2 and not insist):
+            continue
+        if meanings.is_codebook and not _starts_table(grid, row):
+            continue
+        below = slice(row + 1, row + 21)
+        over_numbers = [
+            cell
+            for cell, column in zip(cells, grid.columns, strict=True)
+            if cell and _holds_numbers(column.take(below).texts)
+        ]
+        texts = list(dict.fromkeys(over_numbers))
+        ranges, worded, bare = _ranges(meanings, texts)
+        marks = sum(map(is_gap, _open(texts, list(map(meanings.either, texts)))))
+        if ranges - marks > 1 or (ranges > marks and worded):
+            return row
+        if ranges and (marks < ranges > 1 or (_are_steps(texts) and _starts_table(grid, row))):
+            return row
+        if bare + worded + ranges > 1 and bare_row is None and _starts_table(grid, row):
+            bare_row = row
+            from_zero = "0" in texts and bare > 2 and _are_steps(texts)
+            first_is_text = not grid.columns[0].numeric[below].any()
+            if (from_zero or options.edges) and (first_is_text or (grid.names and from_zero)):
+                return row
+    if insist and bare_row is None:
+        raise InputError("--bins: no row has bin labels with counts beneath. Check the labels.")
+    return bare_row if insist else None
+
+
+def _starts_table(grid: Grid, row: int) -> bool:
+    return row < grid.names or bool((grid.fill[:row] < grid.fill[row] - (grid.fill[row] > 3)).all())
+
+
+def _holds_numbers(texts: list[str]) -> bool:
+    numbers = sum(is_number(text) for text in texts)
+    other = [text for text in texts if not is_gap(text) and not is_number(text)]
+    return numbers >= len(other) and (numbers > 0 or any(texts)) and len(texts) > len(other)

@@ -1,0 +1,193 @@
+"""Column headings: what each says that its column holds, and finding a column by name."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from binstan.errors import InputError
+from binstan.options import flag
+from binstan.reading.grid import TOP, Grid
+from binstan.reading.labels.meanings import spoken
+from binstan.reading.options import listed
+from binstan.reading.problems import shorten
+from binstan.reading.words import LANGUAGES
+
+Path = tuple[str, ...]
+
+# In order of precedence: "cumulative percent" is cumulative, and "percent of people" a percentage.
+_ROLES = ("cumulative", "statistic", "margin", "error", "percent", "mass", "count", "counted")
+COUNT_ROLES = ("count", "counted", "value")
+
+
+@cache
+def words_for(*topics: str) -> re.Pattern[str]:
+    phrases = [language["headers"].get(topic) for language in LANGUAGES for topic in topics]
+    return re.compile(rf"(?<!\S)(?:{'|'.join(filter(None, phrases))})(?!\S)")
+
+
+def says(text: str, *topics: str) -> bool:
+    return bool(words_for(*topics).search(spoken(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))))
+
+
+def is_only(text: str, *topics: str) -> bool:
+    """Whether a heading is one of these words and nothing more."""
+    return bool(words_for(*topics).fullmatch(spoken(text)))
+
+
+def role_in(text: str) -> str:
+    return next((role for role in (*_ROLES, "value") if says(text, role)), "")
+
+
+def is_measure(part: str) -> bool:
+    """Whether part of a heading only says what kind of number follows, as "Estimate" does."""
+    rest = words_for("count", "value", "margin", "error", "percent").sub("", spoken(part))
+    return rest != spoken(part) and (not rest.strip() or rest.split()[0] in ("of", "der"))
+
+
+class Header:
+    """The rows above the data. Each column has a path, such as ("All races", "Number")."""
+
+    def __init__(self, grid: Grid, rows: Sequence[int], needed: Iterable[int], depth: int = 1):
+        """Use as few of the last `rows` as tell the `needed` columns apart."""
+        needed = list(needed)
+        above = [grid.row(row) for row in rows[-12:]]
+        self.width = len(grid.columns)
+        self.paths: list[Path] = [()] * self.width
+        wide = [cells for cells in above[:-1] if any(cells[1:])] + above[-1:]
+        if depth == 1 and len(needed) > 1 < len(wide) and sum(map(bool, wide[-1])) == 1:
+            wide.pop()  # A unit for all the columns, such as "Persons".
+        used: list[list[str]] = []
+        for count in range(min(depth, len(wide)) or 1, len(wide) + 1):
+            paths = _paths(wide[-count:], min(1, *needed) if needed else 1)
+            names = {paths[column] for column in needed} - {()}
+            if not used or len(names) > len({self.paths[column] for column in needed} - {()}):
+                self.paths, used = paths, wide[-count:]
+            if len(names) == len(needed):
+                break
+        self.title = " ".join(
+            cell for cells in above if cells not in used for cell in cells if cell
+        )
+        self._names = [
+            {_name(text) for text in (*path, self.name(column), *(row[column] for row in wide))}
+            for column, path in enumerate(self.paths)
+        ]
+
+    def name(self, column: int) -> str:
+        return " / ".join(self.paths[column])
+
+    def show(self, column: int) -> str:
+        return f"{column + 1} ({self.name(column)})" if self.paths[column] else str(column + 1)
+
+    def listing(self, columns: Iterable[int]) -> str:
+        return shorten([self.show(column) for column in columns])
+
+    def role(self, column: int) -> str:
+        return role_in(self.name(column))
+
+    def named(self, name: str) -> list[int]:
+        """Columns with this whole heading or, failing that, with it as a part."""
+        key = _name(name)
+        found = [column for column, names in enumerate(self._names) if key and key in names]
+        whole = [column for column in found if _name(self.name(column)) == key]
+        last = [column for column in found if key in map(_name, self.paths[column][-1:])]
+        return [column for column in whole if self.name(column) == name] or whole or last or found
+
+    def mentioned(self, names: Iterable[str]) -> list[int]:
+        """Like `find`, for names that need not be columns."""
+        return [i for name in names for i in self.named(name) or positions(name, self.width)]
+
+    def find(self, option: str, value: Any) -> list[int]:
+        """The columns that an option names."""
+        columns = []
+        for item in listed(value):
+            for name in [item] if self.named(item) else item.split(","):
+                named, placed = self.named(name), positions(name, self.width)
+                if named and placed and named != placed and name.strip().isdigit():
+                    raise InputError(
+                        f"{flag(option)} {name} could be a name or a position. Give the column's "
+                        "letter instead: A for the first, B for the second, and so on."
+                    )
+                if not (named or placed):
+                    raise InputError(
+                        f"{flag(option)}: there is no column {name.strip()!r}. "
+                        f"The columns are {self.listing(range(self.width))}."
+                    )
+                columns += named or placed
+        return list(dict.fromkeys(columns))
+
+    def closest(self, column: int, candidates: Sequence[int]) -> int:
+        """The candidate whose heading is most like this column's; of equals, the nearest."""
+        own = set(spoken(self.name(column)).split())
+
+        def distance(other: int) -> tuple[int, int, float]:
+            words = set(spoken(self.name(other)).split())
+            shared = len(own & words)
+            return -shared, len(words - own) * bool(shared), abs(other - column + 0.1)
+
+        return min(candidates, key=distance)
+
+
+def _name(text: str) -> str:
+    return re.sub(r"\s*(?:!!|/)\s*", "/", " ".join(text.casefold().split())).rstrip(":")
+
+
+def _paths(rows: list[list[str]], first: int) -> list[Path]:
+    """A heading spreads right over blank cells, as far as the heading above it does."""
+    paths: list[Path] = [()] * len(rows[0])
+    for depth, cells in enumerate(rows):
+        parents, carried = list(paths), ""
+        for column, cell in enumerate(cells):
+            spreads = first < column and parents[column] == parents[column - 1]
+            carried = cell or (carried if spreads and depth < len(rows) - 1 else "")
+            paths[column] += tuple(filter(None, map(str.strip, carried.split("!!"))))
+    return paths
+
+
+def positions(name: str, width: int) -> list[int]:
+    """The columns meant by 3, C, 3-12 or C:L."""
+    match = re.fullmatch(r"(\d+|[A-Z]{1,2})(?:[-:](\d+|[A-Z]{1,2}))?", name.strip())
+    if not match:
+        return []
+    start, stop = (
+        int(end) if end.isdigit() else sum(26**i * (ord(x) - 64) for i, x in enumerate(end[::-1]))
+        for end in (match[1], match[2] or match[1])
+    )
+    return list(range(start - 1, stop)) if 1 <= start <= stop <= width else []
+
+
+def locate(grid: Grid, value: Any) -> list[int]:
+    """Like `Header.find` before the header is known: any cell near the top may be a heading."""
+    names = listed(value)
+    top = [grid.row(row) for row in range(min(TOP, grid.height))] if names else []
+    top = sorted(top, key=lambda cells: not any(cells[1:]))  # A title may repeat a heading.
+
+    def named(name: str) -> list[int]:
+        for cells in top:
+            found = [i for i, cell in enumerate(cells) if cell and _name(cell) == _name(name)]
+            if found and not re.fullmatch(r"[\d,-]+", name):
+                return found[:1]
+        return []
+
+    parts = [part for item in names for part in ([item] if named(item) else item.split(","))]
+    return [column for x in parts for column in named(x) or positions(x, len(grid.columns))]
+
+
+def top_header(grid: Grid) -> Header:
+    """The likely header before the bins are found: the first row about as full as any."""
+    if grid.names:
+        return Header(grid, [grid.names - 1], [])
+    full = grid.fill.max()
+    row = int(np.argmax(grid.fill[:TOP] >= full - (full > 2)))
+    if row and any(x.numeric[row] and is_only(x[row - 1], "count") for x in grid.columns):
+        row -= 1  # The labels have no heading, as in SPSS.
+    is_data = all(column.numeric[row] for column in grid.columns if column.filled[row])
+    return Header(grid, [] if is_data else [row], [])
+
+
+def table_names(paths: Sequence[Path]) -> list[str]:
+    """Names for tables that lie side by side: the parts of their headings that differ."""
+    common = set(paths[0]).intersection(*paths)
+    return [" / ".join(part.rstrip(":") for part in path if part not in common) for path in paths]

@@ -1,0 +1,71 @@
+"""The options that say how to read a file. The command line and batch files are built from them."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+Columns = str | int | list[str | int] | None
+NumberOrColumn = float | str | None
+Meaning = str | float | list[float | None]
+
+
+def _option(description: str) -> Any:
+    return Field(default=None, description=description)
+
+
+class ReadOptions(BaseModel):
+    """How to read a file. A column is given by its name, its position from 1, or its letter."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    sheet: str | int | None = _option("Sheet of a workbook, by name or position.")
+    bins: Columns = _option(
+        "Column of labels or values, two columns of bounds (lower,upper), or 'across'."
+    )
+    count: Columns = _option("Column(s) of counts, or 'none' if each row is one respondent.")
+    by: Columns = _option("Column(s) that say which table a row belongs to, or 'none'.")
+    rows: str | int | list[str | int] | None = _option("Rows to read, such as 11-29 or 3-8,12.")
+    group: str | int | None = _option("The one table to take from a file of several.")
+    edges: Literal["upper", "lower", "middle"] | None = _option(
+        "Read single numbers as the upper end, lower end or middle of a bin."
+    )
+    closed: Literal["left", "right"] | None = _option(
+        "Which end of a bin holds an edge that two bins share."
+    )
+    ignore: str | int | list[str | int] | None = _option("Label to leave out; may be repeated.")
+    label: str | list[str] | dict[str | int | float, Meaning] | None = _option(
+        "What a label or code means, as 'LABEL=2-50'; may be repeated."
+    )
+    n: NumberOrColumn = _option("Sample size behind the bins: a number or a column.")
+    deff: NumberOrColumn = _option("Design effect, to divide the sample size: number or column.")
+    mean: NumberOrColumn = _option("Known mean of the whole table: a number or a column.")
+    mean_se: NumberOrColumn = _option("Standard error of the known mean: a number or a column.")
+    bin_means: str | int | None = _option("Column that holds the mean of each bin.")
+    weights: str | int | None = _option("Column of weights, where each row is one respondent.")
+    margins: Literal["use", "ignore"] = Field(
+        default="use", description="Use margins of error to work out the sample size, or not."
+    )
+    blanks: Literal["stop", "zero"] = Field(
+        default="stop", description="Stop at blank counts and unlisted bins, or read them as zero."
+    )
+    missing: Literal["stop", "drop"] = Field(
+        default="stop", description="Stop at rows that lack a covariate, or leave them out."
+    )
+    decimal: Literal[".", ","] | None = _option("Decimal mark, where 1.000 could be either.")
+    separator: str | None = _option("What separates columns: one character, 'tab' or 'space'.")
+    encoding: str | None = _option("Encoding of a text file, such as cp1250.")
+
+    @field_validator("separator")
+    @classmethod
+    def _one_sign(cls, given: str) -> str:
+        sign = {"tab": "\t", "\\t": "\t", "space": " "}.get(given, given)
+        if len(sign) != 1 or not sign.isascii() or sign.isalnum() or sign in '"\n\r':
+            raise ValueError("Give a sign, 'tab' or 'space'")
+        return sign
+
+
+def listed(value: Any) -> list[str]:
+    """An option that takes one value or several, as a list of text."""
+    if value is None:
+        return []
+    return [str(item) for item in (value if isinstance(value, list) else [value])]

@@ -1,0 +1,89 @@
+"""The pipeline: source -> Request -> Layout -> Records -> Tables, or Cells for regression."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from binstan.errors import InputError
+from binstan.options import validated
+from binstan.reading.assembly.cells import make_cells
+from binstan.reading.assembly.named import NamedTables
+from binstan.reading.assembly.records import Records, read_records
+from binstan.reading.assembly.regressions import make_regressions
+from binstan.reading.assembly.tables import make_tables
+from binstan.reading.labels.meanings import Meanings
+from binstan.reading.layout.finding import find_layout
+from binstan.reading.options import ReadOptions
+from binstan.reading.request import Request
+from binstan.reading.source.files import load
+from binstan.tables import checks
+from binstan.tables.table import Cells, Table
+
+
+def read_tables(source: Any, **options: Any) -> NamedTables:
+    """Every table of a path, "-" (standard input), DataFrame, Series or Table, by name.
+
+    The options are the fields of `ReadOptions`. A table is built when it is looked up, and a
+    fault that is only in one table raises InputError then.
+    """
+    if isinstance(source, Table):
+        defaults = ReadOptions().model_dump()
+        given = {
+            k: v for k, v in options.items() if not (isinstance(v, str) and v == defaults.get(k))
+        }
+        return NamedTables({source.name: 0}, [source.replace(**given)].__getitem__)
+    parsed = validated(ReadOptions, options)
+    return make_tables(_records(source, parsed)).only(parsed.group)
+
+
+def read_table(source: Any, **options: Any) -> Table:
+    """The one table of a source, or the one that `group` names. See `read_tables`."""
+    tables = read_tables(source, **options)
+    if len(tables) > 1:
+        raise InputError(
+            f"The file holds {len(tables):,} tables: {tables.listing()}. Choose one with --group."
+        )
+    return next(iter(tables.values()))
+
+
+def read_cells(source: Any, covariates: Sequence[str], **options: Any) -> Cells:
+    """The outcome's bins and counts for each combination of these columns."""
+    if isinstance(source, Table):
+        raise InputError("A Table has no covariates. Give the file or DataFrame that it came from.")
+    parsed = validated(ReadOptions, options)
+    if parsed.group is not None:
+        raise InputError("--group does not apply to a regression, which reads every group.")
+    return make_cells(_records(source, parsed, covariates))
+
+
+def read_regressions(source: Any, covariates: Sequence[str], **options: Any) -> Mapping[str, Cells]:
+    """The cells of each group of `by`, by name; without `by`, those of the whole file."""
+    parsed = validated(ReadOptions, options)
+    if parsed.by is None or isinstance(source, Table):
+        return {"": read_cells(source, covariates, **options)}
+    return make_regressions(_records(source, parsed, covariates)).only(parsed.group)
+
+
+def read_columns(columns: dict[str, Any], options: dict[str, Any]) -> Table:
+    """A table from arrays, each keyed by the option that would name it in a file."""
+    described = {name: options.pop(name, None) for name in ("name", "unit", "variable")}
+    if np.ndim(options.get("bin_means", "")):
+        columns["bin_means"] = options.pop("bin_means")
+    arrays = {name: x if hasattr(x, "dtype") else list(x) for name, x in columns.items()}
+    if len(set(map(len, arrays.values()))) > 1:
+        sizes = " and ".join(f"{len(x)} in {name}" for name, x in arrays.items())
+        raise InputError(f"The lists differ in length: {sizes}. Give one of each for every row.")
+    if "weights" in arrays:
+        arrays["weights"] = checks.floats(arrays["weights"], "weights")
+    frame = pd.DataFrame({name: pd.Series(x).array for name, x in arrays.items()})
+    named = {"count": "none", "by": "none"} | {name: name for name in arrays}
+    return read_table(frame, **(options | named)).replace(**described)
+
+
+def _records(source: Any, options: ReadOptions, covariates: Sequence[str] = ()) -> Records:
+    names = tuple(dict.fromkeys(covariates))
+    return read_records(
+        find_layout(Request(load(source, options), options, Meanings(options), names))
+    )
