@@ -1,22 +1,38 @@
 """A formula on covariates: its design matrix, offset and grouping factors."""
 
+import copy
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import formulae
 import numpy as np
 import pandas as pd
-from formulae.environment import Environment
 
 from binstan.arrays import Array
-from binstan.errors import InputError
-from binstan.models.regression.formula import CATEGORICAL, ELEMENTWISE, calls, columns_of, parse
+from binstan.models.regression.coding import Block, blocks
+from binstan.models.regression.formula import (
+    INTERCEPT,
+    MOST_COEFFICIENTS,
+    TOO_MANY,
+    Term,
+    Varying,
+    located,
+    parse,
+)
+from binstan.models.regression.syntax import (
+    CATEGORICAL,
+    Call,
+    Column,
+    FormulaError,
+    Node,
+    columns_in,
+)
+from binstan.models.regression.values import Values, as_text, require_finite
 
-MOST_COEFFICIENTS = 500
 
-
-def covariate_names(formula: str | None, option: str = "--formula") -> list[str]:
-    return columns_of(parse(formula, option)) if formula else []
+def covariate_names(formula: str | None, option: str = "formula") -> list[str]:
+    return parse(formula, option).columns if formula else []
 
 
 @dataclass(frozen=True)
@@ -35,71 +51,51 @@ class Factor:
         return np.asarray(self.levels.get_indexer(keys(rows, self.columns)))
 
 
-def as_text(value: Any) -> str:
-    """In which 2 and 2.0 are the same."""
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
-
-
 def keys(rows: pd.DataFrame, columns: tuple[str, ...] | list[str]) -> pd.Index:
     """Each row's group, as one text."""
     return pd.Index([":".join(map(as_text, row)) for row in rows[list(columns)].to_numpy(object)])
 
 
-class Standardizer:
-    """center() and scale() over individuals; formulae's own would count each distinct row once."""
-
-    def __init__(self, sizes: Array, scales: bool) -> None:
-        self.sizes, self.scales = sizes, scales
-        self.moments: tuple[float, float] | None = None
-
-    def __call__(self, values: pd.Series) -> pd.Series:
-        if self.moments is None:  # the first call is on the data; new rows keep its moments
-            mean = np.average(values, weights=self.sizes)
-            self.moments = mean, np.sqrt(np.average((values - mean) ** 2, weights=self.sizes))
-        mean, sd = self.moments
-        return (values - mean) / (sd if self.scales else 1)
-
-
 class Design:
-    def __init__(self, formula: str, option: str, rows: pd.DataFrame, sizes: Array) -> None:
-        """`sizes` says how many individuals each row stands for."""
-        self.option = option
-        description = parse(formula, option)
-        self.factors = [self._factor(term, rows) for term in description.group_terms]
-        description.group_terms = []
-        self.categories: set[str] = set()  # columns taken as categories, whatever their type
-        for call in calls(description):
-            if call.callee in ("center", "scale"):
-                call.stateful_transform = Standardizer(sizes, call.callee == "scale")
-            if call.callee in CATEGORICAL:
-                self.categories |= set(map(str, call.args[:1]))
-        if not description.common_terms:
-            raise InputError(f"{option} {formula!r} has no term outside brackets. Remove the 0.")
-        used = rows[columns_of(description)]
-        try:
-            with np.errstate(all="ignore"):
-                matrices = formulae.matrices.DesignMatrices(
-                    description, used, Environment([ELEMENTWISE])
-                )
-        except Exception as error:
-            raise InputError(
-                f"{option} {formula!r} cannot be worked out on these columns: {error}. "
-                "Check each function's arguments, and that columns of numbers hold no text."
-            ) from None
-        self._common = matrices.common
-        labels = np.array(self._common.as_dataframe().columns)
-        self._is_offset = np.zeros(len(labels), bool)
-        for name, term in self._common.terms.items():
-            self._is_offset[self._common.slices[name]] = term.kind == "offset"
-            if term.kind == "offset" and not columns_of(term):
-                raise InputError(f"{option}: {name} uses no column. Leave it out.")
-            if self._common.slices[name].start == self._common.slices[name].stop:
-                raise InputError(f"{option}: {name} has only one value. Leave it out.")
-        self.names: list[str] = labels[~self._is_offset].tolist()
-        if not self.names:
-            raise InputError(f"{option} {formula!r} has nothing but an offset. Remove the 0.")
-        self.matrix, self.offset = self._split(self._common, rows)
-        self._require_independent()
+    def __init__(
+        self,
+        formula: str,
+        option: str,
+        rows: pd.DataFrame,
+        sizes: Array,
+        state: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`sizes` says how many individuals each row stands for.
+
+        With the `state` of an earlier Design, nothing that it holds is taken from `rows` again.
+        """
+        self.formula, self.option, state = formula, option, state or {}
+        self._learned = copy.deepcopy(state.get("learned", {}))
+        parsed = parse(formula, option)
+        with located(formula, option), np.errstate(all="ignore"):
+            groups = state.get("groups", {})
+            self.factors = [_factor(varying, rows, groups) for varying in parsed.varying]
+            self._offsets, terms = _offsets_apart(parsed.terms)
+            values = Values(rows, self._learned, sizes, state.get("splines", "centered"))
+            parts = dict.fromkeys(part for term in terms for part in term.parts)
+            self._categories = [part for part in parts if values.is_category(part)]
+            self._blocks = self._coded(terms, values)
+            self.names, self.matrix, self.offset = self._evaluated(values)
+            _require_independent(self.names, self.matrix)
+            if len(state.get("names", self.names)) != len(self.names):
+                raise FormulaError("it does not give the coefficients that were saved. Fit again.")
+        self.names = list(state.get("names", self.names))
+
+    def state(self) -> dict[str, Any]:
+        """All that was taken from the data, as plain JSON: levels, centres, knots and the like."""
+        groups = {factor.name: factor.levels.tolist() for factor in self.factors}
+        return copy.deepcopy({"names": self.names, "learned": self._learned, "groups": groups})
+
+    @property
+    def categories(self) -> set[str]:
+        """The columns that C() or T() takes as categories, whatever their type."""
+        calls = (x for x in self._categories if isinstance(x, Call) and x.function in CATEGORICAL)
+        return {x.name for call in calls for x in call.arguments[:1] if isinstance(x, Column)}
 
     @property
     def inflation(self) -> Array:
@@ -111,49 +107,92 @@ class Design:
 
     def on(self, rows: pd.DataFrame) -> tuple[Array, Array]:
         """The design matrix and the offset of new rows."""
-        try:
-            with np.errstate(all="ignore"):
-                common = self._common.evaluate_new_data(rows)
-        except (ValueError, TypeError) as error:
-            raise InputError(f"The new rows do not suit {self.option}: {error}") from None
-        return self._split(common, rows)
+        with located(self.formula, self.option), np.errstate(all="ignore"):
+            return self._evaluated(Values(rows, self._learned))[1:]
 
-    def _split(self, common: Any, rows: pd.DataFrame) -> tuple[Array, Array]:
-        values = np.asarray(common.design_matrix, float)
-        for row, column in np.argwhere(~np.isfinite(values))[:1]:
-            raise InputError(
-                f"{self.option}: {self._common.as_dataframe().columns[column]} is not a finite "
-                f"number where {rows.iloc[row].to_dict()}. Correct those rows, or the term."
-            )
-        return values[:, ~self._is_offset], values[:, self._is_offset].sum(1)
+    def _coded(self, terms: list[Term], values: Values) -> list[Block]:
+        """Counts the columns first, since a column of names could give billions."""
+        widths = {part: len(values.category(part)[1]) for part in self._categories}
+        for part in {part for term in terms for part in term.parts} - widths.keys():
+            widths[part] = values.of(part).shape[1]
+        if any(math.prod(map(widths.__getitem__, t.parts)) > MOST_COEFFICIENTS for t in terms):
+            raise FormulaError(TOO_MANY)
+        coded = blocks(terms, self._categories)
+        for part in (x for b in coded for x, full in b.items() if not full and widths[x] == 1):
+            raise FormulaError(f"{part} has only one value. Leave it out.")
+        sizes = [math.prod(widths[x] - (not full) for x, full in b.items()) for b in coded]
+        if sum(sizes) > MOST_COEFFICIENTS:
+            raise FormulaError(TOO_MANY)
+        return coded
 
-    def _factor(self, term: Any, rows: pd.DataFrame) -> Factor:
-        columns = tuple(component.name for component in term.factor.components)
-        if term.expr.name != "Intercept" or not set(columns) <= set(rows):
-            raise InputError(
-                f"{self.option}: only intercepts can vary, and by plain columns. "
-                f"Write (1 | {':'.join(sorted(term.factor.var_names))})."
-            )
-        factor = Factor(columns, keys(rows, columns).unique().sort_values())
-        if len(factor.levels) < 2:
-            raise InputError(f"{self.option}: {factor.name} has only one group. Leave it out.")
-        return factor
+    def _evaluated(self, values: Values) -> tuple[list[str], Array, Array]:
+        rows, names, matrices = values.rows, [], []
+        for block in self._blocks:
+            labels: list[tuple[str, ...]] = [()]
+            matrix = np.ones((len(rows), 1))
+            for part, is_full in block.items():
+                own, columns = self._columns(values, part, is_full)
+                labels = [(*label, name) for label in labels for name in own]
+                matrix = (matrix[:, :, None] * columns[:, None]).reshape(len(rows), len(labels))
+            names += [":".join(label) or "Intercept" for label in labels]
+            matrices.append(matrix)
+        offsets = [values.offset(call) for call in self._offsets]
+        matrix = np.hstack(matrices)
+        for name, column in zip([*names, *self._offsets], [*matrix.T, *offsets], strict=True):
+            require_finite(str(name), column, rows)
+        return names, matrix, sum(offsets, np.zeros(len(rows)))
 
-    def _require_independent(self) -> None:
-        if len(self.names) > MOST_COEFFICIENTS:
-            raise InputError(
-                f"{self.option} has {len(self.names):,} coefficients; the limit is "
-                f"{MOST_COEFFICIENTS}. A column of many groups belongs in (1 | column), and a "
-                "column of numbers must hold nothing but numbers."
-            )
-        scaled = self.matrix / np.linalg.norm(self.matrix, axis=0).clip(1e-300)
-        independent = np.abs(np.diag(np.linalg.qr(scaled, mode="r"))) > 1e-9
-        independent = np.pad(independent, (0, len(self.names) - len(independent)))
-        for column in np.flatnonzero(~independent)[:1]:
-            weights = np.linalg.lstsq(scaled[:, :column], scaled[:, column])[0]
-            others = [self.names[k] for k in np.flatnonzero(np.abs(weights) > 1e-6)]
-            why = f"is collinear with {', '.join(others)}" if others else "is zero in every row"
-            raise InputError(
-                f"{self.option}: {self.names[column]} {why}, so the data cannot tell its effect. "
-                "Drop one term, or make a grouping column a varying intercept, (1 | column)."
-            )
+    def _columns(self, values: Values, part: Node, is_full: bool) -> tuple[list[str], Array]:
+        if part in self._categories:
+            codes, levels, reference = values.category(part)
+            kept = [k for k in range(len(levels)) if is_full or k != reference]
+            return [f"{part}[{levels[k]}]" for k in kept], codes[:, None] == kept
+        numbers = values.numbers(part)
+        width = numbers.shape[1]
+        return [f"{part}[{k}]" for k in range(width)] if width > 1 else [str(part)], numbers
+
+
+def _offsets_apart(terms: tuple[Term, ...]) -> tuple[list[Call], list[Term]]:
+    offsets, others = [], []
+    for term in terms:
+        for part in term.parts:
+            if not columns_in(part):
+                raise FormulaError(f"{part} uses no column. Leave it out.")
+        match term.parts:
+            case (Call("offset") as call,):
+                offsets.append(call)
+            case _:
+                others.append(term)
+    if not others:
+        has = "nothing but an offset" if offsets else "no term outside brackets"
+        raise FormulaError(f"it has {has}. Remove the 0.")
+    return offsets, others
+
+
+def _factor(varying: Varying, rows: pd.DataFrame, saved: Mapping[str, list[str]]) -> Factor:
+    parts = varying.group.parts
+    if varying.terms != (INTERCEPT,) or not all(isinstance(part, Column) for part in parts):
+        plain = ":".join(name for part in parts for name in sorted(columns_in(part)))
+        raise FormulaError(f"only intercepts can vary, and by plain columns. Write (1 | {plain}).")
+    columns = tuple(map(str, parts))
+    levels = saved.get(str(varying.group)) or keys(rows, columns).unique().sort_values()
+    if len(levels) < 2:
+        raise FormulaError(f"{varying.group} has only one group. Leave it out.")
+    return Factor(columns, pd.Index(levels))
+
+
+def _require_independent(names: list[str], matrix: Array) -> None:
+    for name in (name for name in names if names.count(name) > 1):
+        raise FormulaError(f"two coefficients would be called {name}. Rename the column.")
+    scaled = matrix / np.abs(matrix).max(0).clip(1e-300)  # or the squares could overflow
+    scaled /= np.linalg.norm(scaled, axis=0).clip(1e-300)
+    independent = np.abs(np.diag(np.linalg.qr(scaled, mode="r"))) > 1e-9
+    independent = np.pad(independent, (0, len(names) - len(independent)))
+    for column in np.flatnonzero(~independent)[:1]:
+        weights = np.linalg.lstsq(scaled[:, :column], scaled[:, column])[0]
+        others = [names[k] for k in np.flatnonzero(np.abs(weights) > 1e-6)]
+        why = f"is collinear with {', '.join(others)}" if others else "is zero in every row"
+        raise FormulaError(
+            f"{names[column]} {why}, so the data cannot tell its effect. "
+            "Drop one term, or make a grouping column a varying intercept, (1 | column)."
+        )

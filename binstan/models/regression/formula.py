@@ -1,70 +1,174 @@
-"""The text of a formula: parsed by formulae, and held to a short list of functions."""
+"""A formula as a list of terms: what +, -, :, *, / and ** mean outside a function."""
 
-import re
 from collections.abc import Iterator
-from typing import Any
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import combinations
 
-import numpy as np
-from formulae.parser import Parser
-from formulae.resolver import Resolver
-from formulae.scanner import Scanner
-from formulae.terms.call_resolver import LazyCall
+from binstan import spelling
+from binstan.errors import InputError
+from binstan.models.regression import syntax
+from binstan.models.regression.syntax import Call, Column, Constant, FormulaError, Node, Operation
 
-from binstan.errors import InputError, did_you_mean
-
-ELEMENTWISE = {"log": np.log, "log1p": np.log1p, "exp": np.exp, "sqrt": np.sqrt, "abs": np.abs}
-CATEGORICAL = ("C", "T")
-FUNCTIONS = (*ELEMENTWISE, *CATEGORICAL, "I", "center", "scale", "poly", "bs", "offset")
-EXAMPLE = "Write it as '~ age + sex + (1 | region)', with backticks around a name that has spaces."
+MOST_COEFFICIENTS = 500
+TOO_MANY = (
+    f"it has more than the limit of {MOST_COEFFICIENTS} coefficients. A column of many groups "
+    "belongs in (1 | column), and a column of numbers must hold nothing but numbers."
+)
 
 
-def parse(formula: str, option: str) -> Any:
-    """formulae's description of the terms, none of which has been evaluated."""
-    left, _, right = formula.rpartition("~")
-    if left.strip():
-        raise InputError(
-            f"{option} {formula!r}: leave out what stands before the ~. The outcome is the "
-            f"table's bins; name their column with --bins {left.strip()}."
-        )
-    if _has_open_backtick(right):
-        raise InputError(f"{option} {formula!r} has a backtick that is not closed. {EXAMPLE}")
+@dataclass(frozen=True)
+class Term:
+    """A product of columns and calls. Their order shows in names, but a:b is b:a."""
+
+    parts: tuple[Node, ...] = field(compare=False)
+    members: frozenset[Node]
+
+    @classmethod
+    def of(cls, *parts: Node) -> "Term":
+        return cls(tuple(dict.fromkeys(parts)), frozenset(parts))
+
+    def __str__(self) -> str:
+        return ":".join(map(str, self.parts)) or "1"
+
+
+@dataclass(frozen=True)
+class Varying:
+    """(terms | group). The terms hold the intercept unless a 0 takes it out."""
+
+    terms: tuple[Term, ...]
+    group: Term
+
+
+@dataclass(frozen=True)
+class Formula:
+    terms: tuple[Term, ...]
+    varying: tuple[Varying, ...]
+
+    @property
+    def columns(self) -> list[str]:
+        inner = (term for varying in self.varying for term in (*varying.terms, varying.group))
+        parts = (part for term in (*self.terms, *inner) for part in term.parts)
+        return sorted({name for part in parts for name in syntax.columns_in(part)})
+
+
+INTERCEPT = Term.of()
+_NO_INTERCEPT = Term.of(Constant(0, "0"))
+_Sum = list[Term | Varying]
+
+
+@contextmanager
+def located(formula: str, option: str) -> Iterator[None]:
+    """Put the option and its formula before any problem with it."""
+    place = spelling.option(option.removeprefix("--"), formula)
     try:
-        parser = Parser(Scanner(f"binstan_outcome ~ {right}").scan())
-        description = Resolver(parser.parse()).resolve()
-    except Exception as error:  # the parser has no error class of its own
-        problem = str(error).rstrip(".")
-        raise InputError(f"{option} {formula!r} cannot be read: {problem}. {EXAMPLE}") from None
-    if not parser.at_end():  # formulae would drop the rest, as of `~ age + 1 | region`
-        rest = parser.peek().lexeme
-        raise InputError(f"{option} {formula!r} cannot be read from {rest!r} on. {EXAMPLE}")
-    description.response = None
-    # formulae follows a dotted name to any Python object, and saved runs and specs get passed on.
-    for name in (call.callee for call in calls(description) if call.callee not in FUNCTIONS):
-        raise InputError(
-            f"{option} {formula!r}: there is no function {name!r}.{did_you_mean(name, FUNCTIONS)} "
-            f"The functions are {', '.join(FUNCTIONS)}."
-        )
-    return description
+        yield
+    except FormulaError as error:
+        raise InputError(f"{place}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{place}: it is too long or too deeply nested. Simplify it.") from None
 
 
-def columns_of(description: Any) -> list[str]:
-    return sorted(description.var_names - {""})  # formulae's name for a constant, as in x**2
+def parse(formula: str, option: str) -> Formula:
+    with located(formula, option):
+        left, right = syntax.sides(formula)
+        if left:
+            raise FormulaError(
+                "leave out what stands before the ~. The outcome is the table's bins; name their "
+                f"column with {spelling.option('bins', left.strip('`'))}."
+            )
+        items = _after([INTERCEPT], syntax.tree(right))
+    return Formula(
+        tuple(item for item in items if isinstance(item, Term) and item != _NO_INTERCEPT),
+        tuple(item for item in items if isinstance(item, Varying)),
+    )
 
 
-def calls(description: Any) -> Iterator[LazyCall]:
-    """Every function call outside the varying intercepts, which are never evaluated."""
+def _after(start: _Sum, node: Node) -> _Sum:
+    """A sum that is read from left to right, onto these terms."""
+    match node:
+        case Operation("+", (left, right)):
+            return _plus(_after(start, left), _expanded(right))
+        case Operation("-", (left, right)):
+            return _minus(_after(start, left), _expanded(right))
+        case Operation("+", (right,)):
+            return _after(start, right)
+        case Operation("-", (right,)):
+            return _minus(start, _expanded(right))
+    return _plus(start, _expanded(node))
 
-    def within(node: Any) -> Iterator[LazyCall]:
-        if isinstance(node, LazyCall):
-            yield node
-        for argument in (*getattr(node, "args", ()), *getattr(node, "kwargs", {}).values()):
-            yield from within(argument)
 
-    for term in description.common_terms:
-        for component in getattr(term, "components", ()):
-            yield from within(getattr(component, "call", None))
+def _plus(left: _Sum, right: _Sum) -> _Sum:
+    undone = [_opposite(item) for item in right if item in (INTERCEPT, _NO_INTERCEPT)]
+    items = list(dict.fromkeys([item for item in left if item not in undone] + right))
+    if len(items) > 2 * MOST_COEFFICIENTS:  # before a product of sums takes all the memory
+        raise FormulaError(TOO_MANY)
+    return items
 
 
-def _has_open_backtick(text: str) -> bool:
-    """On which formulae's scanner never returns. A backtick inside quotes does not count."""
-    return "`" in re.sub(r"""`[^`]*`|['"][^'"]*['"]""", "", text)
+def _minus(left: _Sum, right: _Sum) -> _Sum:
+    switched: _Sum = [_opposite(item) for item in right if item in (INTERCEPT, _NO_INTERCEPT)]
+    return _plus([item for item in left if item not in right], switched)
+
+
+def _opposite(item: Term | Varying) -> Term:
+    return _NO_INTERCEPT if item == INTERCEPT else INTERCEPT
+
+
+def _expanded(node: Node) -> _Sum:
+    match node:
+        case Column() | Call():
+            return [Term.of(node)]
+        case Constant(value) if value in (0, 1):
+            return [INTERCEPT if value else _NO_INTERCEPT]
+        case Operation("+" | "-"):
+            return _after([], node)
+        case Operation(":", (left, right)):
+            return _crossed(_factors(left), _factors(right))
+        case Operation("*", (left, right)):
+            first, second = _factors(left), _factors(right)
+            return _plus([*first, *second], _crossed(first, second))
+        case Operation("/", (left, right)):
+            outer = _factors(left)
+            return _plus([*outer], _crossed([_joined(*outer)], _factors(right)))
+        case Operation("**", (left, Constant(int(order)))) if order > 0:
+            return _power(_factors(left), order)
+        case Operation("|", (left, right)):
+            terms = [item for item in _after([INTERCEPT], left) if item != _NO_INTERCEPT]
+            if terms and all(isinstance(term, Term) for term in terms):
+                varied = tuple(term for term in terms if isinstance(term, Term))
+                return [Varying(varied, group) for group in _factors(right)]
+            raise FormulaError(f"({node}) has no term that can vary. Write (1 | {right}).")
+    raise _not_a_term(node)
+
+
+def _factors(node: Node) -> list[Term]:
+    """Terms that can be multiplied."""
+    items = _expanded(node)
+    terms = [x for x in items if isinstance(x, Term) and x not in (INTERCEPT, _NO_INTERCEPT)]
+    if not terms or terms != items:
+        raise _not_a_term(node)
+    return terms
+
+
+def _not_a_term(node: Node) -> FormulaError:
+    return FormulaError(
+        f"{node} cannot stand there as a term. Arithmetic goes inside I(), as in I(age + 2); "
+        "0, 1 and (1 | group) are only added or taken away; and a column's name may need backticks."
+    )
+
+
+def _joined(*terms: Term) -> Term:
+    return Term.of(*(part for term in terms for part in term.parts))
+
+
+def _crossed(left: list[Term], right: list[Term]) -> _Sum:
+    return _plus([], [_joined(first, second) for first in left for second in right])
+
+
+def _power(terms: list[Term], order: int) -> _Sum:
+    """All interactions of up to `order` terms."""
+    items: _Sum = [*terms]
+    for size in range(2, min(order, len(terms)) + 1):
+        items = _plus(items, [_joined(*chosen) for chosen in combinations(terms, size)])
+    return items
