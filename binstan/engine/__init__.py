@@ -1,7 +1,7 @@
 """The toolchain, the compile cache and every run of CmdStan."""
 
 from binstan.engine.checkup import doctor
-from binstan.engine.evaluation import evaluate, log_density
+from binstan.engine.evaluation import evaluate, generate, log_density, simulate
 from binstan.engine.optimization import Laplace, Optimum, laplace, optimize
 from binstan.engine.programs import Program, builtin, compile_program, compile_sources, precompile
 from binstan.engine.sampling import Samples, sample
@@ -19,10 +19,12 @@ __all__ = [
     "compile_sources",
     "doctor",
     "evaluate",
+    "generate",
     "laplace",
     "log_density",
     "optimize",
     "precompile",
     "read_sources",
     "sample",
+    "simulate",
 ]

@@ -3,25 +3,50 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from binstan.engine.files import Array, Data, by_name, read_rows, write_json
-from binstan.engine.job import job
+from binstan.engine.files import SIG_FIGS, Array, Data, by_name, read_rows, write_json
+from binstan.engine.job import Job, job
 from binstan.engine.programs import Program
 
-_ONE_ITERATION = (
-    *("method=sample", "num_samples=1", "num_warmup=0"),
-    *("adapt", "engaged=0", "algorithm=fixed_param"),
-)
+_NO_SAMPLER = ("num_warmup=0", "adapt", "engaged=0", "algorithm=fixed_param")
+
+
+def simulate(
+    program: Program,
+    data: Data,
+    *,
+    draws: int,
+    seed: int = 0,
+    digits: int = SIG_FIGS,
+    timeout: float | None = None,
+) -> dict[str, Array]:
+    """The generated quantities (draw, ...) of a program that has no parameters."""
+    with job(program, data, timeout, digits) as this:
+        return _values(this, ("method=sample", f"num_samples={draws}", *_NO_SAMPLER), seed)
 
 
 def evaluate(program: Program, data: Data, *, timeout: float | None = None) -> dict[str, Array]:
-    """The generated quantities of a program that has no parameters."""
+    """One draw of `simulate`."""
+    found = simulate(program, data, draws=1, timeout=timeout)
+    return {name: values[0] for name, values in found.items()}
+
+
+def generate(
+    program: Program, data: Data, z: Array, *, seed: int, timeout: float | None = None
+) -> dict[str, Array]:
+    """The generated quantities at each row of z, for a program whose parameter is the vector z."""
     with job(program, data, timeout) as this:
-        console = this.check(*_ONE_ITERATION, output="values.csv")
-        # When generated quantities throw, CmdStan writes NaN for them and still exits with 0.
-        if "Exception:" in console:
-            raise this.failure(console)
-        header, rows = read_rows(this.folder / "values.csv")
-    return by_name(header, rows[0])[0]
+        file = this.folder / "z.csv"
+        header = ",".join(["lp__", *(f"z.{d + 1}" for d in range(z.shape[1]))])
+        np.savetxt(file, np.pad(z, [(0, 0), (1, 0)]), "%.17g", ",", header=header, comments="")
+        return _values(this, ("method=generate_quantities", f"fitted_params={file}"), seed)
+
+
+def _values(this: Job, method: tuple[str, ...], seed: int) -> dict[str, Array]:
+    console = this.check(*method, output="values.csv", seed=seed)
+    # When generated quantities throw, CmdStan writes NaN for them and still exits with 0.
+    if "Exception:" in console:
+        raise this.failure(console)
+    return by_name(*read_rows(this.folder / "values.csv"))[0]
 
 
 def log_density(

@@ -24,6 +24,7 @@ class Job:
     folder: Path
     timeout: float | None
     started: float
+    digits: int = SIG_FIGS  # of each number that Stan writes
 
     @property
     def data_file(self) -> Path:
@@ -42,7 +43,7 @@ class Job:
         command = [
             str(self.program.exe),
             *("data", f"file={self.data_file}", "random", f"seed={seed}"),
-            *("output", f"file={self.folder / output}", f"sig_figs={SIG_FIGS}", "refresh=0"),
+            *("output", f"file={self.folder / output}", f"sig_figs={self.digits}", "refresh=0"),
             *arguments,
         ]
         try:
@@ -81,9 +82,11 @@ class Job:
 
 
 @contextmanager
-def job(program: Program, data: Data, timeout: float | None = None) -> Iterator[Job]:
+def job(
+    program: Program, data: Data, timeout: float | None = None, digits: int = SIG_FIGS
+) -> Iterator[Job]:
     with tempfile.TemporaryDirectory(prefix="binstan-") as folder:
-        this = Job(program, Path(folder).absolute(), timeout, time.monotonic())
+        this = Job(program, Path(folder).absolute(), timeout, time.monotonic(), digits)
         write_json(this.data_file, data)
         yield this
 

@@ -9,7 +9,8 @@ import numpy as np
 from binstan.engine.files import Array, Data, by_name, read_rows, write_json
 from binstan.engine.job import Job, job
 from binstan.engine.programs import Program
-from binstan.errors import FitError
+from binstan.errors import FitError, NoPeakError
+from binstan.spelling import option
 
 # Stan's Newton method is not among these: it overshoots, accepts a NaN and then reports success.
 _OPTIMISERS = (
@@ -41,6 +42,8 @@ class Laplace:
     draws: dict[str, Array]
     log_p: Array
     log_q: Array
+    gradient: Array  # at the optimum, on the unconstrained scale
+    hessian: Array
 
 
 def optimize(
@@ -73,12 +76,13 @@ def laplace(
         method = _laplace_method(this, optimum.values, jacobian, draws)
         this.check(*method, output="laplace.csv", seed=seed)
         variables, extras = by_name(*read_rows(this.folder / "laplace.csv"))
-        if not _is_peak(_curvature(this)[1]):
-            raise FitError(
+        gradient, hessian = _curvature(this)
+        if not _is_peak(hessian):
+            raise NoPeakError(
                 f"The log density of {program.main} has no peak where the optimiser stopped, so "
-                "it has no normal approximation there. Use --method nuts."
+                f"it has no normal approximation there. Use {option('method', 'nuts')}."
             )
-    return Laplace(optimum, variables, extras["log_p"], extras["log_q"])
+    return Laplace(optimum, variables, extras["log_p"], extras["log_q"], gradient, hessian)
 
 
 def _find_mode(this: Job, jacobian: bool, seed: int, inits: Data | None) -> Optimum:

@@ -48,20 +48,26 @@ def sample(
     warmup: int = 1000,
     draws: int = 1000,
     adapt_delta: float = 0.8,
+    step_size: float | None = None,
+    init_radius: float = 2.0,
+    digits: int = SIG_FIGS,
     parallel_chains: int | None = None,
     timeout: float | None = None,
 ) -> Samples:
-    """Run NUTS. `timeout` covers all chains together."""
+    """Run NUTS. A `step_size` turns adaptation off. `timeout` covers all chains together."""
     if not program.parameters:
         raise InputError(f"{program.main} has nothing to sample. Declare a parameter in it.")
+    adapts = warmup > 0 and step_size is None
     options = {
         "seed": int(seed),
         "iter_warmup": warmup,
         "iter_sampling": draws,
-        "adapt_engaged": warmup > 0,
-        "adapt_delta": adapt_delta if warmup else None,
+        "adapt_engaged": adapts,
+        "adapt_delta": adapt_delta if adapts else None,
+        "step_size": step_size,
+        "inits": init_radius,
     }
-    with job(program, data, timeout) as this, _restoring("STAN_NUM_THREADS"):
+    with job(program, data, timeout, digits) as this, _restoring("STAN_NUM_THREADS"):
         results = _run_chains(this, chains, parallel_chains or os.cpu_count() or 1, options)
     variables, extras = by_name(results[0][0], np.stack([rows for _, rows in results]))
     stats: dict[str, NDArray[Any]] = {
@@ -106,7 +112,7 @@ def _run_chain(this: Job, model: Any, number: int, options: dict[str, Any]) -> t
             chains=1,
             chain_ids=[number],
             output_dir=folder,
-            sig_figs=SIG_FIGS,
+            sig_figs=this.digits,
             refresh=1_000_000,
             show_progress=False,
             **options,
