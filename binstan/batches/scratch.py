@@ -10,13 +10,15 @@ from pathlib import Path
 import psutil
 from filelock import FileLock
 
+from binstan.engine.settings import temporary_dir
+
 PREFIX = "binstan-batch-"
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     _clear_abandoned()
-    folder = Path(tempfile.mkdtemp(prefix=PREFIX)).absolute()
+    folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=temporary_dir()))
     try:
         with FileLock(folder / "lock"):
             (folder / "locked").touch()
@@ -38,7 +40,7 @@ def clear(folder: Path) -> None:
 
 def _clear_abandoned() -> None:
     """After a batch whose processes were all killed at once."""
-    for folder in Path(tempfile.gettempdir()).absolute().glob(f"{PREFIX}*"):
+    for folder in temporary_dir().glob(f"{PREFIX}*"):
         with suppress(OSError):  # another user's, or locked and so still in use
             if not folder.is_symlink() and (folder / "locked").exists():
                 with FileLock(folder / "lock", timeout=0):

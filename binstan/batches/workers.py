@@ -15,13 +15,15 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import psutil
-from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
 
 from binstan.batches.options import WorkerOptions
 from binstan.batches.scratch import clear, scratch_folder
+from binstan.engine.limits import side_by_side
+from binstan.engine.processes import tidy_termination
 
 log = logging.getLogger("binstan")
+MEMORY_PER_WORKER = 4e8  # Python with its libraries, and the runs of Stan
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
@@ -46,13 +48,13 @@ class Workers(Protocol):
 @contextmanager
 def start_workers(options: WorkerOptions) -> Iterator[Workers]:
     workers: Workers
-    with scratch_folder() as scratch:
+    with tidy_termination(), scratch_folder() as scratch:
         if options.scheduler:
             from binstan.batches.cluster import Cluster
 
             workers = Cluster(options.scheduler, scratch)
         else:
-            workers = Processes(options.workers or cpu_count(), scratch)
+            workers = Processes(options.workers or side_by_side(MEMORY_PER_WORKER), scratch)
         with closing(workers):
             yield workers
 
@@ -123,6 +125,8 @@ def _set_up(parent: int, folder: Path, verbose: bool) -> None:
         os.setsid()
     else:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Ended alone, it must die like any worker; a SystemExit would travel back and end the batch.
+    signal.signal(signal.SIGTERM, lambda number, _: os._exit(128 + number))
     tempfile.tempdir = str(folder)
     threading.Thread(target=_follow, args=(parent, folder.parent), daemon=True).start()
     if verbose:  # of all that a fit logs, only a compile explains a pause

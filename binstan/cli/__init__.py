@@ -6,7 +6,8 @@ import sys
 import typer
 
 from binstan.cli import commands
-from binstan.cli.output import FAILED, USAGE, note
+from binstan.cli.output import FAILED, USAGE, note, spare_narrow_terminals
+from binstan.engine.processes import tidy_termination
 from binstan.errors import BinstanError, FitError
 from binstan.spelling import as_flags
 
@@ -24,12 +25,13 @@ for command in commands.COMMANDS:
 
 
 def main() -> None:
+    spare_narrow_terminals()
     logger = logging.getLogger("binstan")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:
-        with as_flags():
+        with as_flags(), tidy_termination():
             app(prog_name="binstan")
     except (BinstanError, OSError) as error:
         note(f"Error: {error}")

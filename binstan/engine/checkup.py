@@ -1,20 +1,30 @@
-"""What `binstan doctor` reports. It downloads nothing and changes nothing."""
+"""What `binstan doctor` reports. It downloads nothing and keeps nothing."""
 
+import logging
 import os
 import platform
 import subprocess
+import sys
 from importlib import metadata
 from pathlib import Path
 
+from binstan.engine import limits
+from binstan.engine.condarc import route
+from binstan.engine.evaluation import evaluate
+from binstan.engine.programs import NEEDS_SDK, trial_program
 from binstan.engine.settings import STAN_DIR, cache_dir, cache_problem, download_forbidden
 from binstan.engine.toolchain import DOWNLOAD, Toolchain, candidates
+from binstan.errors import BinstanError
 
+log = logging.getLogger("binstan")
 Finding = tuple[str, str, bool]
 
 _PACKAGES = (
     *("binstan", "cmdstanpy", "py-rattler", "numpy", "scipy", "pandas", "xarray"),
     *("arviz-base", "arviz-stats", "arviz-plots", "matplotlib"),
 )
+_TRIAL = "data { real s; } generated quantities { real s_out = s; }"
+_TRIAL_DATA = {"s": 0.1}
 
 
 def doctor() -> list[Finding]:
@@ -24,6 +34,8 @@ def doctor() -> list[Finding]:
         ("Python", python, True),
         *map(_package, _PACKAGES),
         ("Stan files", str(STAN_DIR), any(STAN_DIR.glob("models/*.stan"))),
+        ("Limits", f"{limits.cores()} cores, {limits.free_memory() / 1e9:.1f} GB free", True),
+        *([_sdk()] if sys.platform == "darwin" else []),
         *_cmdstan(),
         _cache(),
     ]
@@ -44,11 +56,37 @@ def _cmdstan() -> list[Finding]:
                 *skipped,
                 ("CmdStan", f"{found.version} in {found.root}", True),
                 _compiler(found),
+                _trial(found),
             ]
         skipped.append(("Passed over", f"{found.root}: {problem}", True))
     if download_forbidden():
         return [*skipped, ("CmdStan", "none; BINSTAN_NO_DOWNLOAD forbids the download", False)]
-    return [*skipped, ("CmdStan", f"none yet; the first fit downloads {DOWNLOAD}", True)]
+    return [*skipped, ("CmdStan", f"none yet; the first fit downloads {DOWNLOAD}", True), _source()]
+
+
+def _source() -> Finding:
+    try:
+        return "Downloads", f"from {route()}", True
+    except BinstanError as error:
+        return "Downloads", str(error), False
+
+
+def _sdk() -> Finding:
+    try:
+        return "SDK", subprocess.check_output(["xcrun", "--show-sdk-path"], text=True).strip(), True
+    except (OSError, subprocess.CalledProcessError):
+        return "SDK", NEEDS_SDK, False
+
+
+def _trial(toolchain: Toolchain) -> Finding:
+    log.info("Compiling a small program as a trial; this can take a minute")
+    try:
+        with trial_program({"trial.stan": _TRIAL}, "trial.stan", toolchain) as program:
+            answer = evaluate(program, _TRIAL_DATA, timeout=60)["s_out"]
+    except (BinstanError, OSError) as error:
+        return "Trial", str(error), False
+    is_right = bool(answer == _TRIAL_DATA["s"])
+    return "Trial", "a program compiled and ran" + ", but wrongly" * (not is_right), is_right
 
 
 def _compiler(toolchain: Toolchain) -> Finding:

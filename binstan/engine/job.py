@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from binstan.engine.files import SIG_FIGS, Data, write_json
-from binstan.engine.processes import child
+from binstan.engine.processes import child, tidy_termination
 from binstan.engine.programs import Program, is_builtin
+from binstan.engine.settings import temporary_dir
 from binstan.errors import BinstanError, FitError, InputError, SetupError
 
 _BAD_DATA = re.compile(r"processing stage=data initialization|binstan_model: \S+ is ")
@@ -85,8 +86,11 @@ class Job:
 def job(
     program: Program, data: Data, timeout: float | None = None, digits: int = SIG_FIGS
 ) -> Iterator[Job]:
-    with tempfile.TemporaryDirectory(prefix="binstan-") as folder:
-        this = Job(program, Path(folder).absolute(), timeout, time.monotonic(), digits)
+    with (
+        tidy_termination(),
+        tempfile.TemporaryDirectory(prefix="binstan-", dir=temporary_dir()) as folder,
+    ):
+        this = Job(program, Path(folder), timeout, time.monotonic(), digits)
         write_json(this.data_file, data)
         yield this
 

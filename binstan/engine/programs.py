@@ -7,18 +7,19 @@ import os
 import platform
 import shutil
 import subprocess
+import sys
 import tempfile
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import psutil
 from filelock import FileLock
 
-from binstan.engine.processes import child
+from binstan.engine.limits import side_by_side
+from binstan.engine.processes import child, tidy_termination
 from binstan.engine.settings import STAN_DIR, cache_dir, prepare_cache
 from binstan.engine.sources import read_sources, write_sources
 from binstan.engine.toolchain import EXE, Toolchain, ensure_toolchain
@@ -26,7 +27,7 @@ from binstan.errors import InputError, SetupError
 
 log = logging.getLogger("binstan")
 
-MAKE_FLAGS = ("CXXFLAGS_OPTIM=-fno-stack-protector -fno-semantic-interposition",)
+NEEDS_SDK = "On macOS the compiler needs Apple's SDK: run `xcode-select --install`."
 _MEMORY_PER_COMPILE = 3e9
 
 
@@ -52,7 +53,17 @@ def compile_program(path: str | os.PathLike[str]) -> Program:
 
 def compile_sources(sources: Mapping[str, str], main: str) -> Program:
     """Compile from the result of `read_sources`, which may come from another machine."""
-    return _compile(dict(sources), main, threading.Event())
+    with tidy_termination():
+        return _compile(dict(sources), main, threading.Event())
+
+
+@contextmanager
+def trial_program(sources: dict[str, str], main: str, toolchain: Toolchain) -> Iterator[Program]:
+    """Compiled afresh and not kept, to show that the toolchain works today."""
+    with tidy_termination(), tempfile.TemporaryDirectory(dir=prepare_cache("temporary")) as name:
+        folder = Path(name, "trial")
+        _build(sources, main, toolchain, folder, threading.Event())
+        yield _built(sources, main, toolchain, folder)
 
 
 _builtins: dict[str, Program] = {}
@@ -69,9 +80,9 @@ def precompile(names: Iterable[str]) -> None:
     if not paths:
         return
     ensure_toolchain()
-    affordable = int(psutil.virtual_memory().available / _MEMORY_PER_COMPILE)
+    most = side_by_side(_MEMORY_PER_COMPILE) if len(paths) > 1 else 1
     stop = threading.Event()
-    with ThreadPoolExecutor(max(1, min(os.cpu_count() or 1, affordable))) as pool:
+    with tidy_termination(), ThreadPoolExecutor(most) as pool:
         try:
             jobs = {p.stem: pool.submit(_compile, read_sources(p), p.name, stop) for p in paths}
             for name, job in jobs.items():
@@ -97,13 +108,18 @@ def _compile(sources: dict[str, str], main: str, stop: threading.Event) -> Progr
     if not _is_whole(folder):
         with FileLock(prepare_cache() / f"{key}.lock"):
             if not _is_whole(folder):
+                log.info("Compiling %s; this happens once and can take a minute", main)
                 _build(sources, main, toolchain, folder, stop)
+    return _built(sources, main, toolchain, folder)
+
+
+def _built(sources: dict[str, str], main: str, toolchain: Toolchain, folder: Path) -> Program:
     info = json.loads((folder / "info.json").read_bytes())
     return Program(
         exe=folder / f"model{EXE}",
         main=main,
         sources=sources,
-        key=key,
+        key=folder.name,
         cmdstan_version=toolchain.version,
         inputs=tuple(info["inputs"]),
         parameters=tuple(info["parameters"]),
@@ -114,7 +130,7 @@ def _compile(sources: dict[str, str], main: str, stop: threading.Event) -> Progr
 
 def _key(sources: dict[str, str], main: str, toolchain: Toolchain) -> str:
     # The executable finds its libraries by absolute path, so the toolchain's place counts too.
-    build = [toolchain.version, str(toolchain.root), toolchain.local_settings, MAKE_FLAGS]
+    build = [toolchain.version, str(toolchain.root), toolchain.local_settings, toolchain.flags]
     text = json.dumps([sources, main, build, platform.machine()], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:20]
 
@@ -136,7 +152,6 @@ def _build(
         write_sources(sources, source)
         _stanc(toolchain, source, main, f"--o={scratch / 'model.hpp'}")
         (result / "info.json").write_bytes(_stanc(toolchain, source, main, "--info"))
-        log.info("Compiling %s; this happens once and can take a minute", main)
         _make(toolchain, scratch / f"model{EXE}", main, stop)
         for file in (scratch / f"model{EXE}", *toolchain.windows_libraries()):
             shutil.copy(file, result)
@@ -154,7 +169,7 @@ def _stanc(toolchain: Toolchain, source: Path, main: str, action: str) -> bytes:
 
 
 def _make(toolchain: Toolchain, exe: Path, main: str, stop: threading.Event) -> None:
-    command = toolchain.make_command(*MAKE_FLAGS, exe.as_posix())
+    command = toolchain.make_command(exe.as_posix())
     env = toolchain.environment() | {"TMPDIR": str(exe.parent)}
     transcript = exe.with_name("make.log")
     with (
@@ -173,4 +188,5 @@ def _make(toolchain: Toolchain, exe: Path, main: str, stop: threading.Event) -> 
             f"The C++ compiler failed on {main}, using the CmdStan in {toolchain.root}:\n"
             + "\n".join(line[:300] for line in telling)
             + "\nA compile needs up to 3 GB of memory. `binstan doctor` checks the set-up."
+            + f" {NEEDS_SDK}" * (sys.platform == "darwin")
         )

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from binstan.engine.files import SIG_FIGS, Array, Data, by_name, read_rows
 from binstan.engine.job import Job, job
+from binstan.engine.limits import cores
 from binstan.engine.processes import kill_children_using
 from binstan.engine.programs import Program
 from binstan.errors import InputError
@@ -68,7 +69,7 @@ def sample(
         "inits": init_radius,
     }
     with job(program, data, timeout, digits) as this, _restoring("STAN_NUM_THREADS"):
-        results = _run_chains(this, chains, parallel_chains or os.cpu_count() or 1, options)
+        results = _run_chains(this, chains, parallel_chains or cores(), options)
     variables, extras = by_name(results[0][0], np.stack([rows for _, rows in results]))
     stats: dict[str, NDArray[Any]] = {
         new: extras[old].astype(kind) for old, (new, kind) in _STATS.items() if old in extras

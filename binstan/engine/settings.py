@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 from pathlib import Path
 
 import platformdirs
@@ -17,6 +18,12 @@ STAN_DIR = _PACKAGE / "stan" if (_PACKAGE / "stan").is_dir() else _PACKAGE.paren
 def cache_dir() -> Path:
     chosen = os.environ.get("BINSTAN_CACHE") or platformdirs.user_cache_dir("binstan", False)
     return Path(chosen).expanduser().resolve()
+
+
+def temporary_dir() -> Path:
+    """Where Stan's files go. CmdStan takes a name with a comma for a list of files."""
+    folder = Path(tempfile.gettempdir()).resolve()
+    return prepare_cache("temporary") if "," in str(folder) else folder
 
 
 def download_forbidden() -> bool:
@@ -37,10 +44,10 @@ def cache_problem() -> str | None:
     return None
 
 
-def prepare_cache() -> Path:
-    """Make the folder for compiled programs."""
+def prepare_cache(name: str = "programs") -> Path:
+    """Make a folder in the cache."""
     if problem := cache_problem():
         raise SetupError(problem)
-    programs = cache_dir() / "programs"
-    programs.mkdir(parents=True, exist_ok=True)
-    return programs
+    folder = cache_dir() / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder

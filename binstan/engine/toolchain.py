@@ -9,17 +9,28 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from binstan.engine.processes import child
+from binstan.engine.condarc import route, without_secrets
+from binstan.engine.processes import child, tidy_termination
 from binstan.engine.settings import cache_dir, download_forbidden, prepare_cache
 from binstan.errors import SetupError
 
-OLDEST = "2.37"  # cmdstanpy 2 runs nothing older
+# The one that is tested. 2.37 and 2.38 scramble log_prob at several points, without an error.
 PINNED = "2.39"
 DOWNLOAD = f"CmdStan {PINNED} and a C++ compiler from conda-forge (about 210 MB; 1 GB on disk)"
 EXE = ".exe" if os.name == "nt" else ""
 
 _CONDA_BIN = "Library/bin" if os.name == "nt" else "bin"
-_USE_YOUR_OWN = f"set CMDSTAN to the folder of a built CmdStan {OLDEST} or later"
+# What activating an environment puts on the PATH, on any system
+_CONDA_PATH = (
+    "Library/ucrt64/bin",
+    "Library/mingw-w64/bin",
+    "Library/usr/bin",
+    "Library/bin",
+    "bin",
+)
+_CONDA_FLAGS = ("CXXFLAGS_OPTIM=-fno-stack-protector -fno-semantic-interposition",)
+_MARKER = "installed"  # written last, so that an interrupted install is never taken for a whole one
+_USE_YOUR_OWN = f"set CMDSTAN to the folder of a built CmdStan {PINNED}"
 _ACTIVATE = 'for f in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$f"; done; exec "$@"'
 
 
@@ -49,10 +60,8 @@ class Toolchain:
 
     @property
     def compiler(self) -> str | None:
-        if prefix := self.conda_prefix:
-            for pattern in ("*-c++", "*-clang++", "*g++.exe"):
-                for path in (prefix / _CONDA_BIN).glob(pattern):
-                    return str(path)
+        if own := self._conda_compiler():
+            return str(own)
         local = re.search(r"^CXX\s*:?=\s*(\S+)", self.local_settings, re.M)
         default = "clang++" if sys.platform == "darwin" else "g++"
         name = local[1] if local else (os.environ.get("CXX", "").split() or [default])[0]
@@ -62,12 +71,18 @@ class Toolchain:
     def make(self) -> str | None:
         return self._which("make") or self._which("mingw32-make")
 
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """These undo conda's slow hardening. Any other CmdStan is left as it was built, since
+        clang refuses a precompiled header that was made with other flags."""
+        return _CONDA_FLAGS if self.conda_prefix else ()
+
     def problem(self) -> str | None:
         """Why this CmdStan cannot be used, if it cannot. Starts no process."""
         if not (version := self.version):
             return "it holds no CmdStan"
-        if _numbers(version) < _numbers(OLDEST):
-            return f"version {version} is older than {OLDEST}"
+        if _numbers(version)[:2] != _numbers(PINNED):
+            return f"it is version {version}, and binstan is tested only with {PINNED}"
         if not (self.stanc.exists() and any(self.root.glob("src/cmdstan/main*.o"))):
             return "it is not built (run `make build` there)"
         if not (self.compiler and self.make):
@@ -81,13 +96,16 @@ class Toolchain:
             # Flags meant for another compiler would reach this one through its activation scripts.
             for name in ("CC", "CXX", "CFLAGS", "CPPFLAGS", "CXXFLAGS", "LDFLAGS"):
                 env.pop(name, None)
-            folders = [prefix / _CONDA_BIN, prefix / "Library/usr/bin"]
+            # On Windows, naming the compilers is all that those scripts do for a compile.
+            if (own := self._conda_compiler()) and own.suffix == ".exe":
+                env |= {"CXX": own.name, "CC": own.name.replace("g++", "gcc")}
+            folders = [prefix / folder for folder in _CONDA_PATH]
             path = [*(str(f) for f in folders if f.is_dir()), env.get("PATH", os.defpath)]
             env |= {"CONDA_PREFIX": str(prefix), "PATH": os.pathsep.join(path)}
         return env
 
     def make_command(self, *arguments: str) -> list[str]:
-        command = [self.make or "make", *arguments]
+        command = [self.make or "make", *self.flags, *arguments]
         if self.conda_prefix and os.name != "nt":
             return ["bash", "-c", _ACTIVATE, "activate", *command]
         return command
@@ -98,6 +116,12 @@ class Toolchain:
         folder = prefix / _CONDA_BIN if prefix else self.root / "stan/lib/stan_math/lib/tbb"
         names = ("tbb", "libgcc", "libstdc++", "libwinpthread")
         return [dll for name in names for dll in folder.glob(f"{name}*.dll")]
+
+    def _conda_compiler(self) -> Path | None:
+        if not (prefix := self.conda_prefix):
+            return None
+        patterns = ("*-c++", "*-clang++", "*-g++.exe")
+        return next((path for p in patterns for path in (prefix / _CONDA_BIN).glob(p)), None)
 
     def _which(self, name: str) -> str | None:
         return shutil.which(name, path=self.environment().get("PATH"))
@@ -133,7 +157,12 @@ def ensure_toolchain() -> Toolchain:
     print(f"binstan is installing {DOWNLOAD} into {cache_dir()}, once.{skipped}", file=sys.stderr)
     if _marker().exists() and _own().problem():
         _marker().unlink(missing_ok=True)
-    _install()
+    if reason := install(_prefix(), f"cmdstan {PINNED}.*"):
+        raise SetupError(
+            f"Could not install CmdStan from {route()}: {reason}\n"
+            f"Check the network connection, any mirror in .condarc and the free space in "
+            f"{cache_dir()}, then run this again. On a machine that stays offline, {_USE_YOUR_OWN}."
+        )
     if problem := _own().problem():
         raise SetupError(
             f"The CmdStan just installed is unusable: {problem}. Instead, {_USE_YOUR_OWN}."
@@ -141,28 +170,24 @@ def ensure_toolchain() -> Toolchain:
     return _own()
 
 
-def _install() -> None:
-    script = Path(__file__).with_name("download.py")
-    command = [
-        sys.executable,
-        "-P",
-        *map(str, (script, _prefix(), _marker())),
-        f"cmdstan {PINNED}.*",
-    ]
+def install(prefix: Path, spec: str) -> str | None:
+    """Put a package of conda-forge, with all that it needs, in `prefix`; or say why not."""
+    way, script, marker = route(), Path(__file__).with_name("download.py"), prefix / _MARKER
+    command = [sys.executable, "-P", *map(str, (script, prefix, marker, spec, way.patience))]
+    # A mirror's address may hold a password, which a command line would show to all users.
+    env = os.environ | way.environment | {"CHANNEL": way.channel, "PYTHONIOENCODING": "utf-8"}
     reason = "the installer stopped"
-    with child(command, stdout=subprocess.PIPE, text=True) as installer:
+    with (
+        tidy_termination(),
+        child(command, stdout=subprocess.PIPE, env=env, encoding="utf-8") as installer,
+    ):
         for line in installer.stdout or ():
             if line.startswith("error:"):
-                reason = line.removeprefix("error:").strip()
+                reason = without_secrets(line.removeprefix("error:").strip())
             else:
                 print(line, end="", file=sys.stderr)
         installer.wait()
-    if not _marker().exists():
-        raise SetupError(
-            f"Could not install CmdStan from conda-forge: {reason}\n"
-            f"Check the network connection and the free space in {cache_dir()}, then run this "
-            f"again. On a machine that stays offline, {_USE_YOUR_OWN}."
-        )
+    return None if marker.exists() else reason
 
 
 def _prefix() -> Path:
@@ -170,8 +195,7 @@ def _prefix() -> Path:
 
 
 def _marker() -> Path:
-    """Written last, so that an interrupted install is never taken for a whole one."""
-    return _prefix() / "installed"
+    return _prefix() / _MARKER
 
 
 def _own() -> Toolchain:

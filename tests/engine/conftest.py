@@ -10,6 +10,7 @@ import pytest
 from stand_in import make_cmdstan
 
 from binstan import engine
+from binstan.engine import condarc
 from binstan.engine.toolchain import ensure_toolchain
 
 STAN = Path(__file__).with_name("stan")
@@ -41,6 +42,9 @@ def machine(tmp_path, monkeypatch, echo, stanc):
     monkeypatch.setenv("BINSTAN_NO_DOWNLOAD", "1")
     monkeypatch.setenv("CXX", "true")
     monkeypatch.delenv("CMDSTAN", raising=False)
+    for name in [name for name in os.environ if name.startswith(("CONDA", "MAMBA", "XDG_CONFIG"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setattr(condarc, "_SYSTEM", [])
     monkeypatch.setattr(sys, "prefix", str(tmp_path))
     return Machine(tmp_path, echo.exe, stanc)
 

@@ -10,7 +10,8 @@ import pytest
 
 import binstan
 from binstan import engine
-from binstan.engine import programs, sources
+from binstan.engine import sources
+from binstan.engine.toolchain import Toolchain
 from binstan.errors import InputError, SetupError
 
 MAIN = "functions {\n#include lib/f.stan\n}\nparameters { real y; }\nmodel { target += f(y); }\n"
@@ -110,7 +111,7 @@ def test_the_key_follows_sources_includes_flags_and_version(file, machine, cmdst
         lambda: None,
         lambda: file.write_text(MAIN + " "),
         lambda: (file.parent / "lib/f.stan").write_text(FUNCTION.replace("2", "4")),
-        lambda: monkeypatch.setattr(programs, "MAKE_FLAGS", ("O=1",)),
+        lambda: monkeypatch.setattr(Toolchain, "flags", ("O=1",)),
         lambda: makefile.write_text(makefile.read_text().replace("2.39.0", "2.39.1")),
     ]
     for compiles, change in enumerate(changes, 1):
@@ -163,13 +164,15 @@ def package(tmp_path):
     return copy
 
 
-def test_ctrl_c_stops_side_by_side_compiles(machine, cmdstan, package):
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, -2), (signal.SIGTERM, 143)])
+def test_a_signal_stops_side_by_side_compiles(machine, cmdstan, package, number, status):
     (machine.folder / "hold").touch()
     run = machine.start("engine.precompile('ab')", cwd=package.parent)
     machine.wait_for(lambda: machine.count("compiles"))
     descendants = psutil.Process(run.pid).children(recursive=True)
-    run.send_signal(signal.SIGINT)
-    assert "KeyboardInterrupt" in run.communicate(timeout=60)[1]
+    run.send_signal(number)
+    run.communicate(timeout=60)
+    assert run.returncode == status
     machine.wait_for(lambda: all(map(has_ended, descendants)))
     assert folders(machine) == []
 

@@ -1,6 +1,7 @@
 import logging
 import os
 import signal
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -15,6 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from binstan import engine
+from binstan.batches.scratch import scratch_folder
 from binstan.engine import optimization
 from binstan.errors import FitError, InputError, SetupError
 
@@ -178,6 +180,18 @@ class TestEveryMethod:
     def test_explains_a_missing_executable(self, call, gamma, tmp_path):
         with pytest.raises(SetupError, match="Cannot run"):
             call(replace(gamma, exe=tmp_path / "model"), DATA)
+
+
+@pytest.mark.parametrize("name", ["a,b", "a=b 'é\".json"])
+def test_any_temporary_folder_will_do(gamma, machine, monkeypatch, name):
+    (folder := machine.folder / name).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    assert engine.sample(gamma, DATA, seed=1, draws=10).draws["x"].shape == (4, 10, 3)
+    with scratch_folder() as scratch:
+        monkeypatch.setattr(tempfile, "tempdir", str(scratch))  # as in a batch's worker
+        found = engine.laplace(gamma, DATA, jacobian=True, seed=1, draws=5)
+    assert_allclose(found.optimum.values["x"], SHAPE / 2, rtol=1e-7)
+    assert not [*folder.glob("binstan*"), *machine.cache.glob("*/*")]
 
 
 def test_timeouts_leave_nothing(gamma, echo, temp):
