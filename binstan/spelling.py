@@ -1,5 +1,6 @@
 """Options as their reader types them: keywords in Python, flags on the command line."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -30,5 +31,5 @@ def option(name: str, value: object = None) -> str:
         return f"{name}=" if value is None else f"{name}={value!r}"
     if value is None or value is True:
         return flag(name)
-    text = str(value)
-    return f"{flag(name)} {repr(text) if ' ' in text else text}"
+    values = value if isinstance(value, list) else [value]
+    return " ".join(f"{flag(name)} {shlex.quote(str(item))}" for item in values)
