@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,15 @@ import pandas as pd
 from binstan.errors import InputError
 from binstan.reading.numerals import cell_number
 from binstan.reading.options import listed
-from binstan.reading.words import BLANKS, SUPPRESSED
+from binstan.reading.words import BLANKS, NO_NUMBER, SUPPRESSED
+from binstan.spelling import option
 from binstan.tables.numbers import Flags, Floats, Ints
 
 MAX_BYTES = 500_000_000
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 20_000
 TOP = 100  # Headers are looked for in this many rows.
-_SUPPRESSED = re.compile(SUPPRESSED)
+_SUPPRESSED = re.compile(f"{SUPPRESSED}|{NO_NUMBER.pattern}")
 
 
 def limit(size: int, most: int, what: str) -> None:
@@ -89,6 +90,30 @@ class Column:
         return flags[self.codes]
 
 
+class Heading(NamedTuple):
+    """A heading such as Estimate!!Families!!Total!!Less than $10,000, taken apart."""
+
+    stem: tuple[str, ...]  # Which table: ("Families",).
+    label: str
+    measure: str  # What kind of number: "Estimate".
+    is_bin: bool
+
+
+@dataclass(frozen=True)
+class About:
+    """What is known of a file because of the tool or agency that wrote it."""
+
+    options: dict[str, Any] = field(default_factory=dict)  # Where the user gives none.
+    keys: tuple[int, ...] = ()  # Columns that part tables.
+    # What the codes in the row `code_row` stand for, by column. A code without a label is no count.
+    headings: dict[int, Heading] = field(default_factory=dict)
+    code_row: int = 0
+    # What is measured and its unit: by a part of a table's name, if the tables differ in that.
+    variables: dict[str, tuple[str, str]] = field(default_factory=dict)
+    remarks: tuple[str, ...] = ()
+    problem: str = ""  # What to say if no bins are found.
+
+
 @dataclass(frozen=True)
 class Grid:
     columns: list[Column]
@@ -96,6 +121,7 @@ class Grid:
     separator: str = ""
     # Rows that hold a DataFrame's column names. Row numbers start after them.
     names: int = 0
+    about: About = field(default_factory=About)
 
     @property
     def height(self) -> int:
@@ -113,16 +139,16 @@ class Grid:
         """The row as the user counts it."""
         return int(row) + 1 - self.names
 
-    def select(self, option: Any) -> Flags:
-        """The rows that `--rows` allows."""
-        chosen = np.full(self.height, option is None)
-        for part in ",".join(listed(option)).split(",") if option is not None else ():
+    def select(self, rows: Any) -> Flags:
+        """The rows that the option `rows` allows."""
+        chosen = np.full(self.height, rows is None)
+        for part in ",".join(listed(rows)).split(",") if rows is not None else ():
             match = re.fullmatch(r"(\d+)(?:([-:–])(\d*))?", part.replace(" ", ""))
             start = int(match[1]) if match else 0
             stop = int(match[3] or self.height) if match and match[2] else start
             if not 1 <= start <= min(stop, self.height - self.names):
                 raise InputError(
-                    f"--rows cannot be {part!r}. Give rows between 1 and "
+                    f"{option('rows')} cannot be {part!r}. Give rows between 1 and "
                     f"{self.height - self.names}, as in 11-29 or 3-8,12."
                 )
             chosen[start - 1 + self.names : stop + self.names] = True
@@ -151,8 +177,14 @@ def combine(*codes: Ints) -> Ints:
 
 def _renumber(codes: Ints) -> tuple[Ints, Ints]:
     """Codes from 0 in order of appearance, and the old code of each."""
-    # pandas sizes its hash table for all-distinct values, which is slow for a few common ones.
-    return pd.factorize(codes, size_hint=1024)
+    size = int(codes.max(initial=-1)) + 1
+    if size > len(codes):
+        return pd.factorize(codes)
+    first = np.full(size, len(codes))  # Dense codes need no hashing, which is the slow part.
+    np.minimum.at(first, codes, np.arange(len(codes)))
+    used = np.argsort(first)[: np.count_nonzero(first < len(codes))]
+    first[used] = np.arange(len(used))
+    return first[codes], used
 
 
 def first_rows(codes: Ints) -> Ints:

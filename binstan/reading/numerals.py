@@ -8,6 +8,8 @@ from functools import lru_cache
 import numpy as np
 
 from binstan.errors import InputError
+from binstan.reading.words import NO_NUMBER
+from binstan.spelling import option
 
 # Digits with any marks inside them; `numeral` decides whether the marks make sense.
 NUMERAL = r"(?:\d{1,3}(?:[ ']\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|\.\d+)(?:e[-+]?\d{1,3})?"
@@ -18,8 +20,8 @@ _WITH_MARK = {
     ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d+)?(?:e[-+]?\d+)?"),
     ",": re.compile(r"(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?(?:e[-+]?\d+)?"),
 }
-# Agencies flag a number as a break in series, estimated, provisional, unreliable or revised.
-_FLAG = r" ?\*+| ?\[\w\]| ?\([bepur]\)| [bepu]{1,3}| r"
+# Agencies flag a number as a break in series, estimated, provisional, unreliable and so on.
+_FLAG = r" ?\*+| ?\[\w\]| ?\([bdepur]\)| [bdefpu]{1,4}| [inr]"
 _CELL = re.compile(rf"(?:±|\+/-)? ?([-+]?)[$€£¥₹]? ?(-?)({NUMERAL})\.? ?[%$€£]?(?:{_FLAG})?")
 _PLAIN_SIGNS = str.maketrans("\u2212\u2019\u00a0\u202f\u2009", "-'   ")
 
@@ -45,6 +47,8 @@ def numeral(text: str, decimal: str) -> tuple[float, float] | None:
 
 def cell_number(text: str, decimal: str = ".") -> float:
     """The number in a cell, or NaN."""
+    if text[:1] == "-" and NO_NUMBER.fullmatch(text):
+        return math.nan
     if (text.isdecimal() or _USUAL.fullmatch(text)) and len(text) < 300:
         return float(text)
     match = _CELL.fullmatch(text.translate(_PLAIN_SIGNS).lower())
@@ -80,11 +84,12 @@ def shown_marks(texts: Iterable[str]) -> tuple[set[str], str]:
 
 
 def doubt(text: str, place: str) -> InputError:
-    whole, mark = re.sub("[.,]", "", text), "." if "." in text else ","
+    whole = re.sub("[.,]", "", text)
+    mark, other = (".", ",") if "." in text else (",", ".")
     return InputError(
         f"{place}: the file does not show whether {text} is {whole} or "
-        f"{float(text.replace(',', '.')):g}. Give --decimal '{'.' if mark == ',' else ','}' for "
-        f"the first, or --decimal '{mark}' for the second."
+        f"{float(text.replace(',', '.')):g}. Give {option('decimal', other)} for "
+        f"the first, or {option('decimal', mark)} for the second."
     )
 
 

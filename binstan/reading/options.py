@@ -1,8 +1,9 @@
 """The options that say how to read a file. The command line and batch files are built from them."""
 
-from typing import Any, Literal
+import os
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
 Columns = str | int | list[str | int] | None
 NumberOrColumn = float | str | None
@@ -11,6 +12,10 @@ Meaning = str | float | list[float | None]
 
 def _option(description: str) -> Any:
     return Field(default=None, description=description)
+
+
+def _path(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 class ReadOptions(BaseModel):
@@ -32,6 +37,11 @@ class ReadOptions(BaseModel):
     closed: Literal["left", "right"] | None = _option(
         "Which end of a bin holds an edge that two bins share."
     )
+    cumulative: bool = Field(default=False, description="The counts are running totals.")
+    per_bin: bool = Field(default=False, description="The counts are not running totals.")
+    variables: Annotated[str | None, BeforeValidator(_path)] = _option(
+        "File with the label of each Census code: variables.json, or the columns name and label."
+    )
     ignore: str | int | list[str | int] | None = _option("Label to leave out; may be repeated.")
     label: str | list[str] | dict[str | int | float, Meaning] | None = _option(
         "What a label or code means, as 'LABEL=2-50'; may be repeated."
@@ -44,6 +54,9 @@ class ReadOptions(BaseModel):
     weights: str | int | None = _option("Column of weights, where each row is one respondent.")
     margins: Literal["use", "ignore"] = Field(
         default="use", description="Use margins of error to work out the sample size, or not."
+    )
+    margin_level: float | None = Field(
+        default=None, ge=0.5, lt=1, description="Confidence level of the margins of error, as 0.95."
     )
     blanks: Literal["stop", "zero"] = Field(
         default="stop", description="Stop at blank counts and unlisted bins, or read them as zero."

@@ -1,5 +1,6 @@
 """The pipeline: source -> Request -> Layout -> Records -> Tables, or Cells for regression."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,7 +9,9 @@ import pandas as pd
 
 from binstan.errors import InputError
 from binstan.options import validated
+from binstan.reading.agencies import translate
 from binstan.reading.assembly.cells import make_cells
+from binstan.reading.assembly.cumulative import undo_running_totals
 from binstan.reading.assembly.named import NamedTables
 from binstan.reading.assembly.records import Records, read_records
 from binstan.reading.assembly.regressions import make_regressions
@@ -16,8 +19,10 @@ from binstan.reading.assembly.tables import make_tables
 from binstan.reading.labels.meanings import Meanings
 from binstan.reading.layout.finding import find_layout
 from binstan.reading.options import ReadOptions
+from binstan.reading.problems import shorten
 from binstan.reading.request import Request
 from binstan.reading.source.files import load
+from binstan.spelling import option
 from binstan.tables import checks
 from binstan.tables.table import Cells, Table
 
@@ -27,39 +32,67 @@ def read_tables(source: Any, **options: Any) -> NamedTables:
 
     The options are the fields of `ReadOptions`. A table is built when it is looked up, and a
     fault that is only in one table raises InputError then.
+
+    >>> towns = pd.DataFrame({"town": ["Ash", "Elm"], "0-17": [4, 2], "18+": [9, 7]})
+    >>> read_tables(towns)["Elm"].counts
+    array([2., 7.])
     """
     if isinstance(source, Table):
         defaults = ReadOptions().model_dump()
         given = {
-            k: v for k, v in options.items() if not (isinstance(v, str) and v == defaults.get(k))
+            k: v
+            for k, v in options.items()
+            if not (isinstance(v, str | bool) and v == defaults.get(k))
         }
         return NamedTables({source.name: 0}, [source.replace(**given)].__getitem__)
     parsed = validated(ReadOptions, options)
-    return make_tables(_records(source, parsed)).only(parsed.group)
+    tables = make_tables(_records(source, parsed)).only(parsed.group)
+    if tables.empty:
+        names = shorten([repr(name) for name in tables.empty])
+        logging.getLogger("binstan").warning("Left out, as no bin holds a count: %s.", names)
+    return tables
 
 
 def read_table(source: Any, **options: Any) -> Table:
-    """The one table of a source, or the one that `group` names. See `read_tables`."""
+    """The one table of a source, or the one that `group` names. See `read_tables`.
+
+    >>> read_table(pd.DataFrame({"age": ["0-17", "18+"], "count": [4, 9]}))
+    <Table 2 bins, total 13 (age, years)>
+    """
     tables = read_tables(source, **options)
     if len(tables) > 1:
         raise InputError(
-            f"The file holds {len(tables):,} tables: {tables.listing()}. Choose one with --group."
+            f"The file holds {len(tables):,} tables: {tables.listing()}. Choose one with "
+            f"{option('group')}."
         )
     return next(iter(tables.values()))
 
 
 def read_cells(source: Any, covariates: Sequence[str], **options: Any) -> Cells:
-    """The outcome's bins and counts for each combination of these columns."""
+    """The outcome's bins and counts for each combination of these columns.
+
+    >>> people = pd.DataFrame({"sex": ["f", "f", "m"], "visits": ["0-4", "0-4", "5+"]})
+    >>> cells = read_cells(people, ["sex"])
+    >>> list(cells.covariates.sex), cells.table.counts
+    (['f', 'm'], array([2., 1.]))
+    """
     if isinstance(source, Table):
         raise InputError("A Table has no covariates. Give the file or DataFrame that it came from.")
     parsed = validated(ReadOptions, options)
     if parsed.group is not None:
-        raise InputError("--group does not apply to a regression, which reads every group.")
+        raise InputError(
+            f"{option('group')} does not apply to a regression, which reads every group."
+        )
     return make_cells(_records(source, parsed, covariates))
 
 
 def read_regressions(source: Any, covariates: Sequence[str], **options: Any) -> Mapping[str, Cells]:
-    """The cells of each group of `by`, by name; without `by`, those of the whole file."""
+    """The cells of each group of `by`, by name; without `by`, those of the whole file.
+
+    >>> people = pd.DataFrame({"city": ["A", "A", "B"], "age": [20, 30, 40], "y": ["0-4"] * 3})
+    >>> list(read_regressions(people, ["age"], by="city"))
+    ['A', 'B']
+    """
     parsed = validated(ReadOptions, options)
     if parsed.by is None or isinstance(source, Table):
         return {"": read_cells(source, covariates, **options)}
@@ -68,7 +101,7 @@ def read_regressions(source: Any, covariates: Sequence[str], **options: Any) -> 
 
 def read_columns(columns: dict[str, Any], options: dict[str, Any]) -> Table:
     """A table from arrays, each keyed by the option that would name it in a file."""
-    described = {name: options.pop(name, None) for name in ("name", "unit", "variable")}
+    described = {name: options.pop(name, None) for name in ("name", "title", "unit", "variable")}
     if np.ndim(options.get("bin_means", "")):
         columns["bin_means"] = options.pop("bin_means")
     arrays = {name: x if hasattr(x, "dtype") else list(x) for name, x in columns.items()}
@@ -78,12 +111,13 @@ def read_columns(columns: dict[str, Any], options: dict[str, Any]) -> Table:
     if "weights" in arrays:
         arrays["weights"] = checks.floats(arrays["weights"], "weights")
     frame = pd.DataFrame({name: pd.Series(x).array for name, x in arrays.items()})
-    named = {"count": "none", "by": "none"} | {name: name for name in arrays}
+    named = {"count": "none", "by": "none", "per_bin": not options.get("cumulative")} | {
+        name: name for name in arrays
+    }
     return read_table(frame, **(options | named)).replace(**described)
 
 
 def _records(source: Any, options: ReadOptions, covariates: Sequence[str] = ()) -> Records:
     names = tuple(dict.fromkeys(covariates))
-    return read_records(
-        find_layout(Request(load(source, options), options, Meanings(options), names))
-    )
+    request = Request(load(source, options), options, Meanings(options), names)
+    return undo_running_totals(read_records(find_layout(translate(request))))

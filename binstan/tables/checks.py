@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from binstan.errors import InputError
-from binstan.options import flag
+from binstan.spelling import option
 from binstan.tables.numbers import Floats, show
 
 MAX_COUNT = 1e15  # Past this, a float no longer holds every whole number.
@@ -75,10 +75,12 @@ def bounds(lower: Any, upper: Any, bins: int) -> tuple[Floats, Floats]:
 
 def bin_means(data: Any, bins: int) -> Floats:
     if isinstance(data, str) or np.ndim(data) != 1 or len(data) != bins:
-        raise InputError(f"--bin-means needs one number for each of the table's {bins} bins.")
+        raise InputError(
+            f"{option('bin_means')} needs one number for each of the table's {bins} bins."
+        )
     result = floats(data, "bin means")
     if np.isinf(result).any():
-        raise InputError("--bin-means must be finite. Leave an unknown mean blank.")
+        raise InputError(f"{option('bin_means')} must be finite. Leave an unknown mean blank.")
     return result
 
 
@@ -87,13 +89,13 @@ def setting(name: str, value: Any) -> float:
     try:
         number = float(value)
     except (TypeError, ValueError):
-        raise InputError(f"{flag(name)} must be a number here, not {value!r}.") from None
+        raise InputError(f"{option(name)} must be a number here, not {value!r}.") from None
     allowed, need = {
         "mean": (math.isfinite(number), "a finite number"),
         "mean_se": (0 <= number < math.inf, "zero or more"),
     }.get(name, (0 < number <= MAX_COUNT, "above zero and at most 1e15"))
     if not allowed:
-        raise InputError(f"{flag(name)} must be {need}, not {show(number)}.")
+        raise InputError(f"{option(name)} must be {need}, not {show(number)}.")
     return number
 
 
@@ -108,12 +110,13 @@ def changes(options: dict[str, Any], bins: int) -> dict[str, Any]:
         elif name == "bin_means":
             result[name] = bin_means(value, bins)
         elif name == "closed" and value not in ("left", "right"):
-            raise InputError(f"--closed must be left or right, not {value!r}.")
-        elif name in ("closed", "name", "unit", "variable"):
+            raise InputError(f"{option('closed')} must be left or right, not {value!r}.")
+        elif name in ("closed", "name", "title", "unit", "variable"):
             result[name] = str(value)
         else:
             raise InputError(
-                f"{flag(name)} does not apply to a table that is already read. These do: "
-                "--n, --deff, --closed, --mean, --mean-se, --bin-means."
+                f"{option(name)} does not apply to a table that is already read. These do: "
+                f"{option('n')}, {option('deff')}, {option('closed')}, {option('mean')}, "
+                f"{option('mean_se')}, {option('bin_means')}."
             )
     return result

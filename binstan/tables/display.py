@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from binstan.spelling import option
 from binstan.tables.numbers import show
 
 if TYPE_CHECKING:
@@ -19,7 +20,8 @@ def headline(table: Table) -> str:
     what = "values" if (table.lower == table.upper).all() else "bins"
     about = ", ".join(filter(None, [table.variable, table.unit]))
     text = f"{len(table.counts):,} {what}, total {show(table.counts.sum())}"
-    return _printable((f"{table.name}: " if table.name else "") + text + (about and f" ({about})"))
+    name = f"{table.name} ({table.title})" if table.title not in ("", table.name) else table.name
+    return _printable((f"{name}: " if name else "") + text + (about and f" ({about})"))
 
 
 def _printable(text: str) -> str:
@@ -49,7 +51,9 @@ def _whole_numbers(first: float, last: float) -> str:
 def _footnotes(table: Table) -> list[str]:
     lines = []
     if len(table.counts) > MAX_ROWS:
-        lines.append(f"... and {len(table.counts) - MAX_ROWS:,} more; --format csv lists all.")
+        lines.append(
+            f"... and {len(table.counts) - MAX_ROWS:,} more; {option('format', 'csv')} lists all."
+        )
     for label, count, reason in table.left_out:
         held = "" if count is None else f" ({show(count)})"
         lines.append(f"Left out: {label or '(blank)'}{held}: {reason}.")

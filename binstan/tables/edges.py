@@ -51,7 +51,11 @@ def _joint(a: Span, b: Span) -> Joint:
         return "overlap"
     if gap == 0:
         return "shared"
-    if not math.isclose(gap, min(a.high_step, b.low_step), rel_tol=1e-4):
+    step = min(a.high_step, b.low_step)
+    # Weeks and days do not fill a month or a year evenly.
+    if not (
+        gap < 1.5 * step if a.converted or b.converted else math.isclose(gap, step, rel_tol=1e-4)
+    ):
         return "hole"
     return "hole" if (a.high_out or b.low_out) and gap > _NEGLIGIBLE * abs(b.low) else "step"
 
@@ -61,14 +65,10 @@ def _digits(value: float) -> int:
     return len(f"{abs(value):.11e}".partition("e")[0].replace(".", "").rstrip("0"))
 
 
-def _direction(steps: list[tuple[Span, Span]], unit: str) -> Closed:
-    """Whether a gap such as 4|5 closes at the later number (left) or the earlier one (right)."""
-    ranges = [(a.high, b.low) for a, b in steps if not (a.single or b.single) and a.high != 0]
-    if unit == "years":  # Age is at the last birthday.
-        return "left"
-    if not unit and any(high % 1 == 0 == low % 1 and high % 100 for high, low in ranges):
-        return "left"  # Small whole numbers, as in 1-5, 6-10.
-    return "right" if sum(_digits(low) - _digits(high) for high, low in ranges) > 0 else "left"
+def _is_completed(gaps: list[tuple[float, float]], unit: str) -> bool:
+    """Whether values are rounded down, as ages and small whole numbers (1-5, 6-10) are."""
+    small = any(high % 1 == 0 == low % 1 and high % 100 and low % 100 for high, low in gaps)
+    return unit == "years" or (small and not unit)
 
 
 def continuous_edges(
@@ -79,25 +79,31 @@ def continuous_edges(
     steps = [pair for pair, joint in zip(pairwise(spans), meets, strict=True) if joint == "step"]
     if not steps or all(span.single for span in spans):
         return np.array(lower), np.array(upper)
-    step = min(rounded(b.low - a.high) for a, b in steps)
-    step = 10.0 ** round(math.log10(step))
-    left = (closed or _direction(steps, unit)) == "left"
+    least = min(min(a.high_step, b.low_step) for a, b in steps)
+    gaps = [(a.high, b.low) for a, b in steps if not (a.single or b.single) and a.high != 0]
+    converted = any(span.converted for span in spans)
+    closed = closed or ("left" if converted or _is_completed(gaps, unit) else None)
+    # Otherwise a gap closes at the rounder number and, between equals, as most of the others do.
+    left = closed == "left" if closed else sum(_digits(b) - _digits(a) for a, b in gaps) <= 0
     # A lone "0, then 1 to 10, 10 to 20" does not make the whole table one of whole numbers.
     touching = any(a.high == b.low and not b.low_out for a, b in pairwise(spans))
     stepped = any(a.high != 0 for a, _ in steps) or not touching
     for i, span in enumerate(spans):
+        step = span.high_step if converted else least
         before = meets[i - 1] if i else "hole"
         after = meets[i] if i < len(meets) else "hole"
         if before == "hole" and not (left or span.single or span.low_out):
             lower[i] = min(span.low, rounded(span.low - step), key=_digits)
         if after == "step":
-            later = left or span.single or spans[i + 1].single or span.high == 0
+            rounder = 0 if closed else _digits(span.high) - _digits(spans[i + 1].low)
+            later = rounder > 0 if rounder else left
+            later = later or span.single or spans[i + 1].single or span.high == 0
             upper[i] = lower[i + 1] = spans[i + 1].low if later else span.high
         elif span.single and (after == "hole" or spans[i + 1].low_out):
             upper[i] = rounded(span.high + step)
         elif left and stepped and not span.high_out and (after == "hole" or spans[i + 1].low_out):
             upper[i] = rounded(span.high + step)
-            if unit not in ("", "years"):
+            if unit not in ("", "years") and not converted:
                 upper[i] = min(upper[i], span.high, key=_digits)
         if after == "shared":
             lower[i + 1] = upper[i]

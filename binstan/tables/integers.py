@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from binstan.errors import InputError
+from binstan.spelling import option
 from binstan.tables.numbers import Floats
 from binstan.tables.units import MEASURED
 
@@ -31,8 +32,8 @@ def bounds(table: Table) -> tuple[Floats, Floats]:
     for row in np.flatnonzero(undecided)[:1]:
         raise InputError(
             f"The bin '{table.labels[row]}' shares an edge with another, and for counts it matters "
-            "which holds that number. Give --closed left if bins hold their lower edge, or "
-            "--closed right if they hold their upper edge."
+            f"which holds that number. Give {option('closed', 'left')} if bins hold their lower "
+            f"edge, or {option('closed', 'right')} if they hold their upper edge."
         )
     for row in np.flatnonzero(first > last)[:1]:
         raise InputError(

@@ -13,6 +13,13 @@ def sums(groups: Ints, values: Floats, size: int = 0) -> Floats:
     return np.bincount(groups, values, size).astype(float, copy=False)
 
 
+def pooled_means(groups: Ints, means: Floats, counts: Floats, size: int) -> Floats:
+    """The mean of each group, from those of its rows; NaN where it is empty."""
+    totals, held = sums(groups, counts, size), counts > 0
+    weighted = sums(groups[held], means[held] * (counts[held] / totals[groups[held]]), size)
+    return np.where(totals > 0, weighted, np.nan)
+
+
 def show(value: float) -> str:
     """A number for people to read."""
     return f"{value + 0.0:,.12g}"
@@ -25,4 +32,4 @@ def plain(value: float) -> str:
 
 def rounded(value: float) -> float:
     """Without the noise of arithmetic in the last digits."""
-    return float(f"{value:.14g}")
+    return float(f"{value:.13g}")

@@ -39,14 +39,14 @@ def total_remark(total: float, found: float, with_others: bool) -> str:
     return f"{what} add up to {show(found)}, within rounding of the file's total of {show(total)}."
 
 
-def from_margins(counts: Floats, errors: Floats) -> dict[str, Any]:
+def from_margins(counts: Floats, errors: Floats, source: str) -> dict[str, Any]:
     """The design effect: the median over bins of the published variance over a random sample's."""
     simple = counts * (1 - counts / counts.sum())
     known = (simple > 0) & (errors > 0)
     if not known.any():
         return {}
     deff = max(float(np.median(errors[known] ** 2 / simple[known])), 1.0)
-    return {"n": float(counts.sum()), "deff": deff, "deff_source": "the margins of error"}
+    return {"n": float(counts.sum()), "deff": deff, "deff_source": source}
 
 
 def kish(weights: Floats) -> dict[str, Any]:

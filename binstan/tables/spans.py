@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from binstan.tables.numbers import plain
+from binstan.tables.numbers import plain, rounded
 
 
 class Span(NamedTuple):
@@ -20,10 +20,17 @@ class Span(NamedTuple):
     words: frozenset[str] = frozenset()
     # The decimal mark that goes with the label's language or currency.
     decimal: str = ""
+    # Whether a number was written in another unit, so that steps differ from bin to bin.
+    converted: bool = False
 
     @property
     def single(self) -> bool:
         return self.low == self.high
+
+    def scaled(self, factor: float, unit: str) -> "Span":
+        low, high = rounded(self.low * factor), rounded(self.high * factor)
+        steps = self.low_step * factor, self.high_step * factor
+        return Span(low, high, *self[2:4], *steps, unit, self.words, self.decimal, True)
 
 
 def name_bounds(lower: float, upper: float) -> str:

@@ -14,9 +14,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from binstan.errors import InputError
+from binstan.spelling import option
 from binstan.tables import checks, display, integers
 from binstan.tables.edges import Closed, bins_from_bounds
-from binstan.tables.numbers import Floats, show
+from binstan.tables.numbers import Floats, pooled_means, show, sums
 from binstan.tables.spans import name_bounds
 
 _ARRAYS = ("lower", "upper", "counts", "bin_means", "first", "last")
@@ -61,6 +62,8 @@ class Table:
 
     `lower` and `upper` are the edges on a continuous scale, infinite at an open end and equal
     for an exact value. `counts` are as the file has them; fit `sample_counts()`.
+    `name` is its key among the tables of a file, and `title` the name of the area behind a GEOID.
+    `variable` and `unit` say what is measured, where the file does.
     """
 
     lower: Floats
@@ -84,10 +87,15 @@ class Table:
     deff: float | None = None
     # What `deff` was worked out from, if the user did not give it.
     deff_source: str = ""
+    title: str = ""
 
     @classmethod
     def from_edges(cls, edges: ArrayLike, counts: ArrayLike, **options: Any) -> Table:
-        """Bins between consecutive edges. The options are those of `replace`."""
+        """Bins between consecutive edges. The options are those of `replace`.
+
+        >>> Table.from_edges([0, 25, 50, np.inf], [114, 76, 599])
+        <Table 3 bins, total 789>
+        """
         cuts = checks.floats(edges, "edges")
         values = checks.counts(counts)
         checks.edges(cuts, len(values))
@@ -99,18 +107,30 @@ class Table:
     def from_bounds(
         cls, lower: ArrayLike, upper: ArrayLike, counts: ArrayLike, **options: Any
     ) -> Table:
-        """Bins with their own bounds, which may overlap or be equal. A missing bound is open."""
+        """Bins with their own bounds, which may overlap or be equal.
+
+        A missing bound is open. Rows with the same bounds are added together.
+
+        >>> Table.from_bounds([0, 5, 5], [10, None, None], [4, 1, 2]).counts
+        array([4., 3.])
+        """
         values = checks.counts(counts)
         low, high = checks.bounds(lower, upper, len(values))
-        order = np.lexsort((high, low))
-        bins = bins_from_bounds(low[order], high[order], options.get("closed"))
+        pairs, slots = np.unique(np.column_stack([low, high]) + 0.0, axis=0, return_inverse=True)
+        bins = bins_from_bounds(pairs[:, 0].copy(), pairs[:, 1].copy(), options.get("closed"))
+        slots = slots.ravel()
         if options.get("bin_means") is not None:
-            options["bin_means"] = checks.bin_means(options["bin_means"], len(values))[order]
-        return cls(counts=values[order], **bins._asdict()).replace(**options)
+            means = checks.bin_means(options["bin_means"], len(values))
+            options["bin_means"] = pooled_means(slots, means, values, len(pairs))
+        return cls(counts=sums(slots, values), **bins._asdict()).replace(**options)
 
     @classmethod
     def from_labels(cls, labels: Iterable[Any], counts: ArrayLike, **options: Any) -> Table:
-        """Bins written as text, such as "0-4" or "85 and over". Takes the options of a file."""
+        """Bins written as text. Takes the options of `read_tables`.
+
+        >>> Table.from_labels(["Under 18", "18-64", "65+"], [22, 61, 17]).upper
+        array([18., 65., inf])
+        """
         return reader("read_columns")({"bins": labels, "count": counts}, options)
 
     @classmethod
@@ -121,50 +141,87 @@ class Table:
         weights: ArrayLike | None = None,
         **options: Any,
     ) -> Table:
-        """One code a respondent. The codebook gives each a label or a (lower, upper) pair."""
+        """One code a respondent. The codebook gives each a label or a (lower, upper) pair.
+
+        >>> Table.from_codes([1, 2, 2], {1: "never", 2: "1 or 2", 3: (3, None)}).counts
+        array([1., 2., 0.])
+        """
         columns = {"bins": codes} if weights is None else {"bins": codes, "weights": weights}
         return reader("read_columns")(columns, {**options, "label": dict(codebook)})
 
     @classmethod
     def from_values(cls, values: ArrayLike, **options: Any) -> Table:
-        """Raw observations, with ties merged."""
+        """Raw observations, with ties merged.
+
+        >>> Table.from_values([16.4, 18.2, 18.2])
+        <Table 2 values, total 3>
+        """
         distinct, counts = np.unique(checks.values(values), return_counts=True)
         labels = tuple(map(name_bounds, distinct.tolist(), distinct.tolist()))
         return cls(distinct, distinct, counts.astype(float), labels).replace(**options)
 
     def replace(self, **options: Any) -> Table:
-        """A copy with n, deff, closed, mean, mean_se, bin_means, name, unit or variable set."""
+        """A copy with other settings.
+
+        They are n, deff, closed, mean, mean_se, bin_means, name, title, unit and variable.
+
+        >>> Table.from_edges([0, 10, 20], [3, 5]).replace(variable="Wait", unit="minutes")
+        <Table 2 bins, total 8 (Wait, minutes)>
+        """
         changes = checks.changes(options, len(self.counts))
         if "bin_means" in changes and not np.isfinite(changes["bin_means"]).any():
-            raise InputError("--bin-means holds no number. Give the mean of at least one bin.")
+            raise InputError(
+                f"{option('bin_means')} holds no number. Give the mean of at least one bin."
+            )
         if self.deff_source and changes.keys() & {"n", "deff"}:
             changes = {"deff": None, "deff_source": "", **changes}
         table = dataclasses.replace(self, **changes) if changes else self
         if table.mean_se is not None and table.mean is None:
-            raise InputError("--mean-se is the standard error of a known mean. Give --mean too.")
+            raise InputError(
+                f"{option('mean_se')} is the standard error of a known mean. Give {option('mean')} "
+                "too."
+            )
         return table
 
     @property
     def uncounted(self) -> tuple[LeftOut, ...]:
-        """The rows left out that hold observations, unlike totals and statistics."""
+        """The rows left out that hold observations, unlike totals and statistics.
+
+        >>> table = Table.from_labels(["0-4", "5+", "Refused", "Total"], [3, 5, 2, 10])
+        >>> [(row.label, row.count) for row in table.uncounted]
+        [('Refused', 2.0)]
+        """
         summaries = (Reason.TOTAL, Reason.STATISTIC)
         return tuple(row for row in self.left_out if row.count and row.reason not in summaries)
 
     def integer_bounds(self) -> tuple[Floats, Floats]:
-        """The first and last whole number of each bin, for a count family."""
+        """The first and last whole number of each bin, for a count family.
+
+        >>> Table.from_labels(["never", "1-2", "3+"], [4, 3, 1]).integer_bounds()
+        (array([0., 1., 3.]), array([ 0.,  2., inf]))
+        """
         return integers.bounds(self)
 
     @property
     def looks_discrete(self) -> bool:
-        """Whether the table shows that its values are counts rather than measurements."""
+        """Whether the table shows that its values are counts rather than measurements.
+
+        >>> Table.from_labels(["never", "1-2", "3+"], [4, 3, 1]).looks_discrete
+        True
+        """
         return integers.look_like_counts(self)
 
     def sample_counts(self) -> Floats:
-        """The counts, scaled to the effective sample size."""
+        """The counts, scaled to the effective sample size.
+
+        >>> Table.from_edges([0, 1, 2], [0.25, 0.75], n=400, deff=2).sample_counts()
+        array([ 50., 150.])
+        """
         if self.n is None and (what := self._not_a_sample()):
             raise InputError(
                 f"{f'{self.name}: the' if self.name else 'The'} table holds {what}, which do not "
-                "say how many were observed. Give the sample size with --n (a number or a column)."
+                f"say how many were observed. Give the sample size with {option('n')} (a number or "
+                "a column)."
             )
         scale = 1.0 if self.n is None else self.n / self.counts.sum()
         return self.counts * (scale / (self.deff or 1.0))
@@ -177,9 +234,16 @@ class Table:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What a reader of the results should know about this table, as sentences."""
+        """What a reader of the results should know about this table, as sentences.
+
+        >>> Table.from_edges([0, 1, 2], [0.25, 0.75], n=400).notes
+        ('The bins are scaled to a sample size of 400.',)
+        """
         if self.n is None and (what := self._not_a_sample()):
-            return (*self.remarks, f"The table holds {what}: a fit needs the sample size, --n.")
+            return (
+                *self.remarks,
+                f"The table holds {what}: a fit needs the sample size, {option('n')}.",
+            )
         if self.n is None and self.deff is None:
             return self.remarks
         size = float(self.sample_counts().sum())
@@ -194,7 +258,11 @@ class Table:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data for strict JSON: infinities are "inf" and "-inf", and NaN is None."""
+        """Plain data for strict JSON: infinities are "inf" and "-inf", and NaN is None.
+
+        >>> Table.from_edges([0, 10, np.inf], [3, 5]).to_dict()["upper"]
+        [10.0, 'inf']
+        """
         data = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         for name in _ARRAYS:
             if data[name] is not None:
@@ -204,7 +272,12 @@ class Table:
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Table:
-        """The inverse of `to_dict`."""
+        """The inverse of `to_dict`.
+
+        >>> table = Table.from_edges([0, 10, 20], [3, 5])
+        >>> Table.from_dict(table.to_dict()) == table
+        True
+        """
         fields = dict(data)
         for name in _ARRAYS:
             if fields.get(name) is not None:
@@ -217,12 +290,25 @@ class Table:
         return cls(**fields)
 
     def to_frame(self) -> pd.DataFrame:
+        """A row for each bin.
+
+        >>> Table.from_edges([0, 10], [3]).to_frame()
+             label  lower  upper  count
+        0  0 to 10    0.0   10.0    3.0
+        """
         return pd.DataFrame(
             {"label": self.labels, "lower": self.lower, "upper": self.upper, "count": self.counts}
         )
 
     def describe(self) -> str:
-        """How the table was understood, as plain text."""
+        """How the table was understood, as plain text.
+
+        >>> print(Table.from_edges([0, 10, 20], [3, 5]).describe())
+        2 bins, total 8
+          label     lower  upper  count
+          0 to 10       0     10      3
+          10 to 20     10     20      5
+        """
         return display.as_text(self)
 
     def _repr_html_(self) -> str:

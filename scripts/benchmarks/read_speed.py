@@ -17,7 +17,7 @@ import pandas as pd
 from binstan.reading import bins_frame, read_tables
 
 EDGES = [0, 10, 15, 20, 25, 30, 35, 40, 45, 50, 60, 75, 100, 125, 150, 200]
-MOST_TIMES_PANDAS = 10
+MOST_TIMES_PANDAS = 6
 
 
 def write_tracts(path: Path, tables: int, labelled: bool) -> None:

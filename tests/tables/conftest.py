@@ -1,5 +1,14 @@
 import pytest
 
+from binstan.spelling import as_flags
+
+
+@pytest.fixture(autouse=True)
+def flags():
+    """Messages spell options as the command does."""
+    with as_flags():
+        yield
+
 
 @pytest.fixture
 def write(tmp_path):

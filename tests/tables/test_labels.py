@@ -1,10 +1,14 @@
+from itertools import pairwise
 from math import inf
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from binstan.errors import InputError
 from binstan.reading.labels.grammar import parse_label
-from binstan.reading.labels.meanings import role_of
+from binstan.reading.labels.meanings import role_of, undo_date
+from binstan.reading.words import LANGUAGES
 from binstan.tables import Table
 
 LABELS = {
@@ -42,7 +46,7 @@ def test_grammar(label, expected):
 
 @pytest.mark.parametrize(
     "label",
-    ["did not drive", "20-10", "1 or 5", "6 months to 1 year", "Wave 2", "2022-05-15", "1-2-3",
+    ["did not drive", "20-10", "1 or 5", "6 months to 1 mile", "Wave 2", "2022-05-15", "1-2-3",
      "MIET2300B2399", "White alone (1)", "5 10", "1/2", ""],
 )  # fmt: skip
 def test_what_is_not_a_bin(label):
@@ -115,8 +119,8 @@ def test_whole_number_reading(labels, closed, first, last):
         ("Under 18|19-25", "hole"),
         ("0-9|0-19", "overlap"),
         ("<10|<20", "overlap"),
-        ("Less than 6 months|1-2 years", "same unit"),
-        ("0-4|5-9|10 o más", "'10 o más'"),
+        ("Less than 6 months|1-2 kg", "same unit"),
+        ("0-4|5-9|10 vagy több", "'10 vagy több'"),
         ("0-4|5-9|No cash rent", "'No cash rent'"),
     ],
 )
@@ -124,3 +128,63 @@ def test_labels_that_make_no_table(labels, message):
     labels = labels.split("|")
     with pytest.raises(InputError, match=message):
         Table.from_labels(labels, [5] * len(labels))
+
+
+@pytest.mark.parametrize(
+    ("labels", "edges", "unit"),
+    [
+        ("Moins d'un an|De 1 an à moins de 5 ans|5 ans et plus", [-inf, 1, 5, inf], "years"),
+        ("Moins de 1 000 €|De 1 000 à 1 999 €|2 000 € ou plus", [-inf, 1000, 2000, inf], "€"),
+        ("menos de 5 años|de 5 a 9 años|10 y más años", [-inf, 5, 10, inf], "years"),
+        ("Menos de 1.000|De 1.000 a 1.999|2.000 o más", [-inf, 1000, 2000, inf], ""),
+        ("Até 1 salário|Mais de 1 a 2 salários|Mais de 2 salários", [-inf, 1, 2, inf], ""),
+        ("fino a 14 anni|15-64 anni|65 anni e più", [-inf, 15, 65, inf], "years"),
+        ("Jonger dan 15 jaar|15 tot 25 jaar|25 jaar of ouder", [-inf, 15, 25, inf], "years"),
+        ("u. 18|18 - u. 25|25 b.u. 65|65 u.ä.", [-inf, 18, 25, 65, inf], ""),
+        ("Hasta $5 mil|$5 mil - $10 mil", [-inf, 5e3, 1e4], "$"),
+        ("até R$ 2 mil|mais de R$ 2 mil", [-inf, 2e3, inf], "R$"),
+        ("Under $1 mil|$1-5 mil", [-inf, 1e6, 5e6], "$"),
+        ("1K-10K|10K-1M|1M-1B|1B+", [1e3, 1e4, 1e6, 1e9, inf], ""),
+        ("<30s|30s-1m|1m-5m|>5m", [-inf, 0.5, 1, 5, inf], "minutes"),
+        ("<500m|500m-1km|1-5km|5km+", [-inf, 0.5, 1, 5, inf], "km"),
+        ("0-6m|6m-1y|1-5y", [0, 6, 12, 60], "months"),
+        ("Less than 6 months|6-11 months|1-2 years|3-4 years", [-inf, 0.5, 1, 3, 5], "years"),
+        ("0-6 days|7-27 days|28 days-11 months", [0, 7, 28, 365.25], "days"),
+        ("1 year 6 months - 2 years|2-3 years", [1.5, 2, 3], "years"),
+        ("5 ft 0 in - 5 ft 5 in|5'6-5'11", [60, 66, 72], "inches"),
+        ("Under 5'|5'0\"-5'5\"|5'6\"-5'11\"|6' or more", [-inf, 5, 5.5, 6, inf], "feet"),
+        ("06:00-06:59|07:00-07:29|07:30-07:59", [6, 7, 7.5, 8], "hours"),
+        ("12:00 a.m. to 4:59 a.m.|5:00 a.m. to 11:59 p.m.", [0, 5, 24], "hours"),
+        ("Before 7am|7-11am|11-1pm|1-6pm|6pm-12am", [-inf, 7, 11, 13, 18, 24], "hours"),
+        ("1940s or earlier|1950's|1960s-1970s|1980s or later", [-inf, 1950, 1960, 1980, inf], ""),
+        ("-20|20-59|+60", [-inf, 20, 60, inf], ""),
+        ("-1|0|1-2", [-1, 0, 1, 3], ""),
+    ],
+)
+def test_languages_units_and_short_forms(labels, edges, unit):
+    labels = labels.split("|")
+    table = Table.from_labels(labels, range(1, len(labels) + 1))
+    assert ([*table.lower, table.upper[-1]], table.unit) == (edges, unit)
+    assert table.upper[:-1].tolist() == edges[1:-1]
+    assert table.counts.tolist() == list(range(1, len(labels) + 1))
+
+
+@given(st.lists(st.integers(1, 40), min_size=3, max_size=7, unique=True), st.data())
+def test_the_unit_of_each_number_does_not_matter(quarters, data):
+    def write(x):
+        return data.draw(st.sampled_from([f"{x * 15} min", f"{x / 4:g} hours", f"{x * 900} s"]))
+
+    cuts = sorted(quarters)
+    labels = [f"{write(a)} to under {write(b)}" for a, b in pairwise(cuts)]
+    table = Table.from_labels(labels, range(1, len(cuts)))
+    per_quarter = {"minutes": 15, "hours": 0.25, "seconds": 900}[table.unit]
+    assert [*table.lower, table.upper[-1]] == pytest.approx([x * per_quarter for x in cuts])
+    assert table.counts.tolist() == list(range(1, len(cuts)))
+
+
+@pytest.mark.parametrize("code", LANGUAGES)
+def test_every_language_knows_its_months(code):
+    months = LANGUAGES[code]["months"]
+    assert len(months) == 12
+    for number, names in enumerate(months, 1):
+        assert {undo_date(f"{name}-40") for name in names.split("|")} == {f"{number}-40"}

@@ -87,7 +87,7 @@ def test_layouts(write, brief, text, options, expected):
         ('x,n|0-9,1|10+,"3|20+,4', {}, "never closed"),
         ("x;n|0-9;1.000|10+;250", {}, "whether 1.000 is 1000 or 1.*--decimal"),
         ("x;n|0-9;1,000|10+;250", {}, "--decimal"),
-        ("x,cumulative n|0-9,1|10+,3", {}, "cumulative"),
+        ("x,cumulative n|0-9,1|10-19,5|20+,3", {}, "Row 4.*running total"),
         ("x,a,b|0-9,1,1|10-19,2,3|20+,4,7", {}, "--count"),
         ("size,count|low,5|high,2", {}, "--label"),
         ("height,score|170,60|180,70", {}, "--bins"),

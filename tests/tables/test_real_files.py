@@ -40,7 +40,11 @@ def folder(shared):
 def test_reading_matches_the_reference(folder, name):
     expected = pd.read_csv(folder / "expected.csv", dtype={"group": str}).fillna({"group": ""})
     expected = expected[(expected.file == name) & (expected.role == "bin")]
-    found = bins_frame(read_tables(folder / name, **READINGS[name]))
+    tables = read_tables(folder / name, **READINGS[name])
+    found = bins_frame(tables)
+    if name.startswith("acs"):  # The reference has no GEOIDs.
+        names = {key: key.partition(" / ")[2] or table.title for key, table in tables.items()}
+        found["group"] = found.group.map(names)
     if name == "mic_dilutions.tsv":  # The reference lists blank rows apart.
         blank = (found.upper < 0.03) | (found.upper > 32)
         assert found["count"][blank].sum() == 0

@@ -92,10 +92,11 @@ def test_a_table_does_not_depend_on_row_order_or_its_neighbours(tmp_path_factory
 
 
 CELLS = ["", "0", "1", "2.5", "1,000", "-3", "0-4", "5-9", "10+", "Total", "NA", "n", "lower",
-         "upper", "percent", "moe", "a", "inf", "Feb-50", "(X)", "1e999", "never"]  # fmt: skip
+         "upper", "percent", "moe", "a", "inf", "Feb-50", "(X)", "1e999", "never",
+         "le", "+Inf", "100", "2021", "B19001_002E", "GEOID", "1s", "Y_LT5", "cum"]  # fmt: skip
 OPTIONS = [{}, {}, {"edges": "upper"}, {"edges": "middle"}, {"blanks": "zero"}, {"bins": 1},
            {"bins": "across"}, {"bins": "1,2"}, {"count": 2}, {"by": 1}, {"weights": 2},
-           {"n": "n"}, {"rows": "2-"}, {"bin_means": 3}]  # fmt: skip
+           {"n": "n"}, {"rows": "2-"}, {"bin_means": 3}, {"cumulative": True}]  # fmt: skip
 
 
 @settings(max_examples=400)

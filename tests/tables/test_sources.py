@@ -47,6 +47,8 @@ def test_ways_of_saving(tmp_path, name, separator, encoding, line_end, change, t
         'size, count|"<1.5", "1,234"|"1.5-2.5", 2|"2.5+", 3',
         "sep=;|size;count|<1.5;1234|1.5-2.5;2|2.5+;3",
         "grain size     count|under 1.5      1,234|1.5 to 2.5         2|2.5 or more        3",
+        "size        count|<1.500      1,234|1.5-2.5     2|2.5+        3",
+        "Base: 1,200 adults|size;count|<1.5;1234|1.5-2.5;2|2.5+;3|Source: me,you",
         "size count|under 1.5 1234|1.5 to 2.5 2|2.5 or more 3",
         '"size" "count"|"under 1.5" 1234|"1.5 to 2.5" 2|"2.5 or more" 3',
         "lower upper count|-inf 1.5 1234|1.5 2.5 2|2.5 inf 3",
@@ -137,3 +139,77 @@ def test_missing_and_huge_files(tmp_path):
         file.truncate(grid.MAX_BYTES + 1)
     with pytest.raises(InputError, match="the limit"):
         read_table(tmp_path / "huge.csv")
+
+
+def test_a_broken_formula_in_a_workbook_is_no_open_end(tmp_path):
+    frame = pd.DataFrame({"lower": [0, 10], "upper": [10, "#REF!"], "count": [1, 2]})
+    frame.to_excel(tmp_path / "book.xlsx", index=False)
+    with pytest.raises(InputError, match="Row 3: '#REF!'"):
+        read_table(tmp_path / "book.xlsx")
+
+
+PROMETHEUS = """\
+# TYPE wait_seconds histogram
+wait_seconds_bucket{route="a",le="0.125"} 1
+wait_seconds_bucket{route="a",le="+Inf"} 3
+wait_seconds_sum{route="a"} 1.5
+wait_seconds_count{route="a"} 3
+wait_seconds_bucket{le="1",route="b"} 1e+03
+wait_seconds_bucket{le="+Inf",route="b"} 3000
+gc_seconds_count 5
+"""
+HDR = """\
+       Value     Percentile TotalCount 1/(1-Percentile)
+
+       0.016 0.000000000000          1           1.00
+      17.647 0.750000000000         82           4.00
+      17.647 0.775000000000         82           4.44
+      21.695 1.000000000000        105
+#[Mean    =       15.195, StdDeviation   =        6.974]
+"""
+BCC = """\
+disk = sda
+     usecs               : count     distribution
+         0 -> 1          : 0        |     |
+         2 -> 3          : 7        |*****|
+
+disk = sdb
+     usecs               : count     distribution
+         0 -> 1          : 4        |*****|
+"""
+BPFTRACE = """\
+@ms:
+[0]                    3 |@    |
+[1, 1K)                7 |@@@@ |
+[1K, ...)              1 |     |
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "unit"),
+    [
+        (PROMETHEUS, {"route=a": "-inf:0.125=1 0.125:inf=2", "route=b": "-inf:1=1000 1:inf=2000"},
+         "seconds"),
+        (HDR, {"": "-inf:0.016=1 0.016:17.647=81 17.647:21.695=23"}, ""),
+        (BCC, {"disk = sda": "0:2=0 2:4=7", "disk = sdb": "0:2=4"}, "μs"),
+        (BPFTRACE, {"": "0:1=3 1:1024=7 1024:inf=1"}, "ms"),
+    ],
+    ids=["prometheus", "hdr", "bcc", "bpftrace"],
+)  # fmt: skip
+def test_what_monitoring_tools_print(tmp_path, brief, text, expected, unit):
+    (tmp_path / "out.txt").write_text(text)
+    tables = read_tables(tmp_path / "out.txt")
+    assert {name: brief(table) for name, table in tables.items()} == expected
+    assert {table.unit for table in tables.values()} == {unit}
+
+
+def test_a_prometheus_sum_gives_the_mean_and_faults_name_their_line(tmp_path):
+    (tmp_path / "out.txt").write_text(PROMETHEUS.replace("3000", "30"))
+    assert read_table(tmp_path / "out.txt", group="route=a", mean="mean").mean == 0.5
+    with pytest.raises(InputError, match="Row 7.*running total"):
+        read_table(tmp_path / "out.txt", group="route=b")
+
+
+def test_commas_in_every_row_of_aligned_text(write, brief):
+    table = read_table(write("0-9,999      1,200|10,000+      7,000"))
+    assert brief(table) == "0:10000=1200 10000:inf=7000"

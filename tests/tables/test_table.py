@@ -1,13 +1,18 @@
+import doctest
+import importlib
 import json
 import pickle
+from collections import Counter
 from math import inf, nan
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from binstan.errors import InputError
 from binstan.reading import ReadOptions, read_table
-from binstan.tables import Table
+from binstan.tables import Reason, Table
 
 CODEBOOK = {1: "never", 2: "1 or 2", 3: (3, 4), 4: (5, None)}
 
@@ -131,3 +136,38 @@ def test_bad_input(make, message):
 
 def test_every_option_is_described():
     assert all(field.description for field in ReadOptions.model_fields.values())
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 2), st.integers(1, 9)), min_size=1))
+def test_identical_rows_equal_their_sum(rows):
+    summed = Counter()
+    for low, width, count in rows:
+        summed[5 * low, 5 * low + 4 * width] += count
+    apart = Table.from_bounds(*zip(*((5 * a, 5 * a + 4 * w, n) for a, w, n in rows), strict=True))
+    assert apart == Table.from_bounds(*zip(*summed, strict=True), list(summed.values()))
+
+
+def test_identical_rows_pool_their_means():
+    table = Table.from_bounds([0, 0, 10], [10, 10, 20], [1, 3, 2], bin_means=[2, 6, 15])
+    assert table.bin_means.tolist() == [5, 15]
+
+
+def test_a_table_saved_by_the_first_release_loads():
+    saved = Table.from_labels(["0-4", "5+", "Other"], [1, 2, 3], ignore="Other").to_dict()
+    del saved["title"]
+    saved["left_out"][0]["reason"] = "named by --ignore"
+    assert Table.from_dict(saved).uncounted == (("Other", 3, Reason.IGNORED),)
+
+
+@pytest.mark.parametrize("module", ["binstan.tables.table", "binstan.reading.read"])
+def test_examples_in_docstrings(module):
+    failed, tried = doctest.testmod(importlib.import_module(module))
+    assert tried and not failed
+
+
+def test_the_manual_s_imports():
+    from binstan.tables import read_cells, read_regressions, read_tables
+
+    assert {x.__module__ for x in (read_cells, read_regressions, read_tables)} == {
+        "binstan.reading.read"
+    }

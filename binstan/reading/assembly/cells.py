@@ -11,11 +11,12 @@ import pandas as pd
 from binstan.errors import InputError
 from binstan.reading.assembly import tally
 from binstan.reading.assembly.records import Records
-from binstan.reading.assembly.tables import given_numbers, scheme_of
+from binstan.reading.assembly.tables import measured, scheme_of
 from binstan.reading.grid import Column, combine, first_rows
 from binstan.reading.labels.meanings import role_of
 from binstan.reading.layout.keys import filled_down
 from binstan.reading.numerals import doubt, is_padded, shown_marks
+from binstan.spelling import option
 from binstan.tables import sizes
 from binstan.tables.integers import literal
 from binstan.tables.numbers import Flags, Floats, Ints, sums
@@ -29,7 +30,9 @@ def make_cells(records: Records) -> Cells:
     layout, names = records.layout, records.request.covariates
     for name in ("bin_means", "mean", "mean_se"):
         if getattr(records.request.options, name) is not None:
-            raise InputError(f"--{name.replace('_', '-')} does not apply to a regression.")
+            raise InputError(f"{option(name)} does not apply to a regression.")
+    for name in [name for name in records.names if name in records.faults][:1]:
+        raise InputError(records.faults[name])
     is_bin = records.entry < records.bins
     part = np.flatnonzero(is_bin)
     rows = tally.left_out(records, np.flatnonzero(~is_bin), -1)
@@ -55,16 +58,17 @@ def make_cells(records: Records) -> Cells:
     order = np.lexsort((counts, *ranks[::-1]))
     cell = combine(*(rank[order] for rank in ranks))
     first = order[first_rows(cell)]
+    variable, known_unit = measured(layout, "")
     table = Table(
         bins[0][first], bins[1][first], sums(cell, counts[order]), tuple(labels[first]),
-        unit=unit, variable=layout.variable, closed=records.request.options.closed,
+        unit=unit or known_unit, variable=variable, closed=records.request.options.closed,
         left_out=(*rows, *incomplete),
         first=bins[2][first] if len(bins) > 2 else None,
         last=bins[3][first] if len(bins) > 2 else None,
         remarks=(*remarks, *fields.pop("remarks", ())), **fields,
     )  # fmt: skip
     if "n" not in fields or table.deff_source:
-        table = table.replace(**given_numbers(records))
+        table = table.replace(**tally.given_numbers(records))
     return Cells(values.iloc[first].reset_index(drop=True), table)
 
 
@@ -103,7 +107,7 @@ def _complete(
             more = f" ({len(set(rows)):,} rows in all)" if len(set(rows)) > 1 else ""
             raise InputError(
                 f"Row {first} has a missing value for {name!r}{more}. Fill it in, or give "
-                "--missing drop to leave such rows out."
+                f"{option('missing', 'drop')} to leave such rows out."
             )
         left_out.append(
             LeftOut(name, float(records.count[missing].sum()), Reason.MISSING_COVARIATE)
@@ -159,7 +163,8 @@ def _edges(
             labels[own] = np.array(found.labels, dtype=object)[slots]
         if len(units := {scheme.unit for scheme in schemes} - {""}) > 1:
             raise InputError(
-                f"The bins have different units: {', '.join(sorted(units))}. Unify with --label."
+                f"The bins have different units: {', '.join(sorted(units))}. Unify with "
+                f"{option('label')}."
             )
         stated = any(scheme.bins.first is not None for scheme in schemes)
         remarks = tuple(dict.fromkeys(x for scheme in schemes for x in scheme.bins.remarks))
@@ -201,7 +206,7 @@ def _sample(records: Records, part: Ints, kept: Flags) -> tuple[Floats, dict[str
         if len(key.texts) > 1 and (totals := [x for x in key.texts if role_of(x) == "total"]):
             raise InputError(
                 f"{totals[0]!r} is a total of other rows, so a regression would count them twice. "
-                "Choose the rest with --rows or --count."
+                f"Choose the rest with {option('rows')} or {option('count')}."
             )
     nothing_to_check = np.all(tally.plain_tables(records) | (np.diff(records.starts) == 1))
     only_counts = all(x.measure == "counts" for x in layout.counts) and not records.settings
@@ -212,7 +217,7 @@ def _sample(records: Records, part: Ints, kept: Flags) -> tuple[Floats, dict[str
     if any(row.reason is Reason.TOTAL and row.count for x in tables for row in x.left_out):
         remarks += ("The bins of each group agree with the file's total for it.",)
     measure = max((table.measure for table in tables), key=lambda x: x != "counts")
-    given = given_numbers(records)
+    given = tally.given_numbers(records)
     from_margins = any(table.deff_source for table in tables)
     shares = measure == "percentages"
     if not (

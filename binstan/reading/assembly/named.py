@@ -1,7 +1,7 @@
 """Tables or regressions by name, each built when it is looked up."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Self, TypeVar
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from binstan.errors import InputError
 from binstan.reading.problems import shorten
+from binstan.spelling import option
 from binstan.tables.numbers import show
 from binstan.tables.table import Reason, Table
 
@@ -18,11 +19,25 @@ Item = TypeVar("Item")
 class Named(Mapping[str, Item]):
     """In the order of the file. A fault in one item raises when that one is looked up."""
 
-    def __init__(self, places: dict[str, int], build: Callable[[int], Item]) -> None:
-        self._places, self._build = places, build
+    def __init__(
+        self,
+        places: dict[str, int],
+        build: Callable[[int], Item],
+        titles: Sequence[str] = (),
+        empty: dict[str, int] | None = None,
+    ) -> None:
+        self._places, self._build, self._titles, self._empty = places, build, titles, empty or {}
+
+    @property
+    def empty(self) -> tuple[str, ...]:
+        """The groups that are not listed, because none of their bins holds a count."""
+        return tuple(self._empty)
 
     def __getitem__(self, name: str) -> Item:
-        place = self._places[name]
+        if (place := self._places.get(name)) is None and (place := self._empty.get(name)) is None:
+            if len(found := self._titled(name)) != 1:
+                raise KeyError(name)
+            (place,) = found.values()
         try:
             return self._build(place)
         except InputError as error:
@@ -38,21 +53,40 @@ class Named(Mapping[str, Item]):
         return name in self._places  # Without building the item, which may raise.
 
     def listing(self) -> str:
-        return shorten([repr(name) for name in self], 20)
+        titles = {name: self._title(place) for name, place in self._places.items()}
+        return shorten([f"{name!r} ({x})" if x else repr(name) for name, x in titles.items()], 20)
 
     def only(self, group: str | int | None) -> Self:
-        """The one item that `group` names; without it, all."""
+        """The items that `group` names; without it, all."""
         if group is None:
             return self
         wanted = " ".join(str(group).split())
-        names = [x for x in self if x.casefold() == wanted.casefold()]
-        names = [wanted] if wanted in self else names
-        if len(names) != 1:
+        every = self._places | self._empty
+        found = {wanted: every[wanted]} if wanted in every else {}
+        found = found or {x: i for x, i in every.items() if x.casefold() == wanted.casefold()}
+        if not (found := found or self._titled(wanted)):
             raise InputError(
-                f"--group: there is no table {wanted!r}. The tables are {self.listing()}. "
-                "--by names them by another column."
+                f"{option('group')}: there is no table {wanted!r}. The tables are "
+                f"{self.listing()}. {option('by')} names them by another column."
             )
-        return type(self)({names[0]: 0}, [self[names[0]]].__getitem__)
+        items = [self[name] for name in found]
+        titles = [self._title(place) for place in found.values()]
+        return type(self)({name: i for i, name in enumerate(found)}, items.__getitem__, titles)
+
+    def _title(self, place: int) -> str:
+        return self._titles[place] if self._titles else ""
+
+    def _titled(self, wanted: str) -> dict[str, int]:
+        """Items by an area's name, its GEOID (whole, or after "US"), or the rest of their key."""
+        found: dict[str, int] = {}
+        for name, place in (self._places | self._empty).items():
+            if title := self._title(place):
+                key, slash, rest = name.partition(" / ")
+                areas = (title, key, key.rpartition("US")[2])
+                spellings = [(x + end).casefold() for x in areas for end in ("", slash + rest)]
+                if str(wanted).casefold() in (*spellings, rest.casefold()):
+                    found[name] = place
+        return found
 
     def __repr__(self) -> str:
         return f"<{len(self):,} tables>"

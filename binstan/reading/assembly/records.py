@@ -1,19 +1,19 @@
 """Records: every count of a file with its table and label, whatever the layout was."""
 
-import re
-from dataclasses import dataclass
-from statistics import NormalDist
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from binstan.errors import InputError
-from binstan.options import flag
+from binstan.reading.assembly import margins
 from binstan.reading.assembly.entries import Entry, decimal_marks, read_entries
 from binstan.reading.grid import combine, first_rows
-from binstan.reading.layout.headers import Header, says
+from binstan.reading.layout.headers import says
 from binstan.reading.layout.roles import Layout
 from binstan.reading.problems import shorten
 from binstan.reading.request import Request
+from binstan.spelling import option
 from binstan.tables.numbers import Flags, Floats, Ints
 from binstan.tables.spans import Span
 
@@ -27,6 +27,7 @@ class Records:
     bins: int  # The entries below this are bins.
     codebook: Ints  # Entries that are bins of every table, whether or not anyone chose them.
     names: list[str]
+    titles: list[str]  # The name of each table's area, where the key is its GEOID.
     starts: Ints
     entry: Ints
     count: Floats
@@ -34,7 +35,11 @@ class Records:
     zeroed: Flags | None
     errors: Floats | None  # Standard errors of the counts.
     settings: dict[str, Floats]
+    sources: dict[str, list[int | None]]  # The columns that the settings come from.
     mentions_percent: bool
+    # By table: what to note, and why it cannot be built.
+    remarks: dict[str, str] = field(default_factory=dict)
+    faults: dict[str, str] = field(default_factory=dict)
 
     @property
     def request(self) -> Request:
@@ -45,6 +50,10 @@ class Records:
 
     def column(self, record: int) -> int | None:
         return self.layout.counts[self.origin[record] % len(self.layout.counts)].column
+
+    @cached_property
+    def margin_source(self) -> str:
+        return margins.source(self.layout)
 
     def asides(self) -> Flags:
         """Which tables hold only totals, statistics or notes, as a row for a grand total does."""
@@ -67,8 +76,12 @@ def read_records(layout: Layout) -> Records:
     request = layout.request
     grid, options, counted, rows = request.grid, request.options, layout.counts, layout.rows
     sources = {name: _setting(layout, name) for name in request.setting_columns()}
-    margins = [x.margin if options.margins == "use" else None for x in counted]
-    used = {*(x.column for x in counted), *margins, *(i for x in sources.values() for i in x)}
+    margin_columns = [x.margin and x.margin.column for x in counted if options.margins == "use"]
+    used = {
+        *(x.column for x in counted),
+        *margin_columns,
+        *(i for x in sources.values() for i in x),
+    }
     label_mark, mark = decimal_marks(layout, sorted(i for i in used if i is not None))
     entries, labels, codebook = read_entries(layout, label_mark)
 
@@ -81,7 +94,7 @@ def read_records(layout: Layout) -> Records:
 
     entry = np.repeat(labels, len(counted)) if layout.bins else np.tile(labels, len(rows))
     count = gather([x.column for x in counted], 1.0)
-    names, table = _tables(layout)
+    names, titles, table = _tables(layout)
     order = np.argsort(key := table * len(entries) + entry, kind="stable")
     if (np.diff(key[order]) == 0).any():  # Sums must not depend on the order of the rows.
         order = np.lexsort((count, key))
@@ -91,35 +104,38 @@ def read_records(layout: Layout) -> Records:
         zeroed = np.column_stack(gaps).ravel()
         count[zeroed], zeroed = 0.0, zeroed[order]
     errors = None
-    if any(column is not None for column in margins):
-        scale = np.tile([_z(layout.header, column) for column in margins], len(rows))
-        errors = (gather(margins, np.nan) / scale)[order]
-    settings = {}
+    if any(column is not None for column in margin_columns):
+        cells, each = gather(margin_columns, np.nan), len(counted)
+        for side, (column, heading) in [(i, x.margin) for i, x in enumerate(counted) if x.margin]:
+            own = slice(side, None, each)
+            cells[own] = margins.standard_errors(layout, heading, column, cells[own], count[own])
+        errors = cells[order]
+    settings: dict[str, Floats] = {}
     for name, columns in sources.items():
-        wanted = request.setting_columns()[name].casefold()
-        in_row = np.array([x.text.casefold() == wanted for x in entries])[entry]
+        wanted = request.setting_columns()[name]
+        in_row = np.array([x.text.casefold() == wanted.casefold() for x in entries])[entry]
         values = gather(columns, np.nan) if columns else np.where(in_row, count, np.nan)
         settings[name] = values[order]
     bins = sum(isinstance(x.meaning, Span) for x in entries)
     starts = np.searchsorted(table[order], np.arange(len(names) + 1))
     return Records(
-        layout, entries, bins, codebook[codebook < bins], names, starts,
-        entry[order], count[order], order, zeroed, errors, settings,
-        _mentions_percent(layout),
+        layout, entries, bins, codebook[codebook < bins], names, titles, starts,
+        entry[order], count[order], order, zeroed, errors, settings, sources,
+        _mentions_percent(layout, entries),
     )  # fmt: skip
 
 
-def _mentions_percent(layout: Layout) -> bool:
-    """Whether a title, a footnote or the heading of the bins speaks of percentages."""
-    grid, end = layout.request.grid, int(layout.rows[-1]) + 1
-    texts = [layout.context, layout.variable, *(x.label for x in layout.counts)]
-    texts += [] if layout.bins else [layout.header.name(0)]
-    notes = [row for row in range(end, min(end + 20, grid.height)) if grid.fill[row] == 1]
-    return says(" ".join([*texts, *(max(grid.row(row)) for row in notes)]), "percent")
+def _mentions_percent(layout: Layout, entries: list[Entry]) -> bool:
+    """Whether anything but the counts' heading says percent, and not as the unit of the bins."""
+    texts = [layout.variable if layout.bins else layout.header.name(0)]
+    texts += [x.text for x in entries[:200] if isinstance(x.meaning, Span) or not layout.bins]
+    spans = [x.meaning for x in entries[:200] if isinstance(x.meaning, Span)]
+    in_percent = layout.in_percent or (layout.bins and any(x.unit == "%" for x in spans))
+    return says(" ".join([layout.notes(), *([] if in_percent else texts)]), "percent")
 
 
-def _tables(layout: Layout) -> tuple[list[str], Ints]:
-    """The names of the tables, and the table of each count."""
+def _tables(layout: Layout) -> tuple[list[str], list[str], Ints]:
+    """The names and titles of the tables, and the table of each count."""
     keys = combine(np.zeros_like(layout.rows), *(column.codes for column in layout.keys))
     first = first_rows(keys)
     parts = [
@@ -130,17 +146,16 @@ def _tables(layout: Layout) -> tuple[list[str], Ints]:
     if stems != [""]:
         names = [f"{name} / {stem}" if layout.keys else stem for name in names for stem in stems]
     if len(set(names)) < len(names):
-        raise InputError("Two tables have the same name. Name the tables by one column, with --by.")
+        raise InputError(
+            f"Two tables have the same name. Name the tables by one column, with {option('by')}."
+        )
     stem = np.array([stems.index(x.table) for x in layout.counts])
-    return names, (keys[:, None] * len(stems) + stem).ravel()
-
-
-def _z(header: Header, column: int | None) -> float:
-    """Standard errors in a margin: 90% as the US Census Bureau has it, unless headed 95%."""
-    if column is None or header.role(column) == "error":
-        return 1.0
-    level = 0.95 if re.search(r"95 ?%|moe.?95\b", header.name(column), re.I) else 0.9
-    return NormalDist().inv_cdf((1 + level) / 2)
+    titles = [""] * len(first)
+    for column in layout.header.only("name") if layout.keys and layout.header.only("area") else ():
+        cells = layout.request.grid.columns[column].take(layout.rows)
+        if combine(keys, cells.codes).max() == keys.max():
+            titles = [cells.texts[code] for code in cells.codes[first].tolist()]
+    return names, [x for x in titles for _ in stems], (keys[:, None] * len(stems) + stem).ravel()
 
 
 def _setting(layout: Layout, name: str) -> list[int | None]:
@@ -150,9 +165,9 @@ def _setting(layout: Layout, name: str) -> list[int | None]:
     if is_row and not header.named(value) and name != "bin_means":
         return []
     if name == "bin_means" and not layout.bins:
-        raise InputError("--bin-means needs a file whose bins run down a column.")
+        raise InputError(f"{option('bin_means')} needs a file whose bins run down a column.")
     columns = header.find(name, value)
-    spread = [i for i in columns if says(header.name(i), "margin", "error")]
+    spread = [i for i in columns if says(header.meaning(i), "margin", "error")]
     columns = (spread if name == "mean_se" else [i for i in columns if i not in spread]) or columns
     paired = [
         columns[0] if x.column is None else header.closest(x.column, columns) for x in layout.counts
@@ -160,7 +175,7 @@ def _setting(layout: Layout, name: str) -> list[int | None]:
     tables = list(dict.fromkeys(x.table for x in layout.counts))
     if len(set(paired)) < len(tables) and name != "deff":
         raise InputError(
-            f"{flag(name)} {value} is one column, but there are several tables side by side: "
-            f"{shorten(tables)}. Choose one with --count."
+            f"{option(name, value)} is one column, but there are several tables side by side: "
+            f"{shorten(tables)}. Choose one with {option('count')}."
         )
     return list(paired)

@@ -1,4 +1,4 @@
-"""The cells of several regressions in one file: one for each group of --by."""
+"""The cells of several regressions in one file: one for each group of `by`."""
 
 import dataclasses
 from functools import partial
@@ -41,6 +41,7 @@ def _only(records: Records, tables: Ints) -> Records:
     return dataclasses.replace(
         records,
         names=[records.names[table] for table in tables],
+        titles=[records.titles[table] for table in tables],
         starts=starts,
         entry=records.entry[kept],
         count=records.count[kept],

@@ -1,7 +1,6 @@
 """A Scheme: the bins that one table's labels make. Tables with the same labels share it."""
 
 import math
-import shlex
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,12 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from binstan.reading.assembly.entries import Entry
-from binstan.reading.layout.headers import says
+from binstan.reading.layout.headers import unit_in
 from binstan.reading.layout.roles import Layout
+from binstan.reading.problems import hole
+from binstan.spelling import option
 from binstan.tables import edges
 from binstan.tables.edges import Bins
 from binstan.tables.numbers import Ints, plain, show
 from binstan.tables.spans import Span
+from binstan.tables.units import ratio
 
 _NEGATIVE = (-math.inf, 0, False, True)
 _NO_INCOME = (-math.inf, 0, False, False)
@@ -36,11 +38,13 @@ class BinsError(Exception):
 
 def make_scheme(entries: Sequence[Entry], layout: Layout, fill: bool) -> Scheme:
     """`entries` are distinct and in order. With `fill`, a hole is a bin that nobody was in."""
+    written, unit = in_one_unit(entries)
+    order = sorted(range(len(entries)), key=lambda index: written[index][:2])
     spans: list[Span] = []
     labels: list[str] = []
-    slots = []
-    for index, (text, span, mapped) in enumerate(entries):
-        assert isinstance(span, Span)
+    slots = np.zeros(len(entries), dtype=np.intp)
+    for index in order:
+        span, (text, _, mapped) = written[index], entries[index]
         if spans and spans[-1][:4] == _NEGATIVE and span[:4] == _NO_INCOME and not _has_digit(text):
             span = span._replace(low=0)  # Beside "Negative income", "Nil income" is just 0.
         if span.low > span.high or span.low == math.inf or span.high == -math.inf:
@@ -52,35 +56,48 @@ def make_scheme(entries: Sequence[Entry], layout: Layout, fill: bool) -> Scheme:
         if not (spans and span[:4] == spans[-1][:4] and (mapped or layout.respondents)):
             spans.append(span)
             labels.append(text)
-        slots.append(len(spans) - 1)
+        slots[index] = len(spans) - 1
     if len(layout.bins) == 2:
         lower, upper = np.array([span[:2] for span in spans]).T.copy()
         return Scheme(
-            edges.bins_from_bounds(lower, upper, layout.request.options.closed), "", np.array(slots)
+            edges.bins_from_bounds(lower, upper, layout.request.options.closed), "", slots
         )
     try:
-        unit = _unit(spans, labels) or ("years" if says(layout.variable, "age") else "")
+        unit = unit or ("years" if unit_in(layout.variable) == "years" else "")
         scheme = _bins(spans, labels, unit, layout, fill)
     except BinsError as error:
-        raise BinsError(slots.index(error.entry), error.problem) from None
-    return scheme._replace(slots=scheme.slots[slots])
+        raise BinsError(int(np.argmax(slots == error.entry)), error.problem) from None
+    if unit == "hours" and ":" in "".join(labels) and unit_in(layout.variable) == "minutes":
+        unit = "minutes"  # 4:30 is 4.5 of either.
+    remarks = (f"The edges are converted to {unit}.",) * any(span.converted for span in spans)
+    bins = scheme.bins._replace(remarks=remarks + scheme.bins.remarks)
+    return Scheme(bins, unit, scheme.slots[slots], scheme.holes)
 
 
 def _has_digit(text: str) -> bool:
     return any(map(str.isdigit, text))
 
 
-def _unit(spans: list[Span], labels: list[str]) -> str:
-    """The unit that the labels agree on."""
+def in_one_unit(entries: Sequence[Entry]) -> tuple[list[Span], str]:
+    """The spans in the unit that most labels have; of two, the larger."""
+    spans = [entry.meaning for entry in entries if isinstance(entry.meaning, Span)]
+    units = [span.unit for span in spans if span.unit] or [""]
+    unit = max(dict.fromkeys(units), key=lambda x: (units.count(x), ratio(x, units[0]) or 0))
+    factors = [ratio(span.unit, unit) or 1 for span in spans]
+    if mixed := any(factor != 1 for factor in factors):
+        spans = [x if by == 1 else x.scaled(by, unit) for x, by in zip(spans, factors, strict=True)]
     said = [span.words | {span.unit} - {""} for span in spans]
-    fullest = max(range(len(spans)), key=lambda index: len(said[index]))
-    for index in [index for index, words in enumerate(said) if not words <= said[fullest]][:1]:
-        raise BinsError(
-            index,
-            f"{labels[index]!r} and {labels[fullest]!r} do not measure the same thing in the same "
-            "unit. Write them alike with --label, as in --label '6 months or less=0-0.5'.",
-        )
-    return max(span.unit for span in spans)
+    fullest = max(range(len(spans)), key=lambda index: len(said[index]), default=0)
+    for index, span in enumerate(spans):
+        if not said[index] <= said[fullest] or (mixed and not span.unit and span.high != 0):
+            raise BinsError(
+                index,
+                (
+                    f"{entries[index].text!r} and {entries[fullest].text!r} do not measure the "
+                    f"same thing in the same unit. Write them alike with {option('label')}."
+                ),
+            )
+    return spans, unit
 
 
 def _bins(spans: list[Span], labels: list[str], unit: str, layout: Layout, fill: bool) -> Scheme:
@@ -89,7 +106,9 @@ def _bins(spans: list[Span], labels: list[str], unit: str, layout: Layout, fill:
     remarks: tuple[str, ...] = ()
     if options.edges:
         if options.edges == "middle" and (len(spans) < 2 or not all(x.single for x in spans)):
-            raise BinsError(0, "--edges middle needs two or more labels, each a single number.")
+            raise BinsError(
+                0, f"{option('edges')} middle needs two or more labels, each a single number."
+            )
         spans = edges.spans_from_ends(spans, options.edges)
         for index in [index for index, span in enumerate(spans) if span.low >= span.high][:1]:
             raise BinsError(index)
@@ -98,7 +117,9 @@ def _bins(spans: list[Span], labels: list[str], unit: str, layout: Layout, fill:
     if exact and whole and unit == "years" and not layout.respondents and len(spans) > 1:
         spans = [span._replace(high=span.high + 1, high_out=True) for span in spans]
         remarks = ("Ages are read as completed years: 20 runs from 20 to 21.",)
-        fill = any(a.high == b.low for a, b in pairwise(spans))  # 20, 30, 40 are not single years.
+        # Years that nobody has are empty; but 0, 1, 5, 10 and 20, 30, 40 are starts of groups.
+        starts = [b.low for a, b in pairwise(spans) if a.high < b.low]
+        fill = 2 * len(spans) > spans[-1].high - spans[0].low and any(x % 5 for x in starts)
     elif exact:
         values = np.array([span.low for span in spans])
         for index in np.flatnonzero(np.diff(values) == 0)[:1]:
@@ -107,8 +128,10 @@ def _bins(spans: list[Span], labels: list[str], unit: str, layout: Layout, fill:
             whole and values[0] <= 1 and values[-1] < 3 * len(values)
         ):
             remarks = (
-                "Single numbers are read as exact values. If each stands for a bin, give "
-                "--edges upper, lower or middle.",
+                (
+                    "Single numbers are read as exact values. If each stands for a bin, give "
+                    f"{option('edges', 'upper')}, lower or middle."
+                ),
             )
         return Scheme(
             Bins(values, values, tuple(labels), remarks=remarks), unit, np.arange(len(spans))
@@ -122,16 +145,7 @@ def _bins(spans: list[Span], labels: list[str], unit: str, layout: Layout, fill:
         # A lone 99 beyond the ranges is more likely a code than an answer.
         stray = (a.single or b.single) and b.low - a.high > 5
         if options.blanks != "zero" and (stray or not fill):
-            hint = ""
-            if exact or a.single or b.single:
-                hint = ", or give --edges upper or lower if single numbers are ends of bins"
-            elif b.low_out and b.high == math.inf:
-                hint = " " + shlex.quote(f"{labels[index + 1]}={plain(b.low)}+")
-            raise BinsError(
-                index + 1,
-                f"there is a hole between {labels[index]!r} and {labels[index + 1]!r}. Give "
-                f"--blanks zero if nobody fell there, or correct a label with --label{hint}.",
-            )
+            raise BinsError(index + 1, hole(labels[index], labels[index + 1], a, b, exact))
     lower, upper = edges.continuous_edges(spans, meets, unit, options.closed)
     first, last = edges.whole_numbers(spans)
     holes = [i for i in holes if upper[i] < lower[i + 1]]

@@ -11,11 +11,11 @@ from binstan.reading.assembly.named import NamedTables
 from binstan.reading.assembly.records import Records
 from binstan.reading.assembly.scheme import BinsError, Scheme, make_scheme
 from binstan.reading.labels.meanings import role_of
-from binstan.reading.numerals import cell_number
+from binstan.reading.layout.headers import unit_in
+from binstan.reading.layout.roles import Layout
 from binstan.reading.problems import overlap_advice, shorten
-from binstan.reading.request import SETTINGS
-from binstan.tables import checks
-from binstan.tables.numbers import Floats, Ints, sums
+from binstan.spelling import option
+from binstan.tables.numbers import Flags, Ints, pooled_means, sums
 from binstan.tables.spans import Span
 from binstan.tables.table import Table
 
@@ -26,49 +26,83 @@ def make_tables(records: Records) -> NamedTables:
     real = ~records.asides()
     for index in np.flatnonzero(np.diff(records.starts) == 1)[-1:]:
         real[index] &= role_of(records.names[index]) != "total"
-    places = {records.names[i]: i for i in np.flatnonzero(real | ~real.any()).tolist()}
-    return NamedTables(places, _Builder(records).table)
+    real |= ~real.any()
+    empty = real & _are_empty(records)
+    empty &= (real & ~empty).any()
+    places, others = (
+        {records.names[i]: i for i in np.flatnonzero(x).tolist()} for x in (real & ~empty, empty)
+    )
+    return NamedTables(places, _Builder(records).table, records.titles, others)
+
+
+def _are_empty(records: Records) -> Flags:
+    """Which tables have zero in every bin, and no count under a label that may be one."""
+    aside = np.array(
+        [x.meaning in ("total", "statistic", "non-answer", "ignored") for x in records.entries]
+    )
+    nothing = (records.count == 0) | aside[records.entry]
+    starts = records.starts[:-1]
+    return np.logical_and.reduceat(nothing, starts) & (records.entry[starts] < records.bins)
+
+
+def measured(layout: Layout, name: str) -> tuple[str, str]:
+    """What a table measures, and the unit that its heading or its source gives."""
+    known = layout.request.grid.about.variables
+    found = [known[part] for part in name.split(" / ") if part in known] or list({*known.values()})
+    return found[0] if len(found) == 1 else (layout.variable, unit_in(layout.variable))
 
 
 class _Builder:
     def __init__(self, records: Records) -> None:
         self._records = records
         starts = records.starts[:-1]
-        self._splits = starts + np.add.reduceat(records.entry < records.bins, starts)
-        self._plain = tally.plain_tables(records)
+        splits = starts + np.add.reduceat(records.entry < records.bins, starts)
+        # Where each table's records start, where its bins end, and where the other rows do.
+        self._starts, self._splits = records.starts.tolist(), splits.tolist()
+        self._plain = tally.plain_tables(records).tolist()
         self._schemes: dict[bytes, Scheme] = {}
-        self._numbers = given_numbers(records)
+        self._numbers = tally.given_numbers(records)
+        self._about = records.request.grid.about
+        self._measured = measured(records.layout, "")
+        self._remarks = records.layout.remarks + self._about.remarks
         self._closed = records.request.options.closed
 
     def table(self, index: int) -> Table:
-        records, layout, name = self._records, self._records.layout, self._records.names[index]
-        start, stop = records.starts[index : index + 2].tolist()
-        split = self._splits.item(index)
-        fields: dict[str, Any] = {}
-        checked: list[str] = []
-        if not self._plain[index]:
-            # An unreadable label explains more than the counts and edges around it.
-            found = float(records.count[start:split].sum())
-            others = tally.left_out(records, np.arange(split, stop), found)
-            tally.check_counts(records, np.arange(start, split))
-            if start < split:
-                self._scheme(start, split)  # And an overlap explains a total that is exceeded.
-            fields, checked = tally.assess(records, name, slice(start, split), others)
+        records, name = self._records, self._records.names[index]
+        start, split, stop = self._starts[index], self._splits[index], self._starts[index + 1]
+        if name in records.faults:
+            raise InputError(records.faults[name])
+        fields = {} if self._plain[index] else self._checked(name, start, split, stop)
         bins, unit, slots, holes = self._scheme(start, split)
         counts = sums(slots, records.count[start:split], len(bins.labels))
-        empty = (f"Read as empty: {shorten(holes)}.",) if holes else ()
-        remarks = (*bins.remarks, *empty, *layout.remarks, *checked, *fields.pop("remarks", ()))
+        remarks = bins.remarks + ((f"Read as empty: {shorten(holes)}.",) if holes else ())
+        remarks += fields.pop("remarks", ()) + self._remarks
+        variable, known = (
+            measured(records.layout, name) if self._about.variables else self._measured
+        )
         table = Table(
-            bins.lower, bins.upper, counts, bins.labels, name, unit, layout.variable, remarks,
-            first=bins.first, last=bins.last, closed=self._closed, **fields,
+            bins.lower, bins.upper, counts, bins.labels, name, unit or known, variable, remarks,
+            first=bins.first, last=bins.last, closed=self._closed, title=records.titles[index],
+            **fields,
         )  # fmt: skip
         if not (records.settings or self._numbers):
             return table
         changes: dict[str, Any] = self._numbers | tally.settings(records, start, split, stop)
         if "bin_means" in records.settings:
-            means = records.settings["bin_means"][start:split]
-            changes["bin_means"] = _bin_means(means, records.count[start:split], slots, counts)
+            means, own = records.settings["bin_means"][start:split], records.count[start:split]
+            changes["bin_means"] = pooled_means(slots, means, own, len(counts))
         return table.replace(**changes)
+
+    def _checked(self, name: str, start: int, split: int, stop: int) -> dict[str, Any]:
+        records = self._records
+        # An unreadable label explains more than the counts and edges around it.
+        found = float(records.count[start:split].sum())
+        others = tally.left_out(records, np.arange(split, stop), found)
+        tally.check_counts(records, np.arange(start, split))
+        if start < split:
+            self._scheme(start, split)  # And an overlap explains a total that is exceeded.
+        fields, totals = tally.assess(records, name, slice(start, split), others)
+        return fields | {"remarks": (*totals, *fields.get("remarks", ()))}
 
     def _scheme(self, start: int, split: int) -> Scheme:
         """The scheme of these records, with a slot for each."""
@@ -89,7 +123,9 @@ class _Builder:
     def _with_repeats(self, scheme: Scheme, part: Ints, repeated: Ints) -> Scheme:
         records = self._records
         if len(records.layout.bins) == 2:
-            remark = "Rows with the same bounds are added together; --by keeps tables apart."
+            remark = (
+                f"Rows with the same bounds are added together; {option('by')} keeps tables apart."
+            )
             return scheme._replace(
                 bins=scheme.bins._replace(remarks=(*scheme.bins.remarks, remark))
             )
@@ -104,16 +140,6 @@ class _Builder:
         return scheme
 
 
-def given_numbers(records: Records) -> dict[str, float]:
-    """The settings that the options give as numbers."""
-    options = records.request.options
-    given = {x: getattr(options, x) for x in SETTINGS if x not in records.settings}
-    given |= {
-        k: cell_number(x, options.decimal or ".") for k, x in given.items() if isinstance(x, str)
-    }
-    return {name: checks.setting(name, x) for name, x in given.items() if x is not None}
-
-
 def scheme_of(records: Records, part: Ints, fill: bool) -> Scheme:
     """The bins that these records make, with a slot for each record."""
     distinct = np.union1d(records.entry[part], records.codebook)
@@ -124,7 +150,7 @@ def scheme_of(records: Records, part: Ints, fill: bool) -> Scheme:
         if not error.problem:
             raise overlap_error(records, part) from None
         own = part[records.entry[part] == distinct[error.entry]]
-        place = records.place(own[0], False) if len(own) else "--label"
+        place = records.place(own[0], False) if len(own) else f"{option('label')}"
         raise InputError(f"{place}: {error.problem}") from None
     for array in scheme.bins:
         if isinstance(array, np.ndarray):
@@ -140,10 +166,3 @@ def overlap_error(records: Records, part: Ints) -> InputError:
     low, high = np.array([x.meaning[:2] for x in entries if isinstance(x.meaning, Span)]).T
     rows = [records.request.grid.number(records.row(record)) for record in part[:2000]]
     return InputError(overlap_advice([x.text for x in entries], rows, low, high))
-
-
-def _bin_means(means: Floats, counts: Floats, slots: Ints, totals: Floats) -> Floats:
-    """The mean of each bin, over the rows that were merged into it; NaN where it is empty."""
-    held = counts > 0
-    weighted = sums(slots[held], means[held] * (counts[held] / totals[slots[held]]), len(totals))
-    return np.where(totals > 0, weighted, np.nan)

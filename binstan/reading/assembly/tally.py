@@ -5,11 +5,14 @@ from typing import Any
 import numpy as np
 
 from binstan.errors import InputError
-from binstan.options import flag
 from binstan.reading import problems
+from binstan.reading.assembly import margins
 from binstan.reading.assembly.records import Records
 from binstan.reading.layout.headers import says
+from binstan.reading.numerals import cell_number
 from binstan.reading.problems import shorten
+from binstan.reading.request import SETTINGS
+from binstan.spelling import option
 from binstan.tables import checks, sizes
 from binstan.tables.numbers import Flags, Floats, Ints, show
 from binstan.tables.table import LeftOut, Reason
@@ -31,7 +34,7 @@ def plain_tables(records: Records) -> Flags:
     sound = (records.entry < records.bins) & _is_count(records.count)
     totals = np.add.reduceat(records.count, starts)
     may_be_shares = (totals < 2) | (np.abs(totals - 100) <= 5)
-    extras = records.errors is not None or records.zeroed is not None
+    extras = records.errors is not None or records.zeroed is not None or bool(records.remarks)
     extras |= any(x.measure != "counts" for x in layout.counts) or says(layout.context, "thousands")
     return np.logical_and.reduceat(sound, starts) & ~may_be_shares & (not extras)
 
@@ -102,15 +105,18 @@ def assess(
     else:
         if says(layout.context, "thousands"):
             remarks.append(
-                "The file mentions thousands. The counts are used as they stand: give --n if the "
-                "sample size is known."
+                "The file mentions thousands. The counts are used as they stand: give "
+                f"{option('n')} if the sample size is known."
             )
         if records.errors is not None:
-            fields |= (size := sizes.from_margins(counts, records.errors[part]))
+            fields |= (
+                size := sizes.from_margins(counts, records.errors[part], records.margin_source)
+            )
             remarks += [] if size else ["The margins of error hold no number, so are not used."]
     if records.zeroed is not None and records.zeroed[part].any():
         labels = [records.entries[i].text for i in records.entry[part][records.zeroed[part]]]
         remarks.append(f"Blank or suppressed, and read as zero: {shorten(labels)}.")
+    remarks += [records.remarks[name]] if name in records.remarks else []
     return fields | {"remarks": tuple(remarks)}, checked
 
 
@@ -140,7 +146,8 @@ def _check_total(rows: Others, counts: Floats, fields: dict[str, Any]) -> list[s
     raise InputError(
         f"The bins add up to {show(found)}, but the file's {label!r} is {show(total)}: "
         f"{show(abs(total - nearest))} {'are missing' if total > nearest else 'too many'}. Check "
-        f"the rows and --count, or give --ignore {label!r} if that is not their total."
+        f"the rows and {option('count')}, or give {option('ignore', label)} if that is not their "
+        "total."
     )
 
 
@@ -162,12 +169,31 @@ def settings(records: Records, start: int, split: int, stop: int) -> dict[str, f
         column = records.request.setting_columns()[name]
         if len(distinct) != 1:
             fault = "differs from row to row" if len(distinct) else "holds no number"
-            hint = " For a mean of each bin, use --bin-means." * (
+            hint = f" For a mean of each bin, use {option('bin_means')}." * (
                 name == "mean" and len(distinct) > 1
             )
             raise InputError(
-                f"{records.place(start, False)}: {flag(name)} {column} {fault}. Give it one value "
+                f"{records.place(start, False)}: {option(name, column)} {fault}. Give it one value "
                 f"for each table.{hint}"
             )
         found[name] = float(distinct[0])
+    if "mean_se" in found:  # The column or row may hold a margin of error.
+        layout, mean = records.layout, found.get("mean", given_numbers(records).get("mean", 0))
+        columns = records.sources["mean_se"]
+        index = columns[records.origin[start] % len(columns)] if columns else None
+        heading = (
+            str(records.request.options.mean_se) if index is None else layout.header.meaning(index)
+        )
+        error = margins.standard_errors(layout, heading, index, np.array(found["mean_se"]), mean)
+        found["mean_se"] = float(error)
     return found
+
+
+def given_numbers(records: Records) -> dict[str, float]:
+    """The settings that the options give as numbers."""
+    options = records.request.options
+    given = {x: getattr(options, x) for x in SETTINGS if x not in records.settings}
+    given |= {
+        k: cell_number(x, options.decimal or ".") for k, x in given.items() if isinstance(x, str)
+    }
+    return {name: checks.setting(name, x) for name, x in given.items() if x is not None}

@@ -3,14 +3,16 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
+from binstan.reading.labels.shorthand import spell_out
 from binstan.reading.numerals import NUMERAL, cell_number, numeral
-from binstan.reading.words import LANGUAGES, SIGNS, Language
+from binstan.reading.words import LANGUAGES, SIGNS, Data
 from binstan.tables.numbers import rounded
 from binstan.tables.spans import Span
-from binstan.tables.units import CURRENCIES, SYMBOLS
+from binstan.tables.units import CURRENCIES, UNITS, ratio
 
 MAX_LABEL = 160
 
@@ -27,40 +29,60 @@ class _Number(NamedTuple):
     step: float
     scale: float = 1.0
     unit: str = ""
+    converted: bool = False
+
+    def to(self, unit: str) -> "_Number":
+        factor = self.scale * (ratio(self.unit, unit) or 1)
+        return _Number(rounded(self.value * factor), self.step * factor, 1.0, unit, True)
 
 
-def _vocabulary(language: Language) -> Iterator[tuple[str, _Word]]:
-    mark = language["decimal"]
+class _Vocabulary(NamedTuple):
+    words: dict[str, _Word]
+    tokens: re.Pattern[str]
+    own: re.Pattern[str]  # Finds the words that the language adds to English.
+
+
+def _words(language: Data) -> Iterator[tuple[str, _Word]]:
     for kind, phrases in language["grammar"].items():
-        yield from ((phrase, _Word(kind, decimal=mark)) for phrase in phrases.split("|"))
+        yield from ((x, _Word(kind, decimal=language["decimal"])) for x in phrases.split("|"))
     for unit, phrases in language["units"].items():
-        yield from ((phrase, _Word("unit", unit=unit)) for phrase in phrases.split("|"))
-    for kind, items in (
-        ("N", enumerate(language["numbers"])),
-        ("scale", language["scales"].items()),
-    ):
-        yield from ((x, _Word(kind, float(n))) for n, words in items for x in words.split("|"))
+        yield from ((x, _Word("unit", unit=unit)) for x in phrases.split("|"))
+    for number, phrases in enumerate(language["numbers"]):
+        yield from ((x, _Word("N", number)) for x in phrases.split("|"))
+    for scale, phrases in language["scales"].items():
+        yield from ((x, _Word("scale", float(scale))) for x in phrases.split("|"))
 
 
-_WORDS = {
-    **{phrase: word for language in LANGUAGES for phrase, word in _vocabulary(language)},
-    **{sign: _Word(kind) for sign, kind in SIGNS.items()},
-    **{unit: _Word("unit", unit=unit) for unit in SYMBOLS},
-    **{sign: _Word("unit", unit=sign, decimal=mark) for sign, mark in CURRENCIES.items()},
-    **{word: _Word("N", math.inf) for word in ("inf", "infinity", "∞")},
-}
+def _any_of(phrases: Iterable[str]) -> str:
+    longest_first = sorted(phrases, key=len, reverse=True)
+    return "|".join(re.escape(x) + f"(?!{_LETTER})" * x[-1].isalpha() for x in longest_first)
+
+
+@cache
+def _vocabularies() -> list[_Vocabulary]:
+    """English, then each other language over it: "a" is nothing in one and "to" in another."""
+    english = {
+        **dict(_words(LANGUAGES["en"])),
+        **{sign: _Word(kind) for sign, kind in SIGNS.items()},
+        **{unit: _Word("unit", unit=unit, decimal=CURRENCIES.get(unit, "")) for unit in UNITS},
+        **{word: _Word("N", math.inf) for word in ("inf", "infinity", "∞")},
+    }
+    found = []
+    for own in [{}, *(dict(_words(x)) for code, x in LANGUAGES.items() if code != "en")]:
+        tokens = re.compile(rf"({_CLOCK})|({NUMERAL})|{_any_of(english | own)}|{_LETTER}+|\S")
+        marker = re.compile(f"(?<!{_LETTER})(?:{_any_of(own)})" if own else "")
+        found.append(_Vocabulary(english | own, tokens, marker))
+    return found
+
+
 _LETTER = r"[^\W\d]"
-_PHRASES = "|".join(
-    re.escape(phrase) + (f"(?!{_LETTER})" if phrase[-1].isalpha() else "")
-    for phrase in sorted(_WORDS, key=len, reverse=True)
-)
-_TOKEN = re.compile(rf"({NUMERAL})|{_PHRASES}|{_LETTER}+|\S")
+_CLOCK = r"\d\d?:[0-5]\d(?::[0-5]\d)?(?!\d)"
 _BRACKETS = re.compile(r"([(\[\]])([^()\[\]]+[,;][^()\[\]]+)([)\]\[])(.*)")
 _ENUMERATOR = re.compile(r"^(?:\(?(?:[a-z]|\d{1,2})(?:[.):]| ?=) |[a-z][.)](?=\D))")
 _ASIDE = re.compile(r" ?(?:[(\[]([^()\[\]]*)[)\]]|[*†]+| \d\))$")
 # A code or row number before the bin: "1 (0-4)" and "2 [10,20)".
 _CODED = re.compile(r"\d{1,2} ([(\[](?:.*\d.*[-,;].*\d.*|.*inf.*|[<>≤≥].*|.*\d\+)[)\]])")
-_DASHES = str.maketrans("‐‑‒–—−’", "------'")
+_DASHES = str.maketrans("‐‑‒–—−’′“”", "------''\"\"")
 _RANGE = re.compile(
     r"(?P<start>from |(?:from )?above |at_least )?N (?:or_more )?"
     r"(?P<link>to |and |or |below (?=below|at_most)|at_most (?=below|at_most))?"
@@ -78,11 +100,12 @@ _OPEN = {
 def tidy(text: str) -> str:
     """Lower case and plain signs, without footnote digits or a Census prefix."""
     text = re.sub(r"(?<!m)[¹²³⁰⁴-⁹]+\)?", "", text.rpartition("!!")[2])
-    text = re.sub(r'^="(.*)"$', r"\1", text)  # How spreadsheets are kept from making dates.
+    # These quotes keep spreadsheets from making dates.
+    text = re.sub(r"""^="(.*)"$|^'(.*?)'?$""", r"\1\2", text)
     text = unicodedata.normalize("NFKC", text).lower().translate(_DASHES)
     if len(re.findall(NUMERAL, text)) == 1:  # The hyphens of "4-or-more-person" are no range.
         text = re.sub(rf"(?<=\w)-(?!inf)(?={_LETTER})", " ", text)
-    return " ".join(re.sub(r"(\dk?)_(?=\d)", r"\1-", text).replace("_", " ").split()).strip(":'")
+    return " ".join(re.sub(r"(\dk?)_(?=\d)", r"\1-", text).replace("_", " ").split()).strip(":")
 
 
 def parse_label(text: str, decimal: str = ".") -> Span | None:
@@ -90,11 +113,13 @@ def parse_label(text: str, decimal: str = ".") -> Span | None:
     if len(text) > MAX_LABEL:
         return None
     unsure = None
-    for wording in _wordings(tidy(text)):
-        span = _brackets(wording, decimal) or _phrase(wording, decimal)
-        if span and not span.words:
-            return span
-        unsure = span if span and (not unsure or span.words < unsure.words) else unsure
+    for wording in _wordings(spell_out(tidy(text))):
+        for language in [x for x in _vocabularies() if x.own.search(wording)]:
+            span = _brackets(wording, decimal, language) or _phrase(wording, decimal, language)
+            if span and not span.words:
+                return span
+            if span and (not unsure or len(span.words) < len(unsure.words)):
+                unsure = span
     return unsure
 
 
@@ -111,7 +136,7 @@ def _wordings(text: str) -> Iterator[str]:
         yield inner
 
 
-def _brackets(text: str, decimal: str) -> Span | None:
+def _brackets(text: str, decimal: str, language: _Vocabulary) -> Span | None:
     if not (match := _BRACKETS.fullmatch(text)) or re.search(r"[\d(\[]", match[4]):
         return None
     inside = match[2]
@@ -121,9 +146,9 @@ def _brackets(text: str, decimal: str) -> Span | None:
         sides = (inside[: cut.start()], inside[cut.end() :])
         if sign == "," and re.match(r"0\d", sides[1]):
             continue
-        low, high = (_scan(side, decimal if sign == ";" else ".") for side in sides)
+        low, high = (_scan(side, decimal if sign == ";" else ".", language) for side in sides)
         if low and high and low[0] == high[0] == "N" and not (low[2].words or high[2].words):
-            about = _scan(match[4], decimal) if match[4] else low
+            about = _scan(match[4], decimal, language) if match[4] else low
             span = (about or low)[2]._replace(decimal="" if sign == ";" else "proven")
             ends = low[1][0], high[1][0]
             readings.append(_between(*ends, span, match[1] != "[", match[3] != "]"))
@@ -131,22 +156,27 @@ def _brackets(text: str, decimal: str) -> Span | None:
     return valid[0] if len(valid) == 1 else None
 
 
-def _scan(text: str, decimal: str) -> tuple[str, list[_Number], Span] | None:
+def _scan(text: str, decimal: str, language: _Vocabulary) -> tuple[str, list[_Number], Span] | None:
     """A label's shape, such as "N to below N", its numbers, and a Span with its unit and words."""
+    if re.fullmatch(rf"{_LETTER}[^\d(]*\(\W?[\d ,.']+s?\W?\)", text):
+        return None  # "Age (2021)" and "Income ($000)" are headings.
     shape: list[str] = []
     numbers: list[_Number] = []
     words, unit, mark, sign, preamble = set(), "", "", 1.0, False
-    for match in _TOKEN.finditer(re.sub(r"[()]", " ", text)):
+    for match in language.tokens.finditer(re.sub(r"[()]", " ", text)):
         token, after_number = match[0], shape[-1:] == ["N"]
-        word = _WORDS.get(token, _Word("N" if match[1] else "other"))
-        if token in ("m", "b") and after_number and re.search("[$£€]", text):
-            word = _Word("scale", 1e6 if token == "m" else 1e9)
+        word = language.words.get(token, _Word("N" if match[2] else "other"))
         if word.kind != "filler" and (not mark or word.kind != "unit"):
             mark = word.decimal or mark
         if token == "-" and not after_number and re.match(r"[$£€]?[\d.i∞]", text[match.end() :]):
             sign = -1.0
+        elif match[1]:
+            parts = [int(x) / 60**i for i, x in enumerate(token.split(":"))]
+            numbers.append(_Number(rounded(sum(parts)), 60.0 ** (1 - len(parts)), 1, "hours", True))
+            shape.append("N")
+            unit = unit or "hours"
         elif word.kind == "N":
-            if not (read := numeral(token, decimal) if match[1] else (word.value, 1.0)):
+            if not (read := numeral(token, decimal) if match[2] else (word.value, 1.0)):
                 return None
             numbers.append(_Number(sign * read[0], read[1]))
             shape.append("N")
@@ -158,12 +188,17 @@ def _scan(text: str, decimal: str) -> tuple[str, list[_Number], Span] | None:
                 words.add(word.unit)  # The second unit of "hours a week".
             elif unit in CURRENCIES and word.unit not in CURRENCIES:
                 continue
-            elif unit not in ("", word.unit):
-                return None  # "6 months to 1 year"
+            elif unit not in ("", word.unit) and not ratio(unit, word.unit):
+                return None
             unit = unit or word.unit
             preamble |= not numbers and unit not in CURRENCIES
-            if after_number:
-                numbers[-1] = numbers[-1]._replace(unit=unit)
+            if after_number and not numbers[-1].unit:
+                numbers[-1] = numbers[-1]._replace(unit=word.unit)
+                if shape[-2:] == ["N", "N"] and (ratio(numbers[-2].unit, word.unit) or 0) > 1:
+                    rest = numbers.pop()  # The 6 inches of "5 ft 6 in".
+                    numbers[-1] = rest._replace(value=numbers[-1].to(rest.unit).value + rest.value)
+                    unit = word.unit
+                    shape.pop()
         elif word.kind in ("other", "scale"):
             if not token.isalpha():
                 return None
@@ -182,8 +217,8 @@ def stem(word: str) -> str:
     return word.removesuffix("s")[:4]
 
 
-def _phrase(text: str, decimal: str) -> Span | None:
-    if not (scanned := _scan(text, decimal)):
+def _phrase(text: str, decimal: str, language: _Vocabulary) -> Span | None:
+    if not (scanned := _scan(text, decimal, language)):
         return None
     shape, numbers, span = scanned
     if shape == "N":
@@ -199,6 +234,8 @@ def _phrase(text: str, decimal: str) -> Span | None:
     listing = match["link"] in ("or ", "and ") and not (match["start"] or match["end"])
     if listing and high.value - low.value != 1:
         return None
+    if low.unit == high.unit == "hours" and high.converted and high.value == 0:
+        high = high._replace(value=24)  # Midnight.
     if low.scale == 1 and low.value <= high.value:  # $10-20k, but not 500-1K.
         low = low._replace(scale=high.scale)
     if match["loss"]:
@@ -208,6 +245,9 @@ def _phrase(text: str, decimal: str) -> Span | None:
 
 
 def _between(low: _Number, high: _Number, span: Span, low_out: bool, high_out: bool) -> Span | None:
+    if (factor := ratio(low.unit, high.unit)) and factor != 1:
+        low, high = (x.to(high.unit if factor > 1 else low.unit) for x in (low, high))
+        span = span._replace(unit=low.unit)
     start, end = (x.value if x.scale == 1 else rounded(x.value * x.scale) for x in (low, high))
     if start > end or (start == end and (low_out or high_out or math.isinf(start))):
         return None
@@ -218,10 +258,27 @@ def _between(low: _Number, high: _Number, span: Span, low_out: bool, high_out: b
         high_out=high_out and math.isfinite(end),
         low_step=low.step * low.scale,
         high_step=high.step * high.scale,
+        converted=low.converted or high.converted,
     )
 
 
 def is_open_end(text: str) -> bool:
     """Whether a cell in a column of bounds says "no bound", as inf and "or more" do."""
-    word = _WORDS.get(tidy(text).lstrip("+-") or text)
-    return bool(word and (word.value == math.inf or word.kind in ("or_more", "below", "at_most")))
+    word = _look_up(tidy(text).lstrip("+-") or text)
+    return word.value == math.inf or word.kind in ("or_more", "below", "at_most")
+
+
+def unit_named(text: str) -> str:
+    """The unit that a word such as "mins" stands for, if any."""
+    return _look_up(tidy(text)).unit
+
+
+def starts_with_noun(text: str) -> bool:
+    """Whether a label opens as "Population 16+" does, and "Under 16" does not."""
+    firsts = [(x, x.tokens.match(tidy(text))) for x in _vocabularies()]
+    words = [language.words.get(match[0]) for language, match in firsts if match]
+    return text[:1].isalpha() and all(not word or word.kind == "filler" for word in words)
+
+
+def _look_up(phrase: str) -> _Word:
+    return next((x.words[phrase] for x in _vocabularies() if phrase in x.words), _Word("other"))

@@ -3,37 +3,50 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, Literal
 
 from binstan.errors import InputError
 from binstan.reading.labels.grammar import MAX_LABEL, parse_label, stem, tidy
+from binstan.reading.labels.shorthand import in_company
 from binstan.reading.numerals import cell_number, typed
 from binstan.reading.options import ReadOptions, listed
-from binstan.reading.words import BLANKS, LANGUAGES
+from binstan.reading.words import BLANKS, FORMULA_ERROR, LANGUAGES, NO_NUMBER, in_any_language
+from binstan.spelling import option
 from binstan.tables.numbers import plain
 from binstan.tables.spans import Span, name_bounds, span_of_bounds
 
-Role = Literal["total", "statistic", "non-answer", "note", "ignored", "date", "rest", "unknown"]
+Role = Literal[
+    "total",
+    "statistic",
+    "non-answer",
+    "note",
+    "ignored",
+    "date",
+    "rest above",
+    "rest below",
+    "unknown",
+]
 Meaning = Span | Role
 
-_ROLES: tuple[Role, ...] = ("non-answer", "note", "total", "statistic", "rest")
+_ROLES: tuple[Role, ...] = ("non-answer", "note", "total", "statistic", "rest above", "rest below")
 _MONTHS = {
     name: number
-    for language in LANGUAGES
-    for number, name in enumerate(language["months"].split("|"), 1)
+    for language in LANGUAGES.values()
+    for number, names in enumerate(language["months"], 1)
+    for name in names.split("|")
 }
-_MONTH = rf"({'|'.join(_MONTHS)})[a-zä]*"
+_MONTH = rf"({'|'.join(_MONTHS)})\.?"
 _DATE = re.compile(
-    rf"(\d\d?)\.?[- /]{_MONTH}(?:[- /]\d+)?|{_MONTH}\.?[- /](\d\d?)|"
+    rf"(\d\d?)\.?[- /]{_MONTH}(?:[- /]\d+)?|{_MONTH}[- /](\d\d?)|"
     r"\d{4}-\d\d-\d\d(?:[ t].*)?|\d\d?([/.])\d\d?\5(?:\d\d){1,2}"
 )
 
 
 @cache
 def _pattern(role: str) -> re.Pattern[str]:
-    return re.compile("|".join(f"(?:{language['roles'][role]})" for language in LANGUAGES))
+    return re.compile(in_any_language("roles", role))
 
 
 def spoken(text: str) -> str:
@@ -47,9 +60,13 @@ def role_of(text: str) -> Role:
     words = spoken(re.sub(r"^-?\d+\W+(?=[a-z])| ?[(\[]\d[)\]]$", "", text))
     if text in BLANKS or text == ".":
         return "non-answer"
+    if FORMULA_ERROR.fullmatch(text):
+        return "unknown"
+    if text.lstrip("+-") in ("inf", "infinity", "∞"):
+        return "rest below" if text[0] == "-" else "rest above"
     if _DATE.fullmatch(text):
         return "date"
-    if text.startswith(("©", "#")) and not re.fullmatch(r"#[a-z/0]+[!?]|#+", text):  # Not #DIV/0!
+    if text.startswith(("©", "#")):
         return "note"
     return next((role for role in _ROLES if _pattern(role).fullmatch(words)), "unknown")
 
@@ -72,6 +89,8 @@ def undo_date(text: str) -> str:
 
 
 def _read(text: str, decimal: str) -> Meaning:
+    if NO_NUMBER.fullmatch(text):
+        return "non-answer"
     is_bare = text[-1:].isdigit() and text[0] not in "$£€±"
     if is_bare and math.isfinite(x := cell_number(text, decimal)):
         return span_of_bounds(x, x)
@@ -96,15 +115,19 @@ def _starts_with_role(text: str) -> bool:
 
 
 def _key(text: str) -> str:
-    """Spellings that are the same label to `--label` and `--ignore`."""
+    """Spellings that are the same label to `label` and `ignore`."""
     number = cell_number(text)
     return tidy(text) if math.isnan(number) else plain(number)
 
 
 class Meanings:
-    """The grammar, with the user's `--label` and `--ignore` on top."""
+    """The grammar, with an agency's codes and the user's `label` and `ignore` on top.
 
-    def __init__(self, options: ReadOptions) -> None:
+    `codes` gives the words that stand for each regular expression.
+    """
+
+    def __init__(self, options: ReadOptions, codes: Mapping[str, str] | None = None) -> None:
+        self._codes = codes or {}
         self._ignored = set(map(_key, listed(options.ignore)))
         self._given = {
             _key(label): _target(label, meaning, options.decimal or ".")
@@ -131,7 +154,8 @@ class Meanings:
             elif self.is_codebook and not math.isnan(cell_number(text)):
                 meaning = "unknown"
             else:
-                meaning = _read(text, decimal)
+                matches = ((re.fullmatch(code, text), x) for code, x in self._codes.items())
+                meaning = _read(next((m.expand(x) for m, x in matches if m), text), decimal)
             self._known[text, decimal] = meaning
         return self._known[text, decimal]
 
@@ -142,22 +166,40 @@ class Meanings:
 
     def together(self, texts: Sequence[str], decimal: str | None = None) -> list[Meaning]:
         """Meanings of one column's labels. A strange word in only one of them may be anything."""
+        company = " ".join(text[:MAX_LABEL] for text in texts[:200])
+        texts = [x if x[-1:].isdigit() or self.given(x) else in_company(x, company) for x in texts]
         found = [self.of(text, decimal) if decimal else self.either(text) for text in texts]
+        found = _signs_as_open_ends(texts, found)
         worded = [span for span in found if isinstance(span, Span) and span.words]
         uses = Counter(word for span in worded for word in span.words)
         lone = {span for span in worded if min(uses[word] for word in span.words) < 2}
         return ["unknown" if meaning in lone else meaning for meaning in found] if lone else found
 
 
-def _pairs(option: Any) -> Iterable[tuple[str, Any]]:
-    if isinstance(option, dict):
-        for label, meaning in option.items():
+def _signs_as_open_ends(texts: Sequence[str], found: list[Meaning]) -> list[Meaning]:
+    """Before 21-34, "-20" is up to 20; and after 50-59, "+60" is 60 and up."""
+    signed = [i for i, text in enumerate(texts) if text.startswith(("-", "–", "+"))]
+    for index in signed if len(signed) <= 3 else ():
+        span = found[index]
+        others = [x for i, x in enumerate(found) if isinstance(x, Span) and i not in signed]
+        if not (isinstance(span, Span) and span.single) or all(x.single for x in others):
+            continue
+        if span.low < 0 and 0 <= min(x.low for x in others) + span.low <= span.low_step:
+            found[index] = span._replace(low=-math.inf, high=-span.low)
+        elif span.low > 0 and 0 <= span.low - max(x.high for x in others) <= span.low_step:
+            found[index] = span._replace(high=math.inf)
+    return found
+
+
+def _pairs(given: Any) -> Iterable[tuple[str, Any]]:
+    if isinstance(given, dict):
+        for label, meaning in given.items():
             yield typed(label) if isinstance(label, float) else str(label), meaning
         return
-    for item in listed(option):
+    for item in listed(given):
         # The "=" that parts the two is the first that is not the end of <= or >=.
         if not (match := re.fullmatch(r"(.*?)(?<![<>])=(.+)", item)):
-            raise InputError(f"--label {item!r} must have the form 'LABEL=2-50'.")
+            raise InputError(f"{option('label')} {item!r} must have the form 'LABEL=2-50'.")
         yield match[1].strip(), match[2].strip()
 
 
@@ -175,6 +217,6 @@ def _target(label: str, meaning: Any, decimal: str) -> tuple[str, Meaning]:
         if isinstance(found, Span) or found in ("non-answer", "total", "statistic"):
             return text, found
     raise InputError(
-        f"--label cannot read {meaning!r}, the meaning of {label!r}. Write a bin such as 2-50, 0, "
-        f"<10 or 5+, or leave the label out with --ignore {label!r}."
+        f"{option('label')} cannot read {meaning!r}, the meaning of {label!r}. Write a bin such as "
+        f"2-50, 0, <10 or 5+, or leave the label out with {option('ignore', label)}."
     )

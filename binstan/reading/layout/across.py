@@ -2,48 +2,58 @@
 
 import logging
 import re
-from typing import NamedTuple
 
 import numpy as np
 
 from binstan.errors import InputError
-from binstan.reading.grid import Column, combine, sample
+from binstan.reading.grid import Column, Heading, combine, is_gap, sample
 from binstan.reading.labels.meanings import Meanings, role_of
 from binstan.reading.layout import keys
-from binstan.reading.layout.headers import Header, Path, is_measure, role_in, says, table_names
-from binstan.reading.layout.roles import CountColumn, Layout, measure_of
-from binstan.reading.numerals import is_padded
+from binstan.reading.layout.headers import (
+    Header,
+    Path,
+    is_measure,
+    is_only,
+    is_unit_row,
+    role_in,
+    says,
+    table_names,
+    without_level,
+)
+from binstan.reading.layout.roles import CountColumn, Layout, Margin, measure_of
+from binstan.reading.numerals import is_number, is_padded
 from binstan.reading.problems import shorten
 from binstan.reading.request import Request
+from binstan.spelling import option
 from binstan.tables.numbers import Ints
 from binstan.tables.spans import Span
 
 _SUFFIX = re.compile(
-    r"(.*\S)[ _]+\(?(moe|margin of error|se|estimate|count|n|pct|percent|(?<=\()%)\)?", re.I
+    r"(.*?[^ _])[ _]+\(?((?:moe|margin of error|r?se)[ _(]*(?:\d\d)? ?%?|estimate|count|n|pct|"
+    r"percent|(?<=\()%)\)?",
+    re.I,
 )
-
-
-class _Heading(NamedTuple):
-    """A heading such as Estimate!!Families!!Total!!Less than $10,000, taken apart."""
-
-    stem: Path  # Which table: ("Families",).
-    label: str
-    measure: str  # What kind of number: "Estimate".
-    is_bin: bool
 
 
 def across(request: Request, label_row: int, only: list[int]) -> Layout:
     grid, options, meanings, covariates = request
     if options.weights is not None:
-        raise InputError("--weights is for one row a respondent, but here the bins run across.")
+        raise InputError(
+            f"{option('weights')} is for one row a respondent, but here the bins run across."
+        )
     cells = grid.row(label_row)
     bins = only or [i for i, cell in enumerate(cells) if isinstance(meanings.either(cell), Span)]
     if not bins:
-        raise InputError(f"Row {grid.number(label_row)} has no bin labels. Check --bins.")
+        raise InputError(f"Row {grid.number(label_row)} has no bin labels. Check {option('bins')}.")
     header, rows = _header_and_rows(request, label_row, bins)
-    headings = [_take_apart(path, meanings) for path in header.paths]
+    known, in_percent = grid.about.headings, _is_binned_in_percent(request, header, bins, rows)
+    headings = [
+        known.get(i) or _take_apart(path, meanings, in_percent)
+        for i, path in enumerate(header.paths)
+    ]
     by = header.find("by", request.value("by"))
     by += [i for name in covariates for i in header.named(name)[:1]]
+    by += [] if options.by else [i for i in header.known_keys() if i not in by]
     settings = header.mentioned(request.setting_columns().values())
     text: list[int] = []
     ids: list[int] = []
@@ -51,13 +61,19 @@ def across(request: Request, label_row: int, only: list[int]) -> Layout:
     for index, column in enumerate(grid.columns):
         own = column.take(rows[sample(np.ones(len(rows), dtype=bool))])
         total = role_of(headings[index].label) == "total"
-        if index in by or (index in settings and not total):
+        if (
+            index in by
+            or (index in settings and not total)
+            or (index in known and index not in bins)
+        ):
             continue
         if index in bins or (headings[index].is_bin and not only):
             counts.append(index)
         elif own.numeric.sum() <= (~own.gap).sum() / 2:
             text += [index] if own.filled.any() else []
-        elif index < bins[0] and not total and _is_id(header, index, own, not (text or ids or by)):
+        elif (index > bins[0] and is_only(header.name(index), "key")) or (
+            index < bins[0] and not total and _is_id(header, index, own, not (text or ids or by))
+        ):
             ids.append(index)
         elif not only or total:
             counts.append(index)
@@ -66,7 +82,9 @@ def across(request: Request, label_row: int, only: list[int]) -> Layout:
         wanted = header.find("count", request.value("count"))
         counted = [x for x in counted if x.column in wanted]
     columns = _keys(request, rows, by, text, ids, len({x.table for x in counted}) > 1)
-    return Layout(request, header, rows, counted, [], columns, context=header.title)
+    return Layout(
+        request, header, rows, counted, [], columns, context=header.title, in_percent=in_percent
+    )
 
 
 def _header_and_rows(request: Request, label_row: int, bins: list[int]) -> tuple[Header, Ints]:
@@ -75,7 +93,7 @@ def _header_and_rows(request: Request, label_row: int, bins: list[int]) -> tuple
     number = np.any([column.numeric for column in cells], axis=0)
     filled = np.any([column.filled for column in cells], axis=0)
     end = max(label_row, grid.names - 1)
-    while end + 1 < grid.height and any(is_measure(column[end + 1]) for column in cells):
+    while end + 1 < grid.height and _continues_header([column[end + 1] for column in cells]):
         end += 1
     heading = [row for row in range(end + 1) if grid.fill[row]]
     needed = [i for i in range(bins[0], bins[-1] + 1) if grid.columns[i].numeric[end + 1 :].any()]
@@ -96,8 +114,9 @@ def _header_and_rows(request: Request, label_row: int, bins: list[int]) -> tuple
         ranges = sum(isinstance(x, Span) and not x.single for x in found)
         if ranges > 1 and row > label_row and (allowed & number)[row:].any():
             raise InputError(
-                f"Row {grid.number(row)} starts a table with other bins. Read one table at a time "
-                f"with --rows, as in --rows 1-{grid.number(row) - 1} or --rows {grid.number(row)}-."
+                f"Row {grid.number(row)} starts a table with other bins. Read one table at a time, "
+                f"with {option('rows', f'1-{grid.number(row) - 1}')} and then "
+                f"{option('rows', f'{grid.number(row)}-')}."
             )
     titles = np.flatnonzero(allowed & inside & (grid.fill == 1) & ~data)
     if len(titles):
@@ -110,16 +129,33 @@ def _header_and_rows(request: Request, label_row: int, bins: list[int]) -> tuple
     return header, rows
 
 
-def _take_apart(path: Path, meanings: Meanings) -> _Heading:
+def _continues_header(cells: list[str]) -> bool:
+    """Whether the cells under the bins say what kind of number follows, or in what unit."""
+    if any(map(is_gap, cells)) or any(map(is_number, cells)):
+        return any(map(is_measure, cells))
+    return len(set(cells)) == 1 < len(cells) or is_unit_row(cells) or any(map(is_measure, cells))
+
+
+def _is_binned_in_percent(request: Request, header: Header, bins: list[int], rows: Ints) -> bool:
+    """Whether "10 to 15 percent" is a range of percentages, and not the share of 10 to 15."""
+    spans = [request.meanings.either(part) for i in bins for part in header.paths[i]]
+    if not all(x.unit == "%" or x.high == 0 for x in spans if isinstance(x, Span)):
+        return False
+    found = np.nansum([request.grid.columns[i].numbers()[rows[:50]] for i in bins], axis=0).max()
+    inside = any(not header.name(i).lower().endswith(("%", "%)", "percent")) for i in bins)
+    return inside or not (0.8 <= found <= 1.06 or 80 <= found <= 106)
+
+
+def _take_apart(path: Path, meanings: Meanings, in_percent: bool) -> Heading:
     parts = list(path)
     if parts and (match := _SUFFIX.fullmatch(parts[-1])) and meanings.either(match[1]) != "unknown":
-        parts[-1:] = match.groups()
+        parts[-1:] = parts[-1:] if in_percent and match[2].lower() == "percent" else match.groups()
     measure = [part for part in parts if is_measure(part)]
     rest = [part for part in parts if part not in measure] or measure[-1:] or [""]
     spans = [part for part in rest if isinstance(meanings.either(part), Span)]
     label = (spans or rest)[-1]
     stem = tuple(part for part in rest if part != label and role_of(part) != "total")
-    return _Heading(stem, label, " ".join(measure), bool(spans))
+    return Heading(stem, label, " ".join(measure), bool(spans))
 
 
 def _is_id(header: Header, index: int, column: Column, first: bool) -> bool:
@@ -132,13 +168,18 @@ def _is_id(header: Header, index: int, column: Column, first: bool) -> bool:
 
 
 def _count_columns(
-    request: Request, headings: list[_Heading], columns: list[int], rows: Ints
+    request: Request, headings: list[Heading], columns: list[int], rows: Ints
 ) -> list[CountColumn]:
     # Means and annotations by bin are headed like the counts, with one more word.
-    columns = [i for i in columns if not says(" ".join(headings[i].stem), "statistic")]
+    known = request.grid.about.headings
+    columns = [
+        i for i in columns if i in known or not says(" ".join(headings[i].stem), "statistic")
+    ]
     stems = list(dict.fromkeys(headings[i].stem for i in columns if headings[i].is_bin))
     if not stems:
-        raise InputError("The columns under the bin labels hold no counts. Choose with --bins.")
+        raise InputError(
+            f"The columns under the bin labels hold no counts. Choose with {option('bins')}."
+        )
     names = dict(zip(stems, table_names(stems), strict=True))
     cells: dict[tuple[Path, str], dict[str, list[int]]] = {}
     for index in columns:
@@ -151,16 +192,20 @@ def _count_columns(
             stem = stems[0]
         role = role_in(measure)
         kind = "margin" if role in ("margin", "error") else "percent" if role == "percent" else ""
-        if stem in names and not (kind == "margin" and says(measure, "percent")):
+        if kind == "margin" and says(without_level(measure), "percent"):
+            kind = "percent margin"
+        if stem in names:
             cells.setdefault((stem, label), {}).setdefault(kind, []).append(index)
     counted = []
     for (stem, label), found in cells.items():
+        # Beside a percentage, a margin in percent is that percentage's.
+        margins = found.get("margin") or ("percent" not in found and found.get("percent margin"))
         for index in found.get("") or found.get("percent", []):
             texts = request.grid.columns[index].distinct(rows[:300])
-            measure = measure_of(" ".join([*stem, headings[index].measure]), texts)
-            counted.append(
-                CountColumn(index, names[stem], label, found.get("margin", [None])[0], measure)
-            )
+            words = " ".join([*stem * (index not in known), headings[index].measure])
+            margin = Margin(margins[0], headings[margins[0]].measure) if margins else None
+            measure, running = measure_of(words, texts), says(words, "cumulative")
+            counted.append(CountColumn(index, names[stem], label, margin, measure, running))
     return counted
 
 

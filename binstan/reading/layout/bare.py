@@ -5,13 +5,14 @@ from itertools import pairwise
 import numpy as np
 
 from binstan.errors import InputError
-from binstan.reading.grid import TOP, Grid, is_gap
+from binstan.reading.grid import TOP, Grid, combine, is_gap
 from binstan.reading.labels.grammar import is_open_end
 from binstan.reading.labels.meanings import spoken
 from binstan.reading.layout.headers import Header, is_only, says, top_header, words_for
-from binstan.reading.numerals import cell_number, is_number
+from binstan.reading.numerals import cell_number, is_number, is_padded
 from binstan.reading.problems import shorten
 from binstan.reading.request import Request
+from binstan.spelling import option
 from binstan.tables.numbers import Ints
 from binstan.tables.spans import Span
 
@@ -62,9 +63,19 @@ def numbers_as_bins(request: Request, rows: Ints, free: list[int]) -> list[int]:
     if not len(rows):
         raise InputError(
             "The table is empty: it has no numbers and no bin labels. If the labels are words, "
-            "say what each means with --label 'LABEL=2-50'."
+            f"say what each means with {option('label', 'LABEL=2-50')}."
         )
     used = [i for i in free if grid.columns[i].filled[rows].any()]
+    lone_heading = rows[0] and grid.fill[rows[0] - 1] == 1 < len(used)
+    whole = all(x.isdigit() for i in used for x in grid.columns[i].distinct(rows) if x)
+    if lone_heading and whole and grid.separator == "," and not request.options.separator:
+        raise InputError(
+            f"Row {grid.number(rows[0])} has more cells than its heading. Give "
+            f"{option('separator', 'tab')} if the commas are inside numbers, or "
+            f"{option('separator', ',')} if they part columns."
+        )
+    if at_most := [i for i in used[:-1] if is_only(header.name(i), "at most")]:
+        return at_most[:1]
     numeric = [i for i in used if grid.columns[i].numeric[rows].mean() > 0.5]
     words = [i for i in used if i not in numeric]
     for low, high in pairwise(numeric[:3]):
@@ -72,12 +83,13 @@ def numbers_as_bins(request: Request, rows: Ints, free: list[int]) -> list[int]:
             return [low, high]
     if numeric and (found := _values(request, header, rows, numeric, words)):
         return found
-    example = grid.columns[words[0]].distinct(rows)[:3] if words else []
+    example = shorten([repr(x) for x in grid.columns[words[0]].distinct(rows)[:3]]) if words else ""
     raise InputError(
-        f"No column has bin labels that can be read. The columns are {header.listing(used)}. "
-        "Name the column of values with --bins, and the counts with --count (none, if each row "
-        "is one observation). Add --edges upper or --edges lower if each value is the end of a bin."
-        + (f" Or say what {shorten(list(map(repr, example)))} mean, with --label." if words else "")
+        f"No column has bin labels that can be read. The columns are {header.listing(used)}. Name "
+        f"the column of values with {option('bins')}, and the counts with {option('count')} "
+        f"(none, if each row is one observation). Add {option('edges', 'upper')} or "
+        f"{option('edges', 'lower')} if each value is the end of a bin."
+        + (example and f" Or say what {example} mean, with {option('label')}.")
     )
 
 
@@ -89,25 +101,36 @@ def _are_bounds(low: np.ndarray, high: np.ndarray) -> bool:
     )
 
 
+def _are_crossed(columns: list[Ints]) -> bool:
+    """Whether there is one row for each combination of keys, as in a table of counts."""
+    repeating = [x for x in columns if 1 < len(np.unique(x)) < len(x)]
+    return len(repeating) > 1 and combine(*repeating).max() + 1 == len(repeating[0])
+
+
 def _values(
     request: Request, header: Header, rows: Ints, numeric: list[int], words: list[int]
 ) -> list[int]:
     columns = request.grid.columns
+    # An identifier is never what was measured.
+    ids = [i for i in numeric if says(header.name(i), "id") or is_padded(columns[i].distinct(rows))]
+    if not (numeric := [i for i in numeric if i not in ids or header.role(i)]):
+        return []
     keys = [i for i in numeric if says(header.name(i), "key")]
     index = [
         i
         for i in numeric
         if not header.name(i) and (np.diff(columns[i].numbers()[rows[:300]]) == 1).all()
     ]
-    if request.options.edges:
+    if request.options.edges or request.options.cumulative:
         counted = [i for i in numeric if is_only(header.name(i), "count", "counted", "percent")]
         return [i for i in numeric if i not in keys + counted][:1] or numeric[:1]
     if any(says(header.name(i), "lower", "upper") for i in numeric[:-1]):
-        return []  # Which end of its bin each number is, only --edges can say.
-    if len(numeric) == 1 and not words:
-        return numeric
+        return []  # Which end of its bin each number is, only `edges` can say.
+    crossed = _are_crossed([columns[i].codes[rows] for i in ids + words])
+    if len(numeric) == 1 and not words and not crossed:
+        return [] if ids and header.role(numeric[0]) in ("count", "counted") else numeric
     rest = [i for i in numeric if i not in keys + index]
-    counts = [i for i in rest if header.role(i) in ("count", "counted", "percent")]
+    counts = [i for i in rest if header.role(i) in ("count", "counted", "percent", "cumulative")]
     values = [i for i in rest if header.role(i) in ("", "value")]
     first = columns[numeric[0]].numbers()[rows]
     is_tally = np.nanmin(first) == 0 and len(set(first)) == len(first) > np.nanmax(first) / 3
@@ -122,7 +145,7 @@ def _values(
     if len(values) == 2 and header.role(values[1]) == "value":
         return values[:1]
     # Text that repeats, or that is headed as a name, cannot be the labels of these numbers.
-    if len(rest) == 1 and header.name(rest[0]):
+    if len(rest) == 1 and header.name(rest[0]) and not crossed:
         labels = [i for i in words if 2 * len(columns[i].distinct(rows)) > len(rows)]
         if all(says(header.name(i), "key") for i in labels):
             return rest

@@ -6,15 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from binstan.errors import InputError
-from binstan.reading.grid import Column, Grid, combine, first_rows, sample
-from binstan.reading.labels.grammar import is_open_end
+from binstan.reading.grid import Column, Grid, combine, first_rows, is_gap, sample
+from binstan.reading.labels.grammar import is_open_end, starts_with_noun
 from binstan.reading.labels.meanings import Meanings, role_of, says_no_bound
 from binstan.reading.layout.headers import Header
-from binstan.reading.numerals import cell_number
+from binstan.reading.numerals import cell_number, is_number
 from binstan.reading.request import Request
 from binstan.reading.words import BLANKS
 from binstan.tables.numbers import Flags, Floats, Ints
 from binstan.tables.spans import Span
+
+_PERIOD = re.compile(r"(?:19|20)\d\d(?: ?[-/–] ?(?:19|20)?\d\d)?")
 
 
 class Labels(NamedTuple):
@@ -51,6 +53,8 @@ def bound(text: str, open_end: float, decimal: str = ".") -> float:
         return number
     if re.fullmatch("[$£€] ?-", text):  # Zero, in a spreadsheet's accounting format.
         return 0.0
+    if text.startswith("#"):  # Whatever a broken formula stood for, it was not an open end.
+        return np.nan
     if says_no_bound(text):
         return open_end
     if text.lower().lstrip("+-").startswith("inf") and is_open_end(text):
@@ -60,7 +64,7 @@ def bound(text: str, open_end: float, decimal: str = ".") -> float:
 
 class Body(NamedTuple):
     header: Header
-    # Every row after the header that is not blank and that `--rows` allows.
+    # Every row after the header that is not blank and that `rows` allows.
     rows: Ints
     numeric: list[int]
 
@@ -169,16 +173,57 @@ def respondent_rows(grid: Grid, rows: Ints, is_bin: Flags) -> Flags:
     return keep
 
 
-def sections(grid: Grid, rows: Ints, is_bin: Flags) -> Column | None:
-    """For tables stacked under titles, the title of each row."""
+def sections(grid: Grid, rows: Ints, is_bin: Flags, labels: Labels) -> list[list[Column]]:
+    """For tables stacked under titles, the ways to name each row's table, the shortest first."""
     free = np.ones(grid.height, dtype=bool)
     free[rows] = False
     titles = np.flatnonzero(free & (grid.fill == 1) & ~is_bin)
-    codes = np.searchsorted(titles, rows) - 1
-    if not len(titles) or codes[is_bin[rows]].min() < 0:
-        return None
-    texts = [next(filter(None, grid.row(row))) for row in titles]
-    return Column.of(codes.clip(0), texts).take(slice(None))
+    under = np.searchsorted(titles, rows) - 1
+    if not len(titles) or under[is_bin[rows]].min(initial=0) < 0:
+        return []
+    low, high = np.full(len(titles), np.inf), np.full(len(titles), -np.inf)
+    np.minimum.at(low, under[is_bin[rows]], labels.low[labels.codes[rows[is_bin[rows]]]])
+    np.maximum.at(high, under[is_bin[rows]], labels.high[labels.codes[rows[is_bin[rows]]]])
+    used, names = set(under.tolist()), []
+    outer = inner = pending = ""
+    start = end = np.nan
+    for index, row in enumerate(titles):
+        text = next(filter(None, grid.row(row)))
+        if index not in used:  # A title over further titles.
+            pending = text
+        elif pending or not inner or _overlap((start, end), (low[index], high[index])):
+            outer, inner, pending = pending or outer, text, ""
+            start, end = low[index], high[index]
+        else:  # Its bins go on from those above, so it is a subheading within their table.
+            start, end = min(start, low[index]), max(end, high[index])
+        names.append((outer, inner))
+    first, second = (
+        Column.of(under.clip(0), x).take(slice(None)) for x in zip(*names, strict=True)
+    )
+    return [[second], [first], [first, second]]
+
+
+def _overlap(a: tuple[float, float], b: tuple[float, float]) -> bool:
+    return a[0] == b[0] or a[1] == b[1] or max(a[0], b[0]) < min(a[1], b[1])
+
+
+def headings_like_bins(request: Request, bins: list[int], is_bin: Flags) -> list[int]:
+    """Rows that only read as bins: "2021" over a block, or "Age 16+" over "Workers" or "2022"."""
+    grid, labels = request.grid, request.grid.columns[bins[0]]
+    alone = np.flatnonzero(is_bin & (grid.fill == 1))
+    if len(bins) > 1 or not (full := np.flatnonzero(is_bin & (grid.fill > 1))).size:
+        return []
+    by_year = _PERIOD.fullmatch(labels[full[-1]])
+    rows = [row for row in alone.tolist() if not by_year and _PERIOD.fullmatch(labels[row])]
+    top, below = int(full[0]), full[1:50]
+    counts = [x[top] for x in grid.columns[bins[0] + 1 :] if x.numeric[below].any()]
+    worded = all(x.isalpha() or not (is_number(x) or is_gap(x)) for x in counts)
+    named = worded or all(map(_PERIOD.fullmatch, counts))
+    word = labels[top].partition(" ")[0]
+    is_own = starts_with_noun(labels[top]) and not any(word in labels[row] for row in below)
+    is_own |= worded and not by_year and bool(_PERIOD.fullmatch(labels[top]))
+    is_first = not (grid.fill[:top] >= grid.fill[top]).any()
+    return rows + [top] * bool(counts and named and is_own and is_first)
 
 
 def subtotal_sections(labels: Column, is_bin: Flags) -> tuple[Column, Flags] | None:

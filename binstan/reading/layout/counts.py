@@ -5,9 +5,18 @@ from collections.abc import Iterable
 import numpy as np
 
 from binstan.errors import InputError
-from binstan.reading.grid import Grid, combine
-from binstan.reading.layout.headers import COUNT_ROLES, Header, is_measure, says, table_names
-from binstan.reading.layout.roles import CountColumn, measure_of
+from binstan.reading.grid import Grid
+from binstan.reading.labels.meanings import role_of
+from binstan.reading.layout.headers import (
+    COUNT_ROLES,
+    Header,
+    is_measure,
+    says,
+    table_names,
+    without_level,
+)
+from binstan.reading.layout.roles import CountColumn, Margin, measure_of
+from binstan.spelling import option
 from binstan.tables.numbers import Ints
 from binstan.tables.units import CURRENCIES
 
@@ -17,19 +26,10 @@ def headed(header: Header, columns: Iterable[int], *roles: str) -> list[int]:
 
 
 def named_counts(header: Header, names: list[str]) -> list[int]:
-    """The columns of `--count`. A heading such as "All races" spans means as well as counts."""
+    """The columns of `count`. A heading such as "All races" spans means as well as counts."""
     columns = header.find("count", names)
     if len(columns) > len(",".join(names).split(",")):
         columns = headed(header, columns, *COUNT_ROLES) or headed(header, columns, "") or columns
-    return _not_cumulative(header, columns)
-
-
-def _not_cumulative(header: Header, columns: list[int]) -> list[int]:
-    for column in headed(header, columns, "cumulative"):
-        raise InputError(
-            f"Column {header.show(column)} is cumulative. Give --count a column with each bin's "
-            "own count."
-        )
     return columns
 
 
@@ -42,19 +42,16 @@ def choose_counts(
     if money and money == columns:
         raise InputError(
             f"Column {header.listing(money)} holds money, not counts. Add a column of counts, or "
-            "give --count none if each row is one respondent."
+            f"give {option('count', 'none')} if each row is one respondent."
         )
     columns = [i for i in columns if i not in money]
     shares = [i for i in columns if any(x.endswith("%") for x in cells[i])]
     if len(columns) == 2 and shares == columns[:1] and not header.name(columns[1]):
         return columns[1:]
-    # A sample size that is repeated in every row is no count, if the counts are elsewhere.
-    same = [i for i in columns if len(columns) > 1 and _is_constant(grid, i, rows, tables)]
-    repeated = headed(header, same, *COUNT_ROLES)
-    varying = [i for i in columns if i not in same]
-    if repeated and headed(header, varying, *COUNT_ROLES, "percent"):
-        columns = [i for i in columns if i not in repeated]
-    elif repeated and headed(header, varying, ""):
+    totals = repeated_totals(grid, header, columns, rows, tables)
+    columns = [i for i in columns if i not in totals]
+    same = [i for i in headed(header, columns, *COUNT_ROLES) if _is_constant(grid, i, rows, tables)]
+    if same and any(not _is_constant(grid, i, rows, tables) for i in headed(header, columns, "")):
         raise _question(header, columns)
     named = headed(header, columns, "count") or headed(header, columns, "value")
     plain = [i for i in headed(header, columns, "", "counted") if not says(header.name(i), "key")]
@@ -65,21 +62,51 @@ def choose_counts(
         raise _question(header, columns)
     plain = [i for i in plain if i > bins] or [i for i in plain if header.name(i)]
     found = named or plain or headed(header, columns, "percent") or headed(header, columns, "mass")
+    running = headed(header, columns, "cumulative")
+    found = found or [i for i in running if not says(header.name(i), "percent")] or running
     if not found and len(columns) == 1:
-        found = headed(header, columns, "", "cumulative")
+        found = headed(header, columns, "")
     mixed = headed(header, columns, "statistic") or _has_running_sum(grid, found, rows)
     if len(found) == 1 or (found and not mixed):
-        return _not_cumulative(header, found)
-    raise _question(header, found or columns)
+        return found
+    raise _question(header, found or columns or totals)
+
+
+def repeated_totals(
+    grid: Grid, header: Header, columns: list[int], rows: Ints, tables: Ints
+) -> list[int]:
+    """Columns with one number for a whole table, such as its size. They are not its counts."""
+    same = [
+        i for i in headed(header, columns, "", *COUNT_ROLES) if _is_constant(grid, i, rows, tables)
+    ]
+    if not same or len(rows) < 2 * (tables.max() + 1):
+        return []
+    others = [i for i in columns if i not in same]
+    if headed(header, others, *COUNT_ROLES, "percent", "cumulative"):
+        return same
+    first = rows[tables == 0]
+    wholes = [np.nansum(grid.columns[i].numbers()[first]) for i in headed(header, others, "")]
+    shares = np.isclose(np.array(wholes)[:, None], [1, 100], rtol=0.02).any()
+
+    def is_total(column: int) -> bool:
+        value = grid.columns[column].numbers()[first[0]]
+        by_heading = role_of(header.name(column)) == "total" or says(header.name(column), "base")
+        by_number = (shares and value > 100) or value in wholes or (tables.any() and len(first) > 2)
+        return by_heading or bool(value > 0 and wholes and by_number)
+
+    return list(filter(is_total, same))
 
 
 def _question(header: Header, columns: list[int]) -> InputError:
     listing = header.listing(columns)
-    return InputError(f"Which column holds the counts? Choose with --count: {listing}.")
+    return InputError(f"Which column holds the counts? Choose with {option('count')}: {listing}.")
 
 
 def _is_constant(grid: Grid, column: int, rows: Ints, tables: Ints) -> bool:
-    return bool(combine(tables, grid.columns[column].codes[rows]).max() == tables.max())
+    codes = grid.columns[column].codes[rows]
+    one_each = np.empty(tables.max() + 1, dtype=np.intp)
+    one_each[tables] = codes
+    return bool((one_each[tables] == codes).all())
 
 
 def _has_running_sum(grid: Grid, columns: list[int], rows: Ints) -> bool:
@@ -92,24 +119,35 @@ def _has_running_sum(grid: Grid, columns: list[int], rows: Ints) -> bool:
 
 
 def describe(
-    grid: Grid, header: Header, counts: list[int], others: list[int], rows: Ints
+    grid: Grid, header: Header, counts: list[int], others: list[int], totals: list[int], rows: Ints
 ) -> list[CountColumn]:
     """Each column of counts with its name and its margins of error, which are among `others`."""
-    margins = [i for i in headed(header, others, "margin", "error") if i not in counts]
+    margins = [i for i in headed(header, others, "margin", "error") if i not in counts][::-1]
     owners = [i for i in dict.fromkeys([*counts, *others]) if i not in margins]
-    margin_of = {header.closest(i, owners): i for i in reversed(margins)}
+    # Of two margins for one column, the absolute one is taken.
+    margins.sort(key=lambda i: not says(without_level(header.name(i)), "percent", "relative"))
+    margin_of = {header.closest(i, owners): Margin(i, header.name(i)) for i in margins}
     measures = [measure_of(header.name(i), grid.columns[i].distinct(rows)) for i in counts]
+    names = _names(header, counts, [i for i in owners if i in counts or i not in totals])
+    total = min(set(totals) - set(counts), default=None)
     return [
-        CountColumn(column, name, margin=margin_of.get(column), measure=measure)
-        for column, name, measure in zip(
-            counts, _names(header, counts, owners), measures, strict=True
+        CountColumn(
+            column,
+            name,
+            "",
+            margin_of.get(column),
+            measure,
+            header.role(column) == "cumulative",
+            total,
         )
+        for column, name, measure in zip(counts, names, measures, strict=True)
     ]
 
 
 def _names(header: Header, counts: list[int], owners: list[int]) -> list[str]:
     """What each column's table is called; nothing, if the file has only the one."""
-    peers = [i for i in owners if i in counts or header.role(i) == header.role(counts[0])]
+    kinds = {i: (header.role(i), says(header.name(i), "percent")) for i in (*owners, *counts)}
+    peers = [i for i in owners if i in counts or kinds[i] == kinds[counts[0]]]
     if len(peers) == 1:
         return [""]
     paths = [tuple(part for part in header.paths[i] if not is_measure(part)) for i in peers]
@@ -123,4 +161,4 @@ def _names(header: Header, counts: list[int], owners: list[int]) -> list[str]:
 def unused_remark(header: Header, columns: list[int]) -> tuple[str, ...]:
     names = [header.name(i) for i in headed(header, columns, "", "counted")]
     names = sorted(name for name in names if name and not says(name, "key"))
-    return (f"Not read as counts: {', '.join(names)}. --count chooses.",) if names else ()
+    return (f"Not read as counts: {', '.join(names)}. {option('count')} chooses.",) if names else ()

@@ -13,6 +13,7 @@ from binstan.reading.numerals import is_padded
 from binstan.reading.problems import overlap_advice
 from binstan.reading.request import Request
 from binstan.reading.words import VALID
+from binstan.spelling import option
 from binstan.tables.numbers import Flags, Ints
 
 
@@ -25,6 +26,7 @@ class _Down:
         self.request, self.grid, self.bins = request, request.grid, bins
         self.labels = body.first_reading([self.grid.columns[i] for i in bins], request.meanings)
         self.is_bin = self.labels.is_bin
+        self.is_bin[body.headings_like_bins(request, bins, self.is_bin)] = False
         self.header, self.rows, numeric = body.find_body(request, bins, self.is_bin)
         self.by = self.header.find("by", request.value("by"))
         self.by += [i for name in request.covariates for i in self.header.named(name)[:1]]
@@ -43,14 +45,20 @@ class _Down:
         header, grid = self.header, self.grid
         given = counts.named_counts(header, self.request.value("count"))
         if given and self.weights:
-            raise InputError("--weights is for one row a respondent. Drop either it or --count.")
+            raise InputError(
+                f"{option('weights')} is for one row a respondent. Drop either it or "
+                f"{option('count')}."
+            )
         if not given and self._has_respondents():
             return self._respondents()
-        candidates = given or self.numeric or headed(header, self._free(), "count")
+        numbers = [i for i in self.numeric if not says(header.name(i), "id") or header.role(i)]
+        if self.request.options.cumulative:
+            numbers = headed(header, numbers, "cumulative") or numbers
+        candidates = given or numbers or headed(header, self._free(), "count")
         if not candidates:
             raise InputError(
-                "No column holds counts. Name it with --count, or give --count none if each row "
-                "is one respondent."
+                f"No column holds counts. Name it with {option('count')}, or give "
+                f"{option('count', 'none')} if each row is one respondent."
             )
         candidates = [i for i in candidates if not self._is_key(i)] or candidates
         labels = grid.columns[self.bins[0]]
@@ -59,26 +67,23 @@ class _Down:
             raise InputError("The table is empty: no row has a bin and a count.")
         by, key_columns, clashes = self._keys(rows, given)
         spare = [i for i in self.numeric if i not in by]
+        binned = self.is_bin[rows] | ~self.is_bin[rows].any()
+        tables = combine(np.zeros_like(rows)[binned], *(x.codes[binned] for x in key_columns))
         try:
-            chosen = given or self._choose(
-                [i for i in candidates if i not in by], rows, key_columns
+            free = [i for i in candidates if i not in by]
+            chosen = given or counts.choose_counts(
+                grid, header, free, self.bins[0], rows[binned], tables
             )
         except InputError as error:
             if not clashes or key_columns:
                 raise
             raise InputError(f"{self._overlap(rows)} Also: {error}") from None
-        counted = counts.describe(grid, header, chosen, spare + self.settings, rows[:600])
-        unused = [] if given else [i for i in spare if i not in chosen]
+        unused = [i for i in spare if i not in chosen]
+        totals = unused and counts.repeated_totals(grid, header, spare, rows[binned], tables)
+        counted = counts.describe(grid, header, chosen, spare + self.settings, totals, rows[:600])
         constant = [x[0] for i in self.text if len(x := grid.columns[i].distinct(rows)) == 1]
-        remarks = counts.unused_remark(header, unused)
+        remarks = () if given else counts.unused_remark(header, unused)
         return self._finish(rows, counted, key_columns, remarks, " ".join(constant))
-
-    def _choose(self, columns: list[int], rows: Ints, by: list[Column]) -> list[int]:
-        bins = self.is_bin[rows] if self.is_bin[rows].any() else np.ones(len(rows), dtype=bool)
-        tables = combine(np.zeros_like(rows)[bins], *(column.codes[bins] for column in by))
-        return counts.choose_counts(
-            self.grid, self.header, columns, self.bins[0], rows[bins], tables
-        )
 
     def _free(self) -> list[int]:
         return [i for i in range(self.header.width) if i not in (*self.bins, *self.by)]
@@ -101,7 +106,9 @@ class _Down:
                 if self.is_bin[row] or row < self.bin_rows.max(initial=0):
                     raise InputError(
                         f"Row {self.grid.number(row)} has more cells than the header. Put quotes "
-                        "around labels and numbers that hold a comma, or name every column."
+                        "around labels and numbers that hold a comma, or name every column. If "
+                        f"commas part no columns, give {option('separator', 'tab')} or "
+                        f"{option('separator', 'space')}."
                     )
 
     def _has_respondents(self) -> bool:
@@ -112,7 +119,7 @@ class _Down:
         single = self.labels.low == self.labels.high
         exact = single[codes].all() and not self.request.options.edges
         spare = [i for i in self.numeric if not self._is_key(i)]
-        if headed(self.header, spare, *COUNT_ROLES, "percent") or headed(
+        if headed(self.header, spare, *COUNT_ROLES, "percent", "cumulative") or headed(
             self.header, self._free(), "count"
         ):
             return False
@@ -130,13 +137,15 @@ class _Down:
         like_a_tally = times.min() == times.max() and (not exact or (values % 1 == 0).all())
         if weights := headed(self.header, spare, "mass"):
             raise InputError(
-                f"Column {self.header.show(weights[0])} may hold weights. Give --weights "
-                f"{weights[0] + 1} to use them, or --count none to count each row once."
+                f"Column {self.header.show(weights[0])} may hold weights. Give "
+                f"{option('weights', weights[0] + 1)} to use them, or {option('count', 'none')} to "
+                "count each row once."
             )
         if like_a_tally and (not exact or np.ptp(values) < 3 * len(values)):
             raise InputError(
                 f"The counts may be in column {self.header.listing(spare)}. Name the column with "
-                "--count, or give --count none if each row is one respondent."
+                f"{option('count')}, or give {option('count', 'none')} if each row is one "
+                "respondent."
             )
         return True
 
@@ -161,9 +170,11 @@ class _Down:
             for i in (*self.by, *self.text, *self.numeric)
             if i not in taken
         }
-        given = [keys.filled_down(cells[i]) for i in self.by if i in cells]
+        known = [] if self.request.options.by else self.header.known_keys()
+        by = [i for i in dict.fromkeys(self.by + known) if i in cells]
+        given = [keys.filled_down(cells[i]) for i in by]
         base = combine(np.zeros_like(rows), *(column.codes for column in given))
-        if self.request.value("by") or self.request.says_none("by"):
+        if self.request.options.by:
             return self.by, given, clashes(base)
         numbers = [i for i in self.numeric if i in cells and not self.header.role(i)]
         named = [i for i in numbers if self._is_key(i)]
@@ -178,16 +189,16 @@ class _Down:
         if not found and not given:
             found = self._only_key(tiers[0], len(rows))
         columns = given + [keys.filled_down(cells[i]) for i in found]
-        titles = body.sections(self.grid, rows, self.is_bin) if left else None
-        if titles and not clashes(combine(titles.codes, *(column.codes for column in columns))):
-            return self.by + found, [titles, *columns], 0
+        for titles in body.sections(self.grid, rows, self.is_bin, self.labels) if left else ():
+            if not clashes(combine(*(column.codes for column in (*titles, *columns)))):
+                return by + found, [*titles, *columns], 0
         if left and len(self.bins) == 1:
             labels = self.grid.columns[self.bins[0]].take(rows)
             blocks = body.subtotal_sections(labels, self.is_bin[rows])
             if blocks and not clashes(combine(blocks[0].codes, *(x.codes for x in columns))):
                 self.subtotals = rows[blocks[1]]
-                return self.by + found, [*columns, blocks[0]], 0
-        return self.by + found, columns, left
+                return by + found, [*columns, blocks[0]], 0
+        return by + found, columns, left
 
     @staticmethod
     def _is_even(column: Column) -> bool:
@@ -210,7 +221,9 @@ class _Down:
         codes = self.labels.codes[rows]
         texts = [self.grid.columns[self.bins[0]][row] for row in rows[:2000]]
         numbers = [self.grid.number(row) for row in rows[:2000]]
-        return overlap_advice(texts, numbers, self.labels.low[codes], self.labels.high[codes])
+        return overlap_advice(
+            texts, numbers, self.labels.low[codes[:2000]], self.labels.high[codes[:2000]]
+        )
 
     def _finish(
         self,

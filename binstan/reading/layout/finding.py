@@ -1,5 +1,6 @@
 """Which way a table lies, and which column or row holds its bins."""
 
+import dataclasses
 import math
 from itertools import pairwise
 
@@ -15,16 +16,39 @@ from binstan.reading.layout.headers import is_only, locate, top_header
 from binstan.reading.layout.roles import Layout
 from binstan.reading.numerals import cell_number, is_number
 from binstan.reading.request import Request
+from binstan.spelling import option
 from binstan.tables.spans import Span
 
 
 def find_layout(request: Request) -> Layout:
+    layout = _orient(request)
+    if request.options.edges or layout.respondents or not (edges := _implied_edges(layout)):
+        return layout
+    options = request.options.model_copy(update={"edges": edges})
+    remarks = (*layout.remarks, f"Each number is read as the {edges} end of its bin.")
+    return dataclasses.replace(layout, request=request._replace(options=options), remarks=remarks)
+
+
+def _implied_edges(layout: Layout) -> str | None:
+    """Numbers under the heading "le", or followed by "More", end their bins."""
+    if is_only(layout.variable, "at most"):
+        return "upper"
+    words = [layout.request.meanings.either(x) for x in layout.texts() if not is_number(x)]
+    if len(layout.bins) > 1 or any(isinstance(meaning, Span) for meaning in words):
+        return None
+    return "upper" if "rest above" in words else "lower" if "rest below" in words else None
+
+
+def _orient(request: Request) -> Layout:
     grid, options, meanings, covariates = request
     for name in [x for x in covariates if x != "group" and not locate(grid, x)][:1]:
         listing = top_header(grid).listing(range(len(grid.columns)))
         raise InputError(f"There is no column {name!r}. The columns are {listing}.")
     rows = sample(grid.select(options.rows) & (grid.fill > 0))
     named = request.value("bins")
+    if coded := [i for i, heading in grid.about.headings.items() if heading.label]:
+        chosen = [] if named in ([], ["across"]) else top_header(grid).find("bins", named)
+        return across(request, grid.about.code_row, [i for i in coded if i in chosen] or coded)
     if [name.lower() for name in named] == ["across"]:
         return across(request, _label_row(request, insist=True) or 0, [])
     if named:
@@ -51,7 +75,8 @@ def find_layout(request: Request) -> Layout:
             return across(request, label_row, [])
         raise InputError(
             f"There are bins both across row {grid.number(label_row)} and down column "
-            f"{labelled[0] + 1}. Choose with --bins across or --bins {labelled[0] + 1}."
+            f"{labelled[0] + 1}. Choose with {option('bins', 'across')} or "
+            f"{option('bins', labelled[0] + 1)}."
         )
     best = max(scores.values(), default=0)
     found = [column for column in free if scores[column] == best]
@@ -60,8 +85,13 @@ def find_layout(request: Request) -> Layout:
         found = [i for i in found if not is_only(header.name(i), "period")] or found
     if best >= 3 and len(found) > 1:
         raise InputError(
-            f"Several columns hold bins: {top_header(grid).listing(found)}. Choose with --bins."
+            f"Several columns hold bins: {top_header(grid).listing(found)}. Choose with "
+            f"{option('bins')}."
         )
+    if best < 3 and grid.about.problem:
+        raise InputError(grid.about.problem)
+    if not best and not request.value("count") and (row := _row_of_values(request)) is not None:
+        return across(request, row, [])
     if best:
         return down(request, found[:1])
     return down(request, numbers_as_bins(request, rows, free))
@@ -88,7 +118,8 @@ def _score(meanings: Meanings, texts: list[str]) -> int:
         strays = sum(cell_number(text) >= 0 for text in texts) - coded
         if coded:
             return 0 if strays > coded else 3 if strays > 0 else 4
-    dates = sum(x == "date" and text[-1:].isalpha() for text, x in zip(texts, found, strict=True))
+    dated = [text for text, x in zip(texts, found, strict=True) if x == "date"]
+    dates = len(dated) * any(text[-1].isalpha() for text in dated)  # Jan-20, Feb-20 are months.
     if ranges > 1 and 3 * (ranges + worded) >= bare:
         return 3
     if ranges and (bare < 3 or _are_steps(texts) or not all(map(is_gap, _open(texts, found)))):
@@ -133,7 +164,8 @@ def _label_row(request: Request, insist: bool) -> int | None:
         marks = sum(map(is_gap, _open(texts, list(map(meanings.either, texts)))))
         if ranges - marks > 1 or (ranges > marks and worded):
             return row
-        if ranges and (marks < ranges > 1 or (_are_steps(texts) and _starts_table(grid, row))):
+        in_series = marks > 1 or _are_steps(texts)  # A file has one mark for small counts.
+        if ranges and (marks < ranges > 1 or (in_series and _starts_table(grid, row))):
             return row
         if bare + worded + ranges > 1 and bare_row is None and _starts_table(grid, row):
             bare_row = row
@@ -142,8 +174,20 @@ def _label_row(request: Request, insist: bool) -> int | None:
             if (from_zero or options.edges) and (first_is_text or (grid.names and from_zero)):
                 return row
     if insist and bare_row is None:
-        raise InputError("--bins: no row has bin labels with counts beneath. Check the labels.")
+        raise InputError(
+            f"{option('bins')}: no row has bin labels with counts beneath. Check the labels."
+        )
     return bare_row if insist else None
+
+
+def _row_of_values(request: Request) -> int | None:
+    """A header such as "1 bedroom", "2 bedrooms", which are bins only if no column has any."""
+    grid = request.grid
+    for row in range(min(TOP, grid.height - 1)):
+        texts = [x[row] for x in grid.columns if x.numeric[row + 1 : row + 21].any()]
+        if _starts_table(grid, row) and _ranges(request.meanings, texts)[1] > 1:
+            return row
+    return None
 
 
 def _starts_table(grid: Grid, row: int) -> bool:

@@ -8,24 +8,28 @@ from typing import Any
 import numpy as np
 
 from binstan.errors import InputError
-from binstan.options import flag
 from binstan.reading.grid import TOP, Grid
+from binstan.reading.labels.grammar import unit_named
 from binstan.reading.labels.meanings import spoken
 from binstan.reading.options import listed
 from binstan.reading.problems import shorten
-from binstan.reading.words import LANGUAGES
+from binstan.reading.words import in_any_language
+from binstan.spelling import option
 
 Path = tuple[str, ...]
 
 # In order of precedence: "cumulative percent" is cumulative, and "percent of people" a percentage.
 _ROLES = ("cumulative", "statistic", "margin", "error", "percent", "mass", "count", "counted")
+LEVEL = re.compile(
+    r"(?<![\d.])(8[05]|9[0589](?:\.\d)?)(?!\d) ?(?:%|percent|pct)?(?: ?c[il]\b| conf.*)?", re.I
+)
 COUNT_ROLES = ("count", "counted", "value")
 
 
 @cache
 def words_for(*topics: str) -> re.Pattern[str]:
-    phrases = [language["headers"].get(topic) for language in LANGUAGES for topic in topics]
-    return re.compile(rf"(?<!\S)(?:{'|'.join(filter(None, phrases))})(?!\S)")
+    topics += ("id",) * ("key" in topics)  # Every identifier is a key.
+    return re.compile(rf"(?<!\S)(?:{in_any_language('headers', *topics)})(?!\S)")
 
 
 def says(text: str, *topics: str) -> bool:
@@ -37,14 +41,32 @@ def is_only(text: str, *topics: str) -> bool:
     return bool(words_for(*topics).fullmatch(spoken(text)))
 
 
+def without_level(text: str) -> str:
+    """The heading of a margin, without "95% CI": that is no percentage, and no statistic."""
+    return LEVEL.sub(" ", text) if says(text, "margin") else text
+
+
 def role_in(text: str) -> str:
+    text = without_level(text)
     return next((role for role in (*_ROLES, "value") if says(text, role)), "")
 
 
 def is_measure(part: str) -> bool:
     """Whether part of a heading only says what kind of number follows, as "Estimate" does."""
-    rest = words_for("count", "value", "margin", "error", "percent").sub("", spoken(part))
-    return rest != spoken(part) and (not rest.strip() or rest.split()[0] in ("of", "der"))
+    words = spoken(without_level(part))
+    rest = words_for("count", "value", "margin", "error", "percent").sub("", words)
+    return rest != words and (not rest.strip() or rest.split()[0] in ("of", "der"))
+
+
+def is_unit_row(cells: Iterable[str]) -> bool:
+    """Whether a row only says what the columns are counted or measured in."""
+    return all(
+        unit_named(cell.strip("()[]"))
+        or is_only(cell, "unit", "counted", "percent", "thousands")
+        or is_measure(cell)
+        for cell in cells
+        if cell
+    )
 
 
 class Header:
@@ -54,11 +76,13 @@ class Header:
         """Use as few of the last `rows` as tell the `needed` columns apart."""
         needed = list(needed)
         above = [grid.row(row) for row in rows[-12:]]
-        self.width = len(grid.columns)
+        self.width, self._about = len(grid.columns), grid.about
         self.paths: list[Path] = [()] * self.width
         wide = [cells for cells in above[:-1] if any(cells[1:])] + above[-1:]
         if depth == 1 and len(needed) > 1 < len(wide) and sum(map(bool, wide[-1])) == 1:
             wide.pop()  # A unit for all the columns, such as "Persons".
+        elif depth == 1 and len(wide) > 1 and is_unit_row(wide[-1]) and not is_unit_row(wide[-2]):
+            depth = 1 + all(name for name, unit in zip(*wide[-2:], strict=True) if unit)
         used: list[list[str]] = []
         for count in range(min(depth, len(wide)) or 1, len(wide) + 1):
             paths = _paths(wide[-count:], min(1, *needed) if needed else 1)
@@ -85,7 +109,20 @@ class Header:
         return shorten([self.show(column) for column in columns])
 
     def role(self, column: int) -> str:
-        return role_in(self.name(column))
+        return role_in(self.meaning(column))
+
+    def meaning(self, column: int) -> str:
+        """The heading or, if that is an agency's code, what kind of number it stands for."""
+        heading = self._about.headings.get(column)
+        return heading.measure if heading else self.name(column)
+
+    def only(self, topic: str) -> list[int]:
+        """The first column, if any, that has just such a word in some row of its heading."""
+        return [i for i, x in enumerate(self._names) if any(is_only(y, topic) for y in x)][:1]
+
+    def known_keys(self) -> list[int]:
+        """Columns that are keys whatever the other rows are: a GEOID, and what an agency adds."""
+        return [*self.only("area"), *self._about.keys]
 
     def named(self, name: str) -> list[int]:
         """Columns with this whole heading or, failing that, with it as a part."""
@@ -99,7 +136,7 @@ class Header:
         """Like `find`, for names that need not be columns."""
         return [i for name in names for i in self.named(name) or positions(name, self.width)]
 
-    def find(self, option: str, value: Any) -> list[int]:
+    def find(self, keyword: str, value: Any) -> list[int]:
         """The columns that an option names."""
         columns = []
         for item in listed(value):
@@ -107,12 +144,12 @@ class Header:
                 named, placed = self.named(name), positions(name, self.width)
                 if named and placed and named != placed and name.strip().isdigit():
                     raise InputError(
-                        f"{flag(option)} {name} could be a name or a position. Give the column's "
+                        f"{option(keyword, name)} could be a name or a position. Give the column's "
                         "letter instead: A for the first, B for the second, and so on."
                     )
                 if not (named or placed):
                     raise InputError(
-                        f"{flag(option)}: there is no column {name.strip()!r}. "
+                        f"{option(keyword)}: there is no column {name.strip()!r}. "
                         f"The columns are {self.listing(range(self.width))}."
                     )
                 columns += named or placed
@@ -120,14 +157,18 @@ class Header:
 
     def closest(self, column: int, candidates: Sequence[int]) -> int:
         """The candidate whose heading is most like this column's; of equals, the nearest."""
-        own = set(spoken(self.name(column)).split())
+        own = _terms(self.name(column))
 
         def distance(other: int) -> tuple[int, int, float]:
-            words = set(spoken(self.name(other)).split())
+            words = _terms(self.name(other))
             shared = len(own & words)
             return -shared, len(words - own) * bool(shared), abs(other - column + 0.1)
 
         return min(candidates, key=distance)
+
+
+def _terms(heading: str) -> set[str]:
+    return set(words_for("percent").sub("%", spoken(without_level(heading))).split())
 
 
 def _name(text: str) -> str:
@@ -165,9 +206,9 @@ def locate(grid: Grid, value: Any) -> list[int]:
     top = sorted(top, key=lambda cells: not any(cells[1:]))  # A title may repeat a heading.
 
     def named(name: str) -> list[int]:
-        for cells in top:
+        for cells in top if not re.fullmatch(r"[\d,-]+", name) else ():
             found = [i for i, cell in enumerate(cells) if cell and _name(cell) == _name(name)]
-            if found and not re.fullmatch(r"[\d,-]+", name):
+            if found:
                 return found[:1]
         return []
 
@@ -191,3 +232,12 @@ def table_names(paths: Sequence[Path]) -> list[str]:
     """Names for tables that lie side by side: the parts of their headings that differ."""
     common = set(paths[0]).intersection(*paths)
     return [" / ".join(part.rstrip(":") for part in path if part not in common) for path in paths]
+
+
+def unit_in(heading: str) -> str:
+    """The unit that a heading names: "Wait (min)", "upper_ms", "Age in months" or just "Age"."""
+    match = re.search(r"(?:[(\[_]|\bin |/ |, )([^\s()\[\]_]+)[)\]]?$", heading)
+    unit = unit_named(match[1]) if match else ""
+    if unit == "%" or heading.lower().endswith(("_min", "_year")):  # Shares, a bound, a date.
+        unit = ""
+    return unit or ("years" if says(heading, "age") else "")

@@ -22,7 +22,7 @@ def overlaps(codes: Ints, low: Floats, high: Floats) -> Clashes:
     bins = ~np.isnan(low[ranks])
 
     def count(groups: Ints) -> int:
-        group, rank = np.divmod(np.sort(groups[bins] * size + ranks[bins], kind="stable"), size)
+        group, rank = np.divmod(np.sort(groups[bins] * size + ranks[bins]), size)
         a, b = rank[:-1], rank[1:]
         return int(((group[1:] == group[:-1]) & ((a == b) | (low[b] < high[a]))).sum())
 

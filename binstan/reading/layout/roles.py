@@ -11,14 +11,23 @@ from binstan.tables.numbers import Ints
 Measure = Literal["counts", "percentages", "weights"]
 
 
+class Margin(NamedTuple):
+    """A column of margins of error or standard errors. Its heading says which, and of what kind."""
+
+    column: int
+    heading: str
+
+
 class CountColumn(NamedTuple):
     """One column of counts."""
 
     column: int | None  # None where each row counts once.
     table: str = ""
     label: str = ""  # The bin, where the heading names it.
-    margin: int | None = None
+    margin: Margin | None = None
     measure: Measure = "counts"
+    cumulative: bool = False  # As the heading says.
+    total: int | None = None  # A column that repeats the table's total in every row.
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,17 @@ class Layout:
     remarks: tuple[str, ...] = ()
     # Titles and other text that may say what the numbers are.
     context: str = ""
+    in_percent: bool = False  # Whether the percent in a wide file's headings is the bins' unit.
+
+    def notes(self) -> str:
+        """The titles above the table and the footnotes under it."""
+        grid, end = self.request.grid, int(self.rows[-1]) + 1
+        rows = [row for row in range(end, min(end + 20, grid.height)) if grid.fill[row] == 1]
+        return " ".join([self.context, *(max(grid.row(row)) for row in rows)])
+
+    def texts(self) -> list[str]:
+        """The labels, whichever way they run."""
+        return [x for column in self.bins for x in column.texts] or [x.label for x in self.counts]
 
 
 def measure_of(heading: str, cells: list[str]) -> Measure:

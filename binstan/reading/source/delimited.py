@@ -12,23 +12,33 @@ import pyarrow.csv
 
 from binstan.errors import InputError
 from binstan.reading.grid import Column, Grid, limit_shape
+from binstan.spelling import option
 
-_SEPARATORS = "\t;|,"  # Of two that fit, the first: labels and numbers often hold commas.
+# Of two that fit, the first: labels and numbers often hold commas. "_" stands for a wide space.
+_SEPARATORS = "\t;|_,"
+_HAS_NUMBER = re.compile(r"(?:[\t|_]|[,;](?! \w)) *[-$]?[\d.]+%? *(?:[\t;|_,]|$)|^[\d.]+[\t;|_,]")
 
 
 def find_separator(text: str) -> str | None:
     """Which of the usual separators the file has, if any."""
-    # The sniffer wants regular rows. So it sees no quoted text, intervals or prose, and only
-    # which signs a line has, not how many.
-    lines = re.sub(r'"[^"]*"|[(\[][^\n()\[\]]*[)\]]', "x", text[:100_000]).split("\n")[:200]
-    rows = [x for x in lines if re.search(r"[\t|]|[,;](?! )|  \w+ *$", x)] or lines
-    sample = "\n".join("".join(sorted(set(row) - set("'\""))) for row in rows)
+    # The sniffer wants regular rows. So it is shown rows of numbers from between the titles and
+    # the footnotes, without quoted text or intervals, and which signs each has, not how many.
+    head = re.sub(r'"[^"]*"|[(\[][^\n()\[\]]*[)\]]|["\'_]', "0", text[:100_000])
+    lines = re.sub(r"(?<=[^\s,;|]) {2,}(?=[^\s,;|])", "_", head).split("\n")[:200]
+    rows = list(filter(_HAS_NUMBER.search, lines))
+    middle = rows[len(rows) // 4 : len(rows) - len(rows) // 4] or lines
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)
     try:
-        return sniffer.sniff(sample, _SEPARATORS).delimiter
+        dialect = sniffer.sniff("\n".join("".join(set(row)) for row in middle), _SEPARATORS)
     except csv.Error:
+        if rows:
+            raise InputError(
+                f"The rows differ in what parts their cells. Give {option('separator', ',')} if it "
+                "is a comma, or likewise another sign, 'tab' or 'space'."
+            ) from None
         return None
+    return dialect.delimiter.replace("_", " ")
 
 
 def read_delimited(text: str, separator: str) -> Grid:

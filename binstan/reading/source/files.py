@@ -1,17 +1,16 @@
 """A path, standard input, DataFrame or Series, as a Grid."""
 
 import io
+import json
 import os
 import re
 import sys
 import unicodedata
-import zipfile
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from charset_normalizer import from_bytes
-from python_calamine import CalamineError, CalamineWorkbook
 
 from binstan.errors import InputError
 from binstan.reading.grid import MAX_BYTES, Grid, limit, limit_shape
@@ -19,9 +18,11 @@ from binstan.reading.options import ReadOptions
 from binstan.reading.source import aligned
 from binstan.reading.source.delimited import find_separator, read_delimited
 from binstan.reading.source.frames import frame_of_series, from_frame, from_rows
+from binstan.reading.source.tools import read_tool
+from binstan.reading.source.workbooks import WORKBOOKS, from_workbook
+from binstan.spelling import option
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def load(source: Any, options: ReadOptions) -> Grid:
@@ -34,10 +35,12 @@ def load(source: Any, options: ReadOptions) -> Grid:
             f"Cannot read a table from a {type(source).__name__}. Give a path, a DataFrame or a "
             "Series, or use Table.from_edges or Table.from_values."
         )
-    elif (data := _bytes(source)).startswith(_WORKBOOKS):
-        grid = _from_workbook(data, options.sheet)
+    elif (data := read_bytes(source)).startswith(WORKBOOKS):
+        grid = from_workbook(data, options.sheet)
     elif options.sheet is not None:
-        raise InputError(f"--sheet is for workbooks, and {source} is not one. Leave it out.")
+        raise InputError(
+            f"{option('sheet')} is for workbooks, and {source} is not one. Leave it out."
+        )
     else:
         grid = _from_parquet(data) if data.startswith(b"PAR1") else _from_text(data, options)
     if not grid.columns or not grid.fill[grid.names :].any():
@@ -45,7 +48,7 @@ def load(source: Any, options: ReadOptions) -> Grid:
     return grid
 
 
-def _bytes(source: "str | os.PathLike[str]") -> bytes:
+def read_bytes(source: "str | os.PathLike[str]") -> bytes:
     try:
         if source == "-":
             data = sys.stdin.buffer.read(MAX_BYTES + 1)
@@ -62,7 +65,11 @@ def _bytes(source: "str | os.PathLike[str]") -> bytes:
 
 def _from_text(data: bytes, options: ReadOptions) -> Grid:
     text = unicodedata.normalize("NFC", _decode(data, options.encoding).lstrip("\ufeff"))
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    if re.match(r"\s*\[\s*[\[{]", text):
+        return _from_json(text)
+    if grid := read_tool(text):
+        return grid
     if re.search(r"^ *-{3,}\+-{3,}", text[:20_000], re.M):  # Stata draws rules in aligned text.
         text = text.replace("|", " ")
     separator = options.separator or find_separator(text)
@@ -70,7 +77,25 @@ def _from_text(data: bytes, options: ReadOptions) -> Grid:
     text = _with_corner(text.removeprefix(f"sep={separator}"), separator)
     if separator == " ":
         return from_rows(aligned.split(text), separator)
-    return read_delimited(text, separator)
+    return read_delimited(_keys_apart(text) if separator == "\t" else text, separator)
+
+
+def _from_json(text: str) -> Grid:
+    """A list of rows, as the Census API returns, or of records."""
+    try:
+        rows = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"The file is not valid JSON ({error}). Download it again.") from None
+    if all(isinstance(row, dict) for row in rows):
+        return from_frame(pd.DataFrame(rows))
+    return from_rows([row if isinstance(row, list) else [row] for row in rows])
+
+
+def _keys_apart(text: str) -> str:
+    """Eurostat joins the keys with commas in the first column, under "unit,age,geo\\time"."""
+    if not re.match(r"\w+(,\w+)+(\\\w+)? *\t", text):
+        return text
+    return re.sub(r"^[^\t\n]*", lambda keys: keys[0].replace(",", "\t"), text, flags=re.M)
 
 
 def _with_corner(text: str, separator: str) -> str:
@@ -88,7 +113,9 @@ def _decode(data: bytes, encoding: str | None) -> str:
         try:
             return data.decode(encoding)
         except (LookupError, UnicodeError) as error:
-            raise InputError(f"--encoding {encoding} does not fit the file: {error}.") from None
+            raise InputError(
+                f"{option('encoding', encoding)} does not fit the file: {error}."
+            ) from None
     # The smallest sample, because on a table's few words the library's guess at the language
     # prefers mojibake to a real "€". It still checks that the whole file decodes.
     best = from_bytes(
@@ -96,38 +123,10 @@ def _decode(data: bytes, encoding: str | None) -> str:
     ).best()
     if best is None or "\0" in str(best):
         raise InputError(
-            "The file is not a workbook, Parquet, or text in a usual encoding. "
-            "If it is text, name its encoding with --encoding."
+            "The file is not a workbook, Parquet, or text in a usual encoding. If it is text, "
+            f"name its encoding with {option('encoding')}."
         )
     return str(best)
-
-
-def _from_workbook(data: bytes, sheet: str | int | None) -> Grid:
-    try:
-        if data.startswith(_WORKBOOKS[0]):
-            parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
-            limit(sum(part.file_size for part in parts), MAX_BYTES, "bytes unpacked")
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        cells = book.get_sheet_by_name(_sheet_name(book, sheet))
-        last_row, last_column = cells.end or (0, 0)
-        limit_shape(last_row + 1, last_column + 1)
-        return from_rows(cells.to_python(skip_empty_area=False))
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"Cannot open the workbook ({error}). Save it as xlsx or CSV.") from None
-
-
-def _sheet_name(book: CalamineWorkbook, sheet: str | int | None) -> str:
-    names = book.sheet_names
-    if sheet is None:
-        used = [name for name in names if book.get_sheet_by_name(name).height] or names
-        if len(used) == 1:
-            return used[0]
-    else:
-        known = {str(i): name for i, name in enumerate(names, 1)} | {n.lower(): n for n in names}
-        if str(sheet).lower() in known:
-            return known[str(sheet).lower()]
-    problem = "several sheets" if sheet is None else f"no sheet {sheet!r}"
-    raise InputError(f"The workbook has {problem}. Choose with --sheet: {', '.join(names)}.")
 
 
 def _from_parquet(data: bytes) -> Grid:
