@@ -7,18 +7,22 @@ from typing import TYPE_CHECKING, Any
 from binstan.errors import BinstanError, FitError, InputError, SetupError
 
 if TYPE_CHECKING:
-    from binstan.api import compare, eject, fit
+    from binstan.api import Comparison, Fit, RegressionFit, compare, eject, fit, load
     from binstan.batches import batch, rerun
     from binstan.metropolis import random_walk_metropolis
     from binstan.reading import read_table, read_tables
-    from binstan.runs import load
+    from binstan.results.estimates import Estimate
     from binstan.tables import Table
 
 __version__ = version("binstan")
 __all__ = [
     "BinstanError",
+    "Comparison",
+    "Estimate",
+    "Fit",
     "FitError",
     "InputError",
+    "RegressionFit",
     "SetupError",
     "Table",
     "batch",
@@ -35,9 +39,10 @@ __all__ = [
 # Imported on first use, so that `binstan --help` starts at once.
 _HOMES = {
     **dict.fromkeys(["Table", "read_table", "read_tables"], "tables"),
-    **dict.fromkeys(["compare", "eject", "fit"], "api"),
+    **dict.fromkeys(["compare", "eject", "fit", "load"], "api"),
+    **dict.fromkeys(["Comparison", "Fit", "RegressionFit"], "api"),
     **dict.fromkeys(["batch", "rerun"], "batches"),
-    "load": "runs",
+    "Estimate": "results.estimates",
     "random_walk_metropolis": "metropolis",
 }
 

@@ -1,7 +1,21 @@
-"""The array type of the numerical code."""
+"""The array types of the numerical code."""
 
 from typing import Any
 
 import numpy as np
 
 Array = np.ndarray[Any, np.dtype[Any]]
+Draws = dict[str, Array]  # by variable; draws run down the rows, one chain after another
+
+
+def taken(draws: Draws, rows: Array | slice) -> Draws:
+    return {name: values[rows] for name, values in draws.items()}
+
+
+def size_of(draws: Draws) -> int:
+    return len(next(iter(draws.values())))
+
+
+def thinned(draws: Draws, most: int) -> Draws:
+    """At most this many, evenly spaced."""
+    return taken(draws, slice(None, None, -(-size_of(draws) // most)))

@@ -12,6 +12,10 @@ class InputError(BinstanError, ValueError):
     """A table, option or Stan file that the user must correct."""
 
 
+class OptionError(InputError):
+    """An option that is wrong whatever the table."""
+
+
 class SetupError(BinstanError, RuntimeError):
     """CmdStan or its compiler is missing or broken."""
 

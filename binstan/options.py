@@ -1,17 +1,22 @@
 """The options of a fit. Python keywords, command options and batch files all come from here."""
 
+import json
 import math
+import reprlib
+from collections.abc import Mapping
 from itertools import pairwise
 from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
+import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from binstan.errors import InputError, did_you_mean
-from binstan.spelling import flag
+from binstan.spelling import option
 
 Method = Literal["nuts", "importance", "laplace", "map", "mle"]
+Kind = Literal["income", "money", "size", "age", "time", "measure"]
 Options = TypeVar("Options", bound=BaseModel)
 
 
@@ -57,6 +62,28 @@ def _edges(value: Any) -> Any:
     return edges
 
 
+def _stan_data(value: Any) -> Any:
+    """Plain numbers by name, from a mapping, a JSON file or JSON text."""
+    if isinstance(value, list) and len(value) == 1:
+        [value] = value
+    if isinstance(value, str | Path):
+        try:
+            is_text = str(value).lstrip().startswith("{")
+            value = json.loads(str(value) if is_text else Path(value).expanduser().read_bytes())
+        except (OSError, ValueError) as error:
+            raise ValueError(f"It cannot be read as JSON: {error}") from None
+    if not isinstance(value, Mapping):
+        raise ValueError('Give names with their numbers, as {"cutoff": 2.5}')
+    plain = {}
+    for name, item in value.items():
+        try:
+            array = np.asarray(item)
+            plain[name] = array.astype(int if array.dtype.kind in "biu" else float).tolist()
+        except (TypeError, ValueError):
+            raise ValueError(f"{name!r} must be a number or a regular array of numbers") from None
+    return plain
+
+
 Finite = Annotated[float, Field(gt=-math.inf, lt=math.inf)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
 Probabilities = Annotated[list[Probability], BeforeValidator(_listed)]
@@ -64,14 +91,22 @@ Values = Annotated[list[Finite], BeforeValidator(_listed)]
 Ranges = Annotated[list[tuple[float, float]], BeforeValidator(_ranges)]
 
 
-class FitOptions(BaseModel):
-    """What to fit, how, and what to report."""
-
+class _Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, ser_json_inf_nan="strings")
 
-    family: str | None = Field(None, description="A named family. Default: the flexible model.")
+
+class ModelOptions(_Options):
+    """What to fit."""
+
+    family: str | None = Field(None, description="A named family. Default: the curve model.")
+    kind: Kind | None = Field(
+        None, description="What the values measure. Default: from the table's words, or averaged."
+    )
     flexible: bool = Field(
-        False, description="Make --family the flexible model's base; in compare, add that model."
+        False, description="Centre the curve model on the family; in compare, add that model."
+    )
+    components: int | None = Field(
+        None, ge=1, le=4, description="Fit a mixture of this many lognormals or normals."
     )
     discrete: bool = Field(False, description="Read the values as counts.")
     continuous: bool = Field(False, description="Read the values as continuous.")
@@ -94,6 +129,13 @@ class FitOptions(BaseModel):
     )
     spread: str | None = Field(None, description="Covariates of the spread, as '~ sex'.")
     stan: Path | None = Field(None, description="Run this Stan program; see `binstan eject`.")
+    data: Annotated[dict[str, Any], BeforeValidator(_stan_data)] = Field(
+        {}, description="Further data for your Stan program, as a JSON file."
+    )
+
+
+class SamplerOptions(_Options):
+    """How to fit it."""
 
     method: Method | None = Field(None, description="Default: nuts; in a batch, importance.")
     draws: int | None = Field(
@@ -101,6 +143,10 @@ class FitOptions(BaseModel):
     )
     seed: int = Field(1, ge=0, lt=2**32, description="The same seed, the same draws.")
     timeout: Finite | None = Field(None, gt=0, description="Seconds that one Stan run may take.")
+
+
+class ReportOptions(_Options):
+    """What to report."""
 
     prob: Probability = Field(0.95, description="The probability inside each interval.")
     quantile: Probabilities = Field([], description="Report this quantile, as 0.9.")
@@ -114,6 +160,10 @@ class FitOptions(BaseModel):
     rebin: Annotated[list[float], BeforeValidator(_edges)] = Field(
         [], description="Report the counts between new edges, as 0,18,65,inf."
     )
+
+
+class FitOptions(ReportOptions, SamplerOptions, ModelOptions):
+    """All three."""
 
 
 def validated(kind: type[Options], given: dict[str, Any]) -> Options:
@@ -135,4 +185,5 @@ def validated(kind: type[Options], given: dict[str, Any]) -> Options:
             problem = "Give one; `compare` ranks several"
         value = error["input"]
         value = value[0] if isinstance(value, list) and len(value) == 1 else value
-        raise InputError(f"{flag(name)} cannot be {value!r}. {problem}.") from None
+        shown = reprlib.repr(value) if name == "data" else repr(value)
+        raise InputError(f"{option(name)} cannot be {shown}. {problem}.") from None

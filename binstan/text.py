@@ -1,4 +1,4 @@
-"""Users' text, kept as text wherever it is written."""
+"""Text for people and files. Users' own stays text wherever it is written."""
 
 import hashlib
 import re
@@ -37,3 +37,9 @@ def as_csv(frame: pd.DataFrame, header: bool = True) -> str:
 def terminal_text(text: str) -> str:
     """Without control characters, which could move the cursor or recolour the screen."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", text)
+
+
+def percent(share: float) -> str:
+    if 0.99 < share < 1:
+        return "over 99%"
+    return f"{share * 100:.2g}%" if share < 0.1 else f"{share:.0%}"

@@ -11,7 +11,7 @@ import binstan
 HITS = {"0": 229, "1": 211, "2": 93, "3": 35, "4": 7, "5 and over": 1}
 
 
-def main(out: Path = Path("output/flying_bombs")) -> None:
+def main(out: Path = Path("output/flying_bombs")) -> binstan.Comparison:
     table = binstan.Table.from_labels(HITS, list(HITS.values()), variable="Hits in a square")
     fit = binstan.fit(table, "poisson", share_above=4)
     print(fit, fit.check(), sep="\n\n", end="\n\n")
@@ -24,6 +24,7 @@ def main(out: Path = Path("output/flying_bombs")) -> None:
     fit.plot("check").savefig(out / "check.png")
     comparison.plot().savefig(out / "ranking.png")
     print(f"\nPlots are in {out}")
+    return comparison
 
 
 if __name__ == "__main__":

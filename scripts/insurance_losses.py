@@ -14,7 +14,7 @@ FAMILIES = ["lognormal", "gamma", "weibull", "loglogistic", "lomax", "pareto"]
 TRUTH = {"q0.99": 87_892, "layer_25000_100000": 1_954}
 
 
-def main(out: Path = Path("output/insurance_losses")) -> None:
+def main(out: Path = Path("output/insurance_losses")) -> binstan.Comparison:
     table = binstan.read_table(DATA)
     careless = binstan.fit(table, "lognormal", method="importance")
     print("Without the deductible:", careless.notes[0], end="\n\n")
@@ -32,6 +32,7 @@ def main(out: Path = Path("output/insurance_losses")) -> None:
     best.plot().savefig(out / "fit.png")
     comparison.plot().savefig(out / "ranking.png")
     print(f"\nPlots are in {out}")
+    return comparison
 
 
 if __name__ == "__main__":

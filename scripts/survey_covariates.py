@@ -12,7 +12,7 @@ DATA = Path(__file__).parent / "data" / "survey_visits.csv"
 ANSWERS = {"bins": "visits", "label": {1: "never", 2: "1-2", 3: "3-4", 4: "5+"}}
 
 
-def main(out: Path = Path("output/survey_covariates")) -> None:
+def main(out: Path = Path("output/survey_covariates")) -> binstan.Fit:
     out.mkdir(parents=True, exist_ok=True)
 
     # People differ more than a Poisson allows.
@@ -34,6 +34,7 @@ def main(out: Path = Path("output/survey_covariates")) -> None:
     for kind in ("forest", "pooling", "effect", "check"):
         fit.plot(kind).savefig(out / f"{kind}.png")
     print(f"\nWrote summary.csv and four plots to {out}")
+    return fit
 
 
 if __name__ == "__main__":

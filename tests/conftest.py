@@ -5,6 +5,8 @@ import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 
+from binstan.spelling import as_flags
+
 matplotlib.use("Agg")
 
 # A shell's background job ignores Ctrl-C, and so would the processes that tests interrupt.
@@ -27,3 +29,10 @@ def shared():
     if not folder.is_dir():
         pytest.skip("no ../shared folder beside the repository")
     return folder
+
+
+@pytest.fixture
+def flags():
+    """Messages spell options as the command does."""
+    with as_flags():
+        yield

@@ -38,7 +38,7 @@ def survey(groups, size):
 
 def marked_up():
     data = Table.from_edges([0, 10, 20, 40, INF], [30, 50, 40, 10]).to_dict()
-    left_out = [{"label": "<i>refused</i>", "count": 7, "reason": "no answer"}]
+    left_out = [{"label": "<i>refused</i>", "count": 7, "reason": "a non-answer"}]
     texts = {"labels": MARKUP, "name": MARKUP[2], "variable": MARKUP[1] + MARKUP[0], "unit": "$"}
     return Table.from_dict(data | texts | {"left_out": left_out})
 
@@ -49,6 +49,16 @@ def _makers():
         "claims": lambda: quick(CLAIMS, "lognormal", quantile=0.9, share_above=1000),
         "nuts": lambda: binstan.fit(CLAIMS, "lognormal"),
         "flexible": lambda: quick(CLAIMS),
+        "mixture": lambda: quick(
+            binned(np.append(rng.normal(10, 1, 300), rng.normal(16, 2, 200)), np.arange(5, 26)),
+            "normal",
+            components=2,
+        ),
+        "hurdle": lambda: quick(
+            bounds([0, 0, 10, 20, 40], [0, 10, 20, 40, INF], [60, 100, 120, 130, 80]), "gamma"
+        ),
+        "losses": lambda: quick(edges([-INF, 0, 10, 20, 40, INF], [9, 100, 120, 130, 80])),
+        "tally": lambda: quick(bounds([0, 1, 3, 5], [0, 2, 4, INF], [40, 35, 15, 10])),
         "conflict": lambda: quick(CLAIMS, "lognormal", priors={"mu": "normal(4, 0.05)"}),
         "infinite": lambda: quick(CLAIMS, "loglogistic"),
         "partly infinite": lambda: quick(edges([0, 1, 4, 16, INF], [50, 31, 14, 5]), "loglogistic"),

@@ -1,16 +1,22 @@
-"""From a file, a DataFrame or a Table to a result."""
+"""From a file, a DataFrame or a Table to the results that users hold."""
 
 from binstan.api.comparing import compare
 from binstan.api.ejecting import eject
-from binstan.api.fitting import fit, fit_input
-from binstan.api.inputs import Input, origin_of, read_inputs, split_options
+from binstan.api.fitting import fit_input
+from binstan.api.handles import Comparison, Fit, RegressionFit
+from binstan.api.inputs import origin_of, read_inputs, split_options
+from binstan.api.keywords import fit
+from binstan.api.loading import load
 
 __all__ = [
-    "Input",
+    "Comparison",
+    "Fit",
+    "RegressionFit",
     "compare",
     "eject",
     "fit",
     "fit_input",
+    "load",
     "origin_of",
     "read_inputs",
     "split_options",

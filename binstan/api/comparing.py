@@ -5,17 +5,24 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from binstan.api.fitting import fit_input
-from binstan.api.inputs import Input, covariates_of, origin_of, read_input, split_options
+from binstan.api.handles import Comparison
+from binstan.api.inputs import covariates_of, origin_of, read_input, split_options
 from binstan.errors import FitError, InputError
 from binstan.families import family_named
-from binstan.models.choice import family_bins, suitable_families
-from binstan.models.table import greatest_log_likelihood
-from binstan.options import FitOptions, flag
-from binstan.results.comparison import Comparison, require_comparable
+from binstan.inference.importance import log_evidence
+from binstan.inference.optimum import greatest_log_likelihood
+from binstan.models.base import Input
+from binstan.models.choice import suitable_families
+from binstan.models.family import without_zeros
+from binstan.models.support import family_bins
+from binstan.options import FitOptions, validated
+from binstan.results.comparison import require_comparable
 from binstan.results.fit import Fit
 from binstan.results.quantities import QUANTITY_OPTIONS
-from binstan.results.result import Fitted
+from binstan.spelling import option
 from binstan.tables import Cells, Table
 
 log = logging.getLogger("binstan")
@@ -23,27 +30,36 @@ Names = str | Sequence[str] | None
 
 
 def compare(
-    data: Any, family: Names = None, *, formula: Names = None, **options: Any
+    data: Any,
+    family: Names = None,
+    *,
+    formula: Names = None,
+    components: int | Sequence[int] | None = None,
+    **options: Any,
 ) -> Comparison:
-    """Rank families, formulas or finished fits by leave-one-out predictive density.
+    """Rank families, formulas, mixtures or finished fits by leave-one-out predictive density.
 
-    With no family, every one that suits the table is fitted; `flexible=True` adds the flexible
-    model. `data` may instead be fits of one table, in a list or in a dict by name.
+    With no family, every one that suits the table is fitted; `flexible=True` adds the curve
+    model. `components` lists numbers of components; one number n stands for 1 to n. `data` may
+    instead be fits of one table, in a list or in a dict by name. Other keywords are those of `fit`.
+
+    >>> binstan.compare("data/income_brackets.csv", ["lognormal", "gamma"]).best
     """
     fits = data.values() if isinstance(data, Mapping) else data
-    if (
-        isinstance(data, Mapping | list | tuple)
-        and data
-        and all(isinstance(f, Fitted) for f in fits)
-    ):
-        if family or formula or options:
+    if isinstance(data, Mapping | list | tuple) and data and all(isinstance(f, Fit) for f in fits):
+        if family or formula or components or options:
             raise InputError("Finished fits are ranked as they are, with no other option.")
         return rank(dict(data) if isinstance(data, Mapping) else _named(data), {})
     reading, checked = split_options(options)
     formulas = _listed(formula)
     source = read_input(data, reading, covariates_of(formulas, checked.spread))
-    result = compare_input(source, checked, family_names(family), formulas)
-    result.origin = origin_of(data, reading | {"family": family_names(family), "formula": formulas})
+    models: dict[str, Any] = {
+        "family": family_names(family),
+        "formula": formulas,
+        "components": sizes(components),
+    }
+    result = compare_input(source, checked, **models)
+    result.origin = origin_of(data, reading | models)
     return result
 
 
@@ -53,24 +69,42 @@ def family_names(family: Names) -> list[str]:
     return list(dict.fromkeys(family_named(name).name for name in names))
 
 
+def sizes(components: Any) -> list[int]:
+    """Numbers of components, from numbers or texts. One alone stands for all up to it."""
+    items = [part for item in np.ravel(components or []) for part in str(item).split(",")]
+    found = [validated(FitOptions, {"components": item}).components or 1 for item in items]
+    return list(range(1, found[0] + 1)) if len(found) == 1 else sorted(set(found))
+
+
 def compare_input(
-    data: Input, options: FitOptions, families: list[str], formulas: list[str]
+    data: Input, options: FitOptions, family: list[Any], formula: list[Any], components: list[Any]
 ) -> Comparison:
     if options.method in ("mle", "map") or options.stan:
         raise InputError(
-            "compare needs posteriors of built-in models: leave out --stan and --method mle or "
-            "map. In Python, compare([fit, other]) ranks finished fits of your own programs too."
+            f"compare needs posteriors of built-in models: leave out {option('stan')}, and "
+            f"{option('method', 'mle')} or map. In Python, compare([fit, other]) ranks finished "
+            "fits of your own programs too."
         )
-    if isinstance(data, Cells) and (not families or options.flexible):
-        raise InputError("Formulas need a named --family, without --flexible.")
+    if (isinstance(data, Cells) or components) and not family:
+        raise InputError(f"Formulas and mixtures need a named {option('family')}.")
+    if isinstance(data, Cells) and options.flexible:
+        raise InputError(f"Formulas need a named family, without {option('flexible', True)}.")
     for name in QUANTITY_OPTIONS if isinstance(data, Cells) else ():
         if getattr(options, name):
-            raise InputError(f"Formulas are only ranked. Give {flag(name)} to a fit of the best.")
+            raise InputError(f"Formulas are only ranked. Give {option(name)} to a fit of the best.")
     table = data.table if isinstance(data, Cells) else data
     table.sample_counts()  # a table that needs --n stops here, not once for each family
     method = options.method or ("nuts" if isinstance(data, Cells) else "importance")
-    plans = _plans(families or _worth_fitting(table, options), formulas, options)
-    fits: dict[str, Fitted] = {}
+    plans = _plans(family or _worth_fitting(table, options), formula, options)
+    plans |= {
+        f"{name} x{size}": plan.model_copy(update={"components": size})
+        for name, plan in plans.items()
+        for size in components
+        if size > 1 and plan.family
+    }
+    for name in family if components and 1 not in components else ():
+        del plans[name]
+    fits: dict[str, Fit] = {}
     failures = {}
     for name, plan in plans.items():
         log.info("Fitting %s", name)
@@ -91,7 +125,7 @@ def _worth_fitting(table: Table, options: FitOptions) -> list[str]:
     names = []
     for family in suitable_families(table, options):
         size = len(set(family.parameter_names) - options.fix.keys())
-        if size <= 2 or family_bins(table, family, options).determines(size):
+        if size <= 2 or without_zeros(family_bins(table, family, options)).determines(size):
             names.append(family.name)
         else:
             log.info("Leaving out %s: too few bins hold counts.", family.name)
@@ -116,7 +150,8 @@ def _plans(families: list[str], formulas: list[str], options: FitOptions) -> dic
         others = set().union(*owned.values()) - owned[family, formula]
         priors = {name: text for name, text in options.priors.items() if name not in others}
         fix = {name: value for name, value in options.fix.items() if name not in others}
-        model = {"family": family, "formula": formula, "priors": priors, "fix": fix}
+        model: dict[str, Any] = {"family": family, "formula": formula, "priors": priors, "fix": fix}
+        model["kind"] = None if family else options.kind
         return options.model_copy(update=model | {"flexible": False})
 
     return {name: plan(*model) for name, model in models.items()}
@@ -125,7 +160,7 @@ def _plans(families: list[str], formulas: list[str], options: FitOptions) -> dic
 def _parameters(family: str | None, formula: str | None, named: list[str]) -> set[str]:
     """The family's own, and those of the `named` coefficients whose columns the formula has."""
     if family is None:
-        return {"kappa"}
+        return set()
     columns = {"Intercept", *(covariates_of([formula], None) or ())}
     terms = {
         name
@@ -134,18 +169,27 @@ def _parameters(family: str | None, formula: str | None, named: list[str]) -> se
         and {part.partition("[")[0] for part in term[1].split(":")} <= columns
     }
     record = family_named(family)
-    return {*record.parameter_names, record.constant or "", *terms}
+    return {
+        *record.parameter_names,
+        record.constant or "",
+        *terms,
+        *(["zero"] * (not record.discrete)),
+    }
 
 
 def rank(
-    fits: dict[str, Fitted], failures: dict[str, str], options: FitOptions | None = None
+    fits: dict[str, Fit], failures: dict[str, str], options: FitOptions | None = None
 ) -> Comparison:
     maxima = {}
     for name, fit in fits.items():
-        if isinstance(fit, Fit) and fit.options.family and not fit.posterior.flexible:
-            model = fit.posterior.models[0]
+        if np.isnan(fit.model.log_prior_mass):
+            continue
+        if "log_evidence" not in fit.run.figures:
+            evidence = log_evidence(fit.model, fit.options, fit.rng("evidence"))
+            fit.run.figures["log_evidence"] = evidence
+        if size := fit.model.free_parameters(fit.draws):
             try:
-                maxima[name] = greatest_log_likelihood(model, fit.options), len(model.priors)
+                maxima[name] = greatest_log_likelihood(fit.model, fit.options), size
             except FitError as error:
                 log.info("%s has no AIC or BIC: %s", name, error)
     return Comparison(fits, options or next(iter(fits.values())).options, maxima, failures)
@@ -155,10 +199,10 @@ def _listed(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names or [])
 
 
-def _named(fits: Sequence[Fitted]) -> dict[str, Fitted]:
-    named: dict[str, Fitted] = {}
+def _named(fits: Sequence[Fit]) -> dict[str, Fit]:
+    named: dict[str, Fit] = {}
     for fit in fits:
-        plain = fit.kind == "fit" and not fit.options.flexible
+        plain = fit.kind == "fit" and not (fit.options.flexible or fit.options.components)
         name = fit.options.family or "default" if plain else fit.title
         named[f"{name} ({len(named) + 1})" if name in named else name] = fit
     return named

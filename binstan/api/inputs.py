@@ -8,13 +8,12 @@ from typing import Any
 
 from binstan.errors import InputError, did_you_mean
 from binstan.families import family_named
+from binstan.models.base import Input
 from binstan.models.regression.design import covariate_names
 from binstan.options import FitOptions, validated
 from binstan.reading import ReadOptions, read_regressions, read_table, read_tables
 from binstan.results.result import Origin
-from binstan.tables import Cells, Table
-
-Input = Table | Cells  # what one fit takes
+from binstan.spelling import option
 
 
 def split_options(given: Mapping[str, Any]) -> tuple[dict[str, Any], FitOptions]:
@@ -25,10 +24,18 @@ def split_options(given: Mapping[str, Any]) -> tuple[dict[str, Any], FitOptions]
     known = [*FitOptions.model_fields, *ReadOptions.model_fields]
     for name in sorted(given.keys() - known):
         raise InputError(f"There is no option {name!r}.{did_you_mean(name, known)}")
-    reading = {name: given.pop(name) for name in list(given) if name in ReadOptions.model_fields}
+    fields = ReadOptions.model_fields
+    reading = {name: given.pop(name) for name in list(given) if name in fields}
+    reading = {
+        name: value
+        for name, value in reading.items()
+        if not (isinstance(value, str | bool) and value == fields[name].default)
+    }
     options = validated(FitOptions, given)
     if options.method == "mle" and options.priors:
-        raise InputError("--method mle uses no prior. Leave out --prior, or use --method map.")
+        raise InputError(
+            f"{option('method', 'mle')} uses no prior. Leave out {option('priors')}, or use map."
+        )
     if options.family is not None:
         options = options.model_copy(update={"family": family_named(options.family).name})
     return reading, options
@@ -39,7 +46,7 @@ def covariates_of(formulas: Sequence[str | None], spread: str | None) -> list[st
     if not any(formulas) and not spread:
         return None
     names = [name for formula in formulas for name in covariate_names(formula)]
-    return sorted({*names, *covariate_names(spread, "--spread")})
+    return sorted({*names, *covariate_names(spread, "spread")})
 
 
 def read_inputs(
@@ -57,8 +64,8 @@ def read_input(data: Any, reading: dict[str, Any], covariates: list[str] | None)
     regressions = read_regressions(data, covariates, **reading)
     if len(regressions) > 1:
         raise InputError(
-            f"--by parts the file into {len(regressions):,} regressions. Choose one with --group, "
-            "fit them all with binstan.batch, or leave out --by for one regression of all rows."
+            f"{option('by')} parts the file into {len(regressions):,} regressions. Choose one with "
+            f"{option('group')}, fit them all in a batch, or leave it out for one of all rows."
         )
     return next(iter(regressions.values()))
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from binstan.batches.options import WorkerOptions
 from binstan.errors import InputError
 from binstan.options import validated
+from binstan.spelling import option
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,25 +19,33 @@ log = logging.getLogger("binstan")
 Folder = str | os.PathLike[str]
 
 
-def batch(data: Any, out: Folder | None = None, **options: Any) -> "pd.DataFrame":
+def batch(
+    tables: Any = None, /, out: Folder | None = None, *, data: Any = None, **options: Any
+) -> "pd.DataFrame":
     """Fit every table of a path or DataFrame, or every dataset and model of a TOML spec.
 
     Keywords are those of `fit`, and `workers`, `scheduler` and `save_draws`. Returns the rows of
     summary.csv. With `out` the results are kept there, and the same call resumes.
+
+    >>> binstan.batch("data/commute_minutes.csv", family="lognormal", workers=1)
     """
     from binstan.batches.spec import make_plan
     from binstan.batches.workers import start_workers
 
-    plan = make_plan(data, options)
+    if tables is None:  # `data=` then names the tables, and not a program's further data
+        tables, data = data, None
+    plan = make_plan(tables, options | {"data": data})
     if plan.settings.save_draws and out is None:
-        raise InputError("--save-draws needs a folder for them. Give --out.")
+        raise InputError(
+            f"{option('save_draws', True)} needs a folder for them. Give {option('out')}."
+        )
     try:
         with start_workers(plan.settings) as workers:
             from binstan.batches.running import run_plan
 
             folder = workers.scratch / "batch" if out is None else Path(out).expanduser()
             return run_plan(plan, workers, folder, keep=out is not None)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemExit):
         if out is not None:
             log.warning("Stopped. Finished tables are kept in %s: the same command resumes.", out)
         raise
@@ -46,6 +55,8 @@ def rerun(folder: Folder, **options: Any) -> "Rerun":
     """Repeat a saved fit, comparison or batch from what it stored, and list what differs.
 
     Nothing in the folder changes. `workers` and `scheduler` apply to a batch.
+
+    >>> binstan.rerun(fit.save("run")).identical
     """
     from binstan.batches.repeating import repeat
 

@@ -18,9 +18,9 @@ def environment() -> dict[str, str]:
 
 @functools.cache
 def code_hash() -> str:
-    """Of binstan's Python and Stan source, which can change while its version does not."""
-    digest = hashlib.sha256()
-    for root, pattern in [(Path(binstan.__file__).parent, "*.py"), (STAN_DIR, "*.stan")]:
+    """Of binstan's Python, priors and Stan source, which can change while its version does not."""
+    digest, package = hashlib.sha256(), Path(binstan.__file__).parent
+    for root, pattern in [(package, "*.py"), (package, "*.json"), (STAN_DIR, "*.stan")]:
         for path in sorted(root.rglob(pattern), key=Path.as_posix):
             digest.update(path.read_text(encoding="utf-8").encode())
     return digest.hexdigest()[:16]

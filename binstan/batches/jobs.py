@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import pandas as pd
 from pydantic_core import from_json, to_json
 
-from binstan.api import Input, fit_input
-from binstan.errors import FitError, InputError, SetupError
+from binstan.api import fit_input
+from binstan.errors import FitError, InputError, OptionError, SetupError
+from binstan.models.base import Input
 from binstan.options import FitOptions
 from binstan.results.estimates import COLUMNS, Estimate
 from binstan.results.fit import Fit
-from binstan.results.regression import RegressionFit
-from binstan.results.result import Fitted
+from binstan.spelling import as_flags
 from binstan.tables import Cells, Table
 
 CHUNK_SECONDS = 0.5  # about the most work that an interruption loses
@@ -40,6 +40,7 @@ class Outcome(NamedTuple):
     rows: bytes  # compressed JSON; see `rows_of`
     settled: bool = True  # whether another try would give the same
     draws: dict[str, bytes] | None = None  # the files of a saved fit
+    wrong_option: str = ""  # which no table could be fitted with
 
     @classmethod
     def failure(cls, key: str, reason: str, settled: bool = False) -> "Outcome":
@@ -82,12 +83,15 @@ def fit_chunk(jobs: list[Job]) -> list[Outcome]:
     return outcomes
 
 
+@as_flags()  # so that a summary is the same, from Python or the command
 def _outcome(job: Job) -> Outcome:
     try:
         fit = fit_input(decode(job.table, job.covariates), *job.model)
         return Outcome(_packed(_rows(fit)), draws=_saved(fit) if job.draws_at else None)
     except (OSError, SetupError):
         raise  # the machine's fault, which every other table would meet too
+    except OptionError as error:
+        return Outcome.failure(job.key, str(error))._replace(wrong_option=str(error))
     except InputError as error:
         return Outcome.failure(job.key, str(error), settled=True)
     except FitError as error:  # perhaps a timeout, a full disk or a kill
@@ -96,24 +100,20 @@ def _outcome(job: Job) -> Outcome:
         return Outcome.failure(job.key, f"Unexpected {type(error).__name__}: {error}")
 
 
-def _rows(fit: Fitted) -> list[list[Any]]:
-    estimates = list(fit.default_estimates)
-    if isinstance(fit, RegressionFit):
-        estimates += [e for group in fit.group_estimates.values() for e in group]
+def _rows(fit: Fit) -> list[list[Any]]:
     why = "" if fit.status == "ok" else fit.notes[0]
-    open_bins = fit.open_bin_notes if isinstance(fit, Fit) else {}
 
     def message(estimate: Estimate) -> str:
-        notes = [note for note, names in open_bins.items() if estimate.quantity in names]
+        notes = [note.text for note in fit.open_bin_notes if estimate.quantity in note.quantities]
         return " ".join(filter(None, [why, *notes, estimate.caveat]))
 
     return [
         [*row, fit.run.method, message(estimate)]
-        for row, estimate in zip(fit.rows(), estimates, strict=True)
+        for row, (_, estimate) in zip(fit.rows(), fit.grouped_estimates, strict=True)
     ]
 
 
-def _saved(fit: Fitted) -> dict[str, bytes]:
+def _saved(fit: Fit) -> dict[str, bytes]:
     from binstan.runs.folder import files_in
     from binstan.runs.saving import save
 

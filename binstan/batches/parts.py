@@ -14,11 +14,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from binstan import engine
-from binstan.api.inputs import Input, covariates_of, origin_of, read_inputs, split_options
+from binstan.api.inputs import covariates_of, origin_of, read_inputs, split_options
 from binstan.batches.jobs import Job, Model, encode
 from binstan.batches.remarks import Remarks
 from binstan.batches.spec import Request
 from binstan.errors import InputError
+from binstan.models.base import Input
 from binstan.options import FitOptions, validated
 from binstan.reading import ReadOptions
 from binstan.text import file_name
@@ -135,7 +136,7 @@ def _groups(inputs: Mapping[str, Input], remarks: Remarks) -> Iterator[pa.Table]
         remarks.add(data)
         return key, *encode(data), None
 
-    keys = sorted(inputs)
+    keys = sorted([*inputs, *getattr(inputs, "empty", ())])  # an empty table gets its failed row
     for start in range(0, len(keys), TABLES_PER_GROUP):
         records = map(record, keys[start : start + TABLES_PER_GROUP])
         yield pa.table(list(zip(*records, strict=True)), schema=SCHEMA)

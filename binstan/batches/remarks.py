@@ -4,7 +4,7 @@ import logging
 import re
 from collections import Counter
 
-from binstan.api import Input
+from binstan.models.base import Input
 from binstan.tables import Cells
 from binstan.text import terminal_text
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from binstan.api.comparing import rank
 from binstan.api.fitting import fit_input
+from binstan.api.loading import load
 from binstan.batches import differences
 from binstan.batches.differences import Rerun
 from binstan.batches.environment import environment
@@ -14,13 +15,11 @@ from binstan.batches.parts import Part
 from binstan.batches.running import Batch
 from binstan.batches.workers import start_workers
 from binstan.errors import InputError
-from binstan.results.average import STACKED
+from binstan.models.average import AverageModel
 from binstan.results.comparison import Comparison
-from binstan.results.regression import RegressionFit
-from binstan.results.result import Fitted, Result
-from binstan.runs import load
+from binstan.results.fit import Fit
+from binstan.results.result import Result
 from binstan.runs.manifest import read_manifest, sha256
-from binstan.tables import Cells
 from binstan.text import as_csv
 
 
@@ -57,14 +56,13 @@ def _single(saved: Result, manifest: dict[str, Any]) -> tuple[bytes, list[str], 
     inputs = differences.in_file(saved.origin.path, saved.origin.sha256)
     versions = differences.in_versions(manifest["versions"], environment())
 
-    def again(fit: Fitted) -> Fitted:
-        if STACKED in fit.run.notes:
-            raise InputError("A weighted average has no run of its own. Rerun its comparison.")
-        data = Cells(fit.covariates, fit.table) if isinstance(fit, RegressionFit) else fit.table
+    def again(fit: Fit) -> Fit:
+        if fit.model.name == AverageModel.name:
+            raise InputError("An average of families has no run of its own. Rerun its comparison.")
         sources = fit.run.sources
         if fit.options.stan:
             inputs.extend(differences.in_program(fit.options.stan, sources))
-        new = fit_input(data, fit.options, sources)
+        new = fit_input(fit.data, fit.options, sources)
         versions.extend(
             f"binstan's Stan file {name} has changed."
             for name, text in new.run.sources.items()
@@ -77,6 +75,6 @@ def _single(saved: Result, manifest: dict[str, Any]) -> tuple[bytes, list[str], 
         fits = {name: again(fit) for name, fit in saved.fits.items()}
         result = rank(fits, saved.failures, saved.options)
     else:
-        assert isinstance(saved, Fitted)
+        assert isinstance(saved, Fit)
         result = again(saved)
     return as_csv(result.to_frame()).encode(), inputs, versions

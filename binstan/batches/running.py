@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from binstan import engine, report
+from binstan.api.fitting import source_of
 from binstan.batches.dispatch import dispatch
 from binstan.batches.folder import DRAWS, REPORT, TABLES, BatchFolder, claim
 from binstan.batches.jobs import Job, failed_row, rows_of
@@ -24,8 +25,10 @@ from binstan.batches.spec import Plan
 from binstan.batches.summary import STATUS, write_summary
 from binstan.batches.workers import Workers
 from binstan.errors import InputError, SetupError
+from binstan.models.choice import programs_of
 from binstan.results.result import option_words
 from binstan.runs.manifest import FORMAT_VERSION, read_manifest
+from binstan.spelling import option
 from binstan.text import terminal_text
 
 log = logging.getLogger("binstan")
@@ -42,8 +45,9 @@ def run_plan(plan: Plan, workers: Workers, path: Path, keep: bool) -> pd.DataFra
             stale = folder.stale_draws(run.jobs())
             if stale and not run.save_draws:
                 raise InputError(
-                    f"{path / DRAWS} holds draws that this run would outdate. Give --save-draws "
-                    "to replace them, move that folder, or choose another --out."
+                    f"{path / DRAWS} holds draws that this run would outdate. Give "
+                    f"{option('save_draws', True)} to replace them, move that folder, or choose "
+                    f"another {option('out')}."
                 )
             tallies = run.complete()
             log.info("%s", _outcome(**tallies))
@@ -105,10 +109,17 @@ class Batch:
         with showing_progress(done, len(missing)) as advance:
             for finished in dispatch(itertools.compress(self.jobs(), missing), count, self.workers):
                 for job, outcome in finished:
+                    if outcome.wrong_option:
+                        self._refuse(job, outcome.wrong_option)
                     if outcome.draws:
                         self.folder.save_draws(job, outcome.draws)
                 journal.add(finished)
                 advance(len(finished))
+
+    def _refuse(self, job: Job, reason: str) -> None:
+        part = next(part for part in self.parts if part.fit_options == job.model.options)
+        with naming(part):
+            raise InputError(f"No table can be fitted. {reason}")
 
     def _require_usable_options(self, part: Part, journal: Journal) -> None:
         """When several tables are all refused in the same words, the fault is in the options."""
@@ -119,7 +130,7 @@ class Batch:
                 tables += 1
             if "" in reasons or len(reasons) > 1:
                 return
-        if tables > 1 or any(reason.startswith(("--prior", "--fix")) for reason in reasons):
+        if tables > 1:
             with naming(part):
                 raise InputError(f"No table can be fitted. {reasons.pop()}")
 
@@ -145,11 +156,11 @@ def _compile(parts: list[Part]) -> None:
     programs = set()
     for part in parts:
         options = part.fit_options
-        if options.stan and part.sources:
-            with naming(part):
-                engine.compile_sources(part.sources, options.stan.name)
-        else:
-            programs.add("regression" if options.formula or options.spread else "importance")
+        with naming(part):
+            if source := source_of(options, part.sources):
+                source.compiled()
+            else:
+                programs.update(programs_of(options))
     engine.precompile(programs)
 
 

@@ -93,7 +93,9 @@ def _section(
     if {"prior", "priors"} <= table.keys():
         raise InputError(f"{path}: {place} has both prior and priors. Keep one.")
     section = _one_spelling(table)
-    for key in section.keys() & {"file", "stan"}:
+    if isinstance(section.get("data"), str):
+        section["data"] = path.parent / Path(section["data"]).expanduser()
+    for key in section.keys() & {"file", "stan", "variables"}:
         if not isinstance(section[key], str):
             raise InputError(f"{path}: {key} in {place} must be a path, in quotes.")
         section[key] = path.parent / Path(section[key]).expanduser()

@@ -16,6 +16,7 @@ from binstan.reading import ReadOptions, bins_frame, read_tables
 File = Annotated[str, typer.Argument(help="A table as it was downloaded, or - for standard input.")]
 Output = Annotated[Format, typer.Option(help="csv and json have full precision.")]
 Out = Annotated[Path | None, typer.Option(help="Save draws, plots and a report in this folder.")]
+STARTERS = "curve, lognormal, normal, mixture, hurdle, poisson, negbin or regression."
 
 
 def _show_version(asked: bool) -> None:
@@ -59,20 +60,23 @@ def fit(file: File, format: Output = Format.text, out: Out = None, **options: An
 
 
 @with_options(ReadOptions, "Reading")
-@with_options(FitOptions, "Fitting", repeatable=("family", "formula"))
+@with_options(FitOptions, "Fitting", repeatable=("family", "formula", "components"))
 def compare(file: File, format: Output = Format.text, out: Out = None, **options: Any) -> None:
     """Rank the families that suit a table, or those that --family and --formula list."""
     from binstan.api import comparing, inputs, split_options
     from binstan.cli.each_table import run_each
 
-    families, formulas = comparing.family_names(options.pop("family")), options.pop("formula") or []
+    models: dict[str, list[Any]] = {
+        "family": comparing.family_names(options.pop("family")),
+        "formula": options.pop("formula") or [],
+        "components": comparing.sizes(options.pop("components")),
+    }
     reading, checked = split_options(given(options))
 
-    def work(data: inputs.Input) -> Any:
-        return comparing.compare_input(data, checked, families, formulas)
+    def work(data: Any) -> Any:
+        return comparing.compare_input(data, checked, **models)
 
-    covariates = inputs.covariates_of(formulas, checked.spread)
-    models = {"family": families, "formula": formulas}
+    covariates = inputs.covariates_of(models["formula"], checked.spread)
     raise typer.Exit(run_each(file, reading, covariates, work, format, out, models))
 
 
@@ -81,13 +85,20 @@ def report(
     out: Annotated[Path | None, typer.Option(help="Default: report.html in the folder.")] = None,
 ) -> None:
     """Write a saved run's report: one HTML page that needs no network."""
-    from binstan.runs.reporting import write_report
+    from binstan.report import write_batch
+    from binstan.runs.manifest import read_manifest
 
-    say(str(write_report(folder, out)))
+    path, saved, manifest = (
+        out or folder / "report.html",
+        binstan.load(folder),
+        read_manifest(folder),
+    )
+    is_batch = manifest["kind"] == "batch"
+    say(str(write_batch(saved, manifest, path) if is_batch else saved.report(path)))
 
 
 def eject(
-    name: Annotated[str, typer.Argument(help="lognormal, normal or poisson.")],
+    name: Annotated[str, typer.Argument(help=STARTERS)],
     out: Annotated[Path | None, typer.Option(help="Default: NAME.stan here.")] = None,
 ) -> None:
     """Write a short, standalone Stan program for you to edit."""

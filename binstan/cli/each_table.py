@@ -10,7 +10,7 @@ import pandas as pd
 from binstan import api
 from binstan.cli.output import FAILED, UNUSABLE, USAGE, Format, note, print_frame, say
 from binstan.errors import FitError, InputError
-from binstan.results.result import Fitted, Result
+from binstan.models.base import Input
 from binstan.text import file_name
 
 MANY = 30
@@ -20,7 +20,7 @@ def run_each(
     file: str,
     reading: dict[str, Any],
     covariates: list[str] | None,
-    work: Callable[[api.Input], Result],
+    work: Callable[[Input], api.Fit | api.Comparison],
     format: Format,
     out: Path | None,
     repeated: dict[str, Any] | None = None,  # more options for the command that repeats a result
@@ -60,7 +60,7 @@ def run_each(
         else:
             frames.append(result.to_frame())
             note(f"{key}: {result.title}" if key else result.title)
-            if isinstance(result, Fitted) and result.priors:
+            if isinstance(result, api.Fit) and result.priors:
                 note("Priors: " + "; ".join(f"{n} {text}" for n, text in result.priors.items()))
         note("\n".join(result.notes) + "\n" * several)
         if folders:

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from binstan.errors import InputError
-from binstan.options import flag
+from binstan.spelling import flag
 
 Command = Callable[..., None]
 

@@ -1,7 +1,9 @@
 """The distribution behind a table, one for each posterior draw, and what follows from it."""
 
-from binstan.distributions.base import Distribution, Draws
-from binstan.distributions.histogram import Histogram, Tail
+from binstan.distributions.base import Distribution
+from binstan.distributions.combined import Hurdle, Interleaved
+from binstan.distributions.histogram import Histogram
 from binstan.distributions.parametric import parametric
+from binstan.distributions.piecewise import Piecewise
 
-__all__ = ["Distribution", "Draws", "Histogram", "Tail", "parametric"]
+__all__ = ["Distribution", "Histogram", "Hurdle", "Interleaved", "Piecewise", "parametric"]

@@ -1,8 +1,6 @@
-"""Quantities of a distribution, from four things that each kind of distribution supplies."""
+"""Quantities of a distribution, from the few things that each kind of distribution supplies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -17,10 +15,23 @@ class Distribution(ABC):
     """Results have one row a draw. Arguments are numbers, rows of values, or one value a draw."""
 
     discrete: bool
+    signed: bool  # whether negative values are usual, which rules out measures of inequality
 
     @abstractmethod
     def prob(self, low: Value, high: Value) -> Array:
         """P(low < X <= high)."""
+
+    def log_density(self, x: Array) -> Array:
+        """By default the mean density over a sliver around each value."""
+        step = 1e-7 * np.abs(x) + 1e-300
+        return np.asarray(np.log(self.prob(x - step, x + step) / (2 * step)))
+
+    def log_prob(self, low: Array, high: Array) -> Array:
+        """Log probabilities of ranges; the log density where a range is an exact value."""
+        log_p, exact = np.log(self.prob(low, high)), low == high
+        if exact.any():
+            log_p[:, exact] = self.log_density(low[exact])
+        return np.asarray(log_p)
 
     @abstractmethod
     def quantile(self, p: Value) -> Array: ...
@@ -53,10 +64,10 @@ class Distribution(ABC):
         return self._or_limit(self.mean_x_log_x() / self.mean - np.log(self.mean), INF)
 
     def share_below(self, x: float) -> Array:
-        return self.prob(-INF, self._just_under(x))
+        return self.prob(-INF, self.just_under(x))
 
     def mean_between(self, low: float, high: float) -> Array:
-        low = self._just_under(low)
+        low = self.just_under(low)
         return self.moment(1, low, high) / self.prob(low, high)
 
     def layer(self, low: float, high: float) -> Array:
@@ -73,35 +84,12 @@ class Distribution(ABC):
     def top_share(self, share: float) -> Array:
         return self._or_limit(self.total_above(1 - share) / self.mean, 1.0)
 
-    def _just_under(self, x: float) -> float:
-        return float(np.ceil(x)) - 0.5 if self.discrete else x
+    def just_under(self, x: float) -> float:
+        """So that X <= this is X < x."""
+        if np.isinf(x):
+            return x
+        return float(np.ceil(x)) - 0.5 if self.discrete else float(np.nextafter(x, -INF))
 
     def _or_limit(self, values: Array, limit: float) -> Array:
         """The limit of a quantity, in the draws whose mean is infinite."""
         return np.where(self.mean == INF, limit, values)
-
-
-@dataclass(frozen=True)
-class Draws:
-    """A distribution for each draw, where draws may come from different families."""
-
-    parts: list[tuple[Array, Distribution]]  # positions among the draws, and their distribution
-    size: int
-
-    def each(self, quantity: Callable[[Distribution], Array]) -> Array:
-        """A quantity for every draw: (draws, values)."""
-        return self.each_part(lambda _, distribution: quantity(distribution))
-
-    def random(self, rng: np.random.Generator) -> Array:
-        """One new value from each draw."""
-        p = rng.random((self.size, 1))
-        return self.each_part(lambda rows, distribution: distribution.quantile(p[rows]))[:, 0]
-
-    def each_part(self, quantity: Callable[[Array, Distribution], Array]) -> Array:
-        # Infinite edges and moments are ordinary here, and each formula handles them.
-        with np.errstate(all="ignore"):
-            results = [quantity(rows, distribution) for rows, distribution in self.parts]
-        values = np.empty((self.size, results[0].shape[1]))
-        for (rows, _), result in zip(self.parts, results, strict=True):
-            values[rows] = result
-        return values

@@ -31,12 +31,23 @@ class Parametric(Distribution):
     end: float
     discrete = False
 
+    @property
+    def signed(self) -> bool:  # type: ignore[override]
+        return self.start + 0.5 * self.discrete < 0
+
     @cached_property
     def mass(self) -> Array:
         return self.law.prob(self.start, self.end)
 
     def prob(self, low: Value, high: Value) -> Array:
         return self.law.prob(self._clip(low), self._clip(high)) / self.mass
+
+    def log_prob(self, low: Array, high: Array) -> Array:
+        """From the law's own, which holds far out in the tails."""
+        lower, upper = self._clip(low), self._clip(high)
+        log_mass = self.law.log_prob(np.array([self.start]), np.array([self.end]))
+        outside = (lower == upper) & ((low < lower) | (high > upper))
+        return np.where(outside, -INF, self.law.log_prob(lower, upper) - log_mass)
 
     def quantile(self, p: Value) -> Array:
         return self._quantile(p, 1 - p, self.start, self.end)
@@ -62,7 +73,7 @@ class Parametric(Distribution):
         return (self.mean - values) @ (2 * rest * weights)[:, None]
 
     def mean_x_log_x(self) -> Array:
-        if isinstance(self.law, Normal):
+        if self.law.signed:
             u, rest, weights = FINE
             values = self._quantile(u, rest, self.start, self.end)
             return np.asarray(special.xlogy(values, values) @ weights[:, None])

@@ -1,6 +1,7 @@
 """The toolchain, the compile cache and every run of CmdStan."""
 
 from binstan.engine.checkup import doctor
+from binstan.engine.declarations import declared
 from binstan.engine.evaluation import evaluate, generate, log_density, simulate
 from binstan.engine.optimization import Laplace, Optimum, laplace, optimize
 from binstan.engine.programs import Program, builtin, compile_program, compile_sources, precompile
@@ -17,6 +18,7 @@ __all__ = [
     "builtin",
     "compile_program",
     "compile_sources",
+    "declared",
     "doctor",
     "evaluate",
     "generate",

@@ -1,6 +1,7 @@
 """Modes, and the normal approximation around them."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,7 +53,7 @@ def optimize(
     *,
     jacobian: bool,
     seed: int,
-    inits: Data | None = None,
+    inits: Data | float | None = None,
     timeout: float | None = None,
 ) -> Optimum:
     """Find the mode with L-BFGS, going on with BFGS from wherever that fails."""
@@ -67,7 +68,7 @@ def laplace(
     jacobian: bool,
     seed: int,
     draws: int,
-    inits: Data | None = None,
+    inits: Data | float | None = None,
     timeout: float | None = None,
 ) -> Laplace:
     """Draw from the normal approximation at the mode, on the unconstrained scale."""
@@ -85,7 +86,7 @@ def laplace(
     return Laplace(optimum, variables, extras["log_p"], extras["log_q"], gradient, hessian)
 
 
-def _find_mode(this: Job, jacobian: bool, seed: int, inits: Data | None) -> Optimum:
+def _find_mode(this: Job, jacobian: bool, seed: int, inits: Data | float | None) -> Optimum:
     reached: list[Optimum] = []
     errors = []
     first_step = 1e-3
@@ -111,11 +112,12 @@ def _find_mode(this: Job, jacobian: bool, seed: int, inits: Data | None) -> Opti
 
 
 def _attempt(
-    this: Job, algorithm: tuple[str, ...], jacobian: bool, seed: int, inits: Data | None
+    this: Job, algorithm: tuple[str, ...], jacobian: bool, seed: int, inits: Data | float | None
 ) -> Optimum:
     output = this.folder / "optimum.csv"
     output.unlink(missing_ok=True)
-    start = [f"init={write_json(this.folder / 'inits.json', inits)}"] if inits else []
+    place = write_json(this.folder / "inits.json", inits) if isinstance(inits, Mapping) else inits
+    start = [] if place is None else [f"init={place}"]
     method = ("method=optimize", f"jacobian={jacobian:d}", *algorithm)
     status, console = this.run(*start, *method, output=output.name, seed=seed)
     header, rows = read_rows(output) if output.exists() else (b"", np.empty(0))

@@ -150,15 +150,15 @@ def _build(
         source, result = scratch / "source", scratch / "result"
         result.mkdir()
         write_sources(sources, source)
-        _stanc(toolchain, source, main, f"--o={scratch / 'model.hpp'}")
-        (result / "info.json").write_bytes(_stanc(toolchain, source, main, "--info"))
+        stanc(toolchain, source, main, f"--o={scratch / 'model.hpp'}")
+        (result / "info.json").write_bytes(stanc(toolchain, source, main, "--info"))
         _make(toolchain, scratch / f"model{EXE}", main, stop)
         for file in (scratch / f"model{EXE}", *toolchain.windows_libraries()):
             shutil.copy(file, result)
         result.rename(folder)
 
 
-def _stanc(toolchain: Toolchain, source: Path, main: str, action: str) -> bytes:
+def stanc(toolchain: Toolchain, source: Path, main: str, action: str) -> bytes:
     options = ["--name=binstan_model", "--include-paths=.", f"--filename-in-msg={main}", action]
     command = [str(toolchain.stanc), *options, f"./{main}"]
     done = subprocess.run(command, cwd=source, capture_output=True)

@@ -4,12 +4,13 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from binstan.bins import Moments
 from binstan.errors import InputError, did_you_mean
 from binstan.families import continuous as c
 from binstan.families import counts as k
-from binstan.families.bins import Sketch
 from binstan.families.laws import Law
 from binstan.families.priors import POSITIVE, REAL, Prior
+from binstan.spelling import option
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def share(start: float) -> Parameter:
     return Parameter(start, Prior("beta", (1.0, 1.0), (0.0, 1.0)))
 
 
-def _slope(s: Sketch) -> Parameter:
+def _slope(s: Moments) -> Parameter:
     """The shape of the loglogistic that matches the spread of the log values."""
     return shape(1.8 / s.log_spread, center=1.0)
 
@@ -49,21 +50,21 @@ def _second_shape(width: float = 1.0) -> Parameter:
     return shape(1.0, width=width)
 
 
-def _gamma(s: Sketch) -> dict[str, Parameter]:
+def _gamma(s: Moments) -> dict[str, Parameter]:
     start = (s.center / s.spread) ** 2
     return {"shape": shape(start, center=1.0, width=3.0), "rate": scale(start / s.center)}
 
 
-def _negbin(s: Sketch) -> dict[str, Parameter]:
+def _negbin(s: Moments) -> dict[str, Parameter]:
     excess = max(s.spread**2 - s.center, s.center / 5)
     return {"mu": scale(s.center), "phi": shape(s.center**2 / excess, center=1.0)}
 
 
-def _zero(s: Sketch) -> dict[str, Parameter]:
+def _zero(s: Moments) -> dict[str, Parameter]:
     if s.start > 0:
         raise InputError(
             "Zeros could never be recorded, so the table says nothing of extra ones. "
-            "Use --family poisson or negbin."
+            f"Use {option('family', 'poisson')} or negbin."
         )
     return {"zero": share(0.2)}
 
@@ -72,7 +73,7 @@ def _zero(s: Sketch) -> dict[str, Parameter]:
 class Family:
     name: str
     law: Callable[..., Law]  # takes the parameters in order, then the constant
-    parameters: Callable[[Sketch], dict[str, Parameter]]
+    parameters: Callable[[Moments], dict[str, Parameter]]
     location: str  # the parameter that a formula acts on; with "-", through its inverse
     spread: str | None  # the parameter that a second formula acts on
     discrete: bool = False
@@ -81,7 +82,7 @@ class Family:
 
     @property
     def parameter_names(self) -> list[str]:
-        return list(self.parameters(Sketch(1, 1, 0, 1, 0, math.inf)))
+        return list(self.parameters(Moments(1, 1, 0, 1, 0, math.inf)))
 
 
 FAMILIES = {
@@ -224,7 +225,8 @@ def family_named(name: str) -> Family:
     key = "".join(filter(str.isalnum, name.lower()))
     if key not in SPELLINGS:
         raise InputError(
-            f"--family {name}: there is no such family.{did_you_mean(name.lower(), FAMILIES)} "
+            f"{option('family', name)}: there is no such family."
+            f"{did_you_mean(name.lower(), FAMILIES)} "
             f"The families are {', '.join(FAMILIES)}."
         )
     return FAMILIES[SPELLINGS[key]]

@@ -33,6 +33,7 @@ def _normal_score(below: Value, above: Value) -> Array:
 class Normal(Law):
     mu: Array
     sigma: Array
+    signed = True
 
     def tails(self, x: Value) -> tuple[Array, Array]:
         return _normal_tails((x - self.mu) / self.sigma)

@@ -14,6 +14,7 @@ Value = Array | float
 
 class Law(ABC):
     discrete = False
+    signed = False  # whether negative values are possible
 
     @abstractmethod
     def tails(self, x: Value) -> tuple[Array, Array]:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,8 @@ import numpy as np
 from scipy import stats
 
 from binstan.arrays import Array
-from binstan.errors import InputError, did_you_mean
+from binstan.errors import OptionError, did_you_mean
+from binstan.spelling import option
 
 INF = math.inf
 
@@ -54,8 +55,8 @@ class Prior:
 
     @classmethod
     def parse(cls, name: str, text: str, domain: tuple[float, float]) -> "Prior":
-        def refuse(problem: str) -> InputError:
-            return InputError(f"--prior {name}={text}: {problem}")
+        def refuse(problem: str) -> OptionError:
+            return OptionError(f"{option('priors', name)} cannot be {text}: {problem}")
 
         match = re.fullmatch(r"\s*([\w-]+)\s*\((.*)\)\s*", text)
         if not match:
@@ -135,10 +136,6 @@ class Prior:
             return value
         return math.log(value - low if value > low else self.quantile(np.array(0.1)) - low)
 
-    def stan_row(self) -> list[float]:
-        padded = [*self.arguments, 0.0, 0.0][:3]
-        return [KINDS[self.kind].code, *padded, *self.bounds]
-
     @cached_property
     def _uncut(self) -> Any:
         return KINDS[self.kind].scipy(*self.arguments)
@@ -150,6 +147,28 @@ def _shown(value: float) -> str:
     return f"{value if typed else float(f'{value:.4g}'):.10g}"
 
 
-def constant_row(value: float) -> list[float]:
-    """In place of a prior, for a parameter that is held constant."""
-    return [0, value, 0, 0, -INF, INF]
+def stan_row(prior: Prior | float) -> list[float]:
+    """A row of stan/functions/priors.stan. A number holds the parameter constant."""
+    if not isinstance(prior, Prior):
+        return [0, prior, 0, 0, -INF, INF]
+    return [KINDS[prior.kind].code, *[*prior.arguments, 0.0, 0.0][:3], *prior.bounds]
+
+
+def as_texts(priors: dict[str, Prior | float], use_prior: bool) -> dict[str, str]:
+    """Each parameter's prior if it is used, or its constant value."""
+    return {
+        name: f"~ {prior}" if isinstance(prior, Prior) else f"= {prior:.10g}"
+        for name, prior in priors.items()
+        if use_prior or not isinstance(prior, Prior)
+    }
+
+
+def to_plain(priors: dict[str, Prior | float]) -> dict[str, Any]:
+    return {name: asdict(p) if isinstance(p, Prior) else p for name, p in priors.items()}
+
+
+def from_plain(saved: dict[str, Any]) -> dict[str, Prior | float]:
+    def prior(kind: str, arguments: list[float], domain: list[float | str]) -> Prior:
+        return Prior(kind, tuple(arguments), (float(domain[0]), float(domain[1])))
+
+    return {name: prior(**p) if isinstance(p, dict) else p for name, p in saved.items()}

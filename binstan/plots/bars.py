@@ -9,15 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from binstan.arrays import Array
-from binstan.distributions import Draws
+from binstan.bins import Bins
+from binstan.distributions import Distribution
 from binstan.errors import InputError
-from binstan.families import Bins
 from binstan.plots.canvas import GREY, INK, PALE, finish
 from binstan.plots.labels import number, value_label
 from binstan.plots.scales import Scale
-from binstan.results.estimates import percent
 from binstan.results.wording import with_unit
 from binstan.tables import Table
+from binstan.text import percent
 
 MOST_SEPARATE = 80  # whole numbers; past this their bars are drawn joined
 MOST_IN_RUG = 500
@@ -34,20 +34,25 @@ class Bars:
     lower: Array
     upper: Array
     is_open: Array
-    is_pile: Array  # an exact value to which the model gives a share of its own
+    is_atom: Array  # an exact value to which the model gives a share of its own
     limits: tuple[float, float]
 
     @classmethod
-    def of(cls, table: Table, bins: Bins, model: Draws | None, log: bool | None = None) -> "Bars":
+    @np.errstate(all="ignore")
+    def of(
+        cls, table: Table, bins: Bins, model: Distribution | None, log: bool | None = None
+    ) -> "Bars":
         held = np.flatnonzero(bins.counts > 0)
-        lower, upper, rows = bins.lower[held], bins.upper[held], bins.rows[held]
-        is_pile = (table.lower[rows] == table.upper[rows]) & (lower < upper) & (not bins.discrete)
-        scale = _scale(bins, lower, upper, bins.counts[held], log)
+        lower, upper = bins.lower[held], bins.upper[held]
+        is_atom = (
+            (table.lower == table.upper)[bins.rows[held]] & ~bins.exact[held] & (not bins.discrete)
+        )
+        scale = _scale(bins.taken(held[~is_atom] if (~is_atom).any() else held), log)
         low, high = scale.position(lower), scale.position(upper)
-        if scale.log:  # the bin beside a pile at zero starts at zero too
-            low[np.isin(lower, upper[is_pile & (lower == 0)])] = -np.inf
-        is_open = ~is_pile & (np.isinf(low) | np.isinf(high))
-        ends = np.concatenate([low[~is_pile], high[~is_pile]])
+        if scale.log:  # the bin beside a point mass at zero starts at zero too
+            low[np.isin(lower, upper[is_atom & (lower == 0)])] = -np.inf
+        is_open = ~is_atom & (np.isinf(low) | np.isinf(high))
+        ends = np.concatenate([low[~is_atom], high[~is_atom]])
         ends = ends[np.isfinite(ends)] if np.isfinite(ends).any() else np.zeros(1)
         first, last = ends.min(), ends.max()
         span = last - first or (1.0 if scale.log else max(abs(first), 4.0 * bins.discrete) or 1.0)
@@ -55,18 +60,19 @@ class Bars:
         def reach(level: float) -> float:
             if model is None:
                 return np.nan
-            return float(scale.position(np.median(model.each(lambda d: d.quantile(level)))))
+            return float(scale.position(np.median(model.quantile(level))))
 
         def extent(wanted: float, share: float) -> float:
             most = 0.3 + 2 * share
             return float(np.clip(np.nan_to_num(wanted / span, nan=0.25), 0.08, most) * span)
 
         shares = bins.counts[held] / bins.n
-        below, above = shares[np.isinf(low)].sum(), shares[np.isinf(high)].sum()
+        below, above = shares[is_open & np.isinf(low)].sum(), shares[np.isinf(high)].sum()
         # An open bar ends where the model has all but a fifteenth of that bin.
-        start = first - extent(first - reach(below / 15), below) if below else first
+        zeros = shares[is_atom & np.isinf(low)].sum()  # which a log axis cannot show
+        start = first - extent(first - reach(zeros + below / 15), below) if below else first
         end = last + extent(reach(1 - above / 15) - last, above) if above else last
-        left = start - np.clip(np.nan_to_num(start - reach(0.003)), 0, 0.2 * span)
+        left = start - np.clip(np.nan_to_num(start - reach(zeros + 0.003)), 0, 0.2 * span)
         right = end + np.clip(np.nan_to_num(reach(0.997) - end), 0, 0.2 * span)
         drawn = [np.where(np.isinf(low), scale.value(start), lower)]
         drawn += [np.where(np.isinf(high), scale.value(end), upper)]
@@ -74,8 +80,8 @@ class Bars:
         if bins.exact.any() or start == end:
             limits = scale.value(np.array([left - span / 20, right + span / 20]))
         if not scale.log:
-            limits[0] = min(limits[0], lower[is_pile].min(initial=np.inf))
-            limits[1] = max(limits[1], upper[is_pile].max(initial=-np.inf))
+            limits[0] = min(limits[0], lower[is_atom].min(initial=np.inf))
+            limits[1] = max(limits[1], upper[is_atom].max(initial=-np.inf))
             if limits[0] - bins.start < np.ptp(limits) / 2:
                 limits[0] = bins.start
         limits = limits.clip(bins.start, bins.end)
@@ -84,7 +90,7 @@ class Bars:
         if bins.discrete:
             drawn[0], limits[0] = (np.floor(x + 0.5) - 0.5 for x in (drawn[0], limits[0]))
             drawn[1], limits[1] = (np.ceil(x - 0.5) + 0.5 for x in (drawn[1], limits[1]))
-        return cls(table, bins, scale, held, drawn[0], drawn[1], is_open, is_pile, tuple(limits))
+        return cls(table, bins, scale, held, drawn[0], drawn[1], is_open, is_atom, tuple(limits))
 
     def reaching(self, low: float, high: float) -> "Bars":
         """With an axis that takes in these values too, up to twice its length either way."""
@@ -115,12 +121,12 @@ class Bars:
         gathered into bins of equal width.
         """
         lower, upper = self.lower.copy(), self.upper.copy()
-        if (exact := lower == upper).any():
+        if (exact := self.bins.exact[self.held]).any():
             count = int(np.clip(2 * self.bins.counts[self.held][exact].sum() ** 0.4, 5, 50))
             grid = self.scale.between(*self.limits, count + 1)
             cell = (np.searchsorted(grid, lower[exact], "right") - 1).clip(0, count - 1)
             lower[exact], upper[exact] = grid[cell], grid[cell + 1]
-        kept = ~self.is_pile
+        kept = ~self.is_atom
         lower, upper, is_open = lower[kept], upper[kept], self.is_open[kept]
         edges = self.cells(0) if self.separate else np.unique([*lower, *upper, *self.limits])
         density = shares[..., kept] / (self.scale.position(upper) - self.scale.position(lower))
@@ -139,7 +145,7 @@ class Bars:
         edges, heights, is_open = self.heights(shares)
         gap = 0.08 * self.separate
         name = "Table, overlaps added up" if self.bins.overlap else "Table"
-        name = "Values" if self.bins.exact.all() else name
+        name = "Values" if (self.bins.lower == self.bins.upper).all() else name
         from_zero = self.scale.log and not self.bins.discrete and self.bins.lower[self.held[0]] == 0
         looks: dict[str, tuple[Array, dict[str, Any]]] = {
             name: (~is_open, {"facecolor": PALE, "edgecolor": "white", "linewidth": 0.7}),
@@ -171,12 +177,12 @@ class Bars:
         finish(ax, title, value_label(self.table) + ", log scale" * self.scale.log, height)
 
     def _mark_values(self, ax: Axes, shares: Array) -> None:
-        """A rug under exact values, and a pin for each pile."""
+        """A rug under exact values, and a pin for each point mass."""
         along = ax.get_xaxis_transform()
-        exact = self.lower[self.lower == self.upper]
+        exact = self.lower[self.bins.exact[self.held]]
         if 0 < len(exact) <= MOST_IN_RUG:
             ax.vlines(exact, 0, 0.03, color=INK, linewidth=0.7, transform=along)
-        for order, k in enumerate(np.flatnonzero(self.is_pile)):
+        for order, k in enumerate(np.flatnonzero(self.is_atom)):
             value = self.table.lower[self.bins.rows[self.held[k]]]
             x, y = float(np.clip(value, *self.limits)), 0.96 - 0.07 * (order % 6)
             pin: dict[str, Any] = {"color": GREY, "transform": along, "clip_on": False}
@@ -186,8 +192,9 @@ class Bars:
             ax.text(x, y, text, transform=along, ha=side, va="center", fontsize=9, color=INK)
 
 
-def _scale(bins: Bins, lower: Array, upper: Array, counts: Array, log: bool | None) -> Scale:
+def _scale(bins: Bins, log: bool | None) -> Scale:
     """Logarithmic where a linear axis would press half the table into its first eighth."""
+    lower, upper, counts = bins.lower, bins.upper, bins.counts
     possible = lower.min() >= -0.5 * bins.discrete and upper.min() > 0
     if log and not possible:
         raise InputError("log=True needs positive values, and this table allows others.")

@@ -11,6 +11,7 @@ from binstan.plots import (
     chains,
     checks,
     comparisons,
+    cumulative,
     density,
     lorenz,
     posteriors,
@@ -19,16 +20,18 @@ from binstan.plots import (
 )
 from binstan.plots.canvas import Plot, png
 from binstan.results.comparison import Comparison
-from binstan.results.custom import CustomFit
 from binstan.results.fit import Fit
 from binstan.results.regression import RegressionFit
-from binstan.results.result import Fitted, Result
+from binstan.results.result import Result
 
 log = logging.getLogger("binstan")
 
 
 def kinds(result: Result) -> list[str]:
-    """The kinds of plot that suit this result, the default first."""
+    """The kinds of plot that suit this result, the default first.
+
+    >>> binstan.plots.kinds(fit)
+    """
     return list(_suited(result))
 
 
@@ -51,8 +54,8 @@ def plot(result: Result, kind: str | None = None, **options: Any) -> Figure:
 
 def images(result: Result) -> dict[str, bytes]:
     """The standard plots as PNG files, by kind."""
-    skipped = {"update", "predictive", "autocorrelation", "lorenz"}
-    if isinstance(result, Fitted) and result.run.method != "nuts":
+    skipped = {"update", "predictive", "autocorrelation", "lorenz", "survival"}
+    if isinstance(result, Fit) and result.run.method != "nuts":
         skipped.add("trace")  # only a Markov chain's draws have an order
     if isinstance(result, RegressionFit):
         skipped.add("posterior")
@@ -70,30 +73,26 @@ def images(result: Result) -> dict[str, bytes]:
 def _suited(result: Result) -> dict[str, Plot]:
     plots: dict[str, Plot | bool]
     of_chains = {"trace": chains.trace, "autocorrelation": chains.autocorrelation}
-    if isinstance(result, Fit):
-        plots = {
-            "density": density.density,
-            "posterior": posteriors.posterior,
-            "update": bool(update.parameters(result)) and update.update,
-            "predictive": density.predictive,
-            "check": result.has_check and checks.check,
-            "lorenz": lorenz.has_lorenz(result) and lorenz.lorenz,
-            **of_chains,
-        }
-    elif isinstance(result, CustomFit):
-        plots = {
-            "density": density.has_density(result) and density.density,
-            "posterior": posteriors.posterior,
-            "check": result.has_check and checks.check,
-            **of_chains,
-        }
-    elif isinstance(result, RegressionFit):
+    if isinstance(result, RegressionFit):
         plots = {
             "forest": regression.forest,
-            "pooling": bool(result.model.predictors[0].factors) and regression.pooling,
+            "pooling": bool(result.regression.predictors[0].factors) and regression.pooling,
             "effect": bool(len(result.covariates.columns)) and regression.effect,
             "check": bool(result.check().checks) and checks.group_checks,
             "posterior": posteriors.posterior,
+            **of_chains,
+        }
+    elif isinstance(result, Fit):
+        values = result.distribution
+        plots = {
+            "density": density.has_density(result) and density.density,
+            "posterior": posteriors.posterior,
+            "update": bool(update.parameters(result)) and update.update,
+            "predictive": bool(values) and density.predictive,
+            "check": result.has_check and checks.check,
+            "cdf": bool(values) and cumulative.cdf,
+            "survival": bool(values) and cumulative.survival,
+            "lorenz": bool(values and not values.signed) and lorenz.lorenz,
             **of_chains,
         }
     elif isinstance(result, Comparison):

@@ -15,9 +15,9 @@ from binstan.arrays import Array
 from binstan.errors import InputError, did_you_mean
 from binstan.plots.canvas import COLORS, GREY, figure_legend, finish, line_style, panels, single
 from binstan.plots.posteriors import view
-from binstan.results.result import Fitted
+from binstan.results.fit import Fit
 
-Source = Fitted | DataTree
+Source = Fit | DataTree
 Names = str | Sequence[str] | None
 MOST_SHOWN, MOST_POINTS = 6, 5000
 
@@ -105,7 +105,7 @@ def _chains(source: Any, quantity: Names) -> tuple[dict[str, dict[str, Array]], 
 
 
 def _scalars(source: Any) -> dict[str, Array]:
-    if isinstance(source, Fitted):
+    if isinstance(source, Fit):
         return {e.quantity: np.atleast_2d(e.draws) for e in source.default_estimates}
     if not isinstance(source, DataTree) or "posterior" not in source.children:
         raise InputError("Give a fit, a DataTree with a posterior group, or a dict of them.")

@@ -15,8 +15,7 @@ from binstan.errors import InputError, did_you_mean
 from binstan.plots import canvas
 from binstan.plots.canvas import BLUE, INK, RED, figure_legend, finish, heading, panels
 from binstan.plots.labels import aside, plain, titled, value_label
-from binstan.results.checks import NO_PARTITION, Check, shown_p_value
-from binstan.results.custom import CustomFit
+from binstan.results.checks import Check, shown_p_value
 from binstan.results.fit import Fit
 from binstan.results.regression import Columns, RegressionFit
 
@@ -24,7 +23,7 @@ MOST_LABELS, MOST_GROUPS = 24, 12
 BAND = "#A6CEE6"
 
 
-def check(fit: Fit | CustomFit) -> Figure:
+def check(fit: Fit) -> Figure:
     """Counts above, and under them the differences, which a large table hides in its counts."""
     found = fit.check()
     figure = canvas.Picture((canvas.WIDTH, 5.4), layout="constrained", facecolor="white")
@@ -34,6 +33,8 @@ def check(fit: Fit | CustomFit) -> Figure:
     _name_bins(bottom, found.bins.labels)
     verdict = "The model does not fit" if found.misfit else "The model is consistent with"
     title = f"{verdict} the table ({shown_p_value(found.excess)})"
+    if found.is_saturated and not found.misfit:
+        title = "The check has no degrees of freedom"
     finish(top, titled(fit.table, title), y="Count")
     figure_legend(top, _entries(found.prob))
     return finish(bottom, x=value_label(fit.table), y="Observed − expected")
@@ -45,7 +46,9 @@ def group_checks(
     """A panel for each group; of many groups, those that fit worst."""
     found = fit.check(by)
     if not found.checks:
-        raise InputError(f"{NO_PARTITION} by= takes the column that tells the bins apart.")
+        raise InputError(
+            "The bins overlap. by= takes the column that tells the sets of bins apart."
+        )
     for name in set(groups or ()) - found.checks.keys():
         raise InputError(f"There is no group {name!r}.{did_you_mean(str(name), found.checks)}")
     names = list(groups or found.checks)

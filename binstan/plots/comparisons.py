@@ -11,9 +11,9 @@ from binstan.plots.intervals import as_rows, draw_rows, height_for, limits
 from binstan.plots.labels import name_rows, number, quantity_label, titled
 from binstan.plots.scales import Scale
 from binstan.results.comparison import Comparison
-from binstan.results.estimates import Estimate, percent
+from binstan.results.estimates import Estimate
 from binstan.results.fit import Fit
-from binstan.results.result import Fitted
+from binstan.text import percent
 
 MOST_CURVES = 4
 
@@ -77,8 +77,8 @@ def _quantity(ax: Axes, comparison: Comparison, quantity: str) -> None:
             ax.text(0.96, row - 0.12, text, transform=along, ha="right", fontsize=7.5, color=GREY)
 
 
-def with_curves(comparison: Comparison) -> dict[str, Fitted]:
-    return {name: fit for name, fit in comparison.fits.items() if isinstance(fit, Fit)}
+def with_curves(comparison: Comparison) -> dict[str, Fit]:
+    return {name: fit for name, fit in comparison.fits.items() if fit.distribution}
 
 
 def overlay(

@@ -1,27 +1,23 @@
 """The table under the fitted distribution."""
 
-from operator import methodcaller
-
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from binstan.arrays import Array
-from binstan.distributions import Draws
-from binstan.distributions.histogram import Histogram
+from binstan.arrays import Array, thinned
+from binstan.distributions import Distribution
 from binstan.plots.bars import Bars
 from binstan.plots.canvas import BLUE, figure_legend, figure_of, line_style, single
 from binstan.plots.labels import titled
-from binstan.results.custom import CustomFit
 from binstan.results.estimates import rounded
 from binstan.results.fit import Fit
 
 CURVE_DRAWS, CELLS = 400, 160
 
 
-def some_draws(fit: Fit) -> Draws:
-    return fit.posterior.thinned(CURVE_DRAWS).distributions
+def some_draws(fit: Fit) -> Distribution | None:
+    return fit.distribution_of(thinned(fit.draws, CURVE_DRAWS))
 
 
 def band(values: Array, prob: float) -> Array:
@@ -30,8 +26,8 @@ def band(values: Array, prob: float) -> Array:
     return np.asarray(np.quantile(np.nan_to_num(values, posinf=np.inf), levels, 0, method="lower"))
 
 
-def density(fit: Fit | CustomFit, *, log: bool | None = None, ax: Axes | None = None) -> Figure:
-    ax, draws = single(ax), some_draws(fit) if isinstance(fit, Fit) else None
+def density(fit: Fit, *, log: bool | None = None, ax: Axes | None = None) -> Figure:
+    ax, draws = single(ax), some_draws(fit)
     bars = Bars.of(fit.table, fit.bins, draws, log)
     entries = bars.draw(ax)
     entries[f"Fit, with its {fit.options.prob * 100:g}% band"] = draw_fit(ax, bars, fit, draws)
@@ -41,19 +37,18 @@ def density(fit: Fit | CustomFit, *, log: bool | None = None, ax: Axes | None = 
 
 
 def draw_fit(
-    ax: Axes, bars: Bars, fit: Fit | CustomFit, draws: Draws | None, position: int = 0
+    ax: Axes, bars: Bars, fit: Fit, draws: Distribution | None, position: int = 0
 ) -> tuple[Artist, ...]:
     """The fit's curve and band, in the colour of this position."""
     style = line_style(position)
-    if isinstance(fit, CustomFit):
+    if draws is None:
         x, (low, middle, high) = _steps(bars, fit)
     else:
-        assert draws is not None
-        x, heights = curves(bars, fit, draws)
+        x, heights = curves(bars, draws)
         low, middle, high = band(heights, fit.options.prob)
-        if fit.optimum is not None and not fit.posterior.flexible:
-            middle = curves(bars, fit, fit.optimum.distributions)[1][0]
-    if bars.separate and isinstance(fit, Fit):
+        if best := fit.optimum and fit.distribution_of(fit.optimum):
+            middle = curves(bars, best)[1][0]
+    if bars.separate and draws:
         style |= {"marker": "o", "markersize": 4 if len(x) < 40 else 2.5, "linewidth": 1}
     shade = ax.fill_between(x, low, high, color=style["color"], alpha=0.2, linewidth=0, zorder=2)
     [line] = ax.plot(x, middle, linewidth=style.pop("linewidth", 1.8), **style)
@@ -64,52 +59,46 @@ def draw_fit(
     return shade, line
 
 
-def curves(bars: Bars, fit: Fit, draws: Draws) -> tuple[Array, Array]:
-    """The middles of narrow cells, and each draw's mean density over them."""
+@np.errstate(all="ignore")
+def curves(bars: Bars, draws: Distribution) -> tuple[Array, Array]:
+    """The middles of narrow cells, and each draw's mean density over them, without point masses."""
     edges, scale = bars.cells(CELLS), bars.scale
-    if isinstance(first := draws.parts[0][1], Histogram) and not bars.separate:
-        edges = _snapped(edges, first.edges)
-    probs = draws.each(lambda d: d.prob(edges[:-1], edges[1:]))
-    if fit.posterior.flexible:
-        for low, high in zip(bars.lower[bars.is_pile], bars.upper[bars.is_pile], strict=True):
-            a, b = edges[:-1].clip(low, high), edges[1:].clip(low, high)
-            probs -= draws.each(methodcaller("prob", a, b))
+    probs = draws.prob(edges[:-1], edges[1:])
+    for k in bars.held[bars.is_atom]:
+        low, high = (bounds[k] for bounds in bars.bins.half_open)
+        probs -= draws.prob(edges[:-1].clip(low, high), edges[1:].clip(low, high))
     positions = scale.position(edges)
     return scale.value((positions[:-1] + positions[1:]) / 2), probs / np.diff(positions)
 
 
-def _snapped(edges: Array, cuts: Array) -> Array:
-    """Moved onto the cuts of a model that is flat between them, which would show as saw teeth."""
-    movable = (edges > cuts[0]) & (edges < cuts[-1])
-    movable[[0, -1]] = False
-    moved = cuts[np.searchsorted(cuts, edges[movable])]
-    return np.unique([*edges[~movable], *moved[moved < edges[-1]]])
-
-
-def _steps(bars: Bars, fit: CustomFit) -> tuple[Array, Array]:
-    """A program gives only its bins' probabilities, so it is drawn flat inside each."""
-    assert fit.log_p is not None
-    probs = np.exp(fit.log_p[:: -(-len(fit.log_p) // CURVE_DRAWS), bars.held])
+def _steps(bars: Bars, fit: Fit) -> tuple[Array, Array]:
+    """A program that gives only its bins' probabilities is drawn flat inside each."""
+    log_p = fit.model.log_probs(thinned(fit.draws, CURVE_DRAWS), fit.bins.taken(bars.held))
+    assert log_p is not None
     if fit.bins.exact.all():  # then log_p is a density
         x = fit.bins.lower[bars.held]
         slope = x * np.log(10) if bars.scale.log else 1
-        return x, band(probs * slope, fit.options.prob)
-    edges, heights, _ = bars.heights(probs)
+        return x, band(np.exp(log_p) * slope, fit.options.prob)
+    edges, heights, _ = bars.heights(np.exp(log_p))
     return edges.repeat(2)[1:-1], band(heights, fit.options.prob).repeat(2, axis=1)
 
 
-def has_density(fit: CustomFit) -> bool:
-    return fit.log_p is not None and (fit.bins.is_partition or bool(fit.bins.exact.all()))
+def has_density(fit: Fit) -> bool:
+    if fit.distribution:
+        return True
+    has_log_p = fit.model.log_probs(thinned(fit.draws, 1), fit.bins) is not None
+    return has_log_p and (fit.bins.is_partition or bool(fit.bins.exact.all()))
 
 
 def predictive(fit: Fit, *, log: bool | None = None, ax: Axes | None = None) -> Figure:
     """Where a new value would fall: the densities of the draws, averaged."""
     ax, draws, prob = single(ax), some_draws(fit), fit.options.prob
+    assert draws
     bars = Bars.of(fit.table, fit.bins, draws, log)
     low, middle, high = band(fit.predict(), prob)
     bars = bars.reaching(low, high)
     entries = bars.draw(ax)
-    x, heights = curves(bars, fit, draws)
+    x, heights = curves(bars, draws)
     height = np.nan_to_num(heights).mean(0)
     marker = "o" if bars.separate else ""
     [entries["A new value"]] = ax.plot(x, height, color=BLUE, marker=marker, markersize=4)

@@ -1,14 +1,14 @@
 """The likelihood of one parameter, with the others integrated out under their priors."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import special, stats
 
-from binstan.arrays import Array
+from binstan.arrays import Array, Draws
 from binstan.families import Prior
-from binstan.models.posterior import Posterior
+from binstan.models.family import FamilyModel
 
 POINTS, NODES, ROUNDS, WIDENINGS = 41, 256, 25, 12
 NUMBERS_AT_ONCE = 2_000_000
@@ -21,7 +21,8 @@ OUTWARDS = np.array([-1, 1])
 class Likelihood:
     """Works on the unconstrained scale of each parameter."""
 
-    posterior: Posterior  # of one model
+    model: FamilyModel
+    draws: Draws
     name: str
 
     def curve(self) -> tuple[Array, Array]:
@@ -39,7 +40,7 @@ class Likelihood:
         matters = free[heights > heights.max() - NEGLIGIBLE]
         step = free[1] - free[0]
         low, high = min(matters[0] - step, near[0]), max(matters[-1] + step, near[1])
-        own, prior = self._priors[self.name], self.posterior.models[0].priors[self.name]
+        own, prior = self._priors[self.name], self.model.priors[self.name]
         bulk = [own.unconstrain(value) for value in prior.quantile(np.array([0.001, 0.999]))]
         if max(high, bulk[1]) - min(low, bulk[0]) < 3 * (high - low):  # the prior is near enough
             low, high = min(low, bulk[0]), max(high, bulk[1])
@@ -80,29 +81,26 @@ class Likelihood:
     @cached_property
     def _priors(self) -> dict[str, Prior]:
         """This parameter first, and free of its prior's bounds, which the likelihood lacks."""
-        priors = dict(self.posterior.models[0].priors)
+        priors = dict(self.model.priors)
         return {self.name: Prior("normal", (0, 1), priors.pop(self.name).domain), **priors}
 
     @cached_property
     def _draws(self) -> Array:
-        draws = self.posterior.parameters()
+        draws = self.model.parameters(self.draws)
         columns = [list(map(p.unconstrain, draws[name])) for name, p in self._priors.items()]
         return np.array(columns).T
 
     def _log_joint(self, points: Array) -> Array:
         """The log likelihood plus the log priors of the other parameters."""
-        theta, slots = np.tile(self.posterior.theta[0], (len(points), 1)), self._slots
+        theta, slots = np.tile(self.draws["theta"][0], (len(points), 1)), self.model.slots
         total = np.zeros(len(points))
         for (name, prior), free in zip(self._priors.items(), points.T, strict=True):
             theta[:, slots[name]] = prior.constrain(free)
             total += 0 if name == self.name else prior.free_log_density(free)
-        pieces = np.array_split(theta, -(-len(theta) * len(self.posterior.bins) // NUMBERS_AT_ONCE))
-        total += np.concatenate([self._at(piece).log_likelihood() for piece in pieces])
+        pieces = np.array_split(theta, -(-len(theta) * len(self.model.bins) // NUMBERS_AT_ONCE))
+        total += np.concatenate([self._log_likelihood(piece) for piece in pieces])
         return np.where(np.isfinite(total), total, -1e300)
 
-    @property
-    def _slots(self) -> dict[str, int]:
-        return self.posterior.models[0].slots
-
-    def _at(self, theta: Array) -> Posterior:
-        return replace(self.posterior, which=np.zeros(len(theta), int), theta=theta, shares=None)
+    def _log_likelihood(self, theta: Array) -> Array:
+        held = self.model.bins.taken(np.flatnonzero(self.model.bins.counts > 0))
+        return np.asarray(self.model.log_probs({"theta": theta}, held) @ held.counts)

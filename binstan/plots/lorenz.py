@@ -14,13 +14,12 @@ from binstan.results.fit import Fit
 SHARES = np.array([*np.arange(1, 38) / 40, 0.94, 0.955, 0.97, 0.98, 0.99, 0.995, 0.999])
 
 
-def has_lorenz(fit: Fit) -> bool:
-    return fit.bins.start + 0.5 * fit.bins.discrete >= 0
-
-
+@np.errstate(all="ignore")
 def lorenz(fit: Fit, *, ax: Axes | None = None) -> Figure:
     ax, prob = single(ax, 4.8), fit.options.prob
-    held = some_draws(fit).each(lambda d: np.hstack([1 - d.top_share(1 - p) for p in SHARES]))
+    values = some_draws(fit)
+    assert values
+    held = np.hstack([1 - values.top_share(1 - p) for p in SHARES])
     x = [0, *SHARES, 1]
     low, middle, high = ([0, *row, 1] for row in band(held, prob))
     [equality] = ax.plot([0, 1], [0, 1], color=GREY, linestyle=":")

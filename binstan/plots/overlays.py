@@ -13,26 +13,30 @@ from binstan.plots.density import draw_fit, some_draws
 from binstan.plots.labels import quantity_label, titled
 from binstan.plots.posteriors import draw_posterior, estimate_named, summary_text, view
 from binstan.results.fit import Fit
-from binstan.results.result import Fitted
 
 
 def overlay(
-    fits: Mapping[str, Fitted],
+    fits: Mapping[str, Fit],
     quantity: str | None = None,
     *,
     log: bool | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """The fits' curves over the first one's table, or their posteriors of one quantity."""
+    """The fits' curves over the first one's table, or their posteriors of one quantity.
+
+    >>> binstan.plots.overlay({"curve": fit, "mixture": mixture})
+    """
     if not (isinstance(fits, Mapping) and fits) or not all(
-        isinstance(fit, Fitted) for fit in fits.values()
+        isinstance(fit, Fit) for fit in fits.values()
     ):
         raise InputError('Give the fits with their labels, as in {"gamma": fit}.')
     if quantity is not None:
         return _posteriors(fits, quantity, single(ax))
-    plain = {label: fit for label, fit in fits.items() if isinstance(fit, Fit)}
+    plain = {label: fit for label, fit in fits.items() if fit.distribution}
     if len(plain) < len(fits):
-        raise InputError("A regression or a Stan program has no one curve. Name a quantity=.")
+        raise InputError(
+            "A regression, or a program without `cdf`, has no one curve. Name a quantity=."
+        )
     if len({fit.bins.discrete for fit in plain.values()}) > 1:
         raise InputError("Counts and continuous values share no axis. Name a quantity=.")
     ax, first = single(ax, 4.3), next(iter(plain.values()))
@@ -47,7 +51,7 @@ def overlay(
     return figure_of(ax)
 
 
-def _posteriors(fits: Mapping[str, Fitted], quantity: str, ax: Axes) -> Figure:
+def _posteriors(fits: Mapping[str, Fit], quantity: str, ax: Axes) -> Figure:
     estimates = {label: estimate_named(fit, quantity) for label, fit in fits.items()}
     scale, low, high = view([estimate.draws for estimate in estimates.values()])
     entries: dict[str, Artist | tuple[Artist, ...]] = {

@@ -14,14 +14,14 @@ from binstan.errors import InputError, did_you_mean
 from binstan.plots.canvas import BLUE, INK, finish, heading, hide_height, line_style, panels, single
 from binstan.plots.labels import quantity_label, titled
 from binstan.plots.scales import Scale
-from binstan.results.estimates import Estimate, percent
+from binstan.results.estimates import Estimate
 from binstan.results.fit import Fit
-from binstan.results.result import Fitted
+from binstan.text import percent
 
 MOST_PANELS = 6
 
 
-def estimate_named(fit: Fitted, name: str) -> Estimate:
+def estimate_named(fit: Fit, name: str) -> Estimate:
     found = {e.quantity: e for e in fit.default_estimates}
     if name not in found:
         raise InputError(
@@ -93,12 +93,12 @@ def summary_text(estimate: Estimate) -> str:
 
 
 def posterior(
-    fit: Fitted, *, quantity: str | Estimate | Sequence[str] | None = None, ax: Axes | None = None
+    fit: Fit, *, quantity: str | Estimate | Sequence[str] | None = None, ax: Axes | None = None
 ) -> Figure:
     """By default the main quantities, a panel each."""
     if quantity is None:
         names = [e.quantity for e in fit.default_estimates]
-        first = list(fit.quantity_draws) if isinstance(fit, Fit) else []
+        first = list(fit.quantity_draws)
         quantity = list(dict.fromkeys(first + names))[: MOST_PANELS if ax is None else 1]
     wanted = [quantity] if isinstance(quantity, str | Estimate) else list(quantity)
     estimates = [q if isinstance(q, Estimate) else estimate_named(fit, q) for q in wanted]

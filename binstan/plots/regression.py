@@ -25,9 +25,12 @@ OWN: dict[str, Any] = {"color": RED, "marker": "s", "markerfacecolor": "white"}
 
 def forest(fit: RegressionFit, *, ax: Axes | None = None) -> Figure:
     """The coefficients and the sds of groups. An intercept, on a scale of its own, is left out."""
-    terms = {*fit.model.coefficients, *fit.model.factors} - {"b[Intercept]", "b_spread[Intercept]"}
+    terms = {*fit.regression.coefficients, *fit.regression.factors} - {
+        "b[Intercept]",
+        "b_spread[Intercept]",
+    }
     shown = [e for e in fit.default_estimates if e.quantity in terms] or fit.default_estimates
-    if not terms - fit.model.factors.keys():  # with no covariate, the groups are the effects
+    if not terms - fit.regression.factors.keys():  # with no covariate, the groups are the effects
         shown = shown + fit.intercept_estimates()
     ax, rows = single(ax, height_for(len(shown))), as_rows(shown)
     draw_named(ax, [e.quantity for e in shown], rows, Scale())
@@ -42,12 +45,12 @@ def forest(fit: RegressionFit, *, ax: Axes | None = None) -> Figure:
 
 def pooling(fit: RegressionFit, *, by: str | None = None, ax: Axes | None = None) -> Figure:
     """Each group on its own and with partial pooling, for one varying intercept."""
-    factors = {f.name: name for name, f in fit.model.predictors[0].factors.items()}
+    factors = {f.name: name for name, f in fit.regression.predictors[0].factors.items()}
     by = next(iter(factors)) if by is None else by
     if by not in factors:
         raise InputError(f"by={by!r}: the varying intercepts are of {', '.join(factors)}.")
-    found, levels = Pooling.of(fit, factors[by]), fit.model.factors[factors[by]].levels
-    scale = Scale(log=not fit.model.family.signed)
+    found, levels = Pooling.of(fit, factors[by]), fit.regression.factors[factors[by]].levels
+    scale = Scale(log=not fit.regression.family.signed)
     own, pooled = (np.exp(r) if scale.log else r for r in (found.unpooled, found.pooled))
     unit = f" ({fit.table.unit})" if fit.table.unit else ""
     label = (
@@ -99,7 +102,7 @@ def effect(
         numeric = [name for name in fit.covariates if name not in fit.profiles.categorical]
         covariate = str([*numeric, *fit.covariates][0])
     [covariate] = fit.grouping(covariate)
-    seen = fit.model.patterns[covariate]
+    seen = fit.regression.patterns[covariate]
     is_curve = covariate not in fit.profiles.categorical and seen.nunique() > 2
     if is_curve:
         across = Scale.suiting(seen.min(), seen.max())

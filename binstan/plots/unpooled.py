@@ -26,12 +26,12 @@ class Pooling:
     @np.errstate(all="ignore")
     def of(cls, fit: RegressionFit, name: str) -> "Pooling":
         """`name` is that of the factor's sd. All else is held at its estimate."""
-        model, prob = fit.model, fit.options.prob
+        model, prob = fit.regression, fit.options.prob
         slots, patterns = len(model.slots), len(model.patterns)
         group = model.factors[name].codes(model.patterns)
         columns = model.effect_columns
         # Means, unlike medians, add up to each group's own level.
-        point = fit.draws.mean(0) if fit.optimum is None else fit.optimum.ravel()
+        point = fit.values.mean(0) if fit.optimum is None else fit.optimum["values"][0]
         intercepts = point[len(model.scalars) :][model.intercept_columns[name]]
         matrix, offsets = model.design()
         location, spread = np.split(matrix @ point[columns] + offsets, 2)
@@ -49,7 +49,7 @@ class Pooling:
         # The interval is of the group's whole level, so that the common intercept's error cancels.
         sizes = np.bincount(group, model.sizes)
         weights = sparse.csr_array((model.sizes / sizes[group], (group, np.arange(patterns))))
-        levels = (weights @ matrix[:patterns]) @ (fit.draws[:, columns] - point[columns]).T
+        levels = (weights @ matrix[:patterns]) @ (fit.values[:, columns] - point[columns]).T
         low, high = np.array([hdi(np.sort(draws), prob) for draws in levels]).T
         pooled = intercepts[:, None] + np.column_stack([low, 0 * low, high])
         reach = REACH * model.own[model.predictors[0].parameter].unit

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from scipy import interpolate
 
 from binstan.errors import InputError
+from binstan.models.family import FamilyModel
 from binstan.plots.canvas import BLUE, GREY, RED, figure_legend, finish, single
 from binstan.plots.labels import titled
 from binstan.plots.likelihood import Likelihood
@@ -16,9 +17,9 @@ from binstan.results.fit import Fit
 
 
 def parameters(fit: Fit) -> list[str]:
-    """Those with one prior and one likelihood: an average of families has none."""
-    one_model = len(fit.posterior.models) == 1 and fit.run.method != "mle"
-    return list(fit.posterior.parameters()) if one_model else []
+    """Those with one prior and one likelihood: a single family's."""
+    is_family = fit.model.name == FamilyModel.name and fit.run.method != "mle"
+    return list(fit.model.parameters(fit.draws)) if is_family else []
 
 
 def update(fit: Fit, *, quantity: str | None = None, ax: Axes | None = None) -> Figure:
@@ -27,8 +28,9 @@ def update(fit: Fit, *, quantity: str | None = None, ax: Axes | None = None) -> 
     name = names[0] if quantity is None else quantity
     if name not in names:
         raise InputError(f"The update plot takes a parameter as quantity: {', '.join(names)}.")
-    ax, prior = single(ax), fit.posterior.models[0].priors[name]
-    values, log_heights = Likelihood(fit.posterior, name).curve()
+    assert isinstance(fit.model, FamilyModel)
+    ax, prior = single(ax), fit.model.priors[name]
+    values, log_heights = Likelihood(fit.model, fit.draws, name).curve()
     values, distinct = np.unique(values, return_index=True)
     scale = Scale.suiting(values[0], values[-1]) if prior.domain[0] == 0 else Scale()
     x = scale.between(values[0], values[-1], 600)
@@ -36,7 +38,7 @@ def update(fit: Fit, *, quantity: str | None = None, ax: Axes | None = None) -> 
     likelihood = interpolate.PchipInterpolator(scale.position(values), relative)(scale.position(x))
     with np.errstate(all="ignore"):
         log_prior = prior.log_density(x) + (np.log(x) if scale.log else 0)
-    at, heights = smoothed(fit.posterior.parameters()[name], scale)
+    at, heights = smoothed(fit.model.parameters(fit.draws)[name], scale)
 
     ax.fill_between(at, heights / heights.max(), color=BLUE, alpha=0.2, linewidth=0)
     others = " (other parameters\nintegrated out)" if len(names) > 1 else ""

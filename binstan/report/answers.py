@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from binstan.models.regression.design import keys
+from binstan.models.support import truncation
 from binstan.results.comparison import Comparison
 from binstan.results.estimates import Estimate, rounded
-from binstan.results.explain import truncation
 from binstan.results.fit import Fit
 from binstan.results.regression import RegressionFit
-from binstan.results.result import Fitted, Result
+from binstan.results.result import Result
 from binstan.results.wording import has_units, is_share, spoken, with_unit
 from binstan.tables import Table
 
@@ -23,14 +23,14 @@ def answer(result: Result) -> list[str]:
         return _comparison(result)
     if isinstance(result, RegressionFit):
         return _regression(result)
-    assert isinstance(result, Fitted)
+    assert isinstance(result, Fit)
     estimates = result.default_estimates
-    if isinstance(result, Fit):
-        return [sentence(e, result.table) for e in estimates if e.quantity in result.quantity_draws]
-    return [sentence(e, result.table) for e in estimates[:MOST_SENTENCES]]
+    answers = [e for e in estimates if e.quantity in result.quantity_draws]
+    shown = answers or estimates[:MOST_SENTENCES]
+    return [sentence(e, result.table, e.quantity in result.model.given) for e in shown]
 
 
-def sentence(estimate: Estimate, table: Table) -> str:
+def sentence(estimate: Estimate, table: Table, is_given: bool = False) -> str:
     name = estimate.quantity
     is_named = spoken(name) != name or has_units(name)
     subject = f"The {spoken(name)}" if is_named else name
@@ -41,6 +41,8 @@ def sentence(estimate: Estimate, table: Table) -> str:
     if estimate.infinite_share == 1:
         return f"{subject} is infinite."
     value = amount(estimate, estimate.estimate, table)
+    if estimate.sd == 0:
+        return f"{subject} is {value}{', as given' * is_given}."
     value = "probably infinite" if estimate.estimate == math.inf else value
     said = f"{subject} is {value} {interval(estimate, table)}."
     return f"{said} {estimate.caveat.replace(name, spoken(name), 1)}".strip()
@@ -86,7 +88,7 @@ def _comparison(comparison: Comparison) -> list[str]:
 
 
 def _regression(fit: RegressionFit) -> list[str]:
-    model, table = fit.model, fit.table
+    model, table = fit.regression, fit.table
     terms = [name for name in model.predictors[0].coefficients if name != "b[Intercept]"]
     found = [e for e in fit.default_estimates if e.quantity in terms]
     said = [_effect(fit, estimate) for estimate in found[:MOST_SENTENCES]]
@@ -105,8 +107,8 @@ def _regression(fit: RegressionFit) -> list[str]:
 
 def _effect(fit: RegressionFit, b: Estimate) -> str:
     """A coefficient, as a change in the outcome where it is one."""
-    term, family = b.quantity[2:-1], fit.model.family
-    names = fit.model.predictors[0].design.names
+    term, family = b.quantity[2:-1], fit.regression.family
+    names = fit.regression.predictors[0].design.names
     column = term.partition("[")[0]
     interacts = any(":" in name and column in name for name in names)
     truncated = truncation(fit.options, family.constant)
@@ -115,7 +117,7 @@ def _effect(fit: RegressionFit, b: Estimate) -> str:
         return sentence(b, fit.table)
     change = f"One more unit of {term}"
     if column != term:
-        levels = keys(fit.model.patterns, [column]).unique()
+        levels = keys(fit.regression.patterns, [column]).unique()
         others = [level for level in levels if f"{column}[{level}]" not in names]
         reference = f"“{others[0]}”" if len(others) == 1 else "the reference level"
         change = f"Against {reference}, {column} “{term[len(column) + 1 : -1]}”"

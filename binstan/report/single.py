@@ -15,7 +15,7 @@ from binstan.results.comparison import Comparison
 from binstan.results.estimates import as_text_frame
 from binstan.results.fit import Fit
 from binstan.results.regression import RegressionFit
-from binstan.results.result import METHOD_NAMES, Fitted, Result
+from binstan.results.result import METHOD_NAMES, Result
 from binstan.tables.numbers import show
 
 MOST_CELLS, MOST_IN_NOTEBOOK = 200, 30
@@ -23,6 +23,7 @@ CAPTIONS = {
     "density": "The table under the fitted distribution. The area of a bar is its share.",
     "posterior": "How probable each value of a quantity is, given the table.",
     "check": "Observed counts against those that the model predicts for a table of this size.",
+    "cdf": "The share of values up to each value, by the fit and by the table alone.",
     "trace": "The sampler's draws in order. Chains that have converged overlap, with no trend.",
     "forest": "The coefficients, and any standard deviations between groups.",
     "pooling": "Each group's estimate from its own counts alone, and in the regression.",
@@ -42,9 +43,9 @@ def write(
         **_summary(result),
         answer=answer(result),
         findings=found,
-        notes=other_notes(result, found),
+        notes=other_notes(result),
         cells=_cells(result) if isinstance(_fits(result)[0][1], RegressionFit) else None,
-        images=plots.images(result) if images is None else images,
+        images=[*(plots.images(result) if images is None else images).items()],
         captions=CAPTIONS,
         fits=_fits(result),
         sources=_sources(result),
@@ -64,7 +65,7 @@ def _summary(result: Result) -> dict[str, Any]:
         names = result.quantities
         tables = [ranks, *(frame[names[k : k + 2]] for k in range(0, len(names), 2))]
     else:
-        assert isinstance(result, Fitted)
+        assert isinstance(result, Fit)
         tables = [as_text_frame(result.default_estimates)]
     groups = _groups(result) if isinstance(result, RegressionFit) else None
     cells = [str(cell) for t in [*tables, groups] if t is not None for cell in t.to_numpy().flat]
@@ -79,10 +80,10 @@ def _summary(result: Result) -> dict[str, Any]:
     }
 
 
-def _fits(result: Result) -> list[tuple[str, Fitted]]:
+def _fits(result: Result) -> list[tuple[str, Fit]]:
     if isinstance(result, Comparison):
         return list(result.fits.items())
-    assert isinstance(result, Fitted)
+    assert isinstance(result, Fit)
     return [("", result)]
 
 
@@ -100,7 +101,7 @@ def _cells(result: Result) -> pd.DataFrame:
     fit, table = _fits(result)[0][1], result.table
     assert isinstance(fit, RegressionFit)
     columns = {"lower": table.lower, "upper": table.upper, "count": table.counts}
-    if fit.model.family.discrete:
+    if fit.regression.family.discrete:
         first, last = table.integer_bounds()
         columns = {"first": first.clip(0), "last": last, "count": table.counts}
     bins = pd.DataFrame({name: map(show, values[:MOST_CELLS]) for name, values in columns.items()})
@@ -113,9 +114,7 @@ def _sources(result: Result) -> list[tuple[str, str, bool]]:
     """Name, text and whether to show it unfolded: the program, then the main family's file."""
     fits = [fit for _, fit in _fits(result)]
     best, shown = fits[0], [fits[0].run.program]
-    if isinstance(best, Fit | RegressionFit):
-        family = next(iter(best.families)) if isinstance(best, Fit) else best.model.family.name
-        shown += [name for name in best.run.sources if Path(name).stem == family]
+    shown += [name for name in best.run.sources if Path(name).stem in [*best.families][:1]]
     sources = {name: text for fit in reversed(fits) for name, text in fit.run.sources.items()}
     names = [name for name in dict.fromkeys([*shown, *sorted(sources)]) if name in sources]
     return [(name, sources[name], name in shown) for name in names]

@@ -4,39 +4,36 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from binstan.results import explain
-from binstan.results.checks import NO_PARTITION
+from binstan.results import open_bins
 from binstan.results.comparison import Comparison
-from binstan.results.custom import CustomFit
-from binstan.results.estimates import percent
 from binstan.results.fit import Fit
-from binstan.results.regression import RegressionFit
-from binstan.results.result import METHOD_NAMES, Fitted, Result
+from binstan.results.result import METHOD_NAMES, Result
 from binstan.results.wording import spoken
+from binstan.text import percent
 
 SENSITIVE = 0.05  # ArviZ's threshold for power scaling
+Verdict = Literal["good", "caution", "problem", "unchecked"]
 
 
 class Finding(NamedTuple):
     topic: str
-    verdict: Literal["good", "caution", "problem", "unchecked"]
+    verdict: Verdict
     text: str
 
 
 def findings(result: Result) -> list[Finding]:
     """Of a comparison, those of its best model."""
     fit = result.best if isinstance(result, Comparison) else result
-    assert isinstance(fit, Fitted)
+    assert isinstance(fit, Fit)
     return [_convergence(fit), _misfit(fit), _priors(fit), _open_bins(fit)]
 
 
-def other_notes(result: Result, found: list[Finding]) -> list[str]:
+def other_notes(result: Result) -> list[str]:
     """The notes that are neither among the findings nor shown with the table."""
-    said = " ".join([*(finding.text for finding in found), *result.table.notes])
-    return [note for note in result.notes if note not in said]
+    return [note.text for note in result.remarks if note.topic == "model"]
 
 
-def _convergence(fit: Fitted) -> Finding:
+def _convergence(fit: Fit) -> Finding:
     run, topic = fit.run, "Convergence"
     if run.problems:
         text = f"Not converged: {'; '.join(run.problems)}. Do not rely on this result."
@@ -57,30 +54,22 @@ def _convergence(fit: Fitted) -> Finding:
     return Finding(topic, "caution", text)
 
 
-def _misfit(fit: Fitted) -> Finding:
-    if isinstance(fit, RegressionFit):
-        checked, text = bool(fit.check().checks), fit.check().sentence()
-    elif isinstance(fit, CustomFit):
-        checked, text = fit.has_check, fit.remarks[0]
-    else:
-        assert isinstance(fit, Fit)
-        checked = fit.has_check
-        text = fit.check().sentence("The model") if checked else NO_PARTITION
-        # The fit's own note names the family.
-        text = next((note for note in fit.notes if note.endswith(text.split(" ", 2)[2])), text)
-        if fit.posterior.flexible and not fit.misfit:
-            text += " The flexible model follows the table, so this says little about the inside "
-            text += "of its bins."
-    return Finding("Fit", "problem" if fit.misfit else "good" if checked else "unchecked", text)
+def _misfit(fit: Fit) -> Finding:
+    if fit.misfit or not fit.has_check:
+        return Finding("Fit", "problem" if fit.misfit else "unchecked", fit.verdict)
+    if fit.distribution and fit.check().is_saturated:
+        return Finding("Fit", "unchecked", fit.verdict)
+    follows = " It follows the table, so this says little about the inside of its bins."
+    return Finding("Fit", "good", fit.verdict + follows * fit.follows_table)
 
 
-def _priors(fit: Fitted) -> Finding:
+def _priors(fit: Fit) -> Finding:
     topic = "Priors"
     if fit.undetermined:
         return Finding(topic, "problem", fit.undetermined)
     if fit.run.method == "mle":
         return Finding(topic, "good", "Maximum likelihood uses no prior.")
-    if not isinstance(fit, Fit):
+    if not fit.distribution or fit.model.log_prior(fit.draws) is None:
         text = "Enough bins hold counts to determine the parameters. Sensitivity to the priors "
         return Finding(topic, "unchecked", text + "was not measured.")
     measurable = [e.quantity for e in fit.default_estimates if 0 < e.sd < np.inf]
@@ -89,7 +78,7 @@ def _priors(fit: Fitted) -> Finding:
         return Finding(topic, "unchecked", "No quantity has a finite spread to measure this by.")
     leaning = fit.sensitivity()["prior"][answers]
     measure = f"power-scaling sensitivity up to {leaning.max():.2f}; the threshold is {SENSITIVE}"
-    measure += "; shapes inside bins are not measured" * fit.posterior.flexible
+    measure += "; shapes inside bins are not measured" * fit.follows_table
     if sensitive := [spoken(name) for name in answers if leaning[name] >= SENSITIVE]:
         text = f"Stronger or weaker priors would move the {_listed(sensitive)} ({measure})."
         return Finding(topic, "caution", text)
@@ -97,20 +86,19 @@ def _priors(fit: Fitted) -> Finding:
     return Finding(topic, "good", f"The priors have little effect on the {steady} ({measure}).")
 
 
-def _open_bins(fit: Fitted) -> Finding:
+def _open_bins(fit: Fit) -> Finding:
     topic = "Open bins"
-    assert isinstance(fit, Fit | CustomFit | RegressionFit)
-    bins = fit.model.pooled if isinstance(fit, RegressionFit) else fit.bins
-    if not (text := explain.open_counts(bins)):
+    bins = fit.bins.pooled()
+    if not (text := open_bins.counts_sentence(bins)):
         return Finding(topic, "good", "No count lies in an open bin.")
-    many = explain.open_count_share(bins) > 0.2
-    if not isinstance(fit, Fit):
+    many, notes = open_bins.share_of_counts(bins) > 0.2, fit.open_bin_notes
+    if not fit.distribution:
         text += " How much the answers rest on that was not measured."
         return Finding(topic, "caution" if many else "unchecked", text)
-    notes, part = fit.open_bin_notes, explain.open_share(fit)
-    if part and not any("mean" in names for names in notes.values()):
-        text += f" {percent(part)} of the mean comes from the top one."
-    return Finding(topic, "caution" if notes or many else "good", " ".join([text, *notes]))
+    if fit.open_share and not any("mean" in note.quantities for note in notes):
+        text += f" {percent(fit.open_share)} of the mean comes from the top one."
+    verdict: Verdict = "caution" if notes or many else "good"
+    return Finding(topic, verdict, " ".join([text, *(note.text for note in notes)]))
 
 
 def _listed(words: list[str]) -> str:

@@ -1,6 +1,6 @@
 """Does it fit? Observed counts against those that the posterior predicts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,21 +8,17 @@ import pandas as pd
 from scipy import special
 
 from binstan.arrays import Array
-from binstan.families import Bins
+from binstan.bins import Bins
+from binstan.distributions import Distribution
+from binstan.spelling import option
 
-CHECK_DRAWS = 1000
+DRAWS, IMPUTED_DRAWS = 1000, 400
+IMPUTED_BINS, ROWS_AT_ONCE = 12, 1000
 MISFIT = 0.01  # a p-value under this contradicts the model
-NO_PARTITION = (
-    "The rows overlap or mix exact values with ranges, so there are no predicted bin counts "
-    "and no fit check."
+NO_CHECK = (
+    "There is no fit check: it needs the program's `cdf` or `quantiles`, or its `log_p` and rows "
+    "that do not overlap."
 )
-
-
-def checkable(bins: Bins) -> Bins | None:
-    """Bins that hold each possible value once, if the table can be put so."""
-    if bins.is_partition:
-        return bins.completed()
-    return bins.grouped() if bins.exact.all() and len(bins) > 1 else None
 
 
 def predicted_counts(probs: Array, n: float, rng: np.random.Generator) -> Array:
@@ -46,17 +42,57 @@ class Check:
     log_p: Array  # (draws, bins)
     predicted: Array
     prob: float
+    observed: Array  # the counts; or where they are imputed, a row for each draw
+    free_parameters: int | None = None
 
     @classmethod
-    def of(cls, bins: Bins, log_p: Array, prob: float, rng: np.random.Generator) -> "Check":
+    def of(
+        cls,
+        bins: Bins,
+        log_p: Array,
+        prob: float,
+        rng: np.random.Generator,
+        free: int | None = None,
+    ) -> "Check":
         log_p = np.nan_to_num(log_p, nan=-1e3, neginf=-1e6)
-        return cls(bins, log_p, predicted_counts(np.exp(log_p), bins.n, rng), prob)
+        return cls(
+            bins, log_p, predicted_counts(np.exp(log_p), bins.n, rng), prob, bins.counts, free
+        )
+
+    @classmethod
+    def imputed(
+        cls, rows: Bins, values: Distribution, prob: float, rng: np.random.Generator
+    ) -> "Check":
+        """Of rows that overlap: each draw places their values, which are then counted in new bins.
+
+        If the model is right, those values are a sample of the draw's own distribution.
+        """
+        cuts = np.median(values.quantile(np.arange(1, IMPUTED_BINS) / IMPUTED_BINS), axis=0)
+        bins = rows.cut_at(np.floor(cuts) + 0.5 if rows.discrete else _round_numbers(cuts))
+        reached = np.pad(values.prob(-np.inf, bins.half_open[1]), [(0, 0), (1, 0)])
+        observed = np.zeros((len(reached), len(bins)))
+        for first in range(0, len(rows), ROWS_AT_ONCE):
+            some = rows.taken(np.arange(first, min(first + ROWS_AT_ONCE, len(rows))))
+            low, high = (values.prob(-np.inf, bounds)[..., None] for bounds in some.half_open)
+            chances = np.diff(reached[:, None].clip(low, high)).clip(0)
+            chances[:, range(len(some)), bins.holding(some)] += 1e-200  # all, for an exact value
+            whole = np.ceil(some.counts).astype(int).clip(1)
+            placed = rng.multinomial(whole, chances / chances.sum(2, keepdims=True))
+            observed += (some.counts / whole) @ placed
+        bins = replace(bins, counts=observed.mean(0))
+        return replace(cls.of(bins, np.log(np.diff(reached)), prob, rng), observed=observed)
 
     @cached_property
     def excess(self) -> Array:
         """For each draw, how much worse it fits the table than a table of its own making."""
-        observed, predicted = (deviances(c, self.log_p) for c in (self.bins.counts, self.predicted))
+        observed, predicted = (deviances(c, self.log_p) for c in (self.observed, self.predicted))
         return np.asarray(observed.sum(1) - predicted.sum(1))
+
+    @property
+    def is_saturated(self) -> bool:
+        """Whether the model has a parameter for every count, so that it cannot be contradicted."""
+        cells = (self.expected > 1e-9).sum()
+        return self.free_parameters is not None and self.free_parameters >= cells - 1
 
     @property
     def p_value(self) -> float:
@@ -77,11 +113,16 @@ class Check:
         index = pd.Index(self.bins.labels, name="bin")
         return pd.DataFrame(columns | {"lower": lower, "upper": upper}, index=index)
 
-    def sentence(self, subject: str) -> str:
+    def sentence(self, subject: str = "The model") -> str:
         p = shown_p_value(self.excess)
-        if not self.misfit:
-            return f"{subject} is consistent with the table ({p})."
-        return f"{subject} does not fit the table ({p}): {self.where()}"
+        if self.misfit:
+            return f"{subject} does not fit the table ({p}): {self.where()}"
+        if self.is_saturated:
+            return (
+                "The fit check has no degrees of freedom: with as many parameters as free counts, "
+                "the model could match any table on these bins."
+            )
+        return f"{subject} is consistent with the table ({p})."
 
     def where(self) -> str:
         """The bin that fits worst, and truncation as the remedy if that is one."""
@@ -97,7 +138,7 @@ class Check:
             (-1, "above", self.bins.lower[-1] - inset),
         ]
         advice = [
-            f"--truncate-{side} {edge:.10g}"
+            option(f"truncate_{side}", float(edge))
             for end, side, edge in ends
             if unlisted[end] and parts[end] > 0.15 * parts.sum()
         ]
@@ -106,7 +147,7 @@ class Check:
         if advice:
             text += f" If such values could never be recorded, give {' and '.join(advice)}."
         if len(advice) == 2 and self.bins.discrete and ends[0][2] == 1:
-            text += " If they are codes, give their meanings: --label 1=never --label 2=1-2 ..."
+            text += f" If they are codes, give their meanings with {option('label')}."
         return text
 
     def __str__(self) -> str:
@@ -120,6 +161,12 @@ def p_value(excess: Array) -> float:
 def shown_p_value(excess: Array) -> str:
     p = p_value(excess)
     return f"p = {p:.2g}" if p else f"p < {1 / len(excess):.1g}"
+
+
+def _round_numbers(cuts: Array) -> Array:
+    """Rounded as far as keeps them distinct."""
+    unit = 10 ** np.floor(np.log10(np.gradient(cuts).clip(1e-300) / 2))
+    return np.where(unit > 1e-299, np.round(cuts / unit) * unit, cuts)
 
 
 def _count(value: float) -> str:

@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 
 from binstan.errors import InputError
+from binstan.notes import Note
 from binstan.options import FitOptions
 from binstan.results.average import averageable, credible, stacked
-from binstan.results.estimates import Estimate, percent
+from binstan.results.estimates import Estimate
 from binstan.results.fit import Fit
-from binstan.results.loo import Loo, stacking_weights
-from binstan.results.result import Fitted, Result
+from binstan.results.loo import stacking_weights
+from binstan.results.result import Result
+from binstan.spelling import option
+from binstan.text import percent
 
 AVERAGE = "weighted average"
 DECIMALS = {
@@ -30,11 +33,9 @@ DECIMALS = {
 class Comparison(Result):
     """Ranked by leave-one-out predictive density. `comparison[name]` is that model's fit."""
 
-    kind = "comparison"
-
     def __init__(
         self,
-        fits: Mapping[str, Fitted],
+        fits: Mapping[str, Fit],
         options: FitOptions,
         maxima: Mapping[str, tuple[float, int]],  # greatest log likelihood, and parameters
         failures: Mapping[str, str],
@@ -42,18 +43,23 @@ class Comparison(Result):
         self.options, self.maxima, self.failures = options, dict(maxima), dict(failures)
         self.table = next(iter(fits.values())).table
         require_comparable(fits)
-        loos = {name: Loo.of(fit) for name, fit in fits.items()}
+        loos = {name: fit.loo() for name, fit in fits.items()}
         self.loos = dict(sorted(loos.items(), key=lambda item: -item[1].elpd))
         self.fits = {name: fits[name] for name in self.loos}
 
-    def __getitem__(self, name: str) -> Fitted:
+    def __getitem__(self, name: str) -> Fit:
         if name not in self.fits:
             why = self.failures.get(name, f"The models are {', '.join(self.fits)}.")
             raise InputError(f"The comparison has no fit of {name!r}. {why}")
         return self.fits[name]
 
     @property
-    def best(self) -> Fitted:
+    def kind(self) -> str:
+        return "comparison"
+
+    @property
+    def best(self) -> Fit:
+        """The fit that predicts best."""
         return next(iter(self.fits.values()))
 
     @property
@@ -61,30 +67,39 @@ class Comparison(Result):
         size = len(self.fits) + len(self.failures)
         return f"Comparison of {size} model{'s' * (size > 1)}"
 
-    @property
+    @cached_property
     def status(self) -> str:
         return self.best.status
 
     @cached_property
     def quantities(self) -> list[str]:
         """Those shown side by side: what rests most on the choice of model, and what was asked."""
-        fits = [fit for fit in self.fits.values() if isinstance(fit, Fit)]
+        fits = [fit for fit in self.fits.values() if fit.distribution]
         names = dict.fromkeys(name for fit in fits for name in fit.quantity_draws)
         asked = [name for name in names if name not in ("mean", "median", "sd", "gini")]
         return ["mean", "gini" if "gini" in names else "sd", *asked] if fits else []
 
     def summary(self) -> pd.DataFrame:
-        """One row a model, best first; those that failed come last."""
+        """One row a model, best first; those that failed come last.
+
+        >>> ranked.summary()["elpd_diff"]
+        """
         return self._frame.drop(AVERAGE, errors="ignore")
 
     def average(self) -> Fit:
-        """The families that fit the table (all, if none does), each with its stacking weight."""
+        """The families that fit the table (all, if none does), each with its stacking weight.
+
+        >>> print(ranked.average().mean())
+        """
         if self._average is None:
             raise InputError("Only two or more fits of named families can be averaged.")
         return self._average
 
     def to_frame(self) -> pd.DataFrame:
-        """The summary, and last the weighted average."""
+        """The summary, and last the weighted average.
+
+        >>> ranked.to_frame().to_csv("ranking.csv", index=False)
+        """
         frame = self._frame.reset_index()
         frame.insert(0, "group", self.table.name)
         return frame
@@ -101,7 +116,7 @@ class Comparison(Result):
 
     def body(self) -> str:
         n, frame = self.table.sample_counts().sum(), self.text_frame()
-        lines = [self.table.name] if self.table.name else []
+        lines = [self.heading] if self.heading else []
         lines += [f"{self.title}, best first; n = {n:,.0f}", ""]
         lines += [frame.drop(index=AVERAGE, columns=self.quantities, errors="ignore").to_string()]
         if self.quantities:
@@ -111,7 +126,7 @@ class Comparison(Result):
         return "\n".join(lines)
 
     @cached_property
-    def notes(self) -> list[str]:
+    def remarks(self) -> list[Note]:
         best, *others = self.fits
         notes = []
         if self.best.status != "ok":
@@ -124,7 +139,6 @@ class Comparison(Result):
                 "The weights give the mixture that predicts best, in which weaker models that err "
                 f"in opposite ways can stand in for {best}."
             )
-        notes += self.best.open_bin_notes if isinstance(self.best, Fit) else ()
         notes += self._infinity_notes()
         notes += self._average_notes()
         notes += [
@@ -133,7 +147,11 @@ class Comparison(Result):
             if loo.unreliable
         ]
         notes += [f"{name} failed. {reason}" for name, reason in self.failures.items()]
-        return [*notes, *self.table_notes]
+        return [
+            *(Note("model", text) for text in notes),
+            *self.best.open_bin_notes,
+            *self.table_notes,
+        ]
 
     def _average_notes(self) -> list[str]:
         """Its own weights, where they are not those of the ranking."""
@@ -160,10 +178,10 @@ class Comparison(Result):
     @cached_property
     def _average(self) -> Fit | None:
         fits = averageable(self.fits)
-        return stacked(credible(fits), self.loos) if len(fits) > 1 else None
+        return stacked(credible(fits)) if len(fits) > 1 else None
 
     @property
-    def _with_average(self) -> dict[str, Fitted]:
+    def _with_average(self) -> dict[str, Fit]:
         return self.fits | ({AVERAGE: self._average} if self._average else {})
 
     def _across(self, quantity: str) -> dict[str, Estimate]:
@@ -206,14 +224,16 @@ def _cell(estimate: Estimate) -> str:
     return f"{estimate.estimate:,.7g}" + "*" * (estimate.infinite_share > 0)
 
 
-def require_comparable(fits: Mapping[str, Fitted]) -> None:
+def require_comparable(fits: Mapping[str, Fit]) -> None:
     (first_name, first), *others = fits.items()
     for name, fit in fits.items():
         if fit.run.at_optimum:
             raise InputError(f"{name} is an optimum. Leave-one-out needs a posterior: use nuts.")
     for name, fit in others:
         if fit.options.prob != first.options.prob:
-            raise InputError(f"{name} and {first_name} differ in --prob. Fit them with the same.")
+            raise InputError(
+                f"{name} and {first_name} differ in {option('prob')}. Fit them with the same."
+            )
         a, b = first.table, fit.table
         pairs = [(a.lower, b.lower), (a.upper, b.upper), (a.sample_counts(), b.sample_counts())]
         if not all(np.array_equal(*pair) for pair in pairs):
@@ -221,7 +241,7 @@ def require_comparable(fits: Mapping[str, Fitted]) -> None:
                 f"{name} and {first_name} were fitted to different rows, so they cannot be ranked. "
                 "To rank formulas, give them to one call: compare(data, family, formula=[...])."
             )
-        if isinstance(first, Fit) and isinstance(fit, Fit) and _exact(first) != _exact(fit):
+        if first.distribution and fit.distribution and _exact(first) != _exact(fit):
             raise InputError(
                 f"Of {name} and {first_name}, one gives single values a probability and the other "
                 "a density, so they cannot be ranked together."

@@ -10,6 +10,8 @@ from arviz_stats.base import array_stats
 
 from binstan.arrays import Array
 from binstan.errors import InputError
+from binstan.spelling import option
+from binstan.text import percent
 
 COLUMNS = ["estimate", "sd", "lower", "upper", "ess", "rhat"]
 
@@ -17,7 +19,9 @@ COLUMNS = ["estimate", "sd", "lower", "upper", "ess", "rhat"]
 def hdi(ordered: Array, prob: float) -> tuple[float, float]:
     """ArviZ's highest-density interval of sorted draws, which here may be infinite."""
     if not 0 < prob < 1:
-        raise InputError(f"--prob {prob:g}: give a probability between 0 and 1, such as 0.95.")
+        raise InputError(
+            f"{option('prob', prob)}: give a probability between 0 and 1, such as 0.95."
+        )
     span = int(prob * len(ordered))
     with np.errstate(invalid="ignore"):
         widths = np.nan_to_num(ordered[span:] - ordered[: -span or None], nan=np.inf, posinf=np.inf)
@@ -61,6 +65,7 @@ class Estimate:
                 ess, rhat = float(array_stats.ess(finite)), float(array_stats.rhat(finite))
         with np.errstate(over="ignore"):
             sd = float(ordered.std(ddof=1)) if np.isfinite(ordered[[0, -1]]).all() else math.inf
+        sd = sd if ordered[0] < ordered[-1] or sd == math.inf else 0.0
         estimate = float(ordered[(len(ordered) - 1) // 2]) if optimum is None else optimum
         return cls(quantity, estimate, sd, *hdi(ordered, prob), prob, draws, ess, rhat)
 
@@ -110,12 +115,6 @@ def rounded(value: float, uncertainty: float) -> str:
         return f"{value:.{min(digits, 6)}g}"
     decimals = 0 if value == round(value) and abs(value) < 1e6 else max(digits - 1 - size, 0)
     return f"{value:,.{decimals}f}"
-
-
-def percent(share: float) -> str:
-    if 0.99 < share < 1:
-        return "over 99%"
-    return f"{share * 100:.2g}%" if share < 0.1 else f"{share:.0%}"
 
 
 def as_frame(estimates: list[Estimate]) -> pd.DataFrame:

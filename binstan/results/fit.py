@@ -1,236 +1,288 @@
-"""The fit of one table."""
+"""The questions that a fit answers."""
 
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import pandas as pd
 
-from binstan.arrays import Array
+from binstan.arrays import Array, size_of
+from binstan.bins import range_label
+from binstan.distributions import Distribution
 from binstan.errors import InputError
-from binstan.families import Bins, Prior
-from binstan.families.bins import range_label
-from binstan.models.posterior import Posterior
-from binstan.models.run import Run
-from binstan.options import FitOptions, validated
-from binstan.results import explain
-from binstan.results.checks import CHECK_DRAWS, NO_PARTITION, Check, checkable
+from binstan.options import ReportOptions, validated
+from binstan.results import quantities
 from binstan.results.estimates import Estimate, as_frame
-from binstan.results.quantities import Quantity, extras, requested, require_positive
-from binstan.results.result import Fitted
-from binstan.tables import Table
+from binstan.results.loo import Loo
+from binstan.results.quantities import Quantity
+from binstan.results.summarised import Summarised
 
 if TYPE_CHECKING:
     from xarray import DataTree
 
+Numbers = Sequence[float] | Array
+NO_DISTRIBUTION = (
+    "This fit has no one distribution of values. A regression gives quantities through predict() "
+    "and groups(); a program of your own needs `cdf` or `quantiles`, as in `binstan eject`."
+)
 
-class Fit(Fitted):
-    """The distribution behind a table: one family, an average of several, or the flexible model."""
 
-    kind = "fit"
+class Fit(Summarised):
+    """Each quantity is an Estimate, with an interval of probability `prob`.
 
-    def __init__(
-        self,
-        table: Table,
-        options: FitOptions,
-        posterior: Posterior,
-        optimum: Posterior | None,
-        run: Run,
-    ) -> None:
-        self.table, self.options, self.run = table, options, run
-        self.posterior, self.optimum = posterior, optimum
-
-    @property
-    def bins(self) -> Bins:
-        return self.posterior.bins
-
-    @property
-    def families(self) -> dict[str, float]:
-        """Each family's share of the draws."""
-        return dict(sorted(self.posterior.weights.items(), key=lambda item: -item[1]))
-
-    @property
-    def title(self) -> str:
-        return explain.title(self.families, self.posterior.flexible, self.bins, self.options)
-
-    @property
-    def priors(self) -> dict[str, str]:
-        texts = {}
-        for model in self.posterior.models:
-            for name, belief in model.beliefs.items():
-                shared = len(self.posterior.models) == 1
-                if not isinstance(belief, Prior) or self.run.method != "mle":
-                    texts[name if shared else f"{model.family.name}.{name}"] = explain.belief(
-                        belief
-                    )
-        return texts
-
-    def estimates(self, prob: float | None = None) -> list[Estimate]:
-        at_optimum = self.optimum.parameters() if self.optimum else {}
-        # With no family named, the bases differ from table to table, and idata has their draws.
-        parameters = self.posterior.parameters() if self.options.family else {}
-        found = [
-            self._estimate(name, draws, prob, float(at_optimum[name][0]) if at_optimum else None)
-            for name, draws in parameters.items()
-        ]
-        for name, (draws, optimum) in self.quantity_draws.items():
-            found.append(self._estimate(name, draws, prob, optimum))
-        return found
-
-    @cached_property
-    def quantity_draws(self) -> dict[str, tuple[Array, float | None]]:
-        quantities = requested(self.options, self.bins)
-        for low, high in pairwise(self.options.rebin):
-            quantities[f"count_{low:.12g}_{high:.12g}"] = self._count(low, high)
-        return {name: self._draws(quantity) for name, quantity in quantities.items()}
+    Given a list of values, a method returns a DataFrame with a row for each.
+    """
 
     def mean(self, prob: float | None = None) -> Estimate:
-        return self._quantity("mean", lambda d: d.mean, prob)
+        """The mean of the values.
+
+        >>> fit.mean(prob=0.9).upper
+        """
+        return self._quantity("mean", quantities.USUAL["mean"], prob)
 
     def median(self, prob: float | None = None) -> Estimate:
-        return self._quantity("median", lambda d: d.quantile(0.5), prob)
+        """The median of the values.
+
+        >>> print(fit.median())
+        """
+        return self._quantity("median", quantities.USUAL["median"], prob)
 
     def sd(self, prob: float | None = None) -> Estimate:
-        return self._quantity("sd", lambda d: d.sd(), prob)
+        """The standard deviation of the values.
+
+        >>> fit.sd().estimate
+        """
+        return self._quantity("sd", quantities.USUAL["sd"], prob)
 
     def gini(self, prob: float | None = None) -> Estimate:
-        require_positive(self.bins, "The Gini")
-        return self._quantity("gini", lambda d: d.gini(), prob)
+        """The Gini coefficient: half the mean difference of two values, over the mean.
+
+        >>> fit.gini().draws.std()
+        """
+        quantities.require_positive(self._values, "The Gini")
+        return self._quantity("gini", quantities.USUAL["gini"], prob)
 
     def theil(self, prob: float | None = None) -> Estimate:
-        return self._extra(prob, theil=True)
+        """The Theil index: the mean of (X / mean) log(X / mean).
 
-    def quantile(self, p: float, prob: float | None = None) -> Estimate:
-        return self._extra(prob, quantile=p)
+        >>> print(fit.theil())
+        """
+        return self._asked(prob, theil=True)[0]
 
-    def share_below(self, value: float, prob: float | None = None) -> Estimate:
-        """P(X < value)."""
-        return self._extra(prob, share_below=value)
+    @overload
+    def quantile(self, p: float, prob: float | None = None) -> Estimate: ...
+    @overload
+    def quantile(self, p: Numbers, prob: float | None = None) -> pd.DataFrame: ...
+    def quantile(self, p: float | Numbers, prob: float | None = None) -> Estimate | pd.DataFrame:
+        """The value that the share `p` lies at or under.
 
-    def share_above(self, value: float, prob: float | None = None) -> Estimate:
-        """P(X > value)."""
-        return self._extra(prob, share_above=value)
+        >>> fit.quantile(0.9).estimate
+        >>> fit.quantile([0.1, 0.5, 0.9])
+        """
+        return _one_or_many(self._asked(prob, quantile=p), p)
 
-    def top_share(self, share: float, prob: float | None = None) -> Estimate:
-        """The part of the total that the top `share` holds."""
-        return self._extra(prob, top_share=share)
+    @overload
+    def share_below(self, value: float, prob: float | None = None) -> Estimate: ...
+    @overload
+    def share_below(self, value: Numbers, prob: float | None = None) -> pd.DataFrame: ...
+    def share_below(
+        self, value: float | Numbers, prob: float | None = None
+    ) -> Estimate | pd.DataFrame:
+        """P(X < value).
 
-    def mean_between(self, low: float, high: float, prob: float | None = None) -> Estimate:
-        """The mean of the values from low to high."""
-        return self._extra(prob, mean_between=[(low, high)])
+        >>> fit.share_below([15_000, 30_000])
+        """
+        return _one_or_many(self._asked(prob, share_below=value), value)
 
-    def layer(self, low: float, high: float, prob: float | None = None) -> Estimate:
-        """The mean of min(X, high) - min(X, low): what the layer pays, per value."""
-        return self._extra(prob, layer=[(low, high)])
+    @overload
+    def share_above(self, value: float, prob: float | None = None) -> Estimate: ...
+    @overload
+    def share_above(self, value: Numbers, prob: float | None = None) -> pd.DataFrame: ...
+    def share_above(
+        self, value: float | Numbers, prob: float | None = None
+    ) -> Estimate | pd.DataFrame:
+        """P(X > value).
 
-    def tvar(self, p: float, prob: float | None = None) -> Estimate:
-        """Tail value at risk: the mean beyond the quantile p."""
-        return self._extra(prob, tvar=p)
+        >>> print(fit.share_above(100_000))
+        """
+        return _one_or_many(self._asked(prob, share_above=value), value)
 
-    def lorenz(self, shares: Sequence[float] = (), prob: float | None = None) -> pd.DataFrame:
-        """The part of the total that the bottom shares hold; by default at every 5%."""
+    @overload
+    def top_share(self, share: float, prob: float | None = None) -> Estimate: ...
+    @overload
+    def top_share(self, share: Numbers, prob: float | None = None) -> pd.DataFrame: ...
+    def top_share(
+        self, share: float | Numbers, prob: float | None = None
+    ) -> Estimate | pd.DataFrame:
+        """The part of the total that the top `share` holds.
+
+        >>> fit.top_share([0.1, 0.01])
+        """
+        return _one_or_many(self._asked(prob, top_share=share), share)
+
+    @overload
+    def tvar(self, p: float, prob: float | None = None) -> Estimate: ...
+    @overload
+    def tvar(self, p: Numbers, prob: float | None = None) -> pd.DataFrame: ...
+    def tvar(self, p: float | Numbers, prob: float | None = None) -> Estimate | pd.DataFrame:
+        """Tail value at risk: the mean beyond the quantile `p`.
+
+        >>> print(fit.tvar(0.99))
+        """
+        return _one_or_many(self._asked(prob, tvar=p), p)
+
+    @overload
+    def mean_between(self, low: float, high: float, prob: float | None = None) -> Estimate: ...
+    @overload
+    def mean_between(self, low: Numbers, high: Any, prob: float | None = None) -> pd.DataFrame: ...
+    def mean_between(
+        self, low: float | Numbers, high: float | Numbers, prob: float | None = None
+    ) -> Estimate | pd.DataFrame:
+        """The mean of the values from `low` to `high`, both included.
+
+        >>> fit.mean_between([0, 50_000], [50_000, 100_000])
+        """
+        return _one_or_many(self._asked(prob, mean_between=_pairs(low, high)), low, high)
+
+    @overload
+    def layer(self, low: float, high: float, prob: float | None = None) -> Estimate: ...
+    @overload
+    def layer(self, low: Numbers, high: Any, prob: float | None = None) -> pd.DataFrame: ...
+    def layer(
+        self, low: float | Numbers, high: float | Numbers, prob: float | None = None
+    ) -> Estimate | pd.DataFrame:
+        """The mean of min(X, high) - min(X, low): what the layer pays, per value.
+
+        >>> print(fit.layer(50_000, 150_000))
+        """
+        return _one_or_many(self._asked(prob, layer=_pairs(low, high)), low, high)
+
+    def lorenz(self, shares: Numbers = (), prob: float | None = None) -> pd.DataFrame:
+        """The part of the total that the bottom shares hold; by default at every 5%.
+
+        >>> fit.lorenz([0.2, 0.5])
+        """
         shares = np.atleast_1d(shares).tolist() or [k / 20 for k in range(1, 20)]
-        require_positive(self.bins, "The Lorenz curve")
+        quantities.require_positive(self._values, "The Lorenz curve")
         found = []
         for share in shares:
             if not 0 < share < 1:
                 raise InputError(f"Lorenz shares lie between 0 and 1, and {share:g} does not.")
-            found.append(self._quantity("", _bottom_share(share), prob))
+            found.append(self._quantity("", quantities.bottom_share(share), prob))
         return as_frame(found).iloc[:, :4].set_axis(pd.Index(shares, name="share"))
 
-    def rebin(self, edges: Sequence[float], prob: float | None = None) -> pd.DataFrame:
-        """Expected counts in [edge, next edge), on the scale of the table's own counts."""
-        cuts = validated(FitOptions, {"rebin": edges}).rebin
+    def rebin(self, edges: Numbers, prob: float | None = None) -> pd.DataFrame:
+        """Expected counts in [edge, next edge), on the scale of the table's own counts.
+
+        >>> fit.rebin([0, 20_000, 40_000, float("inf")])
+        """
+        cuts, discrete = validated(ReportOptions, {"rebin": edges}).rebin, self._values.discrete
+        counts = quantities.counts_between(cuts, self.table.counts.sum())
         found = []
-        for low, high in pairwise(cuts):
-            label = range_label(self._cut(low), self._cut(high), self.bins.discrete)
-            draws, optimum = self._draws(self._count(low, high))
+        for bounds, count in zip(pairwise(cuts), counts.values(), strict=True):
+            low, high = np.ceil(bounds) - 0.5 if discrete else bounds
+            label = range_label(low, high, discrete)
+            draws, optimum = self._drawn(label, count)
             found.append(Estimate.of(label, draws, prob or self.options.prob, optimum))
         return as_frame(found).iloc[:, :4].rename_axis("bin")
 
+    @np.errstate(all="ignore")
     def predict(self) -> Array:
-        """New values, one from each draw."""
-        return self.posterior.distributions.random(self.rng("predict"))
+        """New values, one from each draw.
 
-    def check(self) -> Check:
-        """Observed against expected counts, with predictive bands and a p-value."""
-        if self._check is None:
-            raise InputError(NO_PARTITION)
-        return self._check
+        >>> (fit.predict() > 100_000).mean()
+        """
+        return self._values.quantile(self.rng("predict").random((size_of(self.draws), 1)))[:, 0]
 
-    @property
-    def has_check(self) -> bool:
-        return self._check is not None
+    @np.errstate(all="ignore")
+    def components(self, quantile: Numbers = (), prob: float | None = None) -> pd.DataFrame:
+        """Of a mixture: each component's weight, mean, median, sd and any quantiles asked for.
+
+        >>> mixture.components(quantile=[0.025, 0.975]).loc[1]
+        """
+        options = validated(
+            ReportOptions, {"quantile": [*self.options.quantile, *np.ravel(quantile)]}
+        )
+        found = {}
+        for number, (weight, part) in enumerate(self._components, 1):
+            drawn = {name: of(part) for name, of in quantities.requested(options, part).items()}
+            estimates = [
+                self._estimate(n, x, prob) for n, x in ({"weight": weight} | drawn).items()
+            ]
+            found[number] = as_frame(estimates)
+        return pd.concat(found, names=["component"])
+
+    @np.errstate(all="ignore")
+    def membership(self) -> pd.DataFrame:
+        """Of a mixture: the probability that a value in each bin belongs to each component.
+
+        >>> mixture.membership()[2]
+        """
+        bins = self.bins.taken(np.flatnonzero(~self.bins.is_atom))
+        log_parts = np.array(
+            [np.log(w) + part.log_prob(bins.lower, bins.upper) for w, part in self._components]
+        )
+        chances = np.exp(log_parts - np.logaddexp.reduce(log_parts)).mean(1).T
+        columns = pd.RangeIndex(1, len(log_parts) + 1, name="component")
+        return pd.DataFrame(chances, pd.Index(bins.labels, name="bin"), columns)
+
+    def loo(self) -> Loo:
+        """Leave-one-out predictive density, where the unit left out is one individual.
+
+        >>> fit.loo().elpd, fit.loo().se
+        """
+        return self._loo
 
     def sensitivity(self) -> pd.DataFrame:
-        """ArviZ's power scaling: how much each quantity leans on the prior and on the table."""
-        from binstan.results.sensitivity import power_scaling
+        """ArviZ's power scaling: how much each quantity leans on the prior and on the table.
+
+        >>> fit.sensitivity().loc["mean", "prior"]
+        """
+        from binstan.results.sensitivity import power_scaling  # ArviZ is slow to import
 
         return power_scaling(self)
 
-    @property
-    def misfit(self) -> bool:
-        return self._check is not None and self._check.misfit
+    @cached_property
+    def idata(self) -> "DataTree":
+        """The draws, for ArviZ."""
+        from binstan.results.idata import as_datatree  # xarray is slow to import
+
+        return as_datatree(self)
 
     @cached_property
-    def undetermined(self) -> str:
-        models = self.posterior.models
-        named = self.options.family is not None
-        if all(m.determined for m in models) and (named or self.bins.determines(2)):
-            return ""
-        return (
-            "The table cannot determine the answer, as too few bins hold counts: this result "
-            "comes from the priors. Use finer bins, or add what you know with --fix or --prior."
-        )
+    def _loo(self) -> Loo:
+        return Loo.of(self.model, self.draws, self.table.sample_counts())
 
     @property
-    def remarks(self) -> list[str]:
-        return explain.remarks(self)
+    def _values(self) -> Distribution:
+        if self.distribution is None:
+            raise InputError(NO_DISTRIBUTION)
+        return self.distribution
 
-    @cached_property
-    def open_bin_notes(self) -> dict[str, list[str]]:
-        return explain.open_bin_notes(self)
-
-    def pointwise(self, rows: Array) -> Array:
-        return self.posterior.left_out_log_probs(rows)
-
-    def build_idata(self) -> "DataTree":
-        from binstan.results.idata import fit_idata
-
-        return fit_idata(self)
-
-    @cached_property
-    def _check(self) -> Check | None:
-        bins = checkable(self.bins)
-        if bins is None:
-            return None
-        log_p = self.posterior.thinned(CHECK_DRAWS).log_probs(bins)
-        return Check.of(bins, log_p, self.options.prob, self.rng("check"))
-
-    def _cut(self, edge: float) -> float:
-        """Where the bin that starts with this value starts on the real line."""
-        return float(np.ceil(edge) - 0.5) if self.bins.discrete else edge
-
-    def _count(self, low: float, high: float) -> Quantity:
-        return lambda d: self.table.counts.sum() * d.prob(self._cut(low), self._cut(high))
-
-    def _draws(self, quantity: Quantity) -> tuple[Array, float | None]:
-        optimum = float(self.optimum.distributions.each(quantity)[0, 0]) if self.optimum else None
-        return self.posterior.distributions.each(quantity)[:, 0], optimum
+    @property
+    def _components(self) -> list[tuple[Array, Distribution]]:
+        if not (found := self.model.components(self.draws)):
+            raise InputError("Only a mixture has components. Fit one with components=2.")
+        return found
 
     def _quantity(self, name: str, quantity: Quantity, prob: float | None) -> Estimate:
-        draws, optimum = self._draws(quantity)
+        _ = self._values
+        draws, optimum = self._drawn(name, quantity)
         return self._estimate(name, draws, prob, optimum)
 
-    def _extra(self, prob: float | None, **option: Any) -> Estimate:
-        asked = extras(validated(FitOptions, option), self.bins)
-        if len(asked) != 1:
-            raise InputError("Give one value here. binstan.fit takes a list, for the summary.")
-        [(name, quantity)] = asked.items()
-        return self._quantity(name, quantity, prob)
+    def _asked(self, prob: float | None, **option: Any) -> list[Estimate]:
+        asked = quantities.extras(validated(ReportOptions, option), self._values)
+        return [self._quantity(name, quantity, prob) for name, quantity in asked.items()]
 
 
-def _bottom_share(share: float) -> Quantity:
-    return lambda d: 1 - d.top_share(1 - share)
+def _pairs(low: float | Numbers, high: float | Numbers) -> list[tuple[float, float]]:
+    try:
+        return list(zip(*map(np.ravel, np.broadcast_arrays(low, high)), strict=True))
+    except ValueError:
+        raise InputError("Give as many lower ends as upper ends, or one for all.") from None
+
+
+def _one_or_many(found: list[Estimate], *given: Any) -> Estimate | pd.DataFrame:
+    return as_frame(found) if any(map(np.ndim, given)) or len(found) != 1 else found[0]

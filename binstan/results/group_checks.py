@@ -1,21 +1,18 @@
 """The fit check of a regression, group by group."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from binstan.arrays import Array
+from binstan.bins import Bins
 from binstan.errors import InputError, did_you_mean
-from binstan.families import Bins
+from binstan.models.base import partition_of
 from binstan.models.regression.design import keys
-from binstan.models.regression.model import Regression
-from binstan.results.checks import MISFIT, Check, checkable, p_value, shown_p_value
-from binstan.results.predictions import Predictions
-
-if TYPE_CHECKING:
-    from binstan.results.regression import RegressionFit
+from binstan.models.regression.linear import Regression
+from binstan.models.regression.predictions import Predictions
+from binstan.results.checks import MISFIT, Check, p_value, shown_p_value
 
 DRAWS, PATTERNS_AT_ONCE = 500, 500
 
@@ -28,10 +25,10 @@ class GroupChecks:
 
     @classmethod
     @np.errstate(all="ignore")
-    def of(cls, fit: "RegressionFit", by: list[str]) -> "GroupChecks":
-        model, rng = fit.model, fit.rng("check")
-        draws = fit.draws[:: -(-len(fit.draws) // DRAWS)]
-
+    def of(
+        cls, model: Regression, draws: Array, by: list[str], prob: float, rng: np.random.Generator
+    ) -> "GroupChecks":
+        draws = draws[:: -(-len(draws) // DRAWS)]
         found = _waves(model, by)
         if found is None:
             return cls({})
@@ -41,9 +38,9 @@ class GroupChecks:
         checks = {}
         for name, patterns in _members(model.patterns, by).items():
             # On all the bins of its wave: those that it happens to occupy would bias the check.
-            bins = _counted(model.listed.taken(cells[name]), schemes[waves[patterns[0]]])
+            bins = schemes[waves[patterns[0]]].counting(model.listed.taken(cells[name]))
             log_p = np.log(_probs(model, patterns, bins, draws))
-            checks[name or "all"] = Check.of(bins, log_p, fit.options.prob, rng)
+            checks[name or "all"] = Check.of(bins, log_p, prob, rng)
         return cls(checks)
 
     def __getitem__(self, name: str) -> Check:
@@ -100,18 +97,12 @@ def _waves(model: Regression, by: list[str]) -> tuple[list[str], dict[str, Bins]
         schemes = {}
         for wave, cells in _members(rows, columns).items():
             listed = model.listed.taken(cells).pooled()
-            if len(listed) < 2 or (bins := checkable(listed)) is None:
+            if len(listed) < 2 or (bins := partition_of(listed)) is None:
                 break
             schemes[wave] = bins
         else:
             return columns, schemes
     return None
-
-
-def _counted(cells: Bins, scheme: Bins) -> Bins:
-    """The cells' counts in the bins that hold them."""
-    positions = np.searchsorted(scheme.lower, cells.lower, side="right") - 1
-    return replace(scheme, counts=np.bincount(positions, cells.counts, len(scheme)))
 
 
 def _probs(model: Regression, patterns: Array, bins: Bins, draws: Array) -> Array:

@@ -1,23 +1,66 @@
-"""Results as an ArviZ DataTree."""
+"""A fit as an ArviZ DataTree."""
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from binstan.arrays import Array
-from binstan.families import Bins
-from binstan.models.posterior import Posterior
-from binstan.models.run import Run
-from binstan.results.checks import predicted_counts
+from binstan.arrays import Array, Draws, size_of
+from binstan.bins import Bins
+from binstan.results.summarised import Summarised
 
-if TYPE_CHECKING:
-    from binstan.results.fit import Fit
-
-MOST_POINTWISE = 2e7  # numbers; past this the log likelihood is left out
+MOST_POINTWISE = 2e7  # numbers; past this the groups by bin are left out
 PRIOR_DRAWS = 1000
-Variables = dict[str, tuple[tuple[str, ...], Array]]  # dimensions after chain and draw, and values
+Variables = dict[str, tuple[Array, dict[str, Any]]]  # values, and their further coordinates
+
+
+@np.errstate(all="ignore")
+def as_datatree(fit: Summarised) -> xr.DataTree:
+    model, draws = fit.model, fit.draws
+    quantities = scalars({name: values for name, (values, _) in fit.quantity_draws.items()})
+    posterior = model.variables(draws)
+    groups = {
+        "posterior": posterior | {n: x for n, x in quantities.items() if n not in posterior},
+        "latent": {
+            name: (values, {f"{name}_{k}": range(n) for k, n in enumerate(values.shape[1:])})
+            for name, values in draws.items()
+        },
+        "sample_stats": scalars({name: values.ravel() for name, values in fit.run.stats.items()}),
+        "log_likelihood": _log_likelihood(fit),
+    }
+    groups["posterior_predictive"] = _predictive(fit, draws, fit.rng("predict"))
+    priors: dict[str, Variables] = {}
+    if fit.run.method != "mle":
+        if (log_prior := model.log_prior(draws)) is not None:
+            groups["log_prior"] = scalars({"parameters": log_prior})
+        if prior := model.prior_draws(rng := fit.rng("prior"), PRIOR_DRAWS):
+            priors["prior"] = model.variables(prior) or _quantities(fit, prior)
+            priors["prior_predictive"] = _predictive(fit, prior, rng) if fit.distribution else {}
+    datasets = {name: draws_group(g, fit.run.chains) for name, g in groups.items() if g}
+    datasets |= {name: draws_group(g, 1) for name, g in priors.items() if g}
+    for name in datasets.keys() & {"posterior_predictive", "prior_predictive"}:
+        # ArviZ would look for an observed twin of a variable, which a new value lacks.
+        datasets[name] = datasets[name].set_coords(list(datasets[name].keys() & {"value"}))
+    return xr.DataTree.from_dict(datasets | _table_groups(fit.predicted_bins))
+
+
+def scalars(values: Draws) -> Variables:
+    return {name: (draws, {}) for name, draws in values.items()}
+
+
+def draws_group(variables: Variables, chains: int) -> xr.Dataset:
+    """From arrays whose rows are draws, one chain after another."""
+    arrays = {}
+    for name, (values, further) in variables.items():
+        coords = {"chain": range(chains), "draw": range(len(values) // chains), **further}
+        # netCDF allows no slash in a name.
+        coords = {dim.replace("/", "|"): list(labels) for dim, labels in coords.items()}
+        shaped = values.reshape(chains, -1, *values.shape[1:])
+        arrays[name.replace("/", "|")] = xr.DataArray(shaped, coords, list(coords))
+    return xr.Dataset(
+        arrays, attrs={"inference_library": "binstan", "sample_dims": ["chain", "draw"]}
+    )
 
 
 def unique_labels(labels: tuple[str, ...]) -> list[str]:
@@ -29,80 +72,43 @@ def unique_labels(labels: tuple[str, ...]) -> list[str]:
     return unique
 
 
-def scalars(values: dict[str, Array]) -> Variables:
-    return {name: ((), draws) for name, draws in values.items()}
+def _quantities(fit: Summarised, draws: Draws) -> Variables:
+    """In place of parameters, for a model that shows none."""
+    values = fit.distribution_of(draws)
+    if values is None:
+        return {}
+    return scalars({"mean": values.mean[:, 0], "median": values.quantile(0.5)[:, 0]})
 
 
-def draws_group(variables: Variables, chains: int, coords: dict[str, Any]) -> xr.Dataset:
-    """From arrays whose rows are draws, one chain after another."""
-    data = xr.Dataset(
-        {
-            # netCDF allows no slash in a name.
-            name.replace("/", "|"): (
-                ("chain", "draw", *dims),
-                values.reshape(chains, -1, *values.shape[1:]),
-            )
-            for name, (dims, values) in variables.items()
-        },
-        attrs={"inference_library": "binstan", "sample_dims": ["chain", "draw"]},
+def _predictive(fit: Summarised, draws: Draws, rng: np.random.Generator) -> Variables:
+    """A new value from each draw, and a new table."""
+    found, size, bins = {}, size_of(draws), fit.predicted_bins
+    if values := fit.distribution_of(draws):
+        found = scalars({"value": values.quantile(rng.random((size, 1)))[:, 0]})
+    if len(bins) * size <= MOST_POINTWISE and (counts := fit.new_counts(draws, rng)) is not None:
+        found["counts"] = counts, {"bin": unique_labels(bins.labels)}
+    return found
+
+
+def _log_likelihood(fit: Summarised) -> Variables:
+    """Each occupied row's count times its log probability. ArviZ cannot smooth a row of zeros."""
+    held = fit.bins.taken(np.flatnonzero(fit.bins.counts > 0))
+    if len(held) * size_of(fit.draws) > MOST_POINTWISE:
+        return {}
+    log_p = fit.model.log_probs(fit.draws, held)
+    return (
+        {}
+        if log_p is None
+        else {"counts": (held.counts * log_p, {"bin": unique_labels(held.labels)})}
     )
-    return data.assign_coords({d: coords.get(str(d), np.arange(n)) for d, n in data.sizes.items()})
 
 
-def table_groups(bins: Bins, dim: str = "bin") -> dict[str, xr.Dataset]:
-    coords = {dim: unique_labels(bins.labels)}
-    lower, upper = (bounds[:-1] for bounds in bins.stan_bounds())
-    return {
-        "observed_data": xr.Dataset({"counts": (dim, bins.counts)}, coords),
-        "constant_data": xr.Dataset({"lower": (dim, lower), "upper": (dim, upper)}, coords),
-    }
-
-
-def log_likelihood(counts: Array, log_p: Array) -> Array:
-    """Each bin's whole contribution: its count times its log probability."""
-    return np.asarray(counts * np.where(counts > 0, log_p, 0.0))
-
-
-def assemble(groups: dict[str, xr.Dataset], run: Run) -> xr.DataTree:
-    if run.stats:
-        stats = scalars({name: values.ravel() for name, values in run.stats.items()})
-        groups["sample_stats"] = draws_group(stats, len(run.stats["lp"]), {})
-    return xr.DataTree.from_dict(groups)
-
-
-def _predictive(posterior: Posterior, bins: Bins, rng: np.random.Generator) -> Variables:
-    variables: Variables = {"value": ((), posterior.distributions.random(rng))}
-    if bins.is_partition and len(bins) * len(posterior.which) <= MOST_POINTWISE:
-        counts = predicted_counts(np.exp(posterior.log_probs(bins)), bins.n, rng)
-        variables["counts"] = (("bin",), counts)
-    return variables
-
-
-@np.errstate(all="ignore")
-def fit_idata(fit: "Fit") -> xr.DataTree:
-    posterior = fit.posterior
-    bins = fit.bins.completed() if fit.bins.is_partition else fit.bins
+def _table_groups(bins: Bins) -> dict[str, xr.Dataset]:
+    """ArviZ takes counts for counts only if they are whole; `sample_counts` has them unrounded."""
     coords = {"bin": unique_labels(bins.labels)}
-
-    def group(variables: Variables, chains: int = posterior.chains) -> xr.Dataset:
-        return draws_group(variables, chains, coords)
-
-    quantities = {name: draws for name, (draws, _) in fit.quantity_draws.items()}
-    latent: Variables = {"model": ((), posterior.which), "theta": (("slot",), posterior.theta)}
-    if posterior.shares is not None and posterior.tilts is not None:
-        latent |= {"share": (("bin",), posterior.shares), "tilt": (("bin",), posterior.tilts)}
-    groups = table_groups(bins) | {
-        "posterior": group(scalars(posterior.parameters() | quantities)),
-        "posterior_predictive": group(_predictive(posterior, bins, fit.rng("predict"))),
-        "latent": group(latent),
+    lower, upper = (bounds[:-1] for bounds in bins.stan_bounds())
+    constants = {"lower": lower, "upper": upper, "sample_counts": bins.counts}
+    return {
+        "observed_data": xr.Dataset({"counts": ("bin", bins.counts.round().astype(int))}, coords),
+        "constant_data": xr.Dataset({name: ("bin", x) for name, x in constants.items()}, coords),
     }
-    if len(bins) * len(posterior.which) <= MOST_POINTWISE:
-        pointwise = log_likelihood(bins.counts, posterior.log_probs(bins))
-        groups["log_likelihood"] = group({"counts": (("bin",), pointwise)})
-    if fit.run.method != "mle":
-        rng = fit.rng("prior")
-        prior = posterior.prior(rng, PRIOR_DRAWS)
-        groups["prior"] = group(scalars(prior.parameters()), 1)
-        groups["prior_predictive"] = group(_predictive(prior, bins, rng), 1)
-        groups["log_prior"] = group(scalars({"parameters": posterior.log_prior()}))
-    return assemble(groups, fit.run)

@@ -8,27 +8,31 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
-from binstan.arrays import Array
-from binstan.models.psis import WORST_KHAT, Weights
-from binstan.results.result import Fitted
+from binstan.arrays import Array, Draws
+from binstan.errors import InputError
+from binstan.inference.psis import WORST_KHAT, Weights
+from binstan.models.base import Model
 
 ROWS_AT_ONCE = 500
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Loo:
     counts: Array
     terms: Array
     khat: Array
 
     @classmethod
-    def of(cls, fit: Fitted) -> "Loo":
-        counts = fit.table.sample_counts()
+    @np.errstate(all="ignore")
+    def of(cls, model: Model, draws: Draws, counts: Array) -> "Loo":
+        """`counts` are those of the table's rows."""
         rows = np.flatnonzero(counts > 0)
         terms, khat = [], []
         for first in range(0, len(rows), ROWS_AT_ONCE):
             some = rows[first : first + ROWS_AT_ONCE]
-            for log_p, count in zip(fit.pointwise(some).T, counts[some], strict=True):
+            if (pointwise := model.pointwise(draws, model.bins.of_rows(some))) is None:
+                raise InputError("Leave-one-out needs the program's `log_p`, `cdf` or `quantiles`.")
+            for log_p, count in zip(pointwise.clip(-1e6).T, counts[some], strict=True):
                 weights = Weights.of(-min(count, 1) * log_p)
                 terms.append(special.logsumexp(log_p, b=weights.values))
                 khat.append(weights.khat)
@@ -37,6 +41,13 @@ class Loo:
     @property
     def elpd(self) -> float:
         return float(self.counts @ self.terms)
+
+    @property
+    def se(self) -> float:
+        return self.standard_error()
+
+    def __repr__(self) -> str:
+        return f"elpd_loo: {self.elpd:,.1f} (standard error {self.se:,.1f})"
 
     @property
     def unreliable(self) -> float:

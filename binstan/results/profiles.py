@@ -10,7 +10,7 @@ import pandas as pd
 
 from binstan.errors import InputError, did_you_mean
 from binstan.models.regression.design import as_text, keys
-from binstan.models.regression.model import Regression
+from binstan.models.regression.linear import Regression
 from binstan.results.estimates import rounded
 
 log = logging.getLogger("binstan")

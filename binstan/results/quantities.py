@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from itertools import pairwise
+from typing import Any, Protocol
 
 from binstan.arrays import Array
 from binstan.distributions import Distribution
 from binstan.errors import InputError
-from binstan.families import Bins
-from binstan.options import FitOptions
+from binstan.options import ReportOptions
+from binstan.spelling import option
 
 Quantity = Callable[[Distribution], Array]
 # The options that ask for a quantity. `summary` and `predict` take them as keywords too.
@@ -16,40 +17,61 @@ QUANTITY_OPTIONS = (
     *("quantile", "share_below", "share_above", "top_share"),
     *("mean_between", "layer", "tvar", "theil"),
 )
+USUAL: dict[str, Quantity] = {
+    "mean": lambda d: d.mean,
+    "median": lambda d: d.quantile(0.5),
+    "sd": lambda d: d.sd(),
+    "gini": lambda d: d.gini(),
+}
 
 
-def require_positive(bins: Bins, what: str) -> None:
-    if bins.start + 0.5 * bins.discrete < 0:
+class Values(Protocol):
+    """What decides which quantities there are: a Distribution has it."""
+
+    @property
+    def discrete(self) -> bool: ...
+
+    @property
+    def signed(self) -> bool: ...
+
+
+def require_positive(values: Values, what: str) -> None:
+    if values.signed:
         raise InputError(
-            f"{what} needs values that cannot be negative. Choose a positive --family, or give "
-            "--truncate-below 0."
+            f"{what} needs values that cannot be negative. Choose a positive {option('family')}, "
+            f"or give {option('truncate_below', 0)}."
         )
 
 
-def requested(options: FitOptions, bins: Bins) -> dict[str, Quantity]:
-    found: dict[str, Quantity] = {
-        "mean": lambda d: d.mean,
-        "median": lambda d: d.quantile(0.5),
-        "sd": lambda d: d.sd(),
-    }
-    if bins.start >= 0 and not bins.discrete:
-        found["gini"] = lambda d: d.gini()
-    return found | extras(options, bins)
+def requested(options: ReportOptions, values: Values) -> dict[str, Quantity]:
+    has_gini = not (values.signed or values.discrete)
+    return {n: q for n, q in USUAL.items() if n != "gini" or has_gini} | extras(options, values)
 
 
-def extras(options: FitOptions, bins: Bins) -> dict[str, Quantity]:
+def counts_between(edges: list[float], total: float) -> dict[str, Quantity]:
+    def count(d: Distribution, low: float, high: float) -> Array:
+        return total * d.prob(d.just_under(low), d.just_under(high))
+
+    return {f"count_{a:.12g}_{b:.12g}": _at(count, (a, b)) for a, b in pairwise(edges)}
+
+
+def bottom_share(share: float) -> Quantity:
+    return lambda d: 1 - d.top_share(1 - share)
+
+
+def extras(options: ReportOptions, values: Values) -> dict[str, Quantity]:
     found: dict[str, Quantity] = {}
 
-    def add(prefix: str, values: list[Any], quantity: Callable[..., Array]) -> None:
-        for value in values:
+    def add(prefix: str, asked: list[Any], quantity: Callable[..., Array]) -> None:
+        for value in asked:
             numbers = value if isinstance(value, tuple) else (value,)
             name = prefix + "_".join(f"{number:.12g}" for number in numbers)
             found[name] = _at(quantity, numbers)
 
     if options.theil or options.top_share:
-        require_positive(bins, "--theil" if options.theil else "--top-share")
+        require_positive(values, option("theil", True) if options.theil else option("top_share"))
     if any(math.isinf(low) for low, _ in options.layer):
-        raise InputError("--layer LOW:HIGH needs a finite LOW, where the layer starts to pay.")
+        raise InputError(f"{option('layer')} needs a finite lower end, where it starts to pay.")
     if options.theil:
         found["theil"] = lambda d: d.theil()
     add("q", options.quantile, lambda d, p: d.quantile(p))

@@ -2,93 +2,79 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from binstan.arrays import Array
+from binstan.arrays import Array, Draws
+from binstan.bins import Bins
 from binstan.distributions import Distribution
 from binstan.errors import InputError, did_you_mean
+from binstan.inference.run import Posterior
+from binstan.models.base import Input, Model
 from binstan.models.regression.design import keys
-from binstan.models.regression.model import Regression
-from binstan.models.run import Run
+from binstan.models.regression.model import RegressionModel
+from binstan.models.regression.predictions import Predictions
+from binstan.notes import Note
 from binstan.options import FitOptions, validated
-from binstan.results import explain, regression_notes
+from binstan.results import open_bins
 from binstan.results.estimates import COLUMNS, Estimate, as_frame
+from binstan.results.fit import Fit
 from binstan.results.group_checks import GroupChecks
-from binstan.results.predictions import Predictions
-from binstan.results.profiles import Columns, Profiles, Rows
+from binstan.results.profiles import Columns, Profiles, Rows, held_values
 from binstan.results.quantities import QUANTITY_OPTIONS, extras, requested
-from binstan.results.result import Fitted
-from binstan.tables import Table
 
-if TYPE_CHECKING:
-    from xarray import DataTree
+GROUPS_SHOWN = 30
 
 
-class RegressionFit(Fitted):
-    kind = "regression"
-
+class RegressionFit(Fit):
     def __init__(
-        self,
-        table: Table,
-        covariates: pd.DataFrame,
-        options: FitOptions,
-        model: Regression,
-        draws: Array,  # the model's scalars, then its varying intercepts
-        optimum: Array | None,
-        run: Run,
+        self, data: Input, options: FitOptions, model: Model, posterior: Posterior
     ) -> None:
-        self.table, self.options, self.run = table, options, run
-        # With an index that Parquet stores, or a frame of no columns would lose its rows there.
-        self.covariates = covariates[list(model.patterns)].set_axis(np.arange(len(covariates)))
-        self.model, self.draws, self.optimum = model, draws, optimum
-        self.profiles = Profiles(model)
-
-    @property
-    def title(self) -> str:
-        formulas = f"~ {(self.options.formula or '1').strip('~ ')}"
-        if self.options.spread:
-            formulas += f", spread ~ {self.options.spread.strip('~ ')}"
-        family = self.model.family.name.capitalize()
-        truncation = explain.truncation(self.options, self.model.family.constant)
-        return f"{family} regression {formulas}{truncation}"
-
-    @property
-    def priors(self) -> dict[str, str]:
-        hidden = self.model.priors if self.run.method == "mle" else ()
-        return {n: explain.belief(b) for n, b in self.model.beliefs.items() if n not in hidden}
-
-    def estimates(self, prob: float | None = None) -> list[Estimate]:
-        free = [name for name in self.model.beliefs if name in self.model.priors]
-        return [self._of(name, self._column(name), prob) for name in free]
+        super().__init__(data, options, model, posterior)
+        assert isinstance(model, RegressionModel)
+        self.regression, self.covariates = model.regression, model.covariates
+        self.values = self.draws["values"]  # the regression's scalars, then its varying intercepts
+        self.profiles = Profiles(self.regression)
 
     def ratios(self, prob: float | None = None) -> pd.DataFrame:
-        """exp(b): the factor on the mean, median or rate for one unit of each covariate."""
-        if self.model.family.signed:
+        """exp(b): the factor on the mean, median or rate for one unit of each covariate.
+
+        >>> regression.ratios().loc["age"]
+        """
+        if self.regression.family.signed:
             raise InputError(
                 "The normal's coefficients are differences, not ratios: see summary()."
             )
-        names = [name for name in self.model.predictors[0].coefficients if name != "b[Intercept]"]
+        names = [
+            name for name in self.regression.predictors[0].coefficients if name != "b[Intercept]"
+        ]
         return as_frame([self._of(n[2:-1], np.exp(self._column(n)), prob) for n in names])
 
     def intercepts(self, prob: float | None = None) -> pd.DataFrame:
-        """Each group's varying intercept, as a departure from the whole."""
+        """Each group's varying intercept, as a departure from the whole.
+
+        >>> regression.intercepts()
+        """
         return as_frame(self.intercept_estimates(prob))
 
     def intercept_estimates(self, prob: float | None = None) -> list[Estimate]:
-        found, first = [], len(self.model.scalars)
-        for name, factor in self.model.factors.items():
-            values = self._all[:, first:][:, self.model.intercept_columns[name]]
+        found, first = [], len(self.regression.scalars)
+        for name, factor in self.regression.factors.items():
+            values = self._all[:, first:][:, self.regression.intercept_columns[name]]
             for level, column in zip(factor.levels, values.T, strict=True):
                 found.append(self._of(f"u{name[2:-1]}={level}]", column, prob))
         return found
 
-    def predict(self, rows: Rows, prob: float | None = None, **quantities: Any) -> pd.DataFrame:
+    def predict(  # type: ignore[override]
+        self, rows: Rows, prob: float | None = None, **quantities: Any
+    ) -> pd.DataFrame:
         """Mean, median, sd, Gini and any quantity asked for, such as share_below=20000, by row.
 
         A group that was not in the data is drawn from the population of groups.
+
+        >>> regression.predict({"age": [30, 60], "sex": "male", "region": "Coast"}, quantile=0.9)
         """
         rows, found = self.profiles.checked(rows), []
         for position, values in enumerate(self._quantities(rows, quantities)):
@@ -100,15 +86,21 @@ class RegressionFit(Fitted):
 
     @np.errstate(all="ignore")
     def predict_values(self, rows: Rows) -> Array:
-        """A new outcome for each row from each draw: (draws, rows)."""
+        """A new outcome for each row from each draw: (draws, rows).
+
+        >>> regression.predict_values({"age": 60, "sex": "male", "region": "Coast"}).mean()
+        """
         rng, each = self.rng("predict"), self._distributions(self.profiles.checked(rows))
         values = [one.quantile(rng.random((len(self._all), 1))) for one in each]
-        return np.hstack(values)[: len(self.draws)]
+        return np.hstack(values)[: len(self.values)]
 
     def groups(
         self, by: Columns = None, prob: float | None = None, **quantities: Any
     ) -> pd.DataFrame:
-        """`predict` for each group, with other covariates at their mean or commonest value."""
+        """`predict` for each group, with other covariates at their mean or commonest value.
+
+        >>> regression.groups("sex", share_above=4)
+        """
         return self.predict(self.profiles.of_groups(by), prob, **quantities)
 
     def contrast(
@@ -120,7 +112,10 @@ class RegressionFit(Fitted):
         prob: float | None = None,
         **quantities: Any,
     ) -> Estimate:
-        """The first's quantity less (or over) the second's. Covariates left out are typical."""
+        """The first's quantity less (or over) the second's. Covariates left out are typical.
+
+        >>> regression.contrast({"sex": "male"}, {"sex": "female"}, "mean", ratio=True)
+        """
         rows = pd.concat([self.profiles.completed(first), self.profiles.completed(second)])
         a, b = self._quantities(self.profiles.checked(rows), quantities)
         if quantity not in a:
@@ -129,27 +124,43 @@ class RegressionFit(Fitted):
             values = a[quantity] / b[quantity] if ratio else a[quantity] - b[quantity]
         return self._of(f"{quantity} {'ratio' if ratio else 'difference'}", values, prob)
 
-    def check(self, by: Columns = None) -> GroupChecks:
-        """Observed against expected counts in each group, with p-values."""
-        return self._check if by is None else GroupChecks.of(self, self.grouping(by))
+    def check(self, by: Columns = None) -> GroupChecks:  # type: ignore[override]
+        """Observed against expected counts in each group, with p-values.
 
-    def rows(self) -> list[tuple[Any, ...]]:
+        >>> regression.check(by="sex").p_value
+        """
+        if by is None:
+            return self._group_checks
+        return GroupChecks.of(
+            self.regression, self.values, self.grouping(by), self.options.prob, self.rng("check")
+        )
+
+    @property
+    def grouped_estimates(self) -> list[tuple[str, Estimate]]:
         """The coefficients, then each group's quantities."""
         prefix = f"{self.table.name}: " if self.table.name else ""
-        return super().rows() + [
-            (prefix + group, e.quantity, *(getattr(e, c) for c in COLUMNS), self.status)
-            for group, estimates in self.group_estimates.items()
-            for e in estimates
+        return super().grouped_estimates + [
+            (prefix + group, e) for group, found in self.group_estimates.items() for e in found
         ]
 
     def body(self) -> str:
-        return "\n".join([super().body(), *regression_notes.group_lines(self)])
+        groups, by = self.group_estimates, self.grouping(None)
+        if not groups:
+            return super().body()
+        shown = {
+            group: {e.quantity: e.with_interval for e in estimates if e.quantity != "sd"}
+            for group, estimates in list(groups.items())[:GROUPS_SHOWN]
+        }
+        held, more = held_values(self.profiles.of_groups()), len(groups) - len(shown)
+        heading = (f"By {', '.join(by)}" if by else "Quantities") + (f", at {held}" if held else "")
+        lines = [super().body(), "", heading, pd.DataFrame.from_dict(shown, "index").to_string()]
+        return "\n".join(lines + [f"and {more:,} more, which the summary's file has"] * (more > 0))
 
     @cached_property
     def group_estimates(self) -> dict[str, list[Estimate]]:
         """The quantities of `groups()`, by each group's key. With no groups, only if asked for."""
         columns = self.grouping(None)
-        if not columns and not extras(self.options, self.model.cells):
+        if not columns and not extras(self.options, self.regression.cells):
             return {}
         rows = self.profiles.of_groups()
         names = keys(rows, columns) if columns else ["typical"]
@@ -162,58 +173,67 @@ class RegressionFit(Fitted):
         return self.profiles.grouping(by)
 
     @property
-    def misfit(self) -> bool:
-        return self._check.misfit
-
-    @cached_property
-    def undetermined(self) -> str:
-        return regression_notes.undetermined(self.model, self.draws)
+    def has_check(self) -> bool:
+        return bool(self._group_checks.checks)
 
     @property
-    def remarks(self) -> list[str]:
-        meaning = regression_notes.meaning(self.model, self.options)
-        return [self._check.sentence(), meaning, explain.open_counts(self.model.pooled)]
+    def misfit(self) -> bool:
+        return self._group_checks.misfit
 
-    @np.errstate(all="ignore")
-    def pointwise(self, rows: Array) -> Array:
-        bins = self.model.cells.of_rows(rows)
-        law = Predictions(self.model, self.draws).law(self.covariates.iloc[rows])
-        return self.model.log_probs(law, bins.lower, bins.upper)
-
-    def build_idata(self) -> "DataTree":
-        from binstan.results.regression_idata import regression_idata
-
-        return regression_idata(self)
+    @property
+    def verdict(self) -> str:
+        return self._group_checks.sentence()
 
     @cached_property
-    def _check(self) -> GroupChecks:
-        return GroupChecks.of(self, self.grouping(None))
+    def open_bin_notes(self) -> list[Note]:
+        text = open_bins.counts_sentence(self.regression.pooled)
+        return [Note("open bins", text)] * bool(text)
+
+    @property
+    def predicted_bins(self) -> Bins:
+        return self.bins
+
+    def new_counts(self, draws: Draws, rng: np.random.Generator) -> Array | None:
+        """Each cell's own margin."""
+        log_p = self.model.log_probs(draws, self.bins)
+        if log_p is None or self.bins.exact.any():
+            return None
+        sizes = np.round(self.regression.sizes[self.regression.pattern]).astype(int).clip(1)
+        return rng.binomial(sizes, np.exp(log_p).clip(0, 1))
+
+    @cached_property
+    def _group_checks(self) -> GroupChecks:
+        return self.check(self.grouping(None))
 
     @cached_property
     def _all(self) -> Array:
         """The draws, and after them the optimum if it is the estimate."""
-        return self.draws if self.optimum is None else np.vstack([self.draws, self.optimum])
+        return (
+            self.values
+            if self.optimum is None
+            else np.vstack([self.values, self.optimum["values"]])
+        )
 
     def _column(self, name: str) -> Array:
-        return self._all[:, self.model.scalars.index(name)]
+        return self._all[:, self.regression.scalars.index(name)]
 
     def _of(self, name: str, values: Array, prob: float | None, diagnose: bool = True) -> Estimate:
-        draws, optimum = values[: len(self.draws)], None if self.optimum is None else values[-1]
+        draws, optimum = values[: len(self.values)], None if self.optimum is None else values[-1]
         if diagnose:
             return self._estimate(name, draws, prob, optimum)
         return Estimate.of(name, draws, prob or self.options.prob, optimum)
 
     def _distributions(self, rows: pd.DataFrame) -> Iterator[Distribution]:
         def noise(group: str) -> Array:  # none at the optimum
-            return np.append(self.rng(group).standard_normal(len(self.draws)), 0)[: len(self._all)]
+            return np.append(self.rng(group).standard_normal(len(self.values)), 0)[: len(self._all)]
 
-        return Predictions(self.model, self._all).distributions(rows, noise)
+        return Predictions(self.regression, self._all).distributions(rows, noise)
 
     def _quantities(self, rows: pd.DataFrame, extra: dict[str, Any]) -> Iterator[dict[str, Array]]:
         for name in sorted(extra.keys() - set(QUANTITY_OPTIONS)):
             raise InputError(f"{name!r} is no quantity. They are {', '.join(QUANTITY_OPTIONS)}.")
         options = validated(FitOptions, self.options.model_dump() | extra)
-        wanted = requested(options, self.model.cells)
+        wanted = requested(options, self.regression.cells)
         for distribution in self._distributions(rows):
             with np.errstate(all="ignore"):
                 values = {name: of(distribution)[:, 0] for name, of in wanted.items()}

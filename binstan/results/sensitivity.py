@@ -3,31 +3,39 @@
 import logging
 import math
 import warnings
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from arviz_stats import psense_summary
 
+from binstan.arrays import Array
 from binstan.errors import InputError
 from binstan.results.estimates import Estimate
 from binstan.results.idata import draws_group, scalars
+from binstan.results.summarised import Summarised
+from binstan.spelling import option
 
-if TYPE_CHECKING:
-    from binstan.results.fit import Fit
 
-
-def power_scaling(fit: "Fit") -> pd.DataFrame:
+def power_scaling(fit: Summarised) -> pd.DataFrame:
     if fit.run.method == "mle":
-        raise InputError("--method mle uses no prior, so there is no sensitivity to measure.")
+        raise InputError(
+            f"{option('method', 'mle')} uses no prior, so it has no sensitivity to one."
+        )
+    held = fit.bins.taken(np.flatnonzero(fit.bins.counts > 0))
+    with np.errstate(all="ignore"):
+        log_prior, log_p = fit.model.log_prior(fit.draws), fit.model.log_probs(fit.draws, held)
+    if log_prior is None or log_p is None:
+        raise InputError(
+            "This fit has no log prior to scale. A program of your own gives it as `real lprior`."
+        )
     obstacles = {e.quantity: _obstacle(e) for e in fit.default_estimates}
     measurable = [e for e in fit.default_estimates if not obstacles[e.quantity]]
     frame = pd.DataFrame(
         {"prior": np.nan, "likelihood": np.nan, "diagnosis": pd.Series(obstacles)}
     ).rename_axis("quantity")
     if measurable:
-        frame.update(_measured(fit, measurable))
+        frame.update(_measured(fit, measurable, log_prior, log_p @ held.counts))
     return frame
 
 
@@ -38,15 +46,17 @@ def _obstacle(estimate: Estimate) -> str:
     return "not measured: hardly varies" if math.isclose(estimate.lower, estimate.upper) else ""
 
 
-def _measured(fit: "Fit", estimates: list[Estimate]) -> pd.DataFrame:
+def _measured(
+    fit: Summarised, estimates: list[Estimate], log_prior: Array, log_likelihood: Array
+) -> pd.DataFrame:
     # ArviZ cannot smooth equal weights, which a flat prior or a flat likelihood gives.
-    jitter = fit.rng("sensitivity").normal(0, 1e-6, len(fit.posterior.which))
+    jitter = fit.rng("sensitivity").normal(0, 1e-6, len(log_prior))
     groups = {
         "posterior": {e.quantity: e.draws.ravel() for e in estimates},
-        "log_prior": {"parameters": fit.posterior.log_prior() + jitter},
-        "log_likelihood": {"counts": fit.posterior.log_likelihood() + jitter},
+        "log_prior": {"parameters": log_prior + jitter},
+        "log_likelihood": {"counts": log_likelihood + jitter},
     }
-    tree = {name: draws_group(scalars(g), fit.posterior.chains, {}) for name, g in groups.items()}
+    tree = {name: draws_group(scalars(g), fit.run.chains) for name, g in groups.items()}
     # ArviZ logs a pointer to its manual whenever a row is flagged, which a report would repeat.
     logger = logging.getLogger("arviz_stats.psense")
     was_disabled, logger.disabled = logger.disabled, True

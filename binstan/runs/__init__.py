@@ -1,7 +1,6 @@
-"""Saved runs. docs/saved-runs.md describes the format."""
+"""Saved runs: a folder with the draws, the summary, the report and all that made them."""
 
 from binstan.runs.folder import require_writable
-from binstan.runs.loading import load
 from binstan.runs.saving import save
 
-__all__ = ["load", "require_writable", "save"]
+__all__ = ["require_writable", "save"]

@@ -1,125 +1,109 @@
-"""Open a saved result. Nothing here needs CmdStan."""
+"""Read the parts of a saved run, of any format. Nothing here needs CmdStan."""
 
 import json
-import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import xarray as xr
 
-from binstan.arrays import Array
-from binstan.errors import InputError
-from binstan.families import Bins, Prior, family_named
-from binstan.models.model import Model
-from binstan.models.posterior import Posterior
-from binstan.models.regression.model import Regression
-from binstan.models.run import Run
+from binstan.errors import BinstanError, InputError
+from binstan.inference.run import Posterior, Run
+from binstan.models.base import Input, Model
+from binstan.models.choice import MODELS
+from binstan.notes import Note
 from binstan.options import FitOptions
-from binstan.results.comparison import Comparison
-from binstan.results.custom import CustomFit
-from binstan.results.fit import Fit
-from binstan.results.regression import RegressionFit
-from binstan.results.result import Fitted, Origin, Result
-from binstan.runs.manifest import read_manifest, sha256
-from binstan.tables import Table
+from binstan.results.result import Origin, Result
+from binstan.runs import migrations
+from binstan.runs.manifest import MANIFEST, read_manifest, sha256
+from binstan.tables import Cells, Table
+
+Manifest = dict[str, Any]
 
 
-def load(folder: str | os.PathLike[str]) -> Any:
-    """The fit, regression or comparison that was saved here; for a batch, its summary."""
-    folder = Path(folder).expanduser()
-    manifest = read_manifest(folder)
-    if manifest["kind"] == "batch":
-        return pd.read_parquet(folder / "summary.parquet")
-    options = FitOptions(**manifest["options"])
-    result: Result
-    if manifest["kind"] == "comparison":
-        fits = {name: load(_inside(folder, place)) for name, place in manifest["fits"].items()}
-        maxima = {name: (float(lp), size) for name, (lp, size) in manifest["maxima"].items()}
-        result = Comparison(fits, options, maxima, manifest["failures"])
-    else:
-        result = _load_fit(folder, manifest, options)
-    result.origin = Origin(*(manifest["input"][key] for key in ("path", "sha256", "read_options")))
-    return result
+@contextmanager
+def opened(folder: Path) -> Iterator[Manifest]:
+    """The manifest. What the block finds missing or malformed in it is a damaged run."""
+    try:
+        yield read_manifest(folder)
+    except BinstanError:
+        raise
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+        problem = f"lacks {error}" if isinstance(error, KeyError) else f"is damaged ({error})"
+        raise InputError(f"{folder / MANIFEST} {problem}. Restore it, or fit again.") from None
 
 
-def _inside(folder: Path, name: str) -> Path:
+def inside(folder: Path, name: str) -> Path:
     path = folder / name
     if not path.resolve().is_relative_to(folder.resolve()) or not path.exists():
         raise InputError(f"The saved run in {folder} lacks {name}. Restore it, or fit again.")
     return path
 
 
-def _load_fit(folder: Path, manifest: dict[str, Any], options: FitOptions) -> Fitted:
+def read_summary(folder: Path) -> pd.DataFrame:
+    """Of a batch."""
+    path = inside(folder, "summary.parquet")
+    try:
+        return pd.read_parquet(path)
+    except (OSError, pa.ArrowException):
+        raise InputError(f"{path} is damaged. Restore it, or run the batch again.") from None
+
+
+def read_ranking(manifest: Manifest) -> tuple[FitOptions, dict[str, tuple[float, int]], Any]:
+    """Of a comparison: its options, its models' greatest log likelihoods, and its failures."""
+    maxima = {name: (float(lp), size) for name, (lp, size) in manifest["maxima"].items()}
+    return FitOptions(**manifest["options"]), maxima, manifest["failures"]
+
+
+def read_fit(
+    folder: Path, manifest: Manifest
+) -> tuple[Input, FitOptions, Model, Posterior, xr.DataTree]:
     def intact(name: str) -> Path:
-        if sha256(_inside(folder, name)) != manifest["files"][name]:
+        if sha256(inside(folder, name)) != manifest["files"][name]:
             raise InputError(f"{folder / name} is damaged or was edited. Restore it, or fit again.")
         return folder / name
 
     table = Table.from_dict(json.loads(intact("table.json").read_bytes()))
-    with xr.open_datatree(intact("draws.nc"), engine="h5netcdf") as opened:
-        idata = opened.load()
-    run, optimum = _run(folder, manifest, idata), manifest["optimum"]
-    fit: Fitted
-    if manifest["kind"] == "fit":
-        fit = Fit(table, options, *_posteriors(manifest, idata), run)
-    elif manifest["kind"] == "regression":
-        covariates = pd.read_parquet(intact("covariates.parquet"))
-        model = Regression(table, covariates, family_named(str(options.family)), options)
-        model.beliefs = _beliefs(manifest["beliefs"])
-        draws, optimum = _rows(idata["latent"]["draws"]), optimum and np.array(optimum, float)
-        fit = RegressionFit(table, covariates, options, model, draws, optimum, run)
-    else:
-        variables = {name: np.asarray(idata["posterior"][name]) for name in manifest["variables"]}
-        optimum = optimum and {name: np.array(value, float) for name, value in optimum.items()}
-        bins, parameters = _bins(manifest["bins"]), manifest["parameters"]
-        fit = CustomFit(table, options, bins, parameters, variables, optimum, run)
-    fit.idata = idata
-    return fit
+    data: Input = table
+    if manifest["kind"] == "regression" or "covariates.parquet" in manifest["files"]:
+        data = Cells(pd.read_parquet(intact("covariates.parquet")), table)
+    with xr.open_datatree(intact("draws.nc"), engine="h5netcdf") as file:
+        idata = file.load()
+    manifest, idata = migrations.to_current(manifest, idata, table)
+    options, saved = FitOptions(**manifest["options"]), manifest["model"]
+    kinds = {kind.name: kind for kind in [*MODELS, *migrations.MODELS]}
+    model = kinds[saved["name"]].restored(saved["state"], data, options)
+    latent = idata["latent"].data_vars
+    draws = {str(name): x.to_numpy().reshape(-1, *x.shape[2:]) for name, x in latent.items()}
+    optimum = manifest["optimum"] and {
+        n: np.array(x, float) for n, x in manifest["optimum"].items()
+    }
+    return data, options, model, Posterior(draws, optimum, _run(folder, manifest, idata)), idata
 
 
-def _run(folder: Path, manifest: dict[str, Any], idata: xr.DataTree) -> Run:
+def restore_findings(result: Result, manifest: Manifest) -> None:
+    """A run keeps the status and notes that it was given, whatever later releases would say."""
+    result.origin = Origin(*(manifest["input"][key] for key in ("path", "sha256", "read_options")))
+    result.status, notes = migrations.findings(manifest, result)
+    result.remarks = [Note(topic, text, tuple(names)) for topic, text, names in notes]
+
+
+def _run(folder: Path, manifest: Manifest, idata: xr.DataTree) -> Run:
     record = manifest["run"]
     stats = idata["sample_stats"].data_vars if "sample_stats" in idata.children else {}
     return Run(
         record["method"],
+        record["stream"],
         record["problems"],
         record["notes"],
         {name: float(value) for name, value in record["figures"].items()},
         manifest["versions"]["cmdstan"],
         record["program"],
-        {n: _inside(folder, f"stan/{n}").read_text(encoding="utf-8") for n in record["sources"]},
-        {n: json.loads(_inside(folder, f"stan/{n}.json").read_bytes()) for n in record["data"]},
+        {n: inside(folder, f"stan/{n}").read_text(encoding="utf-8") for n in record["sources"]},
+        {n: json.loads(inside(folder, f"stan/{n}.json").read_bytes()) for n in record["data"]},
         {str(name): values.values for name, values in stats.items()},
     )
-
-
-def _posteriors(manifest: dict[str, Any], idata: xr.DataTree) -> tuple[Posterior, Posterior | None]:
-    models = [
-        Model(family_named(saved["family"]), _bins(saved["bins"]), _beliefs(saved["beliefs"]))
-        for saved in manifest["models"]
-    ]
-    latent = {str(name): _rows(values) for name, values in idata["latent"].data_vars.items()}
-    chains, inside = idata["latent"].sizes["chain"], (latent.get("share"), latent.get("tilt"))
-    posterior = Posterior(models, latent["model"], latent["theta"], chains, *inside)
-    theta = manifest["optimum"]
-    return posterior, Posterior(models, np.zeros(1, int), np.array(theta, float)) if theta else None
-
-
-def _rows(draws: Any) -> Array:
-    return np.asarray(draws.values.reshape(-1, *draws.shape[2:]))
-
-
-def _bins(saved: dict[str, Any]) -> Bins:
-    lower, upper, counts = (np.array(saved[name], float) for name in ("lower", "upper", "counts"))
-    ends = float(saved["start"]), float(saved["end"])
-    labels, rows = tuple(saved["labels"]), np.array(saved["rows"])
-    return Bins(lower, upper, counts, labels, rows, saved["discrete"], *ends)
-
-
-def _beliefs(saved: dict[str, Any]) -> dict[str, Prior | float]:
-    def prior(kind: str, arguments: list[float], domain: list[float | str]) -> Prior:
-        return Prior(kind, tuple(arguments), (float(domain[0]), float(domain[1])))
-
-    return {name: prior(**b) if isinstance(b, dict) else b for name, b in saved.items()}

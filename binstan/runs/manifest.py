@@ -11,9 +11,9 @@ import pydantic_core
 
 from binstan.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
-PACKAGES = ("binstan", "cmdstanpy", "numpy", "scipy", "pandas", "arviz-stats", "formulae")
+PACKAGES = ("binstan", "cmdstanpy", "numpy", "scipy", "pandas", "arviz-stats")
 
 
 def versions(cmdstan: str) -> dict[str, str]:
@@ -36,7 +36,7 @@ def sha256(path: Path) -> str:
 def read_manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
-        is_ours = manifest["format"] == "binstan"
+        is_ours = manifest["format"] == "binstan" and manifest["format_version"] > 0
     except (OSError, ValueError, KeyError, TypeError):
         is_ours = False
     if not is_ours:

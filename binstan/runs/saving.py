@@ -6,16 +6,16 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from binstan import plots, report
 from binstan.engine.sources import write_sources
-from binstan.families import Prior
 from binstan.results.comparison import Comparison
-from binstan.results.custom import CustomFit
 from binstan.results.fit import Fit
-from binstan.results.regression import RegressionFit
-from binstan.results.result import Fitted, Result
+from binstan.results.result import Result
 from binstan.runs.folder import files_in, replacing
 from binstan.runs.manifest import FORMAT_VERSION, MANIFEST, sha256, to_json, versions
+from binstan.tables import Cells
 from binstan.text import as_csv, file_name
 
 
@@ -34,7 +34,7 @@ def _write(result: Result, folder: Path, pictures: bool) -> None:
     if isinstance(result, Comparison):
         fit, details = result.best, _write_comparison(result, folder)
     else:
-        assert isinstance(result, Fitted)
+        assert isinstance(result, Fit)
         fit, details = result, _write_fit(result, folder)
     if pictures:
         images = plots.images(result)
@@ -53,6 +53,7 @@ def _write(result: Result, folder: Path, pictures: bool) -> None:
         "input": origin | {"table_sha256": hashlib.sha256(table).hexdigest()},
         "versions": versions(fit.run.cmdstan),
         "notes": result.notes,
+        "remarks": result.remarks,
         **details,
         "files": {name: sha256(folder / name) for name in files_in(folder)},
     }
@@ -66,32 +67,20 @@ def _write_comparison(comparison: Comparison, folder: Path) -> dict[str, Any]:
     return {"fits": places, "maxima": comparison.maxima, "failures": comparison.failures}
 
 
-def _write_fit(fit: Fitted, folder: Path) -> dict[str, Any]:
+def _write_fit(fit: Fit, folder: Path) -> dict[str, Any]:
     run = fit.run
     fit.idata.to_netcdf(folder / "draws.nc", engine="h5netcdf")
     write_sources(run.sources, folder / "stan")
     for name, data in run.data.items():
         (folder / "stan" / f"{name}.json").write_bytes(to_json(data, indent=None))
-    record = {n: getattr(run, n) for n in ("method", "problems", "notes", "figures", "program")}
-    details: dict[str, Any] = {"run": record | {"sources": [*run.sources], "data": [*run.data]}}
-    if isinstance(fit, Fit):
-        details["optimum"] = fit.optimum.theta if fit.optimum else None
-        details["models"] = [
-            {
-                "family": m.family.name,
-                "beliefs": _beliefs(m.beliefs),
-                "bins": dataclasses.asdict(m.bins),
-            }
-            for m in fit.posterior.models
-        ]
-    elif isinstance(fit, RegressionFit):
-        fit.covariates.to_parquet(folder / "covariates.parquet")
-        details |= {"optimum": fit.optimum, "beliefs": _beliefs(fit.model.beliefs)}
-    elif isinstance(fit, CustomFit):
-        details |= {"optimum": fit.optimum, "bins": dataclasses.asdict(fit.bins)}
-        details |= {"parameters": fit.parameters, "variables": list(fit.draws)}
-    return details
-
-
-def _beliefs(beliefs: dict[str, Prior | float]) -> dict[str, Any]:
-    return {n: dataclasses.asdict(b) if isinstance(b, Prior) else b for n, b in beliefs.items()}
+    if isinstance(fit.data, Cells):
+        # With an index that Parquet stores, or a frame of no columns would lose its rows there.
+        covariates = fit.data.covariates
+        covariates.set_axis(np.arange(len(covariates))).to_parquet(folder / "covariates.parquet")
+    kept = ("method", "stream", "problems", "notes", "figures", "program")
+    record = {name: getattr(run, name) for name in kept}
+    return {
+        "run": record | {"sources": [*run.sources], "data": [*run.data]},
+        "model": {"name": fit.model.name, "state": fit.model.state()},
+        "optimum": fit.optimum,
+    }

@@ -159,7 +159,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5, help="timings of each single fit")
     args = parser.parse_args()
     bins = pd.read_csv(args.counties / "bins.csv", dtype={"fips": str})
-    engine.precompile(["importance", "parametric", "flexible"])
+    engine.precompile(["family", "curve"])
     met = [parts[name](bins, args) for name in args.parts]
     sys.exit(0 if all(met) else 1)
 

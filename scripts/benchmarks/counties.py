@@ -16,7 +16,7 @@ import binstan
 def score(bins: pd.DataFrame, published: pd.DataFrame, with_mean: bool) -> None:
     data = bins.merge(published["mean"].reset_index()) if with_mean else bins
     summary = binstan.batch(
-        data, by="fips", count="count", mean="mean" if with_mean else None, prob=0.9
+        data, by="fips", count="count", mean="mean" if with_mean else None, kind="income", prob=0.9
     )
     tables = summary.drop_duplicates("group")
     print("With the published mean" if with_mean else "Bins only")

@@ -1,14 +1,11 @@
-// The two likelihoods of a table. Both leave out the multinomial constant.
+// The likelihood of a table, without the multinomial constant.
 
-// Log probabilities of the bins, given that a value could be recorded at all.
-// The last entry of lo and hi is that recordable range; untruncated, its log probability is 0.
-vector recorded_log_probs(int family, data vector lo, data vector hi, vector theta) {
-  int K = rows(lo) - 1;
-  vector[K + 1] log_p = log_bin_probs(family, lo, hi, theta);
-  return head(log_p, K) - log_p[K + 1];
-}
-
-// counts ~ multinomial(p)
+/**
+ * counts ~ multinomial(p)
+ *
+ * @param counts Of each row
+ * @param log_p Each row's log probability, or log density if it is an exact value
+ */
 real table_log_lik(data vector counts, vector log_p) {
   real lp = 0;
   for (k in 1:rows(counts)) {
@@ -17,22 +14,27 @@ real table_log_lik(data vector counts, vector log_p) {
   return lp;
 }
 
-// q ~ dirichlet(kappa * p) and counts ~ multinomial(q), with q integrated out.
-// Up to a constant of the table; lbeta keeps its digits where differences of lgamma lose them.
-real flexible_log_lik(data vector counts, vector log_p, real kappa) {
-  real lp = lbeta(kappa, sum(counts));
-  real log_kappa = log(kappa);
-  for (k in 1:rows(counts)) {
-    if (counts[k] > 0) {
-      real log_alpha = log_kappa + log_p[k];
-      lp += log_alpha > -40 ? -lbeta(exp(log_alpha), counts[k]) : log_alpha;
-    }
-  }
-  return lp;
+/**
+ * Log probabilities of the rows, given that a value could be recorded at all.
+ *
+ * @param log_p Those of the rows, and last that of the recordable range: 0 without truncation
+ */
+vector recorded(vector log_p) {
+  return head(log_p, rows(log_p) - 1) - log_p[rows(log_p)];
 }
 
-// The posterior sd of the family's parameters is proportional to this.
-// Scaling them by it removes the funnel between them and kappa.
-real blur(real kappa, data real n) {
-  return sqrt(1 / n + 1 / (kappa + 10));
+/**
+ * A hurdle: exact zeros have a share of their own, and the family describes the other values.
+ *
+ * @param log_p Each row's log probability under the family
+ * @param hi Each row's upper bound, which is 0 for the zeros
+ * @param zero Their share; 0 for no hurdle
+ */
+vector with_zeros(vector log_p, data vector hi, real zero) {
+  if (zero == 0) return log_p;
+  vector[rows(log_p)] all_rows = log_p + log1m(zero);
+  for (k in 1:rows(log_p)) {
+    if (hi[k] == 0) all_rows[k] = log(zero);
+  }
+  return all_rows;
 }

@@ -81,8 +81,11 @@ model {
     if (per_shape) theta[location] *= theta[1];
 
     target += table_log_lik(segment(counts, first, size[r]),
-                            recorded_log_probs(family, segment(lo, first + r - 1, size[r] + 1),
-                                               segment(hi, first + r - 1, size[r] + 1), theta));
+                            recorded(log_bin_probs(family, segment(lo, first + r - 1, size[r] + 1),
+                                                   segment(hi, first + r - 1, size[r] + 1), theta)));
     first += size[r];
   }
+}
+generated quantities {
+  vector[P + Q + T + U] values = append_row(scalars, intercepts);
 }

@@ -29,7 +29,16 @@ data {
   vector<lower=0>[K] counts;
   real log_center;            // rough mean and sd of the log values, worked out from the table
   real<lower=0> log_spread;
+  real lower_limit;           // the range that could be recorded; infinite without truncation
+  real upper_limit;
+  int<lower=1> G;             // values at which binstan wants the CDF
+  vector[G] grid;
   int use_prior;              // 0 under --method mle
+}
+transformed data {
+  for (k in 1:K) {
+    if (hi[k] <= 0 && counts[k] > 0) reject("Values must be positive; for zeros, eject hurdle.");
+  }
 }
 parameters {
   real<offset=log_center, multiplier=log_spread> mu;  // starts near the data in any units
@@ -38,18 +47,16 @@ parameters {
 transformed parameters {
   vector[K] log_p;  // binstan reads this for the fit check and the log likelihood
   for (k in 1:K) log_p[k] = log_bin(lo[k], hi[k], mu, sigma);
+  log_p -= log_bin(lower_limit, upper_limit, mu, sigma);
+  real lprior = normal_lpdf(mu | log_center, 5) + lognormal_lpdf(sigma | 0, 2);
 }
 model {
-  if (use_prior) {
-    mu ~ normal(log_center, 5);
-    sigma ~ lognormal(0, 2);
-  }
+  if (use_prior) target += lprior;
   for (k in 1:K) {
     if (counts[k] > 0) target += counts[k] * log_p[k];  // skip empty bins: 0 * -inf is NaN
   }
 }
 generated quantities {
-  real mean = exp(mu + square(sigma) / 2);
-  real median = exp(mu);
-  real sd = mean * sqrt(expm1(square(sigma)));
+  vector[G] cdf;  // from this, binstan works out every quantity and plot
+  for (g in 1:G) cdf[g] = grid[g] > 0 ? exp(log_below(grid[g], mu, sigma)) : 0;
 }

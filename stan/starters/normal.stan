@@ -24,6 +24,10 @@ data {
   vector<lower=0>[K] counts;
   real center;                // rough mean and sd of the values, worked out from the table
   real<lower=0> spread;
+  real lower_limit;           // the range that could be recorded; infinite without truncation
+  real upper_limit;
+  int<lower=1> G;             // values at which binstan wants the CDF
+  vector[G] grid;
   int use_prior;              // 0 under --method mle
 }
 parameters {
@@ -35,18 +39,16 @@ transformed parameters {
   real sigma = spread * relative_sigma;  // linear, so a prior on sigma needs no Jacobian
   vector[K] log_p;  // binstan reads this for the fit check and the log likelihood
   for (k in 1:K) log_p[k] = log_bin(lo[k], hi[k], mu, sigma);
+  log_p -= log_bin(lower_limit, upper_limit, mu, sigma);
+  real lprior = normal_lpdf(mu | center, 10 * spread) + lognormal_lpdf(sigma | log(spread), 2);
 }
 model {
-  if (use_prior) {
-    mu ~ normal(center, 10 * spread);
-    sigma ~ lognormal(log(spread), 2);
-  }
+  if (use_prior) target += lprior;
   for (k in 1:K) {
     if (counts[k] > 0) target += counts[k] * log_p[k];  // skip empty bins: 0 * -inf is NaN
   }
 }
 generated quantities {
-  real mean = mu;
-  real median = mu;
-  real sd = sigma;
+  vector[G] cdf;  // from this, binstan works out every quantity and plot
+  for (g in 1:G) cdf[g] = normal_cdf(grid[g] | mu, sigma);
 }

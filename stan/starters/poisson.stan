@@ -36,6 +36,10 @@ data {
   array[K] int last;          // the largest, or -1 for an open top
   vector<lower=0>[K] counts;
   real center;                // rough mean of the values, worked out from the table
+  real lower_limit;           // the range that could be recorded; 0 to inf without truncation
+  real upper_limit;
+  int<lower=1> G;             // values at which binstan wants the CDF
+  vector[G] grid;
   int use_prior;              // 0 under --method mle
 }
 parameters {
@@ -44,18 +48,16 @@ parameters {
 transformed parameters {
   vector[K] log_p;  // binstan reads this for the fit check and the log likelihood
   for (k in 1:K) log_p[k] = log_bin(first[k], last[k], rate);
+  log_p -= log_bin(to_int(lower_limit), is_inf(upper_limit) ? -1 : to_int(upper_limit), rate);
+  real lprior = lognormal_lpdf(rate | log(center), 3);
 }
 model {
-  if (use_prior) {
-    rate ~ lognormal(log(center), 3);
-  }
+  if (use_prior) target += lprior;
   for (k in 1:K) {
     if (counts[k] > 0) target += counts[k] * log_p[k];  // skip empty bins: 0 * -inf is NaN
   }
 }
 generated quantities {
-  real mean = rate;
-  real median = floor(rate + 1.0 / 3);  // right or one too high
-  if (median > 0 && gamma_q(median, rate) >= 0.5) median -= 1;  // gamma_q(m, rate) is P(X < m)
-  real sd = sqrt(rate);
+  vector[G] cdf;  // from this, binstan works out every quantity and plot
+  for (g in 1:G) cdf[g] = poisson_cdf(to_int(grid[g]) | rate);
 }

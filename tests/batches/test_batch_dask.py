@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(os.name == "nt", reason="process sessions")
 @pytest.fixture
 def dask(tmp_path):
     """Starts a `dask` command on loopback, with a home of its own."""
-    started, real, exe = [], ensure_toolchain(), engine.builtin("importance").exe
+    started, real, exe = [], ensure_toolchain(), engine.builtin("family").exe
     cmdstan = make_cmdstan(tmp_path, "cmdstan", real.version, real.stanc, exe)
 
     def start(name, *arguments):

@@ -9,6 +9,8 @@ import binstan
 from binstan.batches.parts import Part, store_tables
 from binstan.batches.spec import make_plan
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 SPEC = """
 seed = 3
 method = "importance"

@@ -124,7 +124,7 @@ def test_each_table_of_a_file_is_fitted_and_saved_under_a_safe_name(tmp_path):
         (None, ["--family", "gamma", "--prior", "rate=gauss(0,1)"], "--prior rate"),
         (None, ["--family", "gamma", "--fix", "rate=-1"], "--fix rate"),
         (None, ["--prob", "95"], "--prob"),
-        (None, ["--method", "mle"], "--family"),
+        (None, ["--components", "2"], "--family"),
         (None, ["--method", "vi"], "--method"),
         (None, ["--rebin", "5,1"], "--rebin"),
         (None, ["--stan", "none.stan"], "none.stan"),

@@ -19,6 +19,8 @@ from binstan import InputError, Table
 from binstan.cli import app
 from binstan.results.loo import Loo, stacking_weights
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 EDGES = np.array([0, 25, 50, 75, 100, 250, 500, 1000, 5000, inf])
 CLAIMS = Table.from_edges(EDGES, [114, 76, 58, 51, 140, 107, 77, 124, 42])
 BOMBS = Table.from_labels([*"01234", "5+"], [229, 211, 93, 35, 7, 1])
@@ -32,7 +34,7 @@ def claims():
 
 def arviz_loo(fit, family, edges):
     """On the table expanded to one row a person, with probabilities from SciPy."""
-    theta = {name: draws[:, None] for name, draws in fit.posterior.parameters().items()}
+    theta = {name: draws[:, None] for name, draws in fit.model.parameters(fit.draws).items()}
     log_p = np.log(-np.diff(SCIPY[family](**theta).sf(edges)))
     people = np.repeat(log_p, fit.table.counts.astype(int), axis=1)
     data = from_dict({"posterior": {"x": log_p[None, :, 0]}, "log_likelihood": {"y": people[None]}})
@@ -143,7 +145,11 @@ def test_with_no_family_all_that_suit_are_ranked_and_the_true_one_is_at_the_top(
     found = ranked.summary()
     assert set(found.index) == {*CONTINUOUS, "flexible"} - {"pareto"}
     assert found.elpd_loo.is_monotonic_decreasing
-    assert found.elpd_diff[["weibull", "flexible"]].max() < 2
+    # Following the table costs half a unit for each bin's share, on average.
+    assert (
+        found.elpd_diff["weibull"] < 2
+        and found.elpd_diff["flexible"] < len(ranked.table.counts) / 2
+    )
     assert found.bic.idxmin() == "weibull"
     assert np.isnan(found.aic["flexible"])
     assert found.weight.sum() == pytest.approx(1)

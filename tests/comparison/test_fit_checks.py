@@ -10,6 +10,8 @@ from scipy import stats
 import binstan
 from binstan import InputError, Table
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 BOMBS = Table.from_labels([*"01234", "5+"], [229, 211, 93, 35, 7, 1])
 VISITS = Table.from_labels(["1", "2", "3", "4+"], [120, 105, 55, 30])
 
@@ -20,7 +22,7 @@ def fit(table, family, **options):
 
 def test_expected_counts_bands_and_p_value_match_a_simulation_in_scipy():
     result, rng = fit(BOMBS, "poisson", prob=0.9), np.random.default_rng(1)
-    rates = np.repeat(result.posterior.parameters()["rate"], 10)[:, None]
+    rates = np.repeat(result.model.parameters(result.draws)["rate"], 10)[:, None]
     expected = -576 * np.diff(stats.poisson.sf([-1, 0, 1, 2, 3, 4, inf], rates))
     new = rng.multinomial(576, expected / 576)
     observed, predicted = (
@@ -84,11 +86,14 @@ def test_raw_values_are_checked_in_groups():
     )
 
 
-def test_overlapping_rows_have_no_check():
-    result = fit(Table.from_bounds([0, 0, 10, 20], [10, 20, inf, inf], [30, 50, 70, 50]), "gamma")
-    assert "no fit check" in str(result)
-    with pytest.raises(InputError, match="overlap"):
-        result.check()
+def test_overlapping_rows_are_checked_by_imputing_their_values():
+    lower, upper = [0, 5, 15, 30, 0, 10, 20, 40], [5, 15, 30, inf, 10, 20, 40, inf]
+    right = np.round(
+        2000 * (stats.gamma.cdf(upper, 2, scale=8) - stats.gamma.cdf(lower, 2, scale=8))
+    )
+    assert fit(Table.from_bounds(lower, upper, right), "gamma").check().p_value > 0.2
+    wrong = [600, 200, 900, 300, 700, 200, 1000, 100]
+    assert fit(Table.from_bounds(lower, upper, wrong), "gamma").status == "misfit"
 
 
 def test_checks_keep_their_digits_in_a_huge_table():

@@ -9,8 +9,9 @@ import pytest
 from commands import run
 
 from binstan.batches.options import BatchOptions
-from binstan.options import FitOptions, flag
+from binstan.options import FitOptions
 from binstan.reading import ReadOptions
+from binstan.spelling import flag
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

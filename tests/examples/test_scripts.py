@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+import binstan
+
 SCRIPTS = Path(__file__).parents[2] / "scripts"
-CHECKED_BELOW = {"lognormal_claims", "poisson_codes", "moth_wings", "stan_mixture"}
 
 
 @pytest.fixture
@@ -23,10 +24,35 @@ def numbers(estimate):
     return estimate.estimate, estimate.lower, estimate.upper
 
 
-@pytest.mark.parametrize("name", sorted({p.stem for p in SCRIPTS.glob("*.py")} - CHECKED_BELOW))
-def test_a_script_prints_and_plots(name, example, capsys):
-    example(name)
-    assert capsys.readouterr().out
+def test_every_script_has_a_test():
+    assert {path.stem for path in SCRIPTS.glob("*.py")} == {
+        name.removeprefix("test_") for name in globals() if (SCRIPTS / f"{name[5:]}.py").exists()
+    }
+
+
+def test_county_incomes(example):
+    summary = example("county_incomes").set_index(["group", "quantity"])["estimate"]
+    for key, table in binstan.read_tables(SCRIPTS / "data" / "acs_incomes.csv").items():
+        seen = table.counts[table.upper <= 25_000].sum() / table.counts.sum()
+        assert summary[key, "share_below_25000"] == pytest.approx(seen, abs=0.03)
+
+
+def test_flying_bombs(example):
+    comparison = example("flying_bombs")
+    assert comparison["poisson"].mean().estimate == pytest.approx(535 / 576, abs=0.01)
+    assert comparison.summary().bic.idxmin() == "poisson"
+
+
+def test_insurance_losses(example):
+    best = example("insurance_losses").best
+    for estimate, truth in [(best.quantile(0.99), 87_892), (best.layer(25e3, 1e5), 1954)]:
+        assert estimate.lower < truth < estimate.upper
+
+
+def test_survey_covariates(example):
+    found = example("survey_covariates").summary()
+    for name, truth in {"b[age]": 0.018, "b[sex[male]]": -0.3, "phi": 1.5}.items():
+        assert abs(found.estimate[name] - truth) < 3 * found.sd[name]
 
 
 def test_lognormal_claims(example):

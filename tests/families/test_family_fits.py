@@ -18,7 +18,8 @@ from families.twins import (
 
 import binstan
 from binstan import Table
-from binstan.models.ridges import along_ridge
+
+pytestmark = pytest.mark.usefixtures("flags")
 
 N = 20_000
 
@@ -63,8 +64,11 @@ def test_every_method_recovers_the_parameters(family, method):
 @pytest.mark.parametrize("family", TRUTHS)
 def test_every_family_has_a_prior_predictive_and_new_values(family):
     fit = fitted(family, "importance")
-    assert (fit.idata["prior_predictive"]["counts"].sum("bin") == N).all()
-    assert not np.isnan(fit.idata["prior_predictive"]["value"]).any()
+    # A new value and a new table come from the same prior draw, so they agree on the first bin.
+    predictive, edge = fit.idata["prior_predictive"], fit.check().bins.upper[0]
+    in_first_bin = (predictive["counts"].isel(bin=0) / N).mean().item()
+    assert (predictive["value"] <= edge).mean().item() == pytest.approx(in_first_bin, abs=0.05)
+    assert predictive["counts"].isel(bin=0).std() > 10 * np.sqrt(N)
     median = Reference(family).quantile(0.5)
     share = 1 - Reference(family).share_above(median)
     assert (fit.predict() <= median).mean() == pytest.approx(share, abs=0.045)  # 4 sd
@@ -126,14 +130,6 @@ def test_importance_sampling_follows_the_gb2s_ridge():
     assert (fit.status, fit.run.method) == ("ok", "importance")
 
 
-def test_draws_bent_along_a_ridge_keep_their_density():
-    x, y = np.random.default_rng(1).normal(size=(2, 20_000))
-    banana, noise = np.column_stack([x**2 + 0.1 * y, x]), np.array([[0.0, 0], [1, 2]])
-    bent, log_jacobian = along_ridge(banana, np.full(20_000, 1 / 20_000), noise)
-    assert bent == pytest.approx(np.array([[0, 0], [4.1, 2]]), rel=0.04, abs=0.03)
-    assert log_jacobian == pytest.approx(np.log(0.1), abs=0.03)
-
-
 @pytest.mark.parametrize(
     ("family", "options", "message"),
     [
@@ -141,7 +137,6 @@ def test_draws_bent_along_a_ridge_keep_their_density():
         ("binomial", {}, "needs the number of trials: give --trials"),
         ("binomial", {"trials": 4}, "'5' holds 3, but --trials 4 rules it out"),
         ("pareto", {"minimum": 5}, "'0' holds 7, but --minimum 5 rules it out"),
-        ("lognormal", {}, "'0' holds 7, but the lognormal family has no values of zero"),
     ],
 )
 def test_tables_that_a_family_cannot_hold(family, options, message):

@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 import binstan
 from binstan import InputError, Table
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 ASKED = {
     "quantile": 0.9,
     "share_below": 3,
@@ -98,7 +100,7 @@ def test_inequality_needs_values_that_cannot_be_negative():
 def test_an_infinite_mean_is_stated_with_its_share(top, least, most):
     table = Table.from_edges([1, 2, 4, 8, inf], [50, 25, 12, top])
     fit = binstan.fit(table, "pareto", minimum=1, method="importance", tvar=0.9, draws=8000)
-    share = (fit.posterior.parameters()["shape"] <= 1).mean()
+    share = (fit.model.parameters(fit.draws)["shape"] <= 1).mean()
     assert least < share <= most
     for mean in (fit.mean(), fit.tvar(0.9)):
         assert mean.infinite_share == share

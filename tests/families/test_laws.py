@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from binstan import InputError
 from binstan.families import FAMILIES, family_named
-from binstan.models.model import family_codes
+from binstan.models.family import family_codes
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 LEVELS = np.array([1e-6, 0.01, 0.3, 0.5, 0.9, 1 - 1e-6])

@@ -10,6 +10,8 @@ import binstan
 from binstan import InputError, Table
 from binstan.families.priors import KINDS, Prior
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 TABLE = Table.from_labels(["0", "1", "2-3", "4+"], [5, 4, 2, 1])  # small, so that priors matter
 GRID = np.linspace(0, 6, 60_001)[1:]
 PRIORS = {
@@ -29,7 +31,7 @@ PRIORS = {
 def assert_matches_quadrature(fit, name, grid, joint):
     evidence = integrate.trapezoid(joint, grid)
     below = integrate.cumulative_trapezoid(joint / evidence, grid, initial=0)
-    draws = fit.posterior.parameters()[name]
+    draws = fit.model.parameters(fit.draws)[name]
     # The 0.1% point of the Kolmogorov-Smirnov distance at an effective sample size of 1,000.
     assert stats.kstest(draws, lambda x: np.interp(x, grid, below)).statistic < 0.062
     assert fit.run.figures["log_evidence"] == pytest.approx(np.log(evidence), abs=0.04)

@@ -9,6 +9,8 @@ from families.twins import COUNTS, DESIGNS, TRUTHS, Reference, bin_probs, scipy_
 import binstan
 from binstan import InputError, Table
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 VISITS = Table.from_labels(["1", "2", "3", "4-6"], [120, 105, 55, 30])
 
 
@@ -30,7 +32,7 @@ def test_likelihood_predictive_and_quantities_agree_with_scipy(family):
     assert found["median"] == pytest.approx(exact.quantile(0.5), rel=1e-6)
     assert fit.share_below(start).estimate == fit.share_above(end).estimate == 0
 
-    first = {name: draws[0] for name, draws in fit.posterior.parameters().items()}
+    first = {name: draws[0] for name, draws in fit.model.parameters(fit.draws).items()}
     assert np.exp(fit.check().log_p[0]) == pytest.approx(bin_probs(family, first, edges))
     assert start <= fit.predict().min() < fit.predict().max() <= end
 

@@ -1,5 +1,7 @@
 """One family by each method, against SciPy and quadrature."""
 
+import sys
+
 import numpy as np
 import pytest
 from arviz_stats import ess, hdi, rhat
@@ -8,7 +10,6 @@ from scipy import optimize, stats
 
 import binstan
 from binstan import InputError, Table
-from binstan.models import methods, psis
 
 INF = np.inf
 CODES = ["never", "1 or 2", "3 or 4", "5+"]
@@ -90,12 +91,12 @@ def test_poisson_optima(counts, method):
     ],
     ids=["overlapping", "exact values"],
 )
-def test_rows_that_are_no_partition_fit_and_say_so(lower, upper, counts):
+def test_rows_that_are_no_partition_fit_and_are_checked(lower, upper, counts):
     fit = binstan.fit(Table.from_bounds(lower, upper, counts), "lognormal", method="mle")
     expected = scipy_optimum(np.clip(lower, 0, None), upper, counts, start=[2.5, 1])
     assert estimates(fit, "mu", "sigma") == pytest.approx(expected, abs=1e-5)
-    assert "no predicted bin counts" in str(fit)
-    assert list(fit.idata["posterior_predictive"].data_vars) == ["value"]
+    assert fit.check().to_frame()["observed"].sum() == pytest.approx(sum(counts))
+    assert (fit.idata["posterior_predictive"]["counts"].sum("bin") == sum(counts)).all()
 
 
 @pytest.mark.parametrize("method", ["mle", "nuts"])
@@ -162,8 +163,6 @@ def test_a_constant_of_another_family_is_named_as_truncation():
 def test_numpy_numbers_are_numbers(nuts):
     assert nuts.layer(*np.array([5, 50])) == nuts.layer(5, 50)
     assert nuts.share_below(np.int64(50)) == nuts.share_below(50)
-    with pytest.raises(InputError, match="one value"):
-        nuts.quantile([0.1, 0.9])
 
 
 def test_fix_lets_one_cut_point_determine_the_rest():
@@ -174,15 +173,16 @@ def test_fix_lets_one_cut_point_determine_the_rest():
 
 
 def test_a_fit_that_fails_its_checks_is_retried_once_and_then_unconverged(monkeypatch):
-    monkeypatch.setattr(methods, "WORST_RHAT", 0.9)  # which no chain can meet
+    monkeypatch.setattr(
+        sys.modules["binstan.inference.nuts"], "WORST_RHAT", 0.9
+    )  # which no chain can meet
     fit = binstan.fit(CLAIMS, "lognormal", draws=400)
     assert fit.status == "unconverged"
     assert "R-hat" in fit.notes[0] and "Sampled twice" in str(fit)
 
 
-@pytest.mark.parametrize(("limit", "value"), [("WORST_KHAT", -9), ("LEAST_ESS", 1e6)])
-def test_importance_sampling_hands_over_to_nuts(limit, value, monkeypatch):
+def test_importance_sampling_hands_over_to_nuts(monkeypatch):
     assert binstan.fit(CLAIMS, "lognormal", method="importance").run.method == "importance"
-    monkeypatch.setattr(psis, limit, value)
+    monkeypatch.setattr(sys.modules["binstan.inference.importance"], "WORST_KHAT", -9)
     fit = binstan.fit(CLAIMS, "lognormal", method="importance")
     assert fit.run.method == "nuts" and "NUTS ran in place" in str(fit)

@@ -31,8 +31,8 @@ def test_every_kind_draws_without_a_warning(name):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("nuts", ["density", "posterior", "check", "trace"]),
-        ("overlap", ["density", "posterior"]),
+        ("nuts", ["density", "posterior", "check", "cdf", "trace"]),
+        ("overlap", ["density", "posterior", "check", "cdf"]),
         ("comparison", ["ranking", "overlay"]),
         ("regression", ["forest", "pooling", "effect", "check", "trace"]),
     ],
@@ -45,7 +45,7 @@ def test_saved_images(name, expected):
 
 def test_a_plot_that_fails_costs_only_itself(monkeypatch, caplog):
     monkeypatch.setattr("binstan.plots.density.density", lambda fit: 1 / 0)
-    assert list(plots.images(sample("overlap"))) == ["posterior"]
+    assert list(plots.images(sample("overlap"))) == ["posterior", "check", "cdf"]
     assert "density plot could not be drawn" in caplog.text
 
 
@@ -53,7 +53,7 @@ def test_a_plot_that_fails_costs_only_itself(monkeypatch, caplog):
     ("name", "kind", "options", "message"),
     [
         ("claims", "densty", {}, "Did you mean 'density'.*density, posterior, update"),
-        ("overlap", "check", {}, "no 'check' plot"),
+        ("flexible", "update", {}, "no 'update' plot"),
         ("mle", "update", {}, "no 'update' plot"),
         ("mle", "lorenz", {}, "no 'lorenz' plot"),
         ("mle", "density", {"log": True}, "needs positive values"),

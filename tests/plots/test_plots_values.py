@@ -10,8 +10,7 @@ from scipy import optimize, special, stats
 
 import binstan
 from binstan import InputError, Table, plots
-from binstan.families import Bins
-from binstan.families.bins import Limit
+from binstan.bins import Bins, Limit
 from binstan.plots.bars import Bars
 from binstan.plots.unpooled import Pooling
 
@@ -112,7 +111,7 @@ def test_the_likelihood_is_integrated_over_the_other_parameter(name):
     sigma = np.linspace(1.4, 3.2, 200)[:, None, None]
     with np.errstate(divide="ignore"):
         log_p = np.log(np.diff(special.ndtr((np.log(EDGES) - mu[:, None]) / sigma)))
-    location, scale = fit.posterior.models[0].priors["sigma"].arguments
+    location, scale = fit.model.priors["sigma"].arguments
     log_prior = stats.lognorm.logpdf(sigma[:, 0], scale, scale=np.exp(location))
     exact = special.logsumexp(log_p @ COUNTS + log_prior, axis=0)
     assert drawn == pytest.approx(np.exp(exact - exact.max()), abs=0.01)

@@ -11,9 +11,9 @@ from regression.made_up import grid
 from scipy import sparse
 
 from binstan import InputError, spelling
-from binstan.models.regression import format1
 from binstan.models.regression.design import Design, covariate_names
 from binstan.models.regression.formula import parse
+from binstan.runs.migrations import format1
 
 ROWS = grid(age=[20, 30, 45, 50, 70, 85], sex=["m", "f"], zone=["c", "a", "b"])
 ROWS = ROWS.assign(pop=100_000 * ROWS.age + np.arange(len(ROWS)) ** 4, **{"a~ b": ROWS.age % 7})
@@ -148,7 +148,6 @@ def test_a_run_of_format_1_must_have_been_fitted_to_todays_design():
         data = json.loads(runs.read("regression/stan/data.json"))
     parts = data["entries"], np.array(data["columns"]) - 1, np.array(data["row_starts"]) - 1
     matrix = sparse.csr_array(parts)
-    format1.require_same_design(data, matrix, data["offsets"])
+    assert format1.is_same_design(data, matrix, data["offsets"])
     matrix.data[1] *= -1
-    with pytest.raises(InputError, match="Fit it again"):
-        format1.require_same_design(data, matrix, data["offsets"])
+    assert not format1.is_same_design(data, matrix, data["offsets"])

@@ -7,6 +7,8 @@ import binstan
 from binstan import InputError
 from binstan.runs import save
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 DATA = survey(5).assign(months=lambda frame: 12 * frame.age, country="X")
 
 

@@ -137,7 +137,7 @@ def test_pooled_posterior_equals_quadrature():
     likelihoods = np.exp(frame["count"].to_numpy().reshape(6, 4) @ np.log(probs))
     marginals = stats.norm.pdf(eta, b[:, None, None], sd[:, None]) @ likelihoods.T
     weights = marginals.prod(2) * stats.norm.pdf(b[:, None], 0, 2) * stats.norm.pdf(sd)
-    for name, values, axis in [("b[Intercept]", b, 1), ("sd[g]", sd, 0)]:
+    for name, values, axis in [("b", b, 1), ("sd", sd, 0)]:
         mean = np.average(values, weights=weights.sum(axis))
         spread = np.average((values - mean) ** 2, weights=weights.sum(axis)) ** 0.5
         # Four Monte Carlo errors at an effective sample size of 1,600.

@@ -6,6 +6,8 @@ from plot_samples import survey
 import binstan
 from binstan import InputError
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 ROWS, QUICK = survey(5, 300), {"bins": "visits", "method": "laplace", "draws": 400}
 
 

@@ -44,7 +44,7 @@ def test_crossed_intercepts_are_kept_apart():
     a, b = rng.normal(0, 0.3, 8), rng.normal(0, 0.3, 5)
     frame = answers(rows, stats.poisson(np.exp(0.6 + np.add.outer(a, b).ravel())), 5000, seed=7)
     fit = binstan.fit(frame, "poisson", formula="~ (1 | a) + (1 | b)", method="laplace", draws=400)
-    for name, truth in [("u[a]", a), ("u[b]", b)]:
+    for name, truth in [("u_a", a), ("u_b", b)]:
         found = fit.idata.posterior[name].mean(["chain", "draw"]).to_numpy()
         assert found - found.mean() == pytest.approx(truth - truth.mean(), abs=0.03)
 

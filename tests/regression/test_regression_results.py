@@ -17,7 +17,13 @@ MAN = {"age": 30, "sex": "m", "region": "D"}
 
 
 def draws(fit, name, **level):
-    return fit.idata.posterior[name].sel(level).to_numpy().ravel()
+    """b[age] is the variable b at the term age, and u[region] is u_region."""
+    vector, _, term = name.removesuffix("]").partition("[")
+    if vector == "u":
+        return fit.idata.posterior[f"u_{term}"].sel(level).to_numpy().ravel()
+    return (
+        fit.idata.posterior[vector].sel({f"{vector}_term": term} if term else {}).to_numpy().ravel()
+    )
 
 
 def rates(fit, age, sex, region=None):

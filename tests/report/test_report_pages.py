@@ -63,11 +63,11 @@ def test_the_answer_has_the_users_units(tmp_path):
         ("conflict", "trust", "Fit problem The lognormal does not fit"),
         ("conflict", "answer", "The model contradicts the table"),
         ("prior-driven", "answer", "these numbers come from the priors"),
-        ("overlap", "trust", "Fit unchecked"),
+        ("overlap", "trust", "Fit good The gamma is consistent"),
         ("infinite", "answer", "The mean of “Claim size” is infinite."),
         ("partly infinite", "answer", "The mean is infinite in"),
         ("mle", "model", "No priors were used."),
-        ("markup", "table", "Left out: <i>refused</i> (7): no answer."),
+        ("markup", "table", "Left out: <i>refused</i> (7): a non-answer."),
         ("comparison", "answer", "predicts the data best is lognormal"),
         ("regression", "answer", "Against “f”, sex “m” goes with"),
     ],
@@ -86,7 +86,7 @@ def test_an_unconverged_fit_says_so_first(tmp_path):
     fit = quick(CLAIMS, "lognormal")
     fit.run.problems.append("3 divergences")
     found = sections(fit, tmp_path)
-    assert found["answer"].startswith("The answer The computation did not converge.")
+    assert found["answer"].startswith("The computation did not converge.")
     assert "Convergence problem Not converged: 3 divergences" in found["trust"]
 
 

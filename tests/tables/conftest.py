@@ -1,13 +1,9 @@
 import pytest
 
-from binstan.spelling import as_flags
-
 
 @pytest.fixture(autouse=True)
-def flags():
-    """Messages spell options as the command does."""
-    with as_flags():
-        yield
+def spelled_as_flags(flags):
+    """As the command does."""
 
 
 @pytest.fixture

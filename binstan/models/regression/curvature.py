@@ -13,7 +13,7 @@ from scipy.sparse.linalg import spsolve
 from binstan.arrays import Array
 from binstan.errors import FitError
 from binstan.families import Prior
-from binstan.models.regression.model import Regression
+from binstan.models.regression.linear import Regression
 
 STEP = 1e-3
 
@@ -65,7 +65,7 @@ class Surface:
 
     def _natural(self, beta: Array, names: list[str]) -> Array:
         free = {n: p.constrain(u) for (n, p), u in zip(self.priors.items(), beta, strict=False)}
-        return np.array([free.get(name, self.model.beliefs.get(name)) for name in names], float)
+        return np.array([free.get(name, self.model.settings.get(name)) for name in names], float)
 
     def _locals(self, beta: Array) -> Array:
         coefficients = self._natural(beta, self.model.coefficients)
@@ -101,7 +101,7 @@ class Surface:
         theta = [
             belief.constrain(shared[name]) if isinstance(belief, Prior) else np.array(belief)
             for name in model.slots
-            for belief in [model.beliefs.get(name, model.constant)]
+            for belief in [model.settings.get(name, model.constant)]
         ]
         law = model.law(theta, local[:, 0], local[:, 1])
         log_p = model.log_probs(law, cells.lower, cells.upper)
@@ -144,7 +144,7 @@ def whitening(model: Regression, use_prior: bool) -> dict[str, Any]:
     free = np.array([name in model.priors for name in model.factors], bool)
     sds = np.array(
         [
-            model.beliefs[n] if n not in model.priors else model.defaults[n].start
+            model.settings[n] if n not in model.priors else model.defaults[n].start
             for n in model.factors
         ],
         float,
@@ -159,8 +159,8 @@ def whitening(model: Regression, use_prior: bool) -> dict[str, Any]:
         here = surface.value(beta, shrink)
         if not np.isfinite(here) or not np.isfinite(move).all():
             raise FitError(
-                "The regression's starting values give the data no probability. Check --prior, "
-                "--fix and any offset, or try another --family."
+                "The regression's starting values give the data no probability. Check the priors, "
+                "any fixed value and any offset, or try another family."
             )
         squares = beta[first:] ** 2 + 1 / (whole.diagonal() + shrink)[first:]
         new_sds = np.where(free, np.sqrt(np.bincount(factor, squares) / np.bincount(factor)), sds)

@@ -1,229 +1,177 @@
-"""A family whose location, and perhaps spread, follow formulas."""
+"""A regression as a Model: stan/models/regression.stan, and what its draws mean."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
 
-from binstan.arrays import Array
-from binstan.errors import InputError
-from binstan.families import Family, Law, Parameter, Prior
-from binstan.families.priors import POSITIVE, REAL, constant_row
-from binstan.models.choice import family_bins
-from binstan.models.model import constant_of, family_codes, resolve
-from binstan.models.regression.design import Design, Factor, covariate_names
-from binstan.options import FitOptions
-from binstan.tables import Table
+from binstan import engine
+from binstan.arrays import Array, Draws
+from binstan.bins import Bins
+from binstan.errors import InputError, OptionError
+from binstan.families import family_named, priors
+from binstan.models.base import Input, Model, Tuning
+from binstan.models.regression.curvature import whitening
+from binstan.models.regression.linear import Regression
+from binstan.models.regression.predictions import Predictions
+from binstan.models.support import truncation
+from binstan.notes import Note
+from binstan.options import Method, ModelOptions
+from binstan.spelling import option
+from binstan.tables import Cells
 
-
-@dataclass(frozen=True)
-class Predictor:
-    """One formula, and the family parameter that it sets."""
-
-    design: Design
-    parameter: str
-    suffix: str  # of the names of its coefficients
-
-    @property
-    def coefficients(self) -> list[str]:
-        return [f"b{self.suffix}[{name}]" for name in self.design.names]
-
-    @property
-    def factors(self) -> dict[str, Factor]:
-        """By the name of their sd."""
-        return {f"sd{self.suffix}[{factor.name}]": factor for factor in self.design.factors}
+PRIOR_DRIVEN = 0.45  # of the prior's sd; a prior cut in half by the data keeps 0.6
+NOT_RATIOS = {
+    "normal": "the mean",
+    "binomial": "the log odds",
+    "pareto": "minus the log of the shape",
+}
+# The summary that stays proportional to the location while the spread changes.
+STEADY = {"lognormal": "medians", "loglogistic": "medians", "gamma": "means", "negbin": "means"}
 
 
-class Regression:
-    """Cells with the same covariates are one pattern. `scalars` follow the order in Stan."""
+@dataclass(eq=False)
+class RegressionModel(Model):
+    """Its draws are `values`: the regression's scalars, then its varying intercepts."""
 
-    def __init__(
-        self, table: Table, covariates: pd.DataFrame, family: Family, options: FitOptions
-    ) -> None:
-        self.family = family
-        # A comparison reads the columns of all its formulas.
-        used = covariate_names(options.formula) + covariate_names(options.spread, "--spread")
-        covariates = covariates[[name for name in covariates if name in used]]
-        listed = family_bins(table, family, options)
-        self.listed, self.listed_covariates = listed, covariates.iloc[listed.rows]
-        held = listed.taken(np.flatnonzero(listed.counts > 0))
-        rows = covariates.iloc[held.rows].assign(__all=0)
-        pattern = rows.groupby(list(rows), observed=True).ngroup().to_numpy()
-        order = np.lexsort((held.upper, held.lower, pattern))
-        self.cells, self.pattern = held.taken(order), pattern[order]
-        first = self.cells.rows[np.flatnonzero(np.diff(self.pattern, prepend=-1))]
-        self.patterns = covariates.iloc[first].reset_index(drop=True)
-        for name in self.patterns.select_dtypes("category"):
-            self.patterns[name] = (
-                self.patterns[name].cat.remove_unused_categories().cat.as_ordered()
+    regression: Regression
+    covariates: pd.DataFrame  # of each row of the table
+    options: ModelOptions
+    name = "regression"
+    kind = "regression"
+    tuning = Tuning(warmup=400, adapt_delta=0.9)
+
+    def __post_init__(self) -> None:
+        self.bins = self.regression.cells
+        self.covariates = self.covariates[list(self.regression.patterns)].reset_index(drop=True)
+
+    @classmethod
+    def of(cls, cells: Cells, options: ModelOptions) -> Self:
+        if options.family is None or options.flexible or (options.components or 1) > 1:
+            raise OptionError(
+                f"A formula needs a named {option('family')}, without {option('flexible', True)}."
             )
-        self.sizes = np.bincount(self.pattern, self.cells.counts)
-        self.pooled = held.pooled()
-
-        location = Design(options.formula or "1", "--formula", self.patterns, self.sizes)
-        self.predictors = [Predictor(location, family.location.lstrip("-"), "")]
-        if options.spread:
-            if family.spread is None:
-                raise InputError(f"--spread: the {family.name} family has no spread parameter.")
-            spread = Design(options.spread, "--spread", self.patterns, self.sizes)
-            self.predictors.append(Predictor(spread, family.spread, "_spread"))
-
-        self.own = family.parameters(self.pooled.sketch)
-        self.defaults = self._defaults()
-        fix = {name: value for name, value in options.fix.items() if name != family.constant}
-        self.beliefs = resolve(self.defaults, options.priors, fix, "this regression")
-        self.slots = [*self.own, *([family.constant] if family.constant else [])]
-        self.constant = float(constant_of(family, options) or 0)
-
-    @property
-    def direction(self) -> int:
-        return -1 if self.family.location.startswith("-") else 1
-
-    @property
-    def coefficients(self) -> list[str]:
-        return [name for predictor in self.predictors for name in predictor.coefficients]
-
-    @property
-    def factors(self) -> dict[str, Factor]:
-        return {name: f for predictor in self.predictors for name, f in predictor.factors.items()}
-
-    @property
-    def scalars(self) -> list[str]:
-        return [*self.slots, *self.coefficients, *self.factors]
-
-    @property
-    def priors(self) -> dict[str, Prior]:
-        return {n: b for n in self.scalars if isinstance(b := self.beliefs.get(n), Prior)}
-
-    @cached_property
-    def intercept_columns(self) -> dict[str, slice]:
-        """Where each factor's groups lie among the varying intercepts: the largest comes last."""
-        names = sorted(self.factors, key=lambda name: len(self.factors[name].levels))
-        stops = np.cumsum([0] + [len(self.factors[name].levels) for name in names]).tolist()
-        return {name: slice(stops[i], stops[i + 1]) for i, name in enumerate(names)}
-
-    @property
-    def effect_columns(self) -> Array:
-        """Where the coefficients and intercepts, on which `design` acts, lie in a draw."""
-        coefficients = len(self.slots) + np.arange(len(self.coefficients))
-        return np.append(coefficients, len(self.scalars) + np.arange(len(self.intercept_factor)))
-
-    @property
-    def intercept_factor(self) -> Array:
-        """Each varying intercept's position among the factors."""
-        columns, names = self.intercept_columns, list(self.factors)
-        sizes = [span.stop - span.start for span in columns.values()]
-        return np.repeat([names.index(name) for name in columns], sizes).astype(int)
-
-    def design(self, rows: pd.DataFrame | None = None) -> tuple[sparse.csr_array, Array]:
-        """From coefficients and intercepts to all locations, then all spreads; and the offsets."""
-        size = len(self.patterns if rows is None else rows)
-        matrix = sparse.lil_array((2 * size, len(self.coefficients) + len(self.intercept_factor)))
-        offsets, column = np.zeros(2 * size), 0
-        for start, predictor in zip((0, size), self.predictors, strict=False):
-            design, these = predictor.design, start + np.arange(size)
-            values, offsets[these] = (
-                (design.matrix, design.offset) if rows is None else design.on(rows)
+        if cells.table.mean is not None or cells.table.bin_means is not None:
+            raise InputError(
+                f"A regression takes no {option('mean')} or {option('bin_means')}. Leave them out."
             )
-            matrix[start : start + size, column : column + values.shape[1]] = values
-            column += values.shape[1]
-            for name, factor in predictor.factors.items():
-                codes = factor.codes(self.patterns if rows is None else rows)
-                first = len(self.coefficients) + self.intercept_columns[name].start
-                matrix[these[codes >= 0], first + codes[codes >= 0]] = 1.0
-        return matrix.tocsr(), offsets
+        family = family_named(options.family)
+        return cls(
+            Regression(cells.table, cells.covariates, family, options), cells.covariates, options
+        )
 
-    def law(self, theta: list[Array], location: Array, spread: Array) -> Law:
-        """As in the Stan program: `theta` holds the family's parameters that no formula sets."""
-        values = dict(zip(self.slots, theta, strict=True))
-        for predictor, eta in zip(
-            self.predictors, (self.direction * location, spread), strict=False
-        ):
-            low, high = self.own[predictor.parameter].prior.domain
-            link = special.expit if high < np.inf else np.exp if low == 0 else np.asarray
-            values[predictor.parameter] = link(eta)
-        if self.family.name == "gamma":
-            values["rate"] = values["rate"] * values["shape"]
-        return self.family.law(*np.broadcast_arrays(*values.values()))
+    @property
+    def title(self) -> str:
+        formulas = f"~ {(self.options.formula or '1').strip('~ ')}"
+        if self.options.spread:
+            formulas += f", spread ~ {self.options.spread.strip('~ ')}"
+        family = self.regression.family
+        limits = truncation(self.options, family.constant)
+        return f"{family.name.capitalize()} regression {formulas}{limits}"
 
-    def log_probs(self, law: Law, lower: Array, upper: Array) -> Array:
-        whole = np.full(len(lower), self.cells.start), np.full(len(lower), self.cells.end)
-        return law.log_prob(lower, upper) - law.log_prob(*whole)
+    def program(self) -> engine.Program:
+        return engine.builtin(self.name)
 
-    def scalar_rows(self) -> list[list[float]]:
-        held = dict.fromkeys(self.slots, 1.0) | {str(self.family.constant): self.constant}
-        beliefs = [self.beliefs.get(name, held.get(name, 0.0)) for name in self.scalars]
-        return [b.stan_row() if isinstance(b, Prior) else constant_row(b) for b in beliefs]
-
-    def stan_data(self) -> dict[str, Any]:
-        # Cells that only an unused column tells apart are one bin to Stan.
-        cells = np.column_stack([self.pattern, self.cells.lower, self.cells.upper])
-        first = np.unique(cells, axis=0, return_index=True)[1]
-        size = np.bincount(self.pattern[first])
-        lo, hi = (np.insert(b[first], size.cumsum(), b[-1]) for b in self.cells.stan_bounds())
-        matrix, offsets = self.design()
-        targets = [self.slots.index(predictor.parameter) + 1 for predictor in self.predictors]
-        free_sds = len(self.priors.keys() & self.factors.keys())
-        return {
-            "family": family_codes()[self.family.name],
-            "R": len(size),
-            "size": size,
-            "lo": lo,
-            "hi": hi,
-            "counts": np.add.reduceat(self.cells.counts, first),
-            "P": len(self.slots),
-            "location": targets[0],
-            "spread": targets[1] if len(targets) > 1 else 0,
-            "domain": [self.own[n].prior.domain if n in self.own else REAL for n in self.slots],
-            "direction": self.direction,
-            "per_shape": int(self.family.name == "gamma"),
-            "Q": len(self.coefficients),
-            "T": len(self.factors),
-            "priors": self.scalar_rows(),
-            "F": len(self.priors) - free_sds,
-            "FT": free_sds,
-            "U": len(self.intercept_factor),
-            "factor": self.intercept_factor + 1,
-            "N": matrix.nnz,
-            "entries": matrix.data,
-            "columns": matrix.indices + 1,
-            "row_starts": matrix.indptr + 1,
-            "offsets": offsets,
-        }
-
-    def _defaults(self) -> dict[str, Parameter]:
-        """Priors that follow the outcome's units and each covariate's own scale."""
-        defaults: dict[str, Parameter] = {}
-        weights = self.sizes / self.sizes.sum()
-        for predictor in self.predictors:
-            own, design = self.own[predictor.parameter], predictor.design
-            level = own.prior.unconstrain(own.start)
-            if not predictor.suffix:
-                is_gamma = self.family.name == "gamma"
-                level = np.log(self.pooled.sketch.center) if is_gamma else self.direction * level
-            level -= weights @ design.offset
-            means = weights @ design.matrix
-            sds = np.sqrt(weights @ (design.matrix - means) ** 2)
-            # A category counts as a covariate of sd 1/2, however rare it is.
-            sds = np.where(
-                np.isin(design.matrix, (0, 1)).all(0), 0.5, np.where(sds > 0, sds, means)
+    def stan_data(self, method: Method) -> dict[str, Any]:
+        use_prior = method != "mle"
+        if self.regression.factors and not use_prior:
+            raise OptionError(
+                f"{option('method', 'mle')} has no prior to pool groups with. Use nuts, or write "
+                "the grouping column as an ordinary term."
             )
-            # Terms such as year and year:sex need large coefficients that nearly cancel.
-            widths = 2.5 * own.unit / np.abs(sds) * np.maximum(design.inflation / 2, 1)
-            # The coefficients that carry the level: the intercept, or without one each category's.
-            carriers = np.linalg.lstsq(design.matrix, np.ones(len(weights)))[0]
-            if not np.allclose(design.matrix @ carriers, 1):
-                carriers = 0 * carriers
-            carries = np.abs(carriers) > 1e-6
-            # The level is that at covariates of zero, which may be far from the data.
-            widths[carries] = np.hypot(5 * own.unit, np.linalg.norm((means * widths)[~carries]))
-            centers = np.where(carries, level * carriers, 0.0)
-            for name, center, width in zip(predictor.coefficients, centers, widths, strict=True):
-                defaults[name] = Parameter(center, Prior("normal", (center, width), REAL), own.unit)
-            for name in predictor.factors:
-                defaults[name] = Parameter(own.unit / 2, Prior("normal", (0, own.unit), POSITIVE))
-        regressed = {predictor.parameter for predictor in self.predictors}
-        return defaults | {name: own for name, own in self.own.items() if name not in regressed}
+        whitened = whitening(self.regression, use_prior)
+        return self.regression.stan_data() | whitened | {"use_prior": int(use_prior)}
+
+    def kept(self, output: Draws) -> Draws:
+        return {"values": output["values"]}
+
+    def parameters(self, draws: Draws) -> Draws:
+        regression = self.regression
+        free = [name for name in regression.settings if name in regression.priors]
+        return {name: draws["values"][:, regression.scalars.index(name)] for name in free}
+
+    def variables(self, draws: Draws) -> dict[str, tuple[Array, dict[str, Any]]]:
+        """ArviZ takes brackets for coordinates, so b[age] is the variable b at the term age."""
+        regression = self.regression
+        found: dict[str, tuple[Array, dict[str, Any]]] = {}
+        vectors: dict[str, Draws] = {}
+        for name, values in self.parameters(draws).items():
+            vector, bracket, term = name.partition("[")
+            if bracket:
+                vectors.setdefault(vector, {})[term[:-1]] = values
+            else:
+                found[name] = values, {}
+        for vector, terms in vectors.items():
+            found[vector] = np.column_stack([*terms.values()]), {f"{vector}_term": [*terms]}
+        intercepts = draws["values"][:, len(regression.scalars) :]
+        for name, factor in regression.factors.items() if intercepts.size else ():
+            coords = {f"{factor.name}_level": list(factor.levels)}
+            label = f"u{name[2:-1]}".replace("[", "_", 1)
+            found[label] = intercepts[:, regression.intercept_columns[name]], coords
+        return found
+
+    def log_probs(self, draws: Draws, bins: Bins) -> Array:
+        law = Predictions(self.regression, draws["values"]).law(self.covariates.iloc[bins.rows])
+        return self.regression.log_probs(law, bins.lower, bins.upper)
+
+    def partition(self, draws: Draws) -> None:
+        """Each group has its own; see results/group_checks.py."""
+
+    def prior_texts(self, use_prior: bool) -> dict[str, str]:
+        return priors.as_texts(self.regression.settings, use_prior)
+
+    def prior_draws(self, rng: np.random.Generator, size: int) -> Draws:
+        """Of the scalars alone."""
+        regression = self.regression
+        values = np.zeros((size, len(regression.scalars)))
+        for name, prior in regression.priors.items():
+            values[:, regression.scalars.index(name)] = prior.quantile(rng.random(size))
+        return {"values": values}
+
+    def undetermined(self, draws: Draws) -> str:
+        regression = self.regression
+        free = sum(name in regression.priors for name in regression.slots)
+        names = self._vague_coefficients(draws, PRIOR_DRIVEN)
+        if not regression.pooled.determines(free + len(regression.predictors)):
+            names = ["the family's parameters"]
+        return f"The data cannot determine {', '.join(names)}: the priors decide." if names else ""
+
+    def runs_away(self, draws: Draws, use_prior: bool) -> bool:
+        return not use_prior and bool(self._vague_coefficients(draws, 2.0))
+
+    def notes(self, draws: Draws) -> list[Note]:
+        family = self.regression.family
+        ratios = "means" if family.discrete else "means and of medians"
+        if self.options.spread:
+            ratios = STEADY.get(family.name, f"values of {family.location}")
+        scale = NOT_RATIOS.get(family.name, f"the log scale, so exp(b) is a ratio of {ratios}")
+        truncated = bool(truncation(self.options, family.constant))
+        return [Note("model", f"Coefficients b act on {scale}{', before truncation' * truncated}.")]
+
+    def weights(self, draws: Draws) -> dict[str, float]:
+        return {self.regression.family.name: 1.0}
+
+    def state(self) -> dict[str, Any]:
+        designs = [predictor.design.state() for predictor in self.regression.predictors]
+        return {"settings": priors.to_plain(self.regression.settings), "designs": designs}
+
+    @classmethod
+    def restored(cls, state: dict[str, Any], data: Input, options: ModelOptions) -> Self:
+        assert isinstance(data, Cells)
+        family = family_named(str(options.family))
+        regression = Regression(data.table, data.covariates, family, options, state["designs"])
+        regression.settings = priors.from_plain(state["settings"])
+        return cls(regression, data.covariates, options)
+
+    def _vague_coefficients(self, draws: Draws, ratio: float) -> list[str]:
+        """Those in a combination whose sd is over this part of its sd under the default priors.
+
+        One at a time would miss a reference category, on which all other categories' priors bear.
+        """
+        regression, names = self.regression, self.regression.coefficients
+        widths = [regression.defaults[name].prior.arguments[1] for name in names]
+        scaled = draws["values"][:, regression.effect_columns[: len(names)]] / widths
+        variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(scaled.T)))
+        parts = (directions[:, variances > ratio**2] ** 2).sum(1)
+        return [name for name, part in zip(names, parts, strict=True) if part > 0.1 * parts.max()]

@@ -1,0 +1,74 @@
+"""NUTS, with its checks."""
+
+import logging
+from typing import Any
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from binstan import engine
+from binstan.inference.run import Posterior, Run
+from binstan.models.base import Model
+from binstan.options import SamplerOptions
+
+log = logging.getLogger("binstan")
+CHAINS, DRAWS = 4, 4000
+WORST_RHAT, LEAST_ESS = 1.01, 400
+THIN = 3  # of the second, longer run
+
+
+def nuts(model: Model, options: SamplerOptions, rng: np.random.Generator) -> Posterior:
+    """Sample, check, and on a problem sample once more with smaller steps and longer chains."""
+    program, data, tuning = model.program(), model.stan_data("nuts"), model.tuning
+    draws, run = (options.draws or DRAWS) // CHAINS, Run("nuts").of(program, data)
+    shared: dict[str, Any] = {"seed": int(rng.integers(2**31)), "timeout": options.timeout}
+    shared |= {
+        "chains": CHAINS,
+        "digits": tuning.digits,
+        "init_radius": 1 if tuning.whitened else 2,
+    }
+    samples = engine.sample(
+        program,
+        data,
+        warmup=tuning.warmup,
+        draws=draws,
+        adapt_delta=tuning.adapt_delta,
+        step_size=tuning.step_size,
+        **shared,
+    )
+    if problems := convergence_problems(samples, program.parameters):
+        log.info("Sampling again, more carefully: %s.", "; ".join(problems))
+        run.notes.append(f"Sampled twice, the second time more carefully: {'; '.join(problems)}.")
+        samples = engine.sample(
+            program,
+            data,
+            warmup=2 * tuning.warmup,
+            draws=THIN * draws,
+            adapt_delta=max(0.99, (1 + tuning.adapt_delta) / 2),
+            step_size=tuning.step_size and tuning.step_size / 4,
+            **shared,
+        )
+        diverging = samples.stats["diverging"].reshape(CHAINS, draws, THIN).max(2)
+        samples = engine.Samples(
+            {name: values[:, ::THIN] for name, values in samples.draws.items()},
+            {name: v[:, ::THIN] for name, v in samples.stats.items()} | {"diverging": diverging},
+        )
+        run.problems = convergence_problems(samples, program.parameters)
+    run.stats = samples.stats
+    return Posterior({n: v.reshape(-1, *v.shape[2:]) for n, v in samples.draws.items()}, None, run)
+
+
+def convergence_problems(samples: engine.Samples, names: tuple[str, ...]) -> list[str]:
+    problems = []
+    if divergences := int(samples.stats["diverging"].sum()):
+        problems.append(f"{divergences} transitions diverged")
+    shape = samples.stats["lp"].shape
+    found = [samples.draws[name].reshape(*shape, -1) for name in names if name in samples.draws]
+    draws = np.moveaxis(np.concatenate(found, axis=2), 2, 0)
+    rhat = np.max(array_stats.rhat(draws))
+    if not rhat <= WORST_RHAT:
+        problems.append(f"R-hat is {rhat:.3f}, over {WORST_RHAT}")
+    ess, needed = np.min(array_stats.ess(draws)), min(LEAST_ESS, draws[0].size // 10)
+    if not ess >= needed:
+        problems.append(f"the effective sample size is {ess:.0f}, under {needed}")
+    return problems

@@ -1,0 +1,154 @@
+"""The prior for one table, with constants from scripts/benchmarks/learn_prior.py."""
+
+import json
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from binstan.arrays import Array
+from binstan.distributions import Distribution
+from binstan.models.curve.cells import Cells
+from binstan.models.curve.links import Link
+from binstan.options import Kind
+
+LIFESPAN = 110.0  # years; people's ages end here, or five years after the table's last edge
+# Each kind's curves in prior.json, with their prior odds.
+CURVES = {
+    "income": {"income": 1},
+    "money": {"money": 3, "income": 1, "size": 1},
+    "size": {"size": 1},
+    "age": {"population": 1, "cohort": 1},
+    "time": {"time": 1},
+    "measure": {"measure": 1},
+}
+LOGNORMAL_ODDS = 0.03
+OF_PEOPLE = ("population", "cohort")
+UNKNOWN = {"money": 1, "size": 1, "age": 1, "time": 1, "measure": 1, "income": 0.2}
+
+
+@cache
+def constants() -> dict[str, Any]:
+    return dict(json.loads(Path(__file__).with_name("prior.json").read_bytes()))
+
+
+@dataclass(frozen=True, eq=False)
+class Component:
+    """One kind of quantity."""
+
+    name: str
+    odds: float
+    link: Link
+    mean_curve: Array  # log Q' on each segment
+    amplitude_weights: Array
+    is_learned: bool = True
+    freedom: Array | float = 1.0  # the part of the process that acts on each segment
+
+
+def learned(cells: Cells, kind: Kind | None, discrete: bool, people: bool) -> list[Component]:
+    """The kind's curves, or every kind's. Bounded, signed and count follow from the edges."""
+    odds: dict[str, float] = dict(CURVES[kind] if kind else UNKNOWN)
+    if kind == "age" and not people:
+        odds = {"age": 1, "time": 1}
+    if cells.low == -np.inf:
+        odds = {"signed": 1}
+    elif discrete and kind is None:
+        odds["count"] = sum(odds.values())
+    if cells.high < np.inf and not odds.keys() & OF_PEOPLE:
+        odds["bounded"] = sum(odds.values())
+    found = []
+    for name, weight in odds.items():
+        curve = constants()["curves"][name]
+        link = among_people(cells) if name in OF_PEOPLE else cells.link
+        mean_curve = np.interp(cells.middles, constants()["z"], curve["mean"])
+        label = "age" if name in OF_PEOPLE else name
+        component = Component(label, weight, link, mean_curve, np.array(curve["weights"]))
+        found.append(_level_at_limit(component, cells) if name == "population" else component)
+    if cells.low > -np.inf and cells.size > 3:
+        found.append(_lognormal(cells, LOGNORMAL_ODDS * sum(odds.values())))
+    return found
+
+
+def _lognormal(cells: Cells, odds: float) -> Component:
+    """A straight Q at the table's own slope, for values that are as regular as a textbook's."""
+    mean_curve = np.full(
+        len(cells.middles), np.log(np.ptp(cells.link(cells.knots)) / np.ptp(cells.z))
+    )
+    weights = 0.25 ** np.arange(len(constants()["amplitudes"]))
+    return Component("lognormal", odds, cells.link, mean_curve, weights / weights.sum(), False)
+
+
+def level_sd(distance: float, usual: float) -> float:
+    """The level is a Student t with 3 degrees of freedom: its scale, given its distance."""
+    return float(np.sqrt((3 * usual**2 + distance**2) / 4))
+
+
+def _level_at_limit(component: Component, cells: Cells) -> Component:
+    """A whole population has people of every age down to its lower limit.
+
+    Any density that is positive there has log Q' = log(phi / Phi) at the limit, and departs from
+    that in proportion to the share below.
+    """
+    z = cells.middles
+    freedom = np.minimum(special.ndtr(z) / special.ndtr(cells.z[0]), 1)
+    level = -(z**2 + np.log(2 * np.pi)) / 2 - special.log_ndtr(z)
+    return replace(
+        component, mean_curve=level + freedom * (component.mean_curve - level), freedom=freedom
+    )
+
+
+def among_people(cells: Cells) -> Link:
+    return cells.link._replace(high=min(cells.high, max(LIFESPAN, cells.knots[-1] + 5)))
+
+
+@np.errstate(all="ignore")
+def from_family(cells: Cells, name: str, family: Distribution) -> Component:
+    """The family, at one value of its parameters, supplies the mean curve."""
+    below, inside = family.prob(-np.inf, cells.low), family.prob(cells.low, cells.high)
+    levels = below + inside * special.ndtr(np.linspace(-5, 5, 101))
+    x = np.unique(family.quantile(levels)) + 0.5 * family.discrete
+    z, t = special.ndtri(family.prob(cells.low, x)[0] / inside[0]), cells.link(x)
+    middles, log_slopes = (z[1:] + z[:-1]) / 2, np.log(np.diff(t) / np.diff(z))
+    usable = np.isfinite(middles + log_slopes)
+    mean_curve = np.zeros(len(cells.middles))
+    if usable.any():
+        mean_curve = np.interp(cells.middles, middles[usable], log_slopes[usable])
+    size = len(constants()["amplitudes"])
+    return Component(name, 1, cells.link, mean_curve, np.full(size, 1 / size))
+
+
+def prior_data(cells: Cells, components: list[Component]) -> dict[str, Any]:
+    """For Stan. A setting of the process is an amplitude with a level of lumps."""
+    prior = constants()
+    amplitude, lumps = np.meshgrid(prior["amplitudes"], prior["lumps"], indexing="ij")
+    weights = [np.outer(c.odds * c.amplitude_weights, prior["lump_weights"]) for c in components]
+    inner = (cells.cell > 0) & (cells.cell < cells.size - 1)
+    distances = [
+        abs(
+            np.log(
+                np.ptp(c.link(cells.knots)) / (np.exp(c.mean_curve) @ (np.diff(cells.grid) * inner))
+            )
+        )
+        for c in components
+        if inner.any() and c.is_learned
+    ]
+    above = np.interp(0, cells.z, cells.knots) - cells.low
+    return {
+        "C": len(components),
+        "link": [c.link for c in components],
+        "mean_curve": [c.mean_curve for c in components],
+        "freedom": [np.broadcast_to(c.freedom, len(cells.middles)) for c in components],
+        "process": [
+            prior["length"],
+            prior["growth"],
+            level_sd(min(distances, default=prior["level_sd"]), prior["level_sd"]),
+        ],
+        "S": amplitude.size,
+        "amplitude": amplitude.ravel(),
+        "lumps": lumps.ravel(),
+        "log_weight_prior": np.log(weights / np.sum(weights)).reshape(len(components), -1),
+        "log_loss": np.add(prior["log_loss"], [np.log(above) if above < np.inf else 0, 0]),
+    }

@@ -1,0 +1,56 @@
+"""What a table measures, from its words."""
+
+import re
+
+import numpy as np
+
+from binstan.options import Kind
+from binstan.tables import Table, units
+
+TIMES = {"months", "weeks", "days", "hours", "minutes", "seconds", "ms"}
+
+_INCOME = r"incomes?|\w*einkommen|revenus?|ingresos?|rendimentos?|reddito|redditi|\w*inkomen"
+_MONEY = r"wages?|earnings|salar\w+|pay|prices?|rents?|miete|spending|expenditures?|costs?"
+_SIZE = r"claims?|loss|losses|sales|assets|turnover|wealth|employees"
+_AGE = r"ages?|aged|agegroup|alter|altersgruppen?|âges?|edad|edades|idades?|età|leeftijd\w*|old"
+_TIME = r"durations?|times?|tenure|latency|waits?|waiting|stay|experience|service|since"
+# Things whose ages are not people's.
+_THINGS = (
+    r"\w*buildings?|built|houses?|housing|homes?|dwellings?|structures?|propert\w+|bridges?|"
+    r"dams?|pipes?|mains|roads?|vehicles?|cars?|fleets?|ships?|vessels?|aircraft|machines?|"
+    r"equipment|plants?|trees?|stands?|forests?|firms?|compan\w+|business\w*|stock|rocks?|"
+    r"gebäude\w*|bâtiments?|logements?|edificios?|viviendas?"
+)
+
+
+def kind_in_words(table: Table) -> Kind | None:
+    """The kind that the heading and the labels' unit show, if any."""
+    heading = re.sub(r"(?<=[a-z])(?=[A-Z])|[_\d]", " ", table.variable).lower()
+
+    def says(words: str) -> bool:
+        return bool(re.search(rf"\b(?:{words})\b", heading))
+
+    is_money = table.unit in units.CURRENCIES
+    if table.unit == "%":  # as in rent as a percentage of income
+        return None
+    if not is_money and (table.unit == "years" or says(_AGE)):
+        is_other = says(_THINGS) or table.unit in TIMES or (says(_TIME) and not says(_AGE))
+        return "time" if is_other or not could_be_people(table) else "age"
+    if table.unit in TIMES:
+        return "time"
+    if table.unit in units.MEASURED and not is_money:
+        return "measure"
+    found: list[tuple[Kind, bool]] = [
+        ("income", says(_INCOME)),
+        ("size", says(_SIZE)),
+        ("money", is_money or says(_MONEY)),
+        ("time", says(_TIME)),
+    ]
+    return next((kind for kind, is_said in found if is_said), None)
+
+
+def could_be_people(table: Table) -> bool:
+    """Even among the dead, few are centenarians."""
+    lower = table.lower[table.counts > 0]
+    is_few = table.counts[table.lower >= 100].sum() <= 0.05 * table.counts.sum()
+    return bool(is_few and np.max(lower) <= 110)

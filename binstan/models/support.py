@@ -1,0 +1,130 @@
+"""Which values a model allows: counts or continuous ones, and between which limits."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from binstan.bins import Bins, Limit, point_masses
+from binstan.errors import InputError
+from binstan.families import Family, family_named
+from binstan.models.kinds import kind_in_words
+from binstan.options import ModelOptions
+from binstan.spelling import option
+from binstan.tables import Table, units
+
+INF = math.inf
+
+
+def is_discrete(table: Table, options: ModelOptions) -> bool:
+    if options.discrete and options.continuous:
+        both = option("discrete", True), option("continuous", True)
+        raise InputError("Give {} or {}, not both.".format(*both))
+    if options.family is None:
+        if options.discrete or options.continuous:
+            return options.discrete
+        return table.looks_discrete or options.trials is not None
+    family = family_named(options.family)
+    if options.continuous if family.discrete else options.discrete:
+        kind, other = ("counts", "continuous") if family.discrete else ("continuous", "discrete")
+        raise InputError(
+            f"The {family.name} family is for {kind} values. Leave out {option(other, True)}."
+        )
+    return family.discrete
+
+
+def constant_of(family: Family, options: ModelOptions) -> float | None:
+    """The value that the user gave for the family's constant, by any of its routes."""
+    if family.constant == "trials":
+        return options.fix.get("trials", options.trials)
+    if family.constant == "minimum":
+        return options.fix.get("minimum", options.minimum or options.truncate_below)
+    return None
+
+
+def limits(options: ModelOptions, least: Limit, **constant: float) -> tuple[Limit, Limit]:
+    """A support that starts at `least`, narrowed by truncation."""
+    given = options.model_dump(include={"truncate_below", "truncate_above", "minimum", "trials"})
+    found = {
+        name: Limit(x, f"{option(name, x)} rules it out. Correct the row or the option.")
+        for name, x in (given | constant).items()
+        if x is not None
+    }
+    below = [least, *(found[name] for name in ("truncate_below", "minimum") if name in found)]
+    above = [Limit(INF), *(found[name] for name in ("truncate_above", "trials") if name in found)]
+    low, high = max(below, key=lambda x: x.value), min(above, key=lambda x: x.value)
+    if low.value >= high.value:
+        raise InputError(
+            f"No values lie between the lower limit {low.value:g} and the upper limit "
+            f"{high.value:g}. Check {option('truncate_below')} and {option('truncate_above')}."
+        )
+    return low, high
+
+
+def family_bins(table: Table, family: Family, options: ModelOptions, hurdle: bool = True) -> Bins:
+    """With `hurdle`, exact zeros are a point mass beside a positive family."""
+    least, constant = Limit(-INF), {}
+    if not family.signed:
+        which = "negative values" if family.discrete or hurdle else "values of zero or less"
+        remedy = f"Correct the row, or choose another {option('family')}."
+        least = Limit(0.0, f"the {family.name} family has no {which}. {remedy}")
+    if family.constant:
+        value = constant[family.constant] = constant_of(family, options) or 0
+        if value <= 0:
+            what = "its lower bound" if family.constant == "minimum" else "the number of trials"
+            raise InputError(
+                f"The {family.name} family needs {what}: give {option(family.constant)}."
+            )
+        if family.discrete and value != round(value):
+            raise InputError("The number of trials must be a whole number.")
+    low, high = limits(options, least, **constant)
+    table = with_exact_zero(table, options) if hurdle and not family.signed else table
+    has_zeros = (table.counts[(table.lower == 0) & (table.upper == 0)] > 0).any()
+    atoms = [0.0] * bool(hurdle and has_zeros and not family.signed and low.value == 0)
+    return Bins.of(table, family.discrete, low, high, atoms)
+
+
+def free_bins(table: Table, discrete: bool, options: ModelOptions, signed: bool) -> Bins:
+    """For a model with no support of its own. Unless `signed`, an open bottom starts at zero."""
+    least = Limit(-INF if signed else 0.0, "counts cannot be negative. Correct the row.")
+    low, high = limits(options, least)
+    table = with_exact_zero(table, options)
+    atoms = [x for x in point_masses(table) if low.value <= x <= high.value]
+    return Bins.of(table, discrete, low, high, atoms)
+
+
+def with_exact_zero(table: Table, options: ModelOptions) -> Table:
+    """`$0` and `0 hours` are exactly zero, though read as 0 to 1. An age of 0 is the first year."""
+    is_age = (options.kind or kind_in_words(table)) == "age"
+    if table.first is None or table.last is None or table.unit not in units.MEASURED or is_age:
+        return table
+    is_zero = (table.first == 0) & (table.last == 0)
+    follows = np.isin(table.lower, table.upper[is_zero])
+    return replace(
+        table, lower=np.where(follows, 0, table.lower), upper=np.where(is_zero, 0, table.upper)
+    )
+
+
+def has_negative_values(table: Table) -> bool:
+    lower, upper = table.lower[table.counts > 0], table.upper[table.counts > 0]
+    return bool(((lower < 0) & ((upper <= 0) | (lower > -INF))).any())
+
+
+def truncation(options: ModelOptions, constant: str | None = None) -> str:
+    """For titles. A minimum or trials truncates every family but the one whose constant it is."""
+    below = [options.truncate_below, None if constant == "minimum" else options.minimum]
+    above = [options.truncate_above, None if constant == "trials" else options.trials]
+    said = [
+        f"{side} {tightest(given):,.10g}"
+        for side, tightest, limits in [("below", max, below), ("above", min, above)]
+        if (given := [limit for limit in limits if limit is not None])
+    ]
+    return f", truncated {' and '.join(said)}" if said else ""
+
+
+def too_few_bins() -> str:
+    return (
+        "The table cannot determine the answer, as too few bins hold counts: this result comes "
+        f"from the priors. Use finer bins, or name a {option('family')} and add what you know "
+        f"with {option('fix')} or {option('priors')}."
+    )

@@ -1,0 +1,86 @@
+"""Which answers rest on a bin that has no end."""
+
+import numpy as np
+
+from binstan.arrays import Array
+from binstan.bins import Bins
+from binstan.distributions import Distribution
+from binstan.notes import Note
+from binstan.options import ReportOptions
+from binstan.spelling import option
+from binstan.text import percent
+
+INF = np.inf
+
+
+def listed(bins: Bins) -> list[tuple[str, float, float]]:
+    """Label and bounds of the occupied bins that have no end."""
+    return [(bins.labels[k], bins.lower[k], bins.upper[k]) for k in np.flatnonzero(_is_open(bins))]
+
+
+def share_of_counts(bins: Bins) -> float:
+    return float(bins.counts[_is_open(bins)].sum() / bins.n)
+
+
+@np.errstate(all="ignore")
+def share_of_mean(bins: Bins, distribution: Distribution | None) -> float:
+    tops = bins.lower[_is_open(bins) & (bins.upper == INF)]
+    if not tops.size or distribution is None or distribution.signed:
+        return 0.0
+    shares = 1 - distribution.moment(1, -INF, tops[-1]) / distribution.mean
+    return float(np.median(np.nan_to_num(shares, nan=1.0)))
+
+
+def counts_sentence(bins: Bins) -> str:
+    labels = [repr(label) for label, _, _ in listed(bins)]
+    if not labels:
+        return ""
+    where = " and ".join(labels) if len(labels) < 4 else f"{len(labels):,} open bins"
+    return (
+        f"{percent(share_of_counts(bins))} of the counts lie in {where}, where only the model "
+        "places them."
+    )
+
+
+def notes(
+    bins: Bins, options: ReportOptions, draws: dict[str, Array], of_mean: float
+) -> list[Note]:
+    """On quantities that lie in or lean on an open bin. `of_mean` is the top one's part of it."""
+    found, opened = [], listed(bins)
+    quantiles = {"median", *(f"q{p:.12g}" for p in options.quantile)}
+    reach = {f"share_below_{x:.12g}": (x, x) for x in options.share_below}
+    reach |= {f"share_above_{x:.12g}": (x, x) for x in options.share_above}
+    for prefix, ranges in [("layer", options.layer), ("mean_between", options.mean_between)]:
+        reach |= {f"{prefix}_{a:.12g}_{b:.12g}": (a, b) for a, b in ranges}
+    levels = {f"tvar_{p:.12g}": 1 - p for p in options.tvar}
+    levels |= {f"top_share_{share:.12g}": share for share in options.top_share}
+    # Of censored rows, which overlap, only the outermost leave values unseen.
+    bottoms, tops = ([x for x in opened if np.isinf(x[side])] for side in (1, 2))
+    for label, low, high in dict.fromkeys(bottoms[:1] + tops[-1:]):
+        inside = [
+            name
+            for name, values in draws.items()
+            if name in quantiles and ((values > low) & (values < high)).mean() > 0.25
+        ]
+        inside += [name for name, (a, b) in reach.items() if b > low and a < high]
+        if high == INF:
+            held = bins.counts[bins.lower >= low].sum() / bins.n
+            inside += [name for name, level in levels.items() if held > level / 4]
+        if inside:
+            text = (
+                f"The open bin {label!r} holds all or much of what decides the "
+                f"{', '.join(inside)}: the table does not show it, so it rests on the model."
+            )
+            found.append(Note("open bins", text, tuple(inside)))
+    if of_mean > 1 / 3:
+        text = (
+            f"{percent(of_mean)} of the mean comes from the open bin {tops[-1][0]!r}, so the mean, "
+            f"sd and inequality rest {'mostly' if of_mean > 0.5 else 'heavily'} on how the model "
+            f"extends the tail. A published mean ({option('mean')}) would pin it down."
+        )
+        found.append(Note("open bins", text, ("mean", "sd", "gini", "theil")))
+    return found
+
+
+def _is_open(bins: Bins) -> Array:
+    return (np.isinf(bins.lower) | np.isinf(bins.upper)) & (bins.counts > 0)

@@ -1,0 +1,264 @@
+"""A model's draws as estimates, with a status and notes: what the fits of all models share."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from binstan.arrays import Array, Draws, thinned
+from binstan.bins import Bins
+from binstan.distributions import Distribution
+from binstan.errors import InputError
+from binstan.inference.run import Posterior, generator
+from binstan.models.base import Input, Model
+from binstan.notes import Note
+from binstan.options import FitOptions
+from binstan.results import checks, open_bins
+from binstan.results.checks import Check
+from binstan.results.estimates import COLUMNS, Estimate, as_frame, as_text_frame, hdi, rounded
+from binstan.results.quantities import Quantity, counts_between, requested
+from binstan.results.result import METHOD_NAMES, SUMMARY_COLUMNS, Result
+from binstan.results.wording import has_units, spoken
+from binstan.spelling import option
+from binstan.tables import Cells
+
+OPEN_RATIO = 100  # between the ends of a 95% interval: two orders of magnitude
+
+
+class Summarised(Result):
+    def __init__(
+        self, data: Input, options: FitOptions, model: Model, posterior: Posterior
+    ) -> None:
+        self.data, self.options, self.model = data, options, model
+        self.table = data.table if isinstance(data, Cells) else data
+        self.draws, self.optimum, self.run = posterior
+
+    @property
+    def kind(self) -> str:
+        return self.model.kind
+
+    @property
+    def bins(self) -> Bins:
+        """The table as the model sees it."""
+        return self.model.bins
+
+    @property
+    def title(self) -> str:
+        return self.model.described(self.draws)
+
+    @property
+    def priors(self) -> dict[str, str]:
+        """Each parameter's prior, or its constant value, as text."""
+        return self.model.prior_texts(self.run.method != "mle")
+
+    @property
+    def families(self) -> dict[str, float]:
+        """Each family's share of the draws; of the curve model, each kind of quantity's."""
+        return self.model.weights(self.draws)
+
+    @cached_property
+    def distribution(self) -> Distribution | None:
+        """Of the values, for each draw."""
+        return self.distribution_of(self.draws)
+
+    @np.errstate(all="ignore")
+    def distribution_of(self, draws: Draws) -> Distribution | None:
+        """Of the values, for each of these draws."""
+        return self.model.distribution(draws)
+
+    def summary(self, prob: float | None = None) -> pd.DataFrame:
+        """One row a quantity: estimate, sd, the highest-density interval, ESS and R-hat.
+
+        >>> fit.summary(prob=0.9).loc["mean", "upper"]
+        """
+        return as_frame(self.default_estimates if prob is None else self._estimates(prob))
+
+    @cached_property
+    def default_estimates(self) -> list[Estimate]:
+        return self._estimates(None)
+
+    @cached_property
+    def quantity_draws(self) -> dict[str, tuple[Array, float | None]]:
+        """The draws of each quantity of the summary, and its value at the optimum."""
+        if self.distribution is None:
+            return {}
+        wanted = requested(self.options, self.distribution)
+        wanted |= counts_between(self.options.rebin, self.table.counts.sum())
+        return {name: self._drawn(name, quantity) for name, quantity in wanted.items()}
+
+    def check(self) -> Check:
+        """Observed against expected counts, with predictive bands and a p-value.
+
+        >>> fit.check().p_value
+        """
+        if self._check is None:
+            raise InputError(checks.NO_CHECK)
+        return self._check
+
+    @property
+    def has_check(self) -> bool:
+        return self._check is not None
+
+    @property
+    def predicted_bins(self) -> Bins:
+        """Those of a new table: the check's."""
+        return self._check.bins if self._check else self.bins
+
+    def new_counts(self, draws: Draws, rng: np.random.Generator) -> Array | None:
+        """A new table from each of these draws, if the model can make one."""
+        log_p = self.model.log_probs(draws, self._check.bins) if self._check else None
+        return None if log_p is None else checks.predicted_counts(np.exp(log_p), self.bins.n, rng)
+
+    @property
+    def misfit(self) -> bool:
+        return self._check is not None and self._check.misfit
+
+    @property
+    def follows_table(self) -> bool:
+        """Whether the model bends to any counts, so that its check says little."""
+        is_flexible = self.model.free_parameters(self.draws) is None
+        return is_flexible and bool(self.distribution) and self.bins.is_partition
+
+    @property
+    def verdict(self) -> str:
+        """Whether the model fits, in a sentence."""
+        is_family = self.options.family and not (self.options.flexible or self.options.components)
+        subject = f"The {self.options.family if is_family else 'model'}"
+        return self._check.sentence(subject) if self._check else checks.NO_CHECK
+
+    @cached_property
+    def undetermined(self) -> str:
+        """Why the table cannot determine the answer; empty if it can."""
+        if reason := self.model.undetermined(self.draws):
+            return reason
+        vague = [
+            f"the {spoken(name)} open from {rounded(low, low)} to {rounded(high, high)}"
+            for name, (draws, _) in self.quantity_draws.items()
+            if has_units(name) and name != "sd" and not name.startswith("layer")
+            for low, high in [hdi(np.sort(draws), 0.95)]
+            if 0 < OPEN_RATIO * low < high < np.inf
+        ]
+        if not vague:
+            return ""
+        return (
+            f"The table leaves {' and '.join(vague)}, so the prior decides. Use finer bins, or add "
+            f"what you know, such as {option('mean')} or a limit to the values."
+        )
+
+    @cached_property
+    def status(self) -> str:
+        if self.undetermined:
+            return "prior-driven"
+        return "unconverged" if self.run.problems else "misfit" if self.misfit else "ok"
+
+    @cached_property
+    def remarks(self) -> list[Note]:
+        unconverged = f"Not converged: {'; '.join(self.run.problems)}. Do not rely on this result."
+        narrow = (
+            f"Its intervals are too narrow; without {option('family')} the fit follows the table."
+        )
+        notes = [
+            Note("priors", self.undetermined),
+            Note("convergence", unconverged * bool(self.run.problems)),
+            Note("fit", "" if self.follows_table and not self.misfit else self.verdict),
+            Note(
+                "model", narrow * (self.misfit and bool(self.options.family and self.distribution))
+            ),
+            *self.model.notes(self.draws),
+            *self.open_bin_notes,
+            *(Note("model", e.caveat, (e.quantity,)) for e in self.default_estimates),
+            *(Note("model", text) for text in self.run.notes),
+            *self.table_notes,
+        ]
+        return [note for note in notes if note.text]
+
+    @cached_property
+    def open_bin_notes(self) -> list[Note]:
+        if self.distribution is None:
+            return []
+        is_pinned = self.table.mean is not None or self.table.bin_means is not None
+        draws = {name: values for name, (values, _) in self.quantity_draws.items()}
+        return open_bins.notes(self.bins, self.options, draws, 0 if is_pinned else self.open_share)
+
+    @cached_property
+    def open_share(self) -> float:
+        """The part of the mean that comes from the open top bin; zero where there is none."""
+        return open_bins.share_of_mean(self.bins, self.distribution)
+
+    def rows(self) -> list[tuple[Any, ...]]:
+        """`to_frame`, without the cost of a DataFrame."""
+        return [
+            (group, e.quantity, *(getattr(e, column) for column in COLUMNS), self.status)
+            for group, e in self.grouped_estimates
+        ]
+
+    @property
+    def grouped_estimates(self) -> list[tuple[str, Estimate]]:
+        return [(self.table.name, estimate) for estimate in self.default_estimates]
+
+    def to_frame(self) -> pd.DataFrame:
+        """The summary with the table's key and the status, as `--format csv` prints it.
+
+        >>> fit.to_frame().to_csv("summary.csv", index=False)
+        """
+        return pd.DataFrame(self.rows(), columns=SUMMARY_COLUMNS)
+
+    def body(self) -> str:
+        n = self.table.sample_counts().sum()
+        lines = [self.heading] if self.heading else []
+        lines += [
+            f"{self.title}; n = {n:,.0f}; by {METHOD_NAMES[self.run.method]}, "
+            f"seed {self.options.seed}",
+            "",
+            as_text_frame(self.default_estimates).to_string(),
+            "",
+            f"Intervals: {self.options.prob * 100:g}% highest-density",
+        ]
+        if self.priors:
+            lines += ["Priors:", *(f"  {name} {text}" for name, text in self.priors.items())]
+        return "\n".join([*lines, f"Status: {self.status}"])
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """Random numbers that are the same whenever this fit is asked for this purpose."""
+        return generator(self.options.seed, self.run.stream, purpose)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _check(self) -> Check | None:
+        draws, rng = thinned(self.draws, checks.DRAWS), self.rng("check")
+        free = self.model.free_parameters(self.draws)
+        bins = self.model.partition(draws)
+        if bins is not None and (log_p := self.model.log_probs(draws, bins)) is not None:
+            return Check.of(bins, log_p, self.options.prob, rng, free)
+        distribution = self.distribution_of(thinned(draws, checks.IMPUTED_DRAWS))
+        return (
+            Check.imputed(self.bins, distribution, self.options.prob, rng) if distribution else None
+        )
+
+    def _estimates(self, prob: float | None) -> list[Estimate]:
+        at_optimum = self.model.parameters(self.optimum) if self.optimum else {}
+        found = {
+            name: (draws, float(at_optimum[name][0]) if at_optimum else None)
+            for name, draws in self.model.parameters(self.draws).items()
+        }
+        found |= {name: x for name, x in self.quantity_draws.items() if name not in found}
+        return [self._estimate(name, draws, prob, best) for name, (draws, best) in found.items()]
+
+    @cached_property
+    def _at_optimum(self) -> Distribution | None:
+        return self.distribution_of(self.optimum) if self.optimum else None
+
+    @np.errstate(all="ignore")
+    def _drawn(self, name: str, quantity: Quantity) -> tuple[Array, float | None]:
+        assert self.distribution
+        draws = quantity(self.distribution)[:, 0]
+        if name in self.model.given:  # the draws meet it, to the digits that Stan wrote
+            return np.full(len(draws), self.model.given[name]), None
+        return draws, float(quantity(self._at_optimum)[0, 0]) if self._at_optimum else None
+
+    def _estimate(
+        self, name: str, draws: Array, prob: float | None, optimum: float | None = None
+    ) -> Estimate:
+        ess, prob = self.run.figures.get("ess", np.nan), self.options.prob if prob is None else prob
+        return Estimate.of(name, draws.reshape(self.run.chains, -1), prob, optimum, ess)

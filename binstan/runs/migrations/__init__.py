@@ -1,0 +1,35 @@
+"""From earlier formats of saved runs to the current one. Nothing else knows of those formats."""
+
+from typing import Any
+
+import xarray as xr
+
+from binstan.models.base import Model
+from binstan.results.regression import RegressionFit
+from binstan.results.result import Result
+from binstan.runs.migrations import format1
+from binstan.runs.migrations.dirichlet import DirichletModel
+from binstan.tables import Table
+
+MODELS: list[type[Model]] = [DirichletModel]  # that only saved runs still have
+
+
+def to_current(
+    manifest: dict[str, Any], idata: xr.DataTree, table: Table
+) -> tuple[dict[str, Any], xr.DataTree]:
+    """Of one fit."""
+    if manifest["format_version"] == 1:
+        manifest, idata = format1.to_format_2(manifest, idata, table)
+    return manifest, idata
+
+
+def findings(manifest: dict[str, Any], result: Result) -> tuple[str, list[Any]]:
+    """The status, and each note with its topic and quantities, which format 1 lacks."""
+    if manifest["format_version"] > 1:
+        return manifest["status"], manifest["remarks"]
+    notes = [("model", text, ()) for text in manifest["notes"]]
+    if isinstance(result, RegressionFit):
+        given, design = result.run.data["data"], result.regression.design()
+        if not format1.is_same_design(given, *design):
+            return "misfit", [("model", format1.WRONG_DESIGN, ()), *notes]
+    return manifest["status"], notes

@@ -1,0 +1,146 @@
+"""What every model must do, whichever it is."""
+
+from functools import cache
+
+import arviz_plots
+import arviz_stats
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from claims import CLAIMS
+from plot_samples import survey
+from scipy import integrate, special, stats
+
+import binstan
+from binstan import Table, engine
+from binstan.models.choice import MODELS
+from binstan.runs import saving
+
+INF = np.inf
+HUMPS = Table.from_edges([0, 8, 10, 12, 14, 16, 18, 21, INF], [7, 150, 140, 35, 70, 60, 35, 3])
+ZEROS = Table.from_bounds([0, 0, 10, 20, 40], [0, 10, 20, 40, INF], [60, 100, 120, 130, 80])
+CASES = {
+    "family": (CLAIMS, {"family": "lognormal"}),
+    "hurdle": (ZEROS, {"family": "gamma"}),
+    "mixture": (HUMPS, {"family": "lognormal", "components": 2}),
+    "curve": (CLAIMS, {}),
+    "curve with zeros": (ZEROS, {"continuous": True, "truncate_above": 200}),
+    "custom": (CLAIMS, {"stan": engine.STAN_DIR / "starters" / "lognormal.stan"}),
+    "regression": (
+        survey(5, 200),
+        {"family": "poisson", "formula": "~ age + sex", "bins": "visits"},
+    ),
+}
+WITH_ONE_DISTRIBUTION = [name for name in CASES if name != "regression"]
+
+
+@cache
+def fitted(name, method="importance"):
+    table, options = CASES[name]
+    return binstan.fit(table, method=method, **options)
+
+
+def test_these_cases_hold_every_model():
+    # An average is tested with comparisons, and an edited curve with the starters.
+    names = {fitted(name).model.name for name in CASES} | {"average", "edited curve"}
+    assert names == {model.name for model in MODELS}
+
+
+@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("method", ["importance", "laplace", "map", "mle"])
+def test_every_method_agrees_with_nuts(name, method):
+    fit, reference = fitted(name, method), fitted(name, "nuts")
+    found, expected = fit.summary(), reference.summary()
+    spread = (expected["upper"] - expected["lower"]) / 4
+    assert fit.run.method == method and fit.status == reference.status != "unconverged"
+    allowed = 0.25 if method == "importance" else 1  # an optimum is not a median
+    assert (abs(found["estimate"] - expected["estimate"]) < allowed * spread).all()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_same_seed_gives_the_same_draws(name):
+    table, options = CASES[name]
+    same, other = (binstan.fit(table, method="importance", seed=s, **options) for s in (1, 2))
+    pd.testing.assert_frame_equal(same.summary(), fitted(name).summary(), check_exact=True)
+    assert not other.summary().equals(same.summary())
+
+
+@pytest.mark.parametrize("name", WITH_ONE_DISTRIBUTION)
+def test_quantities_equal_integrals_of_the_quantile_function(name):
+    fit = fitted(name)
+    values = fit.distribution_of({key: draws[:3] for key, draws in fit.draws.items()})
+    z = np.linspace(-6, 7.5, 27001)
+    with np.errstate(all="ignore"):
+        p, x = special.ndtr(z), values.quantile(special.ndtr(z))
+
+        def average(terms):
+            return integrate.trapezoid(terms * stats.norm.pdf(z), z)[:, None]
+
+        mean = average(x)
+        pairs = [
+            (values.mean, mean),
+            (values.gini(), average(x * (2 * p - 1)) / mean),
+            (values.theil(), average(special.xlogy(x / mean, x / mean))),
+            (values.layer(11, 30), average(x.clip(11, 30) - 11)),
+            (values.top_share(0.5), average(x * np.heaviside(z, 0.5)) / mean),
+            (values.share_below(13.0), average(x < 13)),
+        ]
+        for found, integral in pairs:
+            assert found == pytest.approx(integral, rel=2e-3)
+        assert values.sd() == pytest.approx(np.sqrt(average((x - mean) ** 2)), rel=1e-2)
+
+
+@pytest.mark.parametrize("name", WITH_ONE_DISTRIBUTION)
+def test_the_check_and_the_quantities_are_of_one_distribution(name):
+    fit = fitted(name)
+    check = fit.check()
+    assert check.expected.sum() == pytest.approx(fit.table.counts.sum())
+    over = fit.share_above(check.bins.lower[-1]).draws.mean()
+    assert check.expected[-1] == pytest.approx(over * fit.table.counts.sum(), rel=0.02)
+    listed = fit.quantile([0.6, 0.9])
+    assert listed["estimate"].to_dict() == {f"q{p}": fit.quantile(p).estimate for p in (0.6, 0.9)}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_leave_one_out_is_just_under_the_fitted_density(name):
+    fit = fitted(name, "nuts")
+    log_lik = fit.idata["log_likelihood"]["counts"].sum("bin").to_numpy()
+    assert 0.2 < log_lik.mean() - fit.loo().elpd < len(fit.table.counts)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", CASES)
+def test_arviz_takes_the_draws(name):
+    idata = fitted(name, "nuts").idata
+    assert np.isfinite(arviz_stats.loo(idata).elpd)
+    for plot in (
+        arviz_plots.plot_forest,
+        arviz_plots.plot_ppc_dist,
+        arviz_plots.plot_ppc_rootogram,
+    ):
+        assert plot(idata, backend="matplotlib").viz["figure"].item().axes
+    plt.close("all")
+
+
+@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("method", ["importance", "mle"])
+def test_a_saved_fit_comes_back_whole(name, method, tmp_path):
+    fit = fitted(name, method)
+    loaded = binstan.load(saving.save(fit, tmp_path / "run", pictures=False))
+    pd.testing.assert_frame_equal(loaded.to_frame(), fit.to_frame(), check_exact=True)
+    assert str(loaded) == str(fit) and type(loaded) is type(fit)
+    assert loaded.check().p_value == fit.check().p_value
+
+
+@pytest.mark.parametrize("options", [{}, {"family": "lognormal"}])
+def test_the_draws_of_two_tables_are_independent(options):
+    first, second = (
+        binstan.fit(
+            Table.from_edges([0, 10, 20, 40, INF], counts, name="Ohio"),
+            method="importance",
+            **options,
+        )
+        for counts in ([300, 500, 400, 100], [301, 498, 402, 100])
+    )
+    assert abs(np.corrcoef(first.median().draws, second.median().draws)[0, 1]) < 0.12
