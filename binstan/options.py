@@ -62,6 +62,17 @@ def _edges(value: Any) -> Any:
     return edges
 
 
+def _number_or_column(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    try:
+        return float(value)
+    except ValueError:
+        if not any(map(str.isalpha, value)):
+            raise ValueError("Write a plain number, as 1000, or a column's name") from None
+        return value
+
+
 def _stan_data(value: Any) -> Any:
     """Plain numbers by name, from a mapping, a JSON file or JSON text."""
     if isinstance(value, list) and len(value) == 1:
@@ -85,6 +96,7 @@ def _stan_data(value: Any) -> Any:
 
 
 Finite = Annotated[float, Field(gt=-math.inf, lt=math.inf)]
+Limit = Annotated[Finite | str | None, BeforeValidator(_number_or_column)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
 Probabilities = Annotated[list[Probability], BeforeValidator(_listed)]
 Values = Annotated[list[Finite], BeforeValidator(_listed)]
@@ -110,11 +122,11 @@ class ModelOptions(_Options):
     )
     discrete: bool = Field(False, description="Read the values as counts.")
     continuous: bool = Field(False, description="Read the values as continuous.")
-    truncate_below: Finite | None = Field(
-        None, description="Values under this one could never be recorded."
+    truncate_below: Limit = Field(
+        None, description="Values under this could never be recorded: a number or a column."
     )
-    truncate_above: Finite | None = Field(
-        None, description="Values over this one could never be recorded."
+    truncate_above: Limit = Field(
+        None, description="Values over this could never be recorded: a number or a column."
     )
     trials: int | None = Field(None, ge=1, description="The binomial's number of trials.")
     minimum: Finite | None = Field(None, gt=0, description="The Pareto's lower bound.")
@@ -128,10 +140,19 @@ class ModelOptions(_Options):
         None, description="Covariates of the location, as '~ age + (1 | region)'."
     )
     spread: str | None = Field(None, description="Covariates of the spread, as '~ sex'.")
+    zero: str | None = Field(None, description="Covariates of the share of zeros, as '~ age'.")
     stan: Path | None = Field(None, description="Run this Stan program; see `binstan eject`.")
     data: Annotated[dict[str, Any], BeforeValidator(_stan_data)] = Field(
         {}, description="Further data for your Stan program, as a JSON file."
     )
+
+    @property
+    def truncation_columns(self) -> list[str]:
+        return [x for x in (self.truncate_below, self.truncate_above) if isinstance(x, str)]
+
+    @property
+    def is_regression(self) -> bool:
+        return bool(self.formula or self.spread or self.zero or self.truncation_columns)
 
 
 class SamplerOptions(_Options):
@@ -159,6 +180,10 @@ class ReportOptions(_Options):
     theil: bool = Field(False, description="Report the Theil index.")
     rebin: Annotated[list[float], BeforeValidator(_edges)] = Field(
         [], description="Report the counts between new edges, as 0,18,65,inf."
+    )
+    untruncated: bool = Field(False, description="Report the values before truncation too.")
+    effects: bool = Field(
+        False, description="Of a regression: report the population and average marginal effects."
     )
 
 

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from binstan.errors import InputError, did_you_mean
 from binstan.families import family_named
 from binstan.models.base import Input
@@ -14,6 +16,12 @@ from binstan.options import FitOptions, validated
 from binstan.reading import ReadOptions, read_regressions, read_table, read_tables
 from binstan.results.result import Origin
 from binstan.spelling import option
+
+
+class Reading(dict[str, Any]):
+    """The options for reading, and the columns that the options for fitting need beside them."""
+
+    columns: list[str] | None = None
 
 
 def split_options(given: Mapping[str, Any]) -> tuple[dict[str, Any], FitOptions]:
@@ -38,7 +46,17 @@ def split_options(given: Mapping[str, Any]) -> tuple[dict[str, Any], FitOptions]
         )
     if options.family is not None:
         options = options.model_copy(update={"family": family_named(options.family).name})
-    return reading, options
+    checked = Reading(reading)
+    checked.columns = columns_of(options)
+    return checked, options
+
+
+def columns_of(options: FitOptions) -> list[str] | None:
+    """The columns that a regression uses; None for any other fit."""
+    if not options.is_regression:
+        return None
+    names = covariates_of([options.formula], options.spread) or []
+    return sorted({*names, *covariate_names(options.zero, "zero"), *options.truncation_columns})
 
 
 def covariates_of(formulas: Sequence[str | None], spread: str | None) -> list[str] | None:
@@ -53,13 +71,13 @@ def read_inputs(
     data: Any, reading: dict[str, Any], covariates: list[str] | None
 ) -> Mapping[str, Input]:
     """Every table of the data by its key; with covariates, the cells of each regression."""
-    if covariates is None:
+    if (covariates := _needed(reading, covariates)) is None:
         return read_tables(data, **reading)
     return read_regressions(data, covariates, **reading)
 
 
 def read_input(data: Any, reading: dict[str, Any], covariates: list[str] | None) -> Input:
-    if covariates is None:
+    if (covariates := _needed(reading, covariates)) is None:
         return read_table(data, **reading)
     regressions = read_regressions(data, covariates, **reading)
     if len(regressions) > 1:
@@ -70,7 +88,16 @@ def read_input(data: Any, reading: dict[str, Any], covariates: list[str] | None)
     return next(iter(regressions.values()))
 
 
+def _needed(reading: dict[str, Any], covariates: list[str] | None) -> list[str] | None:
+    if not isinstance(reading, Reading) or reading.columns is None:
+        return covariates
+    return sorted({*reading.columns, *(covariates or ())})
+
+
 def origin_of(data: Any, reading: dict[str, Any]) -> Origin:
+    reading = dict(reading)
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return Origin(None, None, reading, data.copy(deep=False))
     if not isinstance(data, str | os.PathLike):
         return Origin()
     if data == "-" or not Path(data).expanduser().is_file():  # a pipe cannot be read twice

@@ -11,6 +11,7 @@ import pandas as pd
 from pydantic_core import from_json, to_json
 
 from binstan.api import fit_input
+from binstan.engine import progress
 from binstan.errors import FitError, InputError, OptionError, SetupError
 from binstan.models.base import Input
 from binstan.options import FitOptions
@@ -83,6 +84,7 @@ def fit_chunk(jobs: list[Job]) -> list[Outcome]:
     return outcomes
 
 
+@progress.hidden()
 @as_flags()  # so that a summary is the same, from Python or the command
 def _outcome(job: Job) -> Outcome:
     try:

@@ -1,6 +1,5 @@
 """A batch's parts, one for each dataset and model, and the stored tables that they fit."""
 
-import dataclasses
 import hashlib
 import json
 import re
@@ -14,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from binstan import engine
-from binstan.api.inputs import covariates_of, origin_of, read_inputs, split_options
+from binstan.api.inputs import columns_of, origin_of, read_inputs, split_options
 from binstan.batches.jobs import Job, Model, encode
 from binstan.batches.remarks import Remarks
 from binstan.batches.spec import Request
@@ -51,12 +50,13 @@ class Part:
         with naming(request):
             reading, options = split_options(request.options)
             validated(ReadOptions, reading)
-            is_regression = covariates_of([options.formula], options.spread) is not None
             sources = engine.read_sources(options.stan) if options.stan else None
-        defaults = {"method": "nuts" if is_regression else "importance", "timeout": TIMEOUT}
+        defaults = {"method": "nuts" if options.is_regression else "importance", "timeout": TIMEOUT}
         given = defaults | json.loads(options.model_dump_json(exclude_defaults=True))
         path = str(options.stan.absolute()) if options.stan else None
-        return cls(request.dataset, request.model, given, sources, path, {"read_options": reading})
+        return cls(
+            request.dataset, request.model, given, sources, path, {"read_options": {**reading}}
+        )
 
     @property
     def fit_options(self) -> FitOptions:
@@ -106,7 +106,7 @@ def store_tables(requests: list[Request], parts: list[Part], path: Path) -> list
     with pq.ParquetWriter(path, SCHEMA, compression="zstd", use_dictionary=False) as writer:
         for request, part in zip(requests, parts, strict=True):
             reading, options = part.input["read_options"], part.fit_options
-            covariates = covariates_of([options.formula], options.spread)
+            covariates = columns_of(options)
             first = stored.setdefault(repr([part.dataset, reading, covariates]), part)
             if first is not part:
                 part.input, part.row_groups = first.input, first.row_groups
@@ -118,7 +118,7 @@ def store_tables(requests: list[Request], parts: list[Part], path: Path) -> list
                     part.row_groups.append(groups)
                     groups += 1
             origin = origin_of(request.data, reading)
-            part.input |= dataclasses.asdict(origin) | {"read_options": reading}
+            part.input |= origin.to_dict() | {"read_options": reading}
             if origin.sha256:
                 part.input["path"] = str(Path(request.data).expanduser().absolute())
             notes += remarks.sentences()

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import binstan
+from binstan.cli import regression_commands
 from binstan.cli.batch_commands import batch, rerun
 from binstan.cli.options import given, with_options
 from binstan.cli.output import USAGE, Format, note, print_frame, say
@@ -121,3 +122,4 @@ def doctor() -> None:
 
 
 COMMANDS: list[Callable[..., None]] = [read, fit, compare, batch, rerun, report, eject, doctor]
+COMMANDS += regression_commands.COMMANDS

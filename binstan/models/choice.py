@@ -9,7 +9,13 @@ from binstan.models.custom import CustomModel, EditedCurve, Source, own_model
 from binstan.models.family import FamilyModel
 from binstan.models.mixture import MixtureModel
 from binstan.models.regression.model import RegressionModel
-from binstan.models.support import constant_of, has_negative_values, is_discrete, with_exact_zero
+from binstan.models.support import (
+    constant_of,
+    has_negative_values,
+    is_discrete,
+    number,
+    with_exact_zero,
+)
 from binstan.options import ModelOptions
 from binstan.spelling import option
 from binstan.tables import Cells, Table
@@ -27,6 +33,8 @@ MODELS: list[type[Model]] = [
 
 def model_of(data: Input, options: ModelOptions, source: Source | None = None) -> Model:
     """With a family and `flexible`, this is the family's model, whose fit centres the curve."""
+    if options.zero or options.truncation_columns:
+        raise OptionError("No model takes a formula for zeros or a column of limits yet.")
     if source is not None:
         return own_model(data, options, source)
     _check(options)
@@ -47,7 +55,7 @@ def model_of(data: Input, options: ModelOptions, source: Source | None = None) -
 
 def programs_of(options: ModelOptions) -> list[str]:
     """The built-in programs that such a fit will run."""
-    if options.formula or options.spread:
+    if options.is_regression:
         return ["regression"]
     named = ["mixture" if (options.components or 1) > 1 else "family"] * bool(options.family)
     return named + ["curve"] * (options.flexible or not options.family)
@@ -67,7 +75,7 @@ def suitable_families(table: Table, options: ModelOptions) -> list[Family]:
     zeros = with_exact_zero(table, options)
     if not discrete and (table.counts[(zeros.lower == 0) & (zeros.upper == 0)] > 0).any():
         return [family for family in families if not family.signed]  # zeros have a share
-    if discrete and (options.truncate_below or 0) > 0:
+    if discrete and (number(options.truncate_below) or 0) > 0:
         return [family for family in families if not family.name.startswith("zi-")]
     return families
 

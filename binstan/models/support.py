@@ -38,8 +38,13 @@ def constant_of(family: Family, options: ModelOptions) -> float | None:
     if family.constant == "trials":
         return options.fix.get("trials", options.trials)
     if family.constant == "minimum":
-        return options.fix.get("minimum", options.minimum or options.truncate_below)
+        return options.fix.get("minimum", options.minimum or number(options.truncate_below))
     return None
+
+
+def number(limit: float | str | None) -> float | None:
+    """A limit that all rows share; None for a column of them."""
+    return None if isinstance(limit, str) else limit
 
 
 def limits(options: ModelOptions, least: Limit, **constant: float) -> tuple[Limit, Limit]:
@@ -48,7 +53,7 @@ def limits(options: ModelOptions, least: Limit, **constant: float) -> tuple[Limi
     found = {
         name: Limit(x, f"{option(name, x)} rules it out. Correct the row or the option.")
         for name, x in (given | constant).items()
-        if x is not None
+        if number(x) is not None
     }
     below = [least, *(found[name] for name in ("truncate_below", "minimum") if name in found)]
     above = [Limit(INF), *(found[name] for name in ("truncate_above", "trials") if name in found)]
@@ -114,11 +119,11 @@ def truncation(options: ModelOptions, constant: str | None = None) -> str:
     """For titles. A minimum or trials truncates every family but the one whose constant it is."""
     below = [options.truncate_below, None if constant == "minimum" else options.minimum]
     above = [options.truncate_above, None if constant == "trials" else options.trials]
-    said = [
-        f"{side} {tightest(given):,.10g}"
-        for side, tightest, limits in [("below", max, below), ("above", min, above)]
-        if (given := [limit for limit in limits if limit is not None])
-    ]
+    said = []
+    for side, tightest, given in [("below", max, below), ("above", min, above)]:
+        if numbers := [x for limit in given if (x := number(limit)) is not None]:
+            said.append(f"{side} {tightest(numbers):,.10g}")
+        said += [f"{side} {column}" for column in given if isinstance(column, str)]
     return f", truncated {' and '.join(said)}" if said else ""
 
 

@@ -20,6 +20,7 @@ MAX_BYTES = 500_000_000
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 20_000
 TOP = 100  # Headers are looked for in this many rows.
+MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "."])
 _SUPPRESSED = re.compile(f"{SUPPRESSED}|{NO_NUMBER.pattern}")
 
 

@@ -52,6 +52,8 @@ class ReadOptions(BaseModel):
     mean_se: NumberOrColumn = _option("Standard error of the known mean: a number or a column.")
     bin_means: str | int | None = _option("Column that holds the mean of each bin.")
     weights: str | int | None = _option("Column of weights, where each row is one respondent.")
+    strata: Columns = _option("Column(s) of a survey's strata, where each row is one respondent.")
+    cluster: Columns = _option("Column(s) of a survey's clusters: its primary sampling units.")
     margins: Literal["use", "ignore"] = Field(
         default="use", description="Use margins of error to work out the sample size, or not."
     )

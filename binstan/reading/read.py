@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ import pandas as pd
 from binstan.errors import InputError
 from binstan.options import validated
 from binstan.reading.agencies import translate
-from binstan.reading.assembly.cells import make_cells
+from binstan.reading.assembly.cells import make_cells, placed_cells
 from binstan.reading.assembly.cumulative import undo_running_totals
 from binstan.reading.assembly.named import NamedTables
 from binstan.reading.assembly.records import Records, read_records
-from binstan.reading.assembly.regressions import make_regressions
-from binstan.reading.assembly.tables import make_tables
+from binstan.reading.assembly.regressions import make_regressions, regression_places
+from binstan.reading.assembly.respondents import Respondents, frame_of
+from binstan.reading.assembly.tables import make_tables, table_places
 from binstan.reading.labels.meanings import Meanings
 from binstan.reading.layout.finding import find_layout
 from binstan.reading.options import ReadOptions
@@ -24,6 +26,7 @@ from binstan.reading.request import Request
 from binstan.reading.source.files import load
 from binstan.spelling import option
 from binstan.tables import checks
+from binstan.tables.numbers import Ints
 from binstan.tables.table import Cells, Table
 
 
@@ -97,6 +100,38 @@ def read_regressions(source: Any, covariates: Sequence[str], **options: Any) -> 
     if parsed.by is None or isinstance(source, Table):
         return {"": read_cells(source, covariates, **options)}
     return make_regressions(_records(source, parsed, covariates)).only(parsed.group)
+
+
+def read_respondents(source: Any, covariates: Sequence[str] | None, **options: Any) -> Respondents:
+    """A source's own rows, with the tables that they make; with covariates, the regressions.
+
+    >>> people = pd.DataFrame({"sex": ["f", "f", "m"], "visits": ["5+", "0-4", "5+"]})
+    >>> read_respondents(people, None, count="none").places("")
+    (array([1, 0, 2]), array([0, 1, 1]))
+    """
+    parsed = validated(ReadOptions, options)
+    records = None if isinstance(source, Table) else _records(source, parsed, covariates or ())
+    if records is None or not records.layout.respondents:
+        raise InputError(
+            "This needs a file or DataFrame with one row a respondent, not counts. If it is one, "
+            f"give {option('count', 'none')}."
+        )
+    frame, positions = frame_of(source, records.layout)
+    inputs: Mapping[str, Table | Cells]
+    if covariates is None:
+        inputs, placed = make_tables(records).only(parsed.group), partial(table_places, records)
+    elif parsed.by is None:
+        cells, *found = placed_cells(records)
+        inputs, placed = {"": cells}, {"": found}.__getitem__  # type: ignore[assignment]
+    else:
+        inputs = make_regressions(records).only(parsed.group)
+        placed = partial(regression_places, records)
+
+    def places(name: str) -> tuple[Ints, Ints]:
+        origins, rows = placed(name)
+        return positions[origins], rows
+
+    return Respondents(frame, inputs, places)
 
 
 def read_columns(columns: dict[str, Any], options: dict[str, Any]) -> Table:

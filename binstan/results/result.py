@@ -42,6 +42,10 @@ class Origin:
     path: str | None = None
     sha256: str | None = None
     read_options: dict[str, Any] = field(default_factory=dict)
+    frame: Any = field(default=None, repr=False, compare=False)  # the user's own, for impute
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"path": self.path, "sha256": self.sha256, "read_options": self.read_options}
 
 
 class Result(ABC):

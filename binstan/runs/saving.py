@@ -1,6 +1,5 @@
 """Write a result to a folder."""
 
-import dataclasses
 import hashlib
 import os
 from pathlib import Path
@@ -42,7 +41,7 @@ def _write(result: Result, folder: Path, pictures: bool) -> None:
         for name, png in images.items():
             (folder / "plots" / f"{name}.png").write_bytes(png)
         report.write(result, folder / "report.html", images)
-    origin = dataclasses.asdict(result.origin)
+    origin = result.origin.to_dict()
     manifest = {
         "format": "binstan",
         "format_version": FORMAT_VERSION,

@@ -19,6 +19,7 @@ from binstan.tables import checks, display, integers
 from binstan.tables.edges import Closed, bins_from_bounds
 from binstan.tables.numbers import Floats, pooled_means, show, sums
 from binstan.tables.spans import name_bounds
+from binstan.tables.survey import Survey
 
 _ARRAYS = ("lower", "upper", "counts", "bin_means", "first", "last")
 
@@ -88,6 +89,8 @@ class Table:
     # What `deff` was worked out from, if the user did not give it.
     deff_source: str = ""
     title: str = ""
+    # Of respondents with weights, strata or clusters. It refers to the rows by their positions.
+    survey: Survey | None = None
 
     @classmethod
     def from_edges(cls, edges: ArrayLike, counts: ArrayLike, **options: Any) -> Table:
@@ -175,6 +178,8 @@ class Table:
             )
         if self.deff_source and changes.keys() & {"n", "deff"}:
             changes = {"deff": None, "deff_source": "", **changes}
+        if self.survey and changes.keys() & {"n", "deff"}:
+            changes["survey"] = None
         table = dataclasses.replace(self, **changes) if changes else self
         if table.mean_se is not None and table.mean is None:
             raise InputError(
@@ -267,6 +272,8 @@ class Table:
         for name in _ARRAYS:
             if data[name] is not None:
                 data[name] = [_plain(value) for value in data[name].tolist()]
+        if survey := data.pop("survey"):
+            data["survey"] = survey.to_dict()
         left_out = [row._asdict() | {"reason": str(row.reason)} for row in self.left_out]
         return data | {"labels": [*self.labels], "remarks": [*self.remarks], "left_out": left_out}
 
@@ -287,6 +294,8 @@ class Table:
         fields["left_out"] = tuple(
             LeftOut(x["label"], x["count"], Reason(x["reason"])) for x in fields.get("left_out", ())
         )
+        if "survey" in fields:
+            fields["survey"] = Survey.from_dict(fields["survey"])
         return cls(**fields)
 
     def to_frame(self) -> pd.DataFrame:

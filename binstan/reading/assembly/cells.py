@@ -10,9 +10,10 @@ import pandas as pd
 
 from binstan.errors import InputError
 from binstan.reading.assembly import tally
+from binstan.reading.assembly.designs import with_design
 from binstan.reading.assembly.records import Records
 from binstan.reading.assembly.tables import measured, scheme_of
-from binstan.reading.grid import Column, combine, first_rows
+from binstan.reading.grid import MISSING, Column, combine, first_rows
 from binstan.reading.labels.meanings import role_of
 from binstan.reading.layout.keys import filled_down
 from binstan.reading.numerals import doubt, is_padded, shown_marks
@@ -22,11 +23,15 @@ from binstan.tables.integers import literal
 from binstan.tables.numbers import Flags, Floats, Ints, sums
 from binstan.tables.table import Cells, LeftOut, Reason, Table
 
-_MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "."])
 _MOST_WAVES = 200
 
 
 def make_cells(records: Records) -> Cells:
+    return placed_cells(records)[0]
+
+
+def placed_cells(records: Records) -> tuple[Cells, Ints, Ints]:
+    """The cells; the origin of each record that they hold; and its row among them."""
     layout, names = records.layout, records.request.covariates
     for name in ("bin_means", "mean", "mean_se"):
         if getattr(records.request.options, name) is not None:
@@ -69,7 +74,9 @@ def make_cells(records: Records) -> Cells:
     )  # fmt: skip
     if "n" not in fields or table.deff_source:
         table = table.replace(**tally.given_numbers(records))
-    return Cells(values.iloc[first].reset_index(drop=True), table)
+    origins = records.origin[part[order]]
+    table = with_design(table, records.design, origins, cell, counts[order])
+    return Cells(values.iloc[first].reset_index(drop=True), table), origins, cell
 
 
 def _covariate(records: Records, name: str, part: Ints) -> Column:
@@ -84,6 +91,8 @@ def _covariate(records: Records, name: str, part: Ints) -> Column:
             f"There is {'more than one' if found else 'no'} column {name!r}. The columns are "
             f"{layout.header.listing(range(layout.header.width))}."
         )
+    if found[0] in layout.outcome:
+        raise InputError(f"{name!r} is the outcome, so it cannot be a covariate too. Leave it out.")
     column = records.request.grid.columns[found[0]].take(layout.rows)
     if not (layout.respondents or records.request.grid.names) and layout.bins:
         filled = filled_down(column)
@@ -97,7 +106,7 @@ def _complete(
     """Which records have every covariate, and what the others hold."""
     kept, left_out = np.ones(len(part), dtype=bool), []
     for name, column in columns.items():
-        lacking = column.where(_MISSING.__contains__)
+        lacking = column.where(MISSING.__contains__)
         missing = part[kept & lacking]
         if not len(missing):
             continue

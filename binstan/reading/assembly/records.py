@@ -7,6 +7,7 @@ import numpy as np
 
 from binstan.errors import InputError
 from binstan.reading.assembly import margins
+from binstan.reading.assembly.designs import Design, read_design
 from binstan.reading.assembly.entries import Entry, decimal_marks, read_entries
 from binstan.reading.grid import combine, first_rows
 from binstan.reading.layout.headers import says
@@ -37,6 +38,7 @@ class Records:
     settings: dict[str, Floats]
     sources: dict[str, list[int | None]]  # The columns that the settings come from.
     mentions_percent: bool
+    design: Design | None
     # By table: what to note, and why it cannot be built.
     remarks: dict[str, str] = field(default_factory=dict)
     faults: dict[str, str] = field(default_factory=dict)
@@ -121,7 +123,7 @@ def read_records(layout: Layout) -> Records:
     return Records(
         layout, entries, bins, codebook[codebook < bins], names, titles, starts,
         entry[order], count[order], order, zeroed, errors, settings, sources,
-        _mentions_percent(layout, entries),
+        _mentions_percent(layout, entries), read_design(layout),
     )  # fmt: skip
 
 

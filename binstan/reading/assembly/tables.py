@@ -6,6 +6,7 @@ import numpy as np
 
 from binstan.errors import InputError
 from binstan.reading.assembly import tally
+from binstan.reading.assembly.designs import with_design
 from binstan.reading.assembly.entries import Entry
 from binstan.reading.assembly.named import NamedTables
 from binstan.reading.assembly.records import Records
@@ -33,6 +34,14 @@ def make_tables(records: Records) -> NamedTables:
         {records.names[i]: i for i in np.flatnonzero(x).tolist()} for x in (real & ~empty, empty)
     )
     return NamedTables(places, _Builder(records).table, records.titles, others)
+
+
+def table_places(records: Records, name: str) -> tuple[Ints, Ints]:
+    """Of one table: its respondents' positions among the layout's rows, and their bins."""
+    index = records.names.index(name)
+    part = np.arange(*records.starts[index : index + 2])
+    part = part[records.entry[part] < records.bins]
+    return records.origin[part], scheme_of(records, part, fill=True).slots
 
 
 def _are_empty(records: Records) -> Flags:
@@ -85,6 +94,9 @@ class _Builder:
             first=bins.first, last=bins.last, closed=self._closed, title=records.titles[index],
             **fields,
         )  # fmt: skip
+        if records.design:
+            members = records.origin[start:split], slots, records.count[start:split]
+            table = with_design(table, records.design, *members)
         if not (records.settings or self._numbers):
             return table
         changes: dict[str, Any] = self._numbers | tally.settings(records, start, split, stop)

@@ -31,9 +31,12 @@ class _Down:
         self.by = self.header.find("by", request.value("by"))
         self.by += [i for name in request.covariates for i in self.header.named(name)[:1]]
         self.weights = self.header.find("weights", request.value("weights"))[:1]
+        self.design = [
+            i for name in ("strata", "cluster") for i in self.header.find(name, request.value(name))
+        ]
         named = self.header.mentioned(request.setting_columns().values())
         self.settings = [i for i in numeric if i in named]
-        taken = {*bins, *self.by, *self.weights, *named}
+        taken = {*bins, *self.by, *self.weights, *self.design, *named}
         self.numeric = [i for i in numeric if i not in taken]
         filled = [i for i, x in enumerate(self.grid.columns) if x.filled[self.rows].any()]
         self.text = [i for i in filled if i not in taken and i not in numeric]
@@ -113,6 +116,8 @@ class _Down:
 
     def _has_respondents(self) -> bool:
         if self.request.says_none("count") or self.weights:
+            return True
+        if self.design and not headed(self.header, self._free(), "count", "mass"):
             return True
         codes = self.labels.codes[self.bin_rows]
         times = np.bincount(codes)[np.unique(codes)] if len(codes) else np.ones(1)
@@ -257,6 +262,7 @@ class _Down:
             respondents,
             remarks,
             context,
+            outcome=tuple(self.bins),
         )
 
     def _declared_missing(self, rows: Ints) -> Flags:

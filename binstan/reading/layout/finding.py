@@ -17,6 +17,7 @@ from binstan.reading.layout.roles import Layout
 from binstan.reading.numerals import cell_number, is_number
 from binstan.reading.request import Request
 from binstan.spelling import option
+from binstan.tables.numbers import Ints
 from binstan.tables.spans import Span
 
 
@@ -57,13 +58,15 @@ def _orient(request: Request) -> Layout:
             return across(request, _label_row(request, insist=True) or 0, columns)
         return down(request, columns)
 
-    given = [name for option in ("by", "count", "weights") for name in request.value(option)]
+    roles = ("by", "count", "weights", "strata", "cluster")
+    given = [name for role in roles for name in request.value(role)]
     settings = locate(grid, [*request.setting_columns().values()])  # These may name a row instead.
     taken = locate(grid, [*covariates, *given])
     taken += [
         column for column in settings if 2 * grid.columns[column].numeric[rows].sum() > len(rows)
     ]
     free = [column for column in range(len(grid.columns)) if column not in taken]
+    _require_other_outcome(request, rows, free)
     texts = {column: grid.columns[column].distinct(rows) for column in free}
     scores = {column: _score(meanings, texts[column]) for column in free}
     labelled = [column for column in free if scores[column] >= 3]
@@ -95,6 +98,26 @@ def _orient(request: Request) -> Layout:
     if best:
         return down(request, found[:1])
     return down(request, numbers_as_bins(request, rows, free))
+
+
+def _require_other_outcome(request: Request, rows: Ints, free: list[int]) -> None:
+    """If only a covariate holds bins, to pick among columns of numbers would be a guess."""
+    grid, _, meanings, covariates = request
+    binned = [
+        name
+        for name in covariates
+        for column in locate(grid, name)
+        if _score(meanings, grid.columns[column].distinct(rows)) >= 3
+    ]
+    is_last = len(free) == 1 and not meanings.is_codebook
+    if not binned or is_last or _label_row(request, insist=False) is not None:
+        return
+    labelled = any(_score(meanings, grid.columns[i].distinct(rows)) >= 3 for i in free)
+    if not (labelled or named_bounds(request, rows, free, [])):
+        raise InputError(
+            f"Only the covariate {binned[0]!r} holds bins. If it is the outcome, leave it out of "
+            f"the formula; if not, name the outcome with {option('bins')}."
+        )
 
 
 def _ranges(meanings: Meanings, texts: list[str]) -> tuple[int, int, int]:

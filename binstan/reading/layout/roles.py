@@ -45,6 +45,7 @@ class Layout:
     # Titles and other text that may say what the numbers are.
     context: str = ""
     in_percent: bool = False  # Whether the percent in a wide file's headings is the bins' unit.
+    outcome: tuple[int, ...] = ()  # The columns that `bins` come from.
 
     def notes(self) -> str:
         """The titles above the table and the footnotes under it."""
