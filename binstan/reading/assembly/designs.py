@@ -65,11 +65,15 @@ def with_design(
             f"{option(name)}: the design has {survey.degrees} degrees of freedom ({unit} less "
             f"strata), and a variance needs {LEAST_DEGREES}. Check the column, or merge strata."
         )
-    table = dataclasses.replace(table, survey=survey)
-    if cluster is None:
+    return dataclasses.replace(table, survey=survey)
+
+
+def with_cluster_effect(table: Table, weights: Floats) -> Table:
+    """A single table's size allows for clusters. A regression's does not: it may model them."""
+    if table.survey is None or table.survey.cluster is None:
         return table
     size = sizes.kish(weights)
-    deff = size["n"] / survey.effective_size(table.counts, table.lower)
+    deff = size["n"] / table.survey.effective_size(table.counts, table.lower)
     if deff > size["deff"]:
         size |= {"deff": deff, "deff_source": "the clusters (Rao and Scott)"}
     return dataclasses.replace(table, **size)

@@ -6,7 +6,7 @@ import numpy as np
 
 from binstan.errors import InputError
 from binstan.reading.assembly import tally
-from binstan.reading.assembly.designs import with_design
+from binstan.reading.assembly.designs import with_cluster_effect, with_design
 from binstan.reading.assembly.entries import Entry
 from binstan.reading.assembly.named import NamedTables
 from binstan.reading.assembly.records import Records
@@ -96,7 +96,7 @@ class _Builder:
         )  # fmt: skip
         if records.design:
             members = records.origin[start:split], slots, records.count[start:split]
-            table = with_design(table, records.design, *members)
+            table = with_cluster_effect(with_design(table, records.design, *members), members[2])
         if not (records.settings or self._numbers):
             return table
         changes: dict[str, Any] = self._numbers | tally.settings(records, start, split, stop)
