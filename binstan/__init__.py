@@ -9,6 +9,7 @@ from binstan.errors import BinstanError, FitError, InputError, SetupError
 if TYPE_CHECKING:
     from binstan.api import Comparison, Fit, RegressionFit, compare, eject, fit, load
     from binstan.batches import batch, rerun
+    from binstan.changes import Changes, diff
     from binstan.metropolis import random_walk_metropolis
     from binstan.reading import read_table, read_tables
     from binstan.results.estimates import Estimate
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 __version__ = version("binstan")
 __all__ = [
     "BinstanError",
+    "Changes",
     "Comparison",
     "Estimate",
     "Fit",
@@ -27,6 +29,7 @@ __all__ = [
     "Table",
     "batch",
     "compare",
+    "diff",
     "eject",
     "fit",
     "load",
@@ -42,6 +45,7 @@ _HOMES = {
     **dict.fromkeys(["compare", "eject", "fit", "load"], "api"),
     **dict.fromkeys(["Comparison", "Fit", "RegressionFit"], "api"),
     **dict.fromkeys(["batch", "rerun"], "batches"),
+    **dict.fromkeys(["Changes", "diff"], "changes"),
     "Estimate": "results.estimates",
     "random_walk_metropolis": "metropolis",
 }

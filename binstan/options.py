@@ -13,17 +13,19 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from binstan.errors import InputError, did_you_mean
+from binstan.names import relative
 from binstan.spelling import option
 
 Method = Literal["nuts", "importance", "laplace", "map", "mle"]
 Kind = Literal["income", "money", "size", "age", "time", "measure"]
 Options = TypeVar("Options", bound=BaseModel)
+MOST_EDGES = 10_000
 
 
-def _assignments(value: Any) -> Any:
+def assignments(value: Any) -> Any:
     """A dict from a dict, or from 'name=value' texts."""
-    if isinstance(value, dict):
-        return value
+    if isinstance(value, Mapping):
+        return dict(value)
     pairs = [str(text).partition("=") for text in _listed(value)]
     names = [name.strip() for name, _, _ in pairs]
     if not all(sign for _, sign, _ in pairs):
@@ -55,11 +57,44 @@ def _ranges(value: Any) -> Any:
 
 
 def _edges(value: Any) -> Any:
-    """Numbers, which a text may hold between commas."""
-    edges = [float(part) for item in _listed(value) for part in str(item).split(",")]
+    """Numbers and runs such as 0:100:5, which a text may hold between commas."""
+    edges = [x for item in _listed(value) for part in str(item).split(",") for x in _run(part)]
     if len(edges) == 1 or not all(low < high for low, high in pairwise(edges)):
         raise ValueError("Give two or more edges, in increasing order")
     return edges
+
+
+def _run(text: str) -> list[float]:
+    """One number, or those of FIRST:LAST:STEP with both ends."""
+    if ":" not in text:
+        return [float(text)]
+    first, last, step = map(float, text.split(":")) if text.count(":") == 2 else (0, 0, 0)
+    steps = (last - first) / step if step > 0 else 0
+    if not 0 < steps <= MOST_EDGES or not math.isclose(steps, round(steps)):
+        raise ValueError(
+            f"Write a run as FIRST:LAST:STEP, with a whole number of steps, at most {MOST_EDGES:,}"
+        )
+    return [float(f"{first + k * step:.12g}") for k in range(round(steps) + 1)]
+
+
+def _pairs(value: Any) -> Any:
+    """From 'A:B' texts, one pair, or several."""
+    items = _listed(value)
+    items = [items] if items and all(isinstance(item, Real) for item in items) else items
+    pairs = [item.split(":") if isinstance(item, str) else item for item in items]
+    if any(isinstance(pair, Real) or len(pair) != 2 for pair in pairs):
+        raise ValueError("Give two levels, as 0.9:0.1")
+    return pairs
+
+
+def _thresholds(value: Any) -> Any:
+    found = [_number_or_column(item) for item in _listed(value)]
+    for item in found:
+        if isinstance(item, str) and "*" in item and not relative(item):
+            raise ValueError("A multiple is of the mean, the median or a quantile, as 0.6*median")
+        if isinstance(item, Real) and not math.isfinite(item):
+            raise ValueError("It should be a finite number")
+    return found
 
 
 def _number_or_column(value: Any) -> Any:
@@ -99,7 +134,7 @@ Finite = Annotated[float, Field(gt=-math.inf, lt=math.inf)]
 Limit = Annotated[Finite | str | None, BeforeValidator(_number_or_column)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
 Probabilities = Annotated[list[Probability], BeforeValidator(_listed)]
-Values = Annotated[list[Finite], BeforeValidator(_listed)]
+Thresholds = Annotated[list[Finite | str], BeforeValidator(_thresholds)]
 Ranges = Annotated[list[tuple[float, float]], BeforeValidator(_ranges)]
 
 
@@ -130,10 +165,10 @@ class ModelOptions(_Options):
     )
     trials: int | None = Field(None, ge=1, description="The binomial's number of trials.")
     minimum: Finite | None = Field(None, gt=0, description="The Pareto's lower bound.")
-    priors: Annotated[dict[str, str], BeforeValidator(_assignments)] = Field(
+    priors: Annotated[dict[str, str], BeforeValidator(assignments)] = Field(
         {}, description="A prior, as 'mu=normal(0,10)'."
     )
-    fix: Annotated[dict[str, Finite], BeforeValidator(_assignments)] = Field(
+    fix: Annotated[dict[str, Finite], BeforeValidator(assignments)] = Field(
         {}, description="Hold a parameter constant, as sigma=1.3."
     )
     formula: str | None = Field(
@@ -171,20 +206,31 @@ class ReportOptions(_Options):
 
     prob: Probability = Field(0.95, description="The probability inside each interval.")
     quantile: Probabilities = Field([], description="Report this quantile, as 0.9.")
-    share_below: Values = Field([], description="Report the share under this value.")
-    share_above: Values = Field([], description="Report the share over this value.")
+    share_below: Thresholds = Field(
+        [], description="Report the share under this: a number, a column, or as 0.6*median."
+    )
+    share_above: Thresholds = Field([], description="Report the share over this.")
+    poverty_gap: Thresholds = Field([], description="Report the poverty gap at this line.")
+    quantile_ratio: Annotated[list[tuple[Probability, Probability]], BeforeValidator(_pairs)] = (
+        Field([], description="Report one quantile over another, as 0.9:0.1.")
+    )
     top_share: Probabilities = Field([], description="Report what the top 0.1, say, holds.")
     mean_between: Ranges = Field([], description="Report the mean inside LOW:HIGH.")
     layer: Ranges = Field([], description="Report the cost per value of the layer LOW:HIGH.")
     tvar: Probabilities = Field([], description="Report the mean beyond this quantile.")
     theil: bool = Field(False, description="Report the Theil index.")
     rebin: Annotated[list[float], BeforeValidator(_edges)] = Field(
-        [], description="Report the counts between new edges, as 0,18,65,inf."
+        [], description="Report the counts between new edges, as 0,18,65,inf or 0:100:1."
     )
     untruncated: bool = Field(False, description="Report the values before truncation too.")
     effects: bool = Field(
         False, description="Of a regression: report the population and average marginal effects."
     )
+
+    @property
+    def threshold_columns(self) -> list[str]:
+        given = [*self.share_below, *self.share_above, *self.poverty_gap]
+        return list(dict.fromkeys(x for x in given if isinstance(x, str) and not relative(x)))
 
 
 class FitOptions(ReportOptions, SamplerOptions, ModelOptions):

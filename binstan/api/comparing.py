@@ -93,6 +93,10 @@ def compare_input(
         if getattr(options, name):
             raise InputError(f"Formulas are only ranked. Give {option(name)} to a fit of the best.")
     table = data.table if isinstance(data, Cells) else data
+    if table.parts:
+        raise InputError(
+            "These added tables differ in their bins. Compare the models of each alone."
+        )
     table.sample_counts()  # a table that needs --n stops here, not once for each family
     method = options.method or ("nuts" if isinstance(data, Cells) else "importance")
     plans = _plans(family or _worth_fitting(table, options), formula, options)

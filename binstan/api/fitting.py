@@ -6,7 +6,7 @@ import numpy as np
 
 from binstan import engine
 from binstan.api.handles import Fit, handle
-from binstan.errors import OptionError
+from binstan.errors import InputError, OptionError
 from binstan.inference import infer
 from binstan.models.base import Input, Model
 from binstan.models.choice import model_of, programs_of
@@ -14,6 +14,7 @@ from binstan.models.curve import CurveModel
 from binstan.models.custom import Source
 from binstan.options import FitOptions
 from binstan.results.fit import NO_DISTRIBUTION
+from binstan.results.populations import joined
 from binstan.results.quantities import QUANTITY_OPTIONS, requested
 from binstan.spelling import option
 from binstan.tables import Cells, Table
@@ -24,6 +25,9 @@ def fit_input(data: Input, options: FitOptions, sources: Mapping[str, str] | Non
     if options.method is None:
         options = options.model_copy(update={"method": "nuts"})
     table, source = data.table if isinstance(data, Cells) else data, source_of(options, sources)
+    _require_curve(table, options, source)
+    if table.parts:
+        return _populations(table, options)
     model = model_of(data, options, source)
     if source is None:
         _require_quantities(model, options)
@@ -45,6 +49,30 @@ def source_of(options: FitOptions, sources: Mapping[str, str] | None) -> Source 
         if getattr(options, name):
             raise OptionError(f"{option(name)} cannot be worked out. {NO_DISTRIBUTION}")
     return source
+
+
+def _require_curve(table: Table, options: FitOptions, source: Source | None) -> None:
+    is_curve = source.is_curve if source else options.family is None or options.flexible
+    if table.known and not is_curve:
+        remedy = "start from `binstan eject curve`" if source else f"add {option('flexible', True)}"
+        raise InputError(
+            f"Only the curve model takes known figures such as {table.known[0].name}. Leave "
+            f"out {option('stan' if source else 'family')}, or {remedy}."
+        )
+    if table.parts and source:
+        raise InputError(
+            f"{option('stan')} fits one table, and these differ in their bins. Fit each alone."
+        )
+
+
+def _populations(table: Table, options: FitOptions) -> Fit:
+    """Each part is fitted alone. Only their sum is asked for quantities."""
+    plain = options.model_copy(
+        update={name: FitOptions.model_fields[name].default for name in QUANTITY_OPTIONS}
+    )
+    result = handle(table, options, *joined(table, [fit_input(x, plain) for x in table.parts]))
+    _ = result.quantity_draws
+    return result
 
 
 def _require_quantities(model: Model, options: FitOptions) -> None:

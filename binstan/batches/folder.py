@@ -19,7 +19,7 @@ from binstan.runs.manifest import MANIFEST, read_manifest, sha256, to_json
 
 log = logging.getLogger("binstan")
 TABLES, REPORT, DRAWS, RESUME = "tables.parquet", "report.html", "draws", ".binstan-resume"
-OUTPUTS = (TABLES, "summary.parquet", "summary.csv")
+OUTPUTS = (TABLES, "summary.parquet", "summary.csv", "wide.csv")
 
 
 class BatchFolder:

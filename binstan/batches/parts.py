@@ -21,6 +21,7 @@ from binstan.errors import InputError
 from binstan.models.base import Input
 from binstan.options import FitOptions, validated
 from binstan.reading import ReadOptions
+from binstan.reading.assembly.named import Named
 from binstan.text import file_name
 
 TIMEOUT = 300.0
@@ -31,6 +32,7 @@ SCHEMA = pa.schema({"key": "string", "table": "binary", "covariates": "binary", 
 class Unreadable(NamedTuple):
     key: str
     reason: str
+    title: str = ""
 
 
 @dataclass
@@ -73,7 +75,7 @@ class Part:
         folder = "".join(f"{file_name(name)}/" for name in (self.dataset, self.model) if name)
         for key, table, covariates, error in self._records(tables):
             if error is not None:
-                yield Unreadable(key, error)
+                yield Unreadable(key, error, (table or b"").decode())
                 continue
             digest = shared.copy()
             digest.update(table + (covariates or b""))
@@ -132,7 +134,13 @@ def _groups(inputs: Mapping[str, Input], remarks: Remarks) -> Iterator[pa.Table]
             data = inputs[key]
         except InputError as error:
             remarks.add_fault(str(error))
-            return key, None, None, _without_rows(str(error).removeprefix(f"Table {key!r}: "))
+            title = inputs.title(key) if isinstance(inputs, Named) else ""  # in the table's place
+            return (
+                key,
+                title.encode(),
+                None,
+                _without_rows(str(error).removeprefix(f"Table {key!r}: ")),
+            )
         remarks.add(data)
         return key, *encode(data), None
 

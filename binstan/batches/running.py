@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow.parquet as pq
+from pydantic_core import from_json
 
 from binstan import engine, report
 from binstan.api.fitting import source_of
@@ -138,10 +139,13 @@ class Batch:
         for part in self.parts:
             for job in self._of(part):
                 if isinstance(job, Job):
-                    rows = rows_of(journal.outcome(job).rows)
+                    rows, title = (
+                        rows_of(journal.outcome(job).rows),
+                        from_json(job.table).get("title"),
+                    )
                 else:
-                    rows = [failed_row(*job)]
-                yield [[*row, part.dataset, part.model] for row in rows]
+                    rows, title = [failed_row(job.key, job.reason)], job.title
+                yield [[*row, part.dataset, part.model, title or ""] for row in rows]
 
 
 def _refusal(job: Job, journal: Journal) -> str:

@@ -95,7 +95,7 @@ def _section(
     section = _one_spelling(table)
     if isinstance(section.get("data"), str):
         section["data"] = path.parent / Path(section["data"]).expanduser()
-    for key in section.keys() & {"file", "stan", "variables"}:
+    for key in section.keys() & {"file", "stan", "variables", "combine"}:
         if not isinstance(section[key], str):
             raise InputError(f"{path}: {key} in {place} must be a path, in quotes.")
         section[key] = path.parent / Path(section[key]).expanduser()

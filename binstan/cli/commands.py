@@ -9,6 +9,7 @@ import typer
 import binstan
 from binstan.cli import regression_commands
 from binstan.cli.batch_commands import batch, rerun
+from binstan.cli.diff_command import diff
 from binstan.cli.options import given, with_options
 from binstan.cli.output import USAGE, Format, note, print_frame, say
 from binstan.options import FitOptions
@@ -121,5 +122,15 @@ def doctor() -> None:
     raise typer.Exit(0 if all(ok for _, _, ok in findings) else USAGE)
 
 
-COMMANDS: list[Callable[..., None]] = [read, fit, compare, batch, rerun, report, eject, doctor]
+COMMANDS: list[Callable[..., None]] = [
+    read,
+    fit,
+    compare,
+    diff,
+    batch,
+    rerun,
+    report,
+    eject,
+    doctor,
+]
 COMMANDS += regression_commands.COMMANDS

@@ -1,9 +1,18 @@
 """The distribution behind a table, one for each posterior draw, and what follows from it."""
 
 from binstan.distributions.base import Distribution
-from binstan.distributions.combined import Hurdle, Interleaved
+from binstan.distributions.combined import Blend, Hurdle, Interleaved, Scaled
 from binstan.distributions.histogram import Histogram
 from binstan.distributions.parametric import parametric
 from binstan.distributions.piecewise import Piecewise
 
-__all__ = ["Distribution", "Histogram", "Hurdle", "Interleaved", "Piecewise", "parametric"]
+__all__ = [
+    "Blend",
+    "Distribution",
+    "Histogram",
+    "Hurdle",
+    "Interleaved",
+    "Piecewise",
+    "Scaled",
+    "parametric",
+]

@@ -63,12 +63,12 @@ class Distribution(ABC):
     def theil(self) -> Array:
         return self._or_limit(self.mean_x_log_x() / self.mean - np.log(self.mean), INF)
 
-    def share_below(self, x: float) -> Array:
+    def share_below(self, x: Value) -> Array:
         return self.prob(-INF, self.just_under(x))
 
     def mean_between(self, low: float, high: float) -> Array:
-        low = self.just_under(low)
-        return self.moment(1, low, high) / self.prob(low, high)
+        start = self.just_under(low)
+        return self.moment(1, start, high) / self.prob(start, high)
 
     def layer(self, low: float, high: float) -> Array:
         """E[min(X, high) - min(X, low)]: what a layer pays, per value."""
@@ -84,11 +84,12 @@ class Distribution(ABC):
     def top_share(self, share: float) -> Array:
         return self._or_limit(self.total_above(1 - share) / self.mean, 1.0)
 
-    def just_under(self, x: float) -> float:
+    def just_under(self, x: Value) -> Value:
         """So that X <= this is X < x."""
-        if np.isinf(x):
-            return x
-        return float(np.ceil(x)) - 0.5 if self.discrete else float(np.nextafter(x, -INF))
+        under = np.where(
+            np.isinf(x), x, np.ceil(x) - 0.5 if self.discrete else np.nextafter(x, -INF)
+        )
+        return under if np.ndim(x) else float(under)
 
     def _or_limit(self, values: Array, limit: float) -> Array:
         """The limit of a quantity, in the draws whose mean is infinite."""

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
 from binstan.arrays import Array
 from binstan.distributions.base import INF, Distribution
 from binstan.families.laws import Value
+
+BISECTIONS = 30
 
 
 @dataclass(frozen=True)
@@ -80,3 +83,79 @@ class Interleaved(Distribution):
         ]
         positions = np.concatenate([rows for rows, _ in self.parts])
         return np.concatenate(found)[np.argsort(positions)]
+
+
+class Scaled(Distribution):
+    """Another distribution's values, times a positive factor."""
+
+    def __init__(self, values: Distribution, factor: float) -> None:
+        self.values, self.factor = values, factor
+        self.discrete, self.signed = False, values.signed
+
+    def prob(self, low: Value, high: Value) -> Array:
+        return self.values.prob(low / self.factor, high / self.factor)
+
+    def quantile(self, p: Value) -> Array:
+        return self.factor * self.values.quantile(p)
+
+    def moment(self, k: int, low: Value = -INF, high: Value = INF) -> Array:
+        return self.factor**k * self.values.moment(k, low / self.factor, high / self.factor)
+
+    def variance(self) -> Array:
+        return self.factor**2 * self.values.variance()
+
+    def half_mean_difference(self) -> Array:
+        return self.factor * self.values.half_mean_difference()
+
+    def mean_x_log_x(self) -> Array:
+        return np.asarray(
+            self.factor * self.values.mean_x_log_x() + np.log(self.factor) * self.mean
+        )
+
+
+class Blend(Distribution):
+    """Several populations together, each with its share of the whole in each draw."""
+
+    def __init__(self, parts: list[tuple[Array, Distribution]]) -> None:
+        self.parts = parts
+        self.discrete = all(part.discrete for _, part in parts)
+        self.signed = any(part.signed for _, part in parts)
+
+    def prob(self, low: Value, high: Value) -> Array:
+        return self._sum(lambda part: part.prob(low, high))
+
+    def quantile(self, p: Value) -> Array:
+        """By bisection between the populations' own."""
+        own = [part.quantile(p) for _, part in self.parts]
+        low, high = np.min(own, axis=0), np.max(own, axis=0)
+        high = np.where(self.prob(-INF, low) >= p, low, high)
+        for _ in range(BISECTIONS):
+            middle = (low + high) / 2
+            is_reached = self.prob(-INF, middle) >= p
+            low, high = np.where(is_reached, low, middle), np.where(is_reached, middle, high)
+        return np.asarray(np.round(high) if self.discrete else high)
+
+    def moment(self, k: int, low: Value = -INF, high: Value = INF) -> Array:
+        return self._sum(lambda part: part.moment(k, low, high))
+
+    def half_mean_difference(self) -> Array:
+        """Between two populations it is the means less twice the smaller value's, over two."""
+        total = sum(share**2 * part.half_mean_difference() for share, part in self.parts)
+        for (share, part), (other_share, other) in combinations(self.parts, 2):
+            between = part.mean + other.mean - 2 * _mean_of_smaller(part, other)
+            total = total + share * other_share * between
+        return np.asarray(total)
+
+    def mean_x_log_x(self) -> Array:
+        return self._sum(lambda part: part.mean_x_log_x())
+
+    def _sum(self, of: Callable[[Distribution], Array]) -> Array:
+        return np.asarray(sum(share * of(part) for share, part in self.parts))
+
+
+def _mean_of_smaller(first: Distribution, second: Distribution) -> Array:
+    """E min(X, Y), by quadrature over the quantiles of X."""
+    levels, weights = np.polynomial.legendre.leggauss(32)
+    values = first.quantile((levels + 1) / 2).T[:, :, None]
+    capped = [second.moment(1, -INF, x) + x * second.prob(x, INF) for x in values]
+    return np.asarray(np.tensordot(weights / 2, capped, 1))

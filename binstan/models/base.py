@@ -39,6 +39,7 @@ class Model(Protocol):
     name: str  # in saved runs
     bins: Bins
     kind: str = "fit"  # of the saved run
+    contradicted: bool = False  # by a table that the check of `bins` does not see
 
     @property
     def title(self) -> str: ...

@@ -8,6 +8,7 @@ from binstan.models.curve import CurveModel
 from binstan.models.custom import CustomModel, EditedCurve, Source, own_model
 from binstan.models.family import FamilyModel
 from binstan.models.mixture import MixtureModel
+from binstan.models.populations import PopulationsModel
 from binstan.models.regression.model import RegressionModel
 from binstan.models.support import (
     constant_of,
@@ -28,6 +29,7 @@ MODELS: list[type[Model]] = [
     CustomModel,
     EditedCurve,
     AverageModel,
+    PopulationsModel,
 ]
 
 

@@ -1,9 +1,13 @@
 """The options that say how to read a file. The command line and batch files are built from them."""
 
 import os
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
+import pandas as pd
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+from binstan.options import assignments
 
 Columns = str | int | list[str | int] | None
 NumberOrColumn = float | str | None
@@ -16,6 +20,22 @@ def _option(description: str) -> Any:
 
 def _path(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def crosswalk_rows(value: Any) -> Any:
+    """A path as it is. A DataFrame, or a mapping from keys to areas, as plain rows."""
+    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
+        return value[0]
+    if isinstance(value, pd.DataFrame):
+        named = [x for x in ("key", "area", "weight") if x in value]
+        columns = value[named] if named[:2] == ["key", "area"] else value
+        return columns.astype(object).where(columns.notna(), None).to_numpy().tolist()
+    if isinstance(value, Mapping | pd.Series):
+        return [[str(key), str(area)] for key, area in value.items()]
+    return _path(value)
+
+
+Figures = Annotated[dict[str, float | str | None], BeforeValidator(assignments)]
 
 
 class ReadOptions(BaseModel):
@@ -50,6 +70,18 @@ class ReadOptions(BaseModel):
     deff: NumberOrColumn = _option("Design effect, to divide the sample size: number or column.")
     mean: NumberOrColumn = _option("Known mean of the whole table: a number or a column.")
     mean_se: NumberOrColumn = _option("Standard error of the known mean: a number or a column.")
+    known: Figures = Field(
+        default={},
+        description="A published figure, as median=52000 or gini=COLUMN; may be repeated.",
+    )
+    known_se: Figures = Field(
+        default={}, description="Standard error of a known figure, as median=400 or median=COLUMN."
+    )
+    scale: float | None = _option("Multiply the values by this, as for another year's prices.")
+    combine: Annotated[str | list[Any] | None, BeforeValidator(crosswalk_rows)] = _option(
+        "Add tables into areas: a file with the columns key, area and perhaps weight."
+    )
+    keep: str | list[str] | None = _option("Column to keep with each table, for a threshold.")
     bin_means: str | int | None = _option("Column that holds the mean of each bin.")
     weights: str | int | None = _option("Column of weights, where each row is one respondent.")
     strata: Columns = _option("Column(s) of a survey's strata, where each row is one respondent.")

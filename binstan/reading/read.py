@@ -12,11 +12,14 @@ from binstan.errors import InputError
 from binstan.options import validated
 from binstan.reading.agencies import translate
 from binstan.reading.assembly.cells import make_cells, placed_cells
+from binstan.reading.assembly.crosswalks import combined
 from binstan.reading.assembly.cumulative import undo_running_totals
 from binstan.reading.assembly.named import NamedTables
+from binstan.reading.assembly.published import figure_tables
 from binstan.reading.assembly.records import Records, read_records
 from binstan.reading.assembly.regressions import make_regressions, regression_places
 from binstan.reading.assembly.respondents import Respondents, frame_of
+from binstan.reading.assembly.sums import over_the_rest
 from binstan.reading.assembly.tables import make_tables, table_places
 from binstan.reading.labels.meanings import Meanings
 from binstan.reading.layout.finding import find_layout
@@ -26,6 +29,7 @@ from binstan.reading.request import Request
 from binstan.reading.source.files import load
 from binstan.spelling import option
 from binstan.tables import checks
+from binstan.tables.figures import require_known
 from binstan.tables.numbers import Ints
 from binstan.tables.table import Cells, Table
 
@@ -45,11 +49,23 @@ def read_tables(source: Any, **options: Any) -> NamedTables:
         given = {
             k: v
             for k, v in options.items()
-            if not (isinstance(v, str | bool) and v == defaults.get(k))
+            if not (isinstance(v, str | bool) and v == defaults.get(k)) and k != "keep"
         }
+        if figures := {k: given[k] for k in ("known", "known_se") if given.get(k)}:
+            given |= validated(ReadOptions, figures).model_dump(include=set(figures))
         return NamedTables({source.name: 0}, [source.replace(**given)].__getitem__)
     parsed = validated(ReadOptions, options)
-    tables = make_tables(_records(source, parsed)).only(parsed.group)
+    require_known(parsed.known, parsed.known_se)
+    request = _request(source, parsed)
+    if (tables := figure_tables(request)) is None:
+        records = _records_of(request)
+        tables = over_the_rest(records, make_tables(records))
+    if parsed.combine is not None:
+        tables = combined(tables, parsed)
+    if parsed.scale is not None:
+        factor = checks.setting("scale", parsed.scale)
+        tables = tables.each(lambda table: table.replace(scale=factor))
+    tables = tables.only(parsed.group)
     if tables.empty:
         names = shorten([repr(name) for name in tables.empty])
         logging.getLogger("binstan").warning("Left out, as no bin holds a count: %s.", names)
@@ -110,7 +126,7 @@ def read_respondents(source: Any, covariates: Sequence[str] | None, **options: A
     (array([1, 0, 2]), array([0, 1, 1]))
     """
     parsed = validated(ReadOptions, options)
-    records = None if isinstance(source, Table) else _records(source, parsed, covariates or ())
+    records = None if isinstance(source, Table) else _records(source, parsed, covariates)
     if records is None or not records.layout.respondents:
         raise InputError(
             "This needs a file or DataFrame with one row a respondent, not counts. If it is one, "
@@ -152,7 +168,22 @@ def read_columns(columns: dict[str, Any], options: dict[str, Any]) -> Table:
     return read_table(frame, **(options | named)).replace(**described)
 
 
-def _records(source: Any, options: ReadOptions, covariates: Sequence[str] = ()) -> Records:
+def _records(source: Any, options: ReadOptions, covariates: Sequence[str] | None) -> Records:
+    """For a regression or for respondents' own rows, where no tables are added or changed."""
+    for name in ("combine", "scale", "known", "known_se", "keep") if covariates is not None else ():
+        if getattr(options, name):
+            what = "A threshold from a column" if name == "keep" else option(name)
+            raise InputError(
+                f"{what} is for single tables, and not for a regression. Leave it out."
+            )
+    request = _request(source, options, covariates or ())
+    return _records_of(request)
+
+
+def _request(source: Any, options: ReadOptions, covariates: Sequence[str] = ()) -> Request:
     names = tuple(dict.fromkeys(covariates))
-    request = Request(load(source, options), options, Meanings(options), names)
-    return undo_running_totals(read_records(find_layout(translate(request))))
+    return translate(Request(load(source, options), options, Meanings(options), names))
+
+
+def _records_of(request: Request) -> Records:
+    return undo_running_totals(read_records(find_layout(request)))

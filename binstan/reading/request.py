@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from binstan.reading.grid import Grid
+from binstan.reading.grid import Grid, is_gap
 from binstan.reading.labels.meanings import Meanings
 from binstan.reading.numerals import is_number
 from binstan.reading.options import ReadOptions, listed
+from binstan.tables.figures import without_bound
 
 SETTINGS = ("n", "deff", "mean", "mean_se", "bin_means")
 
@@ -22,14 +23,30 @@ class Request(NamedTuple):
     def value(self, option: str) -> list[str]:
         return [] if self.says_none(option) else listed(getattr(self.options, option))
 
+    @property
+    def adds(self) -> bool:
+        """Whether tables are added over any keys that `by` leaves out."""
+        return bool(self.value("by")) and not self.covariates
+
     def setting_columns(self) -> dict[str, str]:
         """The settings that name a column (or a row) rather than give a number."""
         given = {name: getattr(self.options, name) for name in SETTINGS}
-        return {
+        others = {f"keep {column}": column for column in listed(self.options.keep)}
+        for keyword in ("known", "known_se"):
+            named = getattr(self.options, keyword).items()
+            others |= {f"{keyword} {name}": x for name, x in named if not is_literal(x)}
+        return others | {
             name: str(value)
             for name, value in given.items()
             if value is not None and (name == "bin_means" or not _is_given(value))
         }
+
+
+def is_literal(value: float | str | None) -> bool:
+    """Whether a known figure is given itself, or as a blank, and not by its column."""
+    if not isinstance(value, str):
+        return True
+    return is_number(without_bound(value)[0]) or (is_gap(value) and not value.isalpha())
 
 
 def _is_given(value: float | str) -> bool:

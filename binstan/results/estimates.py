@@ -3,6 +3,8 @@
 import math
 import warnings
 from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +12,13 @@ from arviz_stats.base import array_stats
 
 from binstan.arrays import Array
 from binstan.errors import InputError
+from binstan.results.arithmetic import Probability, paired, source_of
 from binstan.spelling import option
 from binstan.text import percent
 
 COLUMNS = ["estimate", "sd", "lower", "upper", "ess", "rhat"]
+OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
+LONGEST_NAME = 80
 
 
 def hdi(ordered: Array, prob: float) -> tuple[float, float]:
@@ -33,7 +38,13 @@ def hdi(ordered: Array, prob: float) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class Estimate:
-    """The posterior median (or the optimum), its sd and its highest-density interval."""
+    """The posterior median (or the optimum), its sd and its highest-density interval.
+
+    `+ - * /` work draw by draw and give an Estimate; `<` and `>` give a probability. Estimates of
+    one fit keep their dependence, and those of different fits are independent.
+
+    >>> print(fit.quantile(0.9) / fit.quantile(0.1), fit.mean() > fit.median())
+    """
 
     quantity: str
     estimate: float
@@ -44,6 +55,9 @@ class Estimate:
     draws: Array = field(repr=False, compare=False)  # (chain, draw)
     ess: float = math.nan
     rhat: float = math.nan
+    source: str = field(default="", repr=False, compare=False)  # the fit that the draws are from
+    at_optimum: bool = field(default=False, repr=False, compare=False)
+    __array_ufunc__ = None  # so that NumPy's numbers leave the arithmetic to this class
 
     @classmethod
     def of(
@@ -53,11 +67,12 @@ class Estimate:
         prob: float,
         optimum: float | None = None,
         ess: float = math.nan,
+        source: str = "",
     ) -> "Estimate":
         """Draws in several chains get their own ESS and R-hat."""
         ordered = np.sort(draws[~np.isnan(draws)])
         if len(ordered) < 2:
-            return cls(quantity, math.nan, math.nan, math.nan, math.nan, prob, draws)
+            return cls(quantity, math.nan, math.nan, math.nan, math.nan, prob, draws, source=source)
         rhat = math.nan
         if draws.ndim == 2 and len(draws) > 1 and ordered[0] < ordered[-1]:
             with warnings.catch_warnings(action="ignore"):  # from ties, in whole numbers
@@ -67,7 +82,8 @@ class Estimate:
             sd = float(ordered.std(ddof=1)) if np.isfinite(ordered[[0, -1]]).all() else math.inf
         sd = sd if ordered[0] < ordered[-1] or sd == math.inf else 0.0
         estimate = float(ordered[(len(ordered) - 1) // 2]) if optimum is None else optimum
-        return cls(quantity, estimate, sd, *hdi(ordered, prob), prob, draws, ess, rhat)
+        origin = source, optimum is not None
+        return cls(quantity, estimate, sd, *hdi(ordered, prob), prob, draws, ess, rhat, *origin)
 
     @property
     def infinite_share(self) -> float:
@@ -95,6 +111,45 @@ class Estimate:
         estimate, lower, upper = map(self.shown, (self.estimate, self.lower, self.upper))
         return f"{estimate} ({lower} to {upper})" + "*" * (self.infinite_share > 0)
 
+    def __add__(self, other: "Estimate | float") -> "Estimate":
+        return _worked_out(self, "+", other)
+
+    def __radd__(self, other: float) -> "Estimate":
+        return _worked_out(other, "+", self)
+
+    def __sub__(self, other: "Estimate | float") -> "Estimate":
+        return _worked_out(self, "-", other)
+
+    def __rsub__(self, other: float) -> "Estimate":
+        return _worked_out(other, "-", self)
+
+    def __mul__(self, other: "Estimate | float") -> "Estimate":
+        return _worked_out(self, "*", other)
+
+    def __rmul__(self, other: float) -> "Estimate":
+        return _worked_out(other, "*", self)
+
+    def __truediv__(self, other: "Estimate | float") -> "Estimate":
+        return _worked_out(self, "/", other)
+
+    def __rtruediv__(self, other: float) -> "Estimate":
+        return _worked_out(other, "/", self)
+
+    def __neg__(self) -> "Estimate":
+        return -1 * self
+
+    def __lt__(self, other: "Estimate | float") -> float:
+        return _chance(self, np.less, other)
+
+    def __le__(self, other: "Estimate | float") -> float:
+        return _chance(self, np.less_equal, other)
+
+    def __gt__(self, other: "Estimate | float") -> float:
+        return _chance(self, np.greater, other)
+
+    def __ge__(self, other: "Estimate | float") -> float:
+        return _chance(self, np.greater_equal, other)
+
     def __float__(self) -> float:
         return self.estimate
 
@@ -102,6 +157,39 @@ class Estimate:
         interval = f"{self.shown(self.lower)} to {self.shown(self.upper)}"
         text = f"{self.quantity}: {self.shown(self.estimate)} ({self.prob * 100:g}% HDI {interval})"
         return f"{text}. {self.caveat}" if self.caveat else text
+
+
+def _draws(first: Any, second: Any) -> tuple[Any, Any, str]:
+    """Of two operands, either of which may be a number, and the source of the result."""
+    sides = [
+        (x.draws, x.source or source_of({"": x.draws})) if isinstance(x, Estimate) else (x, "")
+        for x in (first, second)
+    ]
+    for value, source in sides:
+        if not source and not isinstance(value, Real):
+            raise TypeError(f"An estimate goes with a number or an estimate, not {type(value)}.")
+    (a, source), (b, other) = sides
+    return paired(a, source, b, other) if source and other else (a, b, source or other)
+
+
+@np.errstate(all="ignore")
+def _worked_out(first: Estimate | float, sign: str, second: Estimate | float) -> Estimate:
+    a, b, source = _draws(first, second)
+    operation, given = OPERATIONS[sign], [x for x in (first, second) if isinstance(x, Estimate)]
+    at_optimum = all(x.at_optimum for x in given)
+    optimum = float(operation(float(first), float(second))) if at_optimum else None
+    names = [x.quantity if isinstance(x, Estimate) else f"{float(x):.10g}" for x in (first, second)]
+    name = f" {sign} ".join(f"({x})" if " " in x else x for x in names)
+    draws = operation(a, b)
+    ess = float(np.minimum(np.min([x.ess for x in given]), draws.size))
+    name = name if len(name) <= LONGEST_NAME else "result"
+    return Estimate.of(name, draws, given[0].prob, optimum, ess, source)
+
+
+def _chance(first: Estimate, comparison: np.ufunc, second: Estimate | float) -> float:
+    a, b, _ = _draws(first, second)
+    holds = comparison(a, b)[~(np.isnan(a) | np.isnan(b))]
+    return Probability(holds.mean() if holds.size else math.nan)
 
 
 def rounded(value: float, uncertainty: float) -> str:

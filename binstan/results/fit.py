@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 import pandas as pd
 
-from binstan.arrays import Array, size_of
+from binstan.arrays import Array, size_of, taken
 from binstan.bins import range_label
 from binstan.distributions import Distribution
+from binstan.distributions.named import FORMULAS
 from binstan.errors import InputError
 from binstan.options import ReportOptions, validated
 from binstan.results import quantities
+from binstan.results.arithmetic import paired
 from binstan.results.estimates import Estimate, as_frame
 from binstan.results.loo import Loo
 from binstan.results.quantities import Quantity
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from xarray import DataTree
 
 Numbers = Sequence[float] | Array
+Threshold = float | str | Estimate
 NO_DISTRIBUTION = (
     "This fit has no one distribution of values. A regression gives quantities through predict() "
     "and groups(); a program of your own needs `cdf` or `quantiles`, as in `binstan eject`."
@@ -84,30 +87,51 @@ class Fit(Summarised):
         return _one_or_many(self._asked(prob, quantile=p), p)
 
     @overload
-    def share_below(self, value: float, prob: float | None = None) -> Estimate: ...
+    def share_below(self, value: Threshold, prob: float | None = None) -> Estimate: ...
     @overload
     def share_below(self, value: Numbers, prob: float | None = None) -> pd.DataFrame: ...
     def share_below(
-        self, value: float | Numbers, prob: float | None = None
+        self, value: Threshold | Numbers, prob: float | None = None
     ) -> Estimate | pd.DataFrame:
-        """P(X < value).
+        """P(X < value). The value may follow the fit, or be an Estimate.
 
         >>> fit.share_below([15_000, 30_000])
+        >>> print(fit.share_below("0.6*median"))
         """
-        return _one_or_many(self._asked(prob, share_below=value), value)
+        return self._at_threshold("share_below", value, prob)
 
     @overload
-    def share_above(self, value: float, prob: float | None = None) -> Estimate: ...
+    def share_above(self, value: Threshold, prob: float | None = None) -> Estimate: ...
     @overload
     def share_above(self, value: Numbers, prob: float | None = None) -> pd.DataFrame: ...
     def share_above(
-        self, value: float | Numbers, prob: float | None = None
+        self, value: Threshold | Numbers, prob: float | None = None
     ) -> Estimate | pd.DataFrame:
         """P(X > value).
 
         >>> print(fit.share_above(100_000))
         """
-        return _one_or_many(self._asked(prob, share_above=value), value)
+        return self._at_threshold("share_above", value, prob)
+
+    @overload
+    def poverty_gap(self, value: Threshold, prob: float | None = None) -> Estimate: ...
+    @overload
+    def poverty_gap(self, value: Numbers, prob: float | None = None) -> pd.DataFrame: ...
+    def poverty_gap(
+        self, value: Threshold | Numbers, prob: float | None = None
+    ) -> Estimate | pd.DataFrame:
+        """The mean shortfall from the poverty line `value`, as a part of it; zero for those above.
+
+        >>> print(fit.poverty_gap(0.6 * fit.median()))
+        """
+        return self._at_threshold("poverty_gap", value, prob)
+
+    def quantile_ratio(self, p: float, other: float, prob: float | None = None) -> Estimate:
+        """One quantile over another.
+
+        >>> print(fit.quantile_ratio(0.9, 0.1))
+        """
+        return self._asked(prob, quantile_ratio=(p, other))[0]
 
     @overload
     def top_share(self, share: float, prob: float | None = None) -> Estimate: ...
@@ -173,18 +197,20 @@ class Fit(Summarised):
             found.append(self._quantity("", quantities.bottom_share(share), prob))
         return as_frame(found).iloc[:, :4].set_axis(pd.Index(shares, name="share"))
 
-    def rebin(self, edges: Numbers, prob: float | None = None) -> pd.DataFrame:
+    def rebin(self, edges: Numbers | str, prob: float | None = None) -> pd.DataFrame:
         """Expected counts in [edge, next edge), on the scale of the table's own counts.
+
+        Where the file gives its total a margin of error, the counts carry that too.
 
         >>> fit.rebin([0, 20_000, 40_000, float("inf")])
         """
         cuts, discrete = validated(ReportOptions, {"rebin": edges}).rebin, self._values.discrete
-        counts = quantities.counts_between(cuts, self.table.counts.sum())
         found = []
-        for bounds, count in zip(pairwise(cuts), counts.values(), strict=True):
+        for bounds, (draws, optimum) in zip(
+            pairwise(cuts), self._counts(cuts).values(), strict=True
+        ):
             low, high = np.ceil(bounds) - 0.5 if discrete else bounds
             label = range_label(low, high, discrete)
-            draws, optimum = self._drawn(label, count)
             found.append(Estimate.of(label, draws, prob or self.options.prob, optimum))
         return as_frame(found).iloc[:, :4].rename_axis("bin")
 
@@ -272,8 +298,25 @@ class Fit(Summarised):
         draws, optimum = self._drawn(name, quantity)
         return self._estimate(name, draws, prob, optimum)
 
+    @np.errstate(all="ignore")
+    def _at_threshold(
+        self, kind: str, value: Threshold | Numbers, prob: float | None
+    ) -> Estimate | pd.DataFrame:
+        if not isinstance(value, Estimate):
+            return _one_or_many(self._asked(prob, **{kind: value}), value)
+        name, formula, size = f"{kind}_({value.quantity})", FORMULAS[kind], size_of(self.draws)
+        best = float(formula(self._at_optimum, float(value))[0, 0]) if self._at_optimum else None
+        if value.source == self.source:
+            return self._estimate(
+                name, formula(self._values, value.draws.reshape(-1, 1)), prob, best
+            )
+        rows, lines, source = paired(np.arange(size), self.source, value.draws, value.source)
+        draws = formula(self.distribution_of(taken(self.draws, rows[0])), lines.T).T
+        return Estimate.of(name, draws, prob or self.options.prob, best, source=source)
+
     def _asked(self, prob: float | None, **option: Any) -> list[Estimate]:
-        asked = quantities.extras(validated(ReportOptions, option), self._values)
+        options = validated(ReportOptions, option)
+        asked = quantities.extras(options, self._values, self.table.columns)
         return [self._quantity(name, quantity, prob) for name, quantity in asked.items()]
 
 

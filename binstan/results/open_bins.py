@@ -5,8 +5,8 @@ import numpy as np
 from binstan.arrays import Array
 from binstan.bins import Bins
 from binstan.distributions import Distribution
+from binstan.names import AT_VALUES, Name
 from binstan.notes import Note
-from binstan.options import ReportOptions
 from binstan.spelling import option
 from binstan.text import percent
 
@@ -43,17 +43,22 @@ def counts_sentence(bins: Bins) -> str:
 
 
 def notes(
-    bins: Bins, options: ReportOptions, draws: dict[str, Array], of_mean: float
+    bins: Bins, names: dict[str, Name], draws: dict[str, Array], of_mean: float
 ) -> list[Note]:
     """On quantities that lie in or lean on an open bin. `of_mean` is the top one's part of it."""
     found, opened = [], listed(bins)
-    quantiles = {"median", *(f"q{p:.12g}" for p in options.quantile)}
-    reach = {f"share_below_{x:.12g}": (x, x) for x in options.share_below}
-    reach |= {f"share_above_{x:.12g}": (x, x) for x in options.share_above}
-    for prefix, ranges in [("layer", options.layer), ("mean_between", options.mean_between)]:
-        reach |= {f"{prefix}_{a:.12g}_{b:.12g}": (a, b) for a, b in ranges}
-    levels = {f"tvar_{p:.12g}": 1 - p for p in options.tvar}
-    levels |= {f"top_share_{share:.12g}": share for share in options.top_share}
+    quantiles = {row for row, name in names.items() if name.level}
+    reach = {
+        row: (name.numbers[0], name.numbers[-1])
+        for row, name in names.items()
+        if name.kind in AT_VALUES and not name.of
+    }
+    levels = {
+        row: 1 - name.between_levels[0]
+        for row, name in names.items()
+        if name.kind in ("tvar", "top_share")
+    }
+    ratios = {row: name.numbers for row, name in names.items() if name.kind == "quantile_ratio"}
     # Of censored rows, which overlap, only the outermost leave values unseen.
     bottoms, tops = ([x for x in opened if np.isinf(x[side])] for side in (1, 2))
     for label, low, high in dict.fromkeys(bottoms[:1] + tops[-1:]):
@@ -66,6 +71,7 @@ def notes(
         if high == INF:
             held = bins.counts[bins.lower >= low].sum() / bins.n
             inside += [name for name, level in levels.items() if held > level / 4]
+            inside += [name for name, pair in ratios.items() if held > 1 - max(pair)]
         if inside:
             text = (
                 f"The open bin {label!r} holds all or much of what decides the "

@@ -1,28 +1,29 @@
 """The quantities that options ask for, under the names that summaries give them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import pairwise
-from typing import Any, Protocol
+from typing import Protocol
 
 from binstan.arrays import Array
-from binstan.distributions import Distribution
+from binstan.distributions import Distribution, Scaled
+from binstan.distributions.named import evaluate
 from binstan.errors import InputError
+from binstan.names import Name, relative
 from binstan.options import ReportOptions
 from binstan.spelling import option
 
 Quantity = Callable[[Distribution], Array]
 # The options that ask for a quantity. `summary` and `predict` take them as keywords too.
 QUANTITY_OPTIONS = (
-    *("quantile", "share_below", "share_above", "top_share"),
-    *("mean_between", "layer", "tvar", "theil"),
+    *("theil", "quantile", "share_below", "share_above", "top_share"),
+    *("mean_between", "layer", "tvar", "poverty_gap", "quantile_ratio"),
 )
 USUAL: dict[str, Quantity] = {
-    "mean": lambda d: d.mean,
-    "median": lambda d: d.quantile(0.5),
-    "sd": lambda d: d.sd(),
-    "gini": lambda d: d.gini(),
+    name: partial(evaluate, Name(name)) for name in ("mean", "median", "sd", "gini")
 }
+Columns = Mapping[str, float] | None  # a table's own thresholds
 
 
 class Values(Protocol):
@@ -43,46 +44,55 @@ def require_positive(values: Values, what: str) -> None:
         )
 
 
-def requested(options: ReportOptions, values: Values) -> dict[str, Quantity]:
+def requested(
+    options: ReportOptions, values: Values, columns: Columns = None
+) -> dict[str, Quantity]:
     has_gini = not (values.signed or values.discrete)
-    return {n: q for n, q in USUAL.items() if n != "gini" or has_gini} | extras(options, values)
+    usual = {name: of for name, of in USUAL.items() if name != "gini" or has_gini}
+    return usual | extras(options, values, columns)
 
 
-def counts_between(edges: list[float], total: float) -> dict[str, Quantity]:
-    def count(d: Distribution, low: float, high: float) -> Array:
-        return total * d.prob(d.just_under(low), d.just_under(high))
+def shares_between(edges: list[float]) -> dict[str, Quantity]:
+    """Under the names of the counts that they become."""
+    names = [Name("count", bounds) for bounds in pairwise(edges)]
+    return {str(name): partial(evaluate, name) for name in names}
 
-    return {f"count_{a:.12g}_{b:.12g}": _at(count, (a, b)) for a, b in pairwise(edges)}
+
+def scaled(quantity: Quantity, factor: float) -> Quantity:
+    return lambda values: quantity(Scaled(values, factor))
 
 
 def bottom_share(share: float) -> Quantity:
-    return lambda d: 1 - d.top_share(1 - share)
+    return partial(evaluate, Name("bottom_share", (share,)))
 
 
-def extras(options: ReportOptions, values: Values) -> dict[str, Quantity]:
-    found: dict[str, Quantity] = {}
-
-    def add(prefix: str, asked: list[Any], quantity: Callable[..., Array]) -> None:
-        for value in asked:
-            numbers = value if isinstance(value, tuple) else (value,)
-            name = prefix + "_".join(f"{number:.12g}" for number in numbers)
-            found[name] = _at(quantity, numbers)
-
+def extras(options: ReportOptions, values: Values, columns: Columns = None) -> dict[str, Quantity]:
     if options.theil or options.top_share:
         require_positive(values, option("theil", True) if options.theil else option("top_share"))
     if any(math.isinf(low) for low, _ in options.layer):
         raise InputError(f"{option('layer')} needs a finite lower end, where it starts to pay.")
-    if options.theil:
-        found["theil"] = lambda d: d.theil()
-    add("q", options.quantile, lambda d, p: d.quantile(p))
-    add("share_below_", options.share_below, lambda d, x: d.share_below(x))
-    add("share_above_", options.share_above, lambda d, x: d.prob(x, math.inf))
-    add("top_share_", options.top_share, lambda d, share: d.top_share(share))
-    add("mean_between_", options.mean_between, lambda d, a, b: d.mean_between(a, b))
-    add("layer_", options.layer, lambda d, a, b: d.layer(a, b))
-    add("tvar_", options.tvar, lambda d, p: d.total_above(p) / (1 - p))
+    return {row: partial(evaluate, name) for row, name in asked(options, columns).items()}
+
+
+def asked(options: ReportOptions, columns: Columns = None) -> dict[str, Name]:
+    """What each further row of a summary is, for a table with these columns."""
+    found = {"theil": Name("theil")} if options.theil else {}
+    for keyword in QUANTITY_OPTIONS[1:]:
+        kind = "q" if keyword == "quantile" else keyword
+        for value in getattr(options, keyword):
+            row = ""
+            if not isinstance(value, str):
+                name = Name(kind, value if isinstance(value, tuple) else (value,))
+            elif line := relative(value):
+                name = Name(kind, line[:1], line[1])
+            elif columns and value in columns:
+                row, name = f"{kind}_{value}", Name(kind, (columns[value],))
+            else:
+                raise InputError(
+                    f"{option(keyword, value)} is no number, no multiple such as 0.6*median, and "
+                    f"no column of this table. Read the column with {option('keep', value)}."
+                )
+            if kind == "poverty_gap" and name.numbers[0] <= 0:
+                raise InputError(f"{option(keyword, value)} needs a poverty line above zero.")
+            found[row or str(name)] = name
     return found
-
-
-def _at(quantity: Callable[..., Array], numbers: tuple[float, ...]) -> Quantity:
-    return lambda d: quantity(d, *numbers)

@@ -6,18 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binstan.arrays import Array, Draws, thinned
+from binstan.arrays import Array, Draws, size_of, thinned
 from binstan.bins import Bins
 from binstan.distributions import Distribution
 from binstan.errors import InputError
 from binstan.inference.run import Posterior, generator
 from binstan.models.base import Input, Model
+from binstan.names import OF_TOTAL, Name
 from binstan.notes import Note
-from binstan.options import FitOptions
+from binstan.options import FitOptions, ReportOptions
 from binstan.results import checks, open_bins
+from binstan.results.arithmetic import source_of
 from binstan.results.checks import Check
 from binstan.results.estimates import COLUMNS, Estimate, as_frame, as_text_frame, hdi, rounded
-from binstan.results.quantities import Quantity, counts_between, requested
+from binstan.results.quantities import Quantity, asked, extras, requested, scaled, shares_between
 from binstan.results.result import METHOD_NAMES, SUMMARY_COLUMNS, Result
 from binstan.results.wording import has_units, spoken
 from binstan.spelling import option
@@ -83,9 +85,27 @@ class Summarised(Result):
         """The draws of each quantity of the summary, and its value at the optimum."""
         if self.distribution is None:
             return {}
-        wanted = requested(self.options, self.distribution)
-        wanted |= counts_between(self.options.rebin, self.table.counts.sum())
-        return {name: self._drawn(name, quantity) for name, quantity in wanted.items()}
+        wanted = requested(self.options, self.distribution, self.table.columns)
+        drawn = {name: self._drawn(name, quantity) for name, quantity in wanted.items()}
+        return drawn | self._counts(self.options.rebin)
+
+    def reported(self, options: ReportOptions, factor: float, usual: bool) -> list[Estimate]:
+        """The quantities of other options than the fit's own, of its values times a factor."""
+        assert self.distribution
+        columns = {name: x * factor for name, x in self.table.columns.items()}
+        wanted = (requested if usual else extras)(options, self.distribution, columns)
+        drawn = {
+            name: self._drawn(name, of) if factor == 1 else self._drawn("", scaled(of, factor))
+            for name, of in wanted.items()
+        }
+        counts = self._counts([edge / factor for edge in options.rebin]).values()
+        drawn |= dict(zip(shares_between(options.rebin), counts, strict=True))
+        return [self._estimate(name, x, options.prob, best) for name, (x, best) in drawn.items()]
+
+    @cached_property
+    def source(self) -> str:
+        """What tells this fit's estimates from those of other fits."""
+        return source_of(self.draws)
 
     def check(self) -> Check:
         """Observed against expected counts, with predictive bands and a p-value.
@@ -112,7 +132,7 @@ class Summarised(Result):
 
     @property
     def misfit(self) -> bool:
-        return self._check is not None and self._check.misfit
+        return self.model.contradicted or (self._check is not None and self._check.misfit)
 
     @property
     def follows_table(self) -> bool:
@@ -178,8 +198,11 @@ class Summarised(Result):
         if self.distribution is None:
             return []
         is_pinned = self.table.mean is not None or self.table.bin_means is not None
+        is_pinned |= any(x.quantity.kind in (*OF_TOTAL, "gini", "tvar") for x in self.table.known)
         draws = {name: values for name, (values, _) in self.quantity_draws.items()}
-        return open_bins.notes(self.bins, self.options, draws, 0 if is_pinned else self.open_share)
+        names = {"median": Name("median")} | asked(self.options, self.table.columns)
+        names = {row: name for row, name in names.items() if row not in self.model.given}
+        return open_bins.notes(self.bins, names, draws, 0 if is_pinned else self.open_share)
 
     @cached_property
     def open_share(self) -> float:
@@ -257,8 +280,19 @@ class Summarised(Result):
             return np.full(len(draws), self.model.given[name]), None
         return draws, float(quantity(self._at_optimum)[0, 0]) if self._at_optimum else None
 
+    def _counts(self, edges: list[float]) -> dict[str, tuple[Array, float | None]]:
+        """Between these edges. A total that was itself estimated adds its own error."""
+        total, found = float(self.table.counts.sum()), {}
+        totals = self.table.total_draws(self.rng("total"), size_of(self.draws)) if edges else total
+        for name, share in shares_between(edges).items():
+            draws, optimum = self._drawn("", share)
+            found[name] = totals * draws, None if optimum is None else total * optimum
+        return found
+
     def _estimate(
         self, name: str, draws: Array, prob: float | None, optimum: float | None = None
     ) -> Estimate:
         ess, prob = self.run.figures.get("ess", np.nan), self.options.prob if prob is None else prob
-        return Estimate.of(name, draws.reshape(self.run.chains, -1), prob, optimum, ess)
+        return Estimate.of(
+            name, draws.reshape(self.run.chains, -1), prob, optimum, ess, self.source
+        )

@@ -1,7 +1,6 @@
 """Quantities in words, for plots and reports."""
 
-import re
-
+from binstan.names import SHARES, WITH_UNITS, Name
 from binstan.tables.numbers import show
 from binstan.tables.units import CURRENCIES
 
@@ -12,29 +11,31 @@ _RANGES = {
     "mean_between": "mean from {} to {}",
     "count": "count from {} to under {}",
     "layer": "cost per value of the layer from {} to {}",
+    "poverty_gap": "poverty gap at {}",
 }
-_NUMBER = r"-?(?:inf|[\d.]+(?:e[+-]\d+)?)"
 
 
 def spoken(name: str) -> str:
     """`q0.9` is the 90th percentile. A parameter keeps its name."""
-    kind, numbers = _parts(name)
-    if kind in _RANGES and len(numbers) == _RANGES[kind].count("{}"):
+    kind, numbers, of = _parts(name)
+    if of:
+        return _RANGES[kind].format(f"{numbers[0] * 100:.10g}% of the {spoken(of)}")
+    if kind in _RANGES:
         return _RANGES[kind].format(*map(show, numbers))
-    if kind in ("q", "tvar") and numbers:
-        return ("mean beyond the " if kind == "tvar" else "") + _percentile(numbers[0])
-    if kind == "top_share" and numbers:
+    if kind in ("q", "tvar", "quantile_ratio"):
+        return "mean beyond the " * (kind == "tvar") + " over the ".join(map(_percentile, numbers))
+    if kind == "top_share":
         return f"share of the total held by the top {numbers[0] * 100:.10g}%"
     return _WORDS.get(name, name)
 
 
 def has_units(name: str) -> bool:
     """Whether the quantity is in the units of the table's values."""
-    return _parts(name)[0] in ("mean", "median", "sd", "q", "tvar", "mean_between", "layer")
+    return _parts(name).kind in WITH_UNITS
 
 
 def is_share(name: str) -> bool:
-    return _parts(name)[0] in ("share_below", "share_above", "top_share")
+    return name.startswith(tuple(f"{kind}_" for kind in SHARES))  # a column may follow
 
 
 def with_unit(number: str, unit: str) -> str:
@@ -43,11 +44,8 @@ def with_unit(number: str, unit: str) -> str:
     return number + unit if unit in ("", "%", "°") else f"{number} {unit}"
 
 
-def _parts(name: str) -> tuple[str, list[float]]:
-    match = re.fullmatch(rf"(q(?=0\.|\de-)|[a-z_]+?_)({_NUMBER})(?:_({_NUMBER}))?", name)
-    if not match:
-        return ("" if name == "q" else name), []
-    return match[1].rstrip("_"), [float(text) for text in match.groups()[1:] if text]
+def _parts(name: str) -> Name:
+    return Name.parsed(name) or Name("")
 
 
 def _percentile(p: float) -> str:

@@ -11,6 +11,7 @@ from binstan.spelling import option
 from binstan.tables.numbers import Floats, show
 
 MAX_COUNT = 1e15  # Past this, a float no longer holds every whole number.
+OF_ONE_SAMPLE = {"n", "deff", "mean", "mean_se", "bin_means", "known"}
 
 
 def floats(data: Any, what: str) -> Floats:
@@ -85,7 +86,7 @@ def bin_means(data: Any, bins: int) -> Floats:
 
 
 def setting(name: str, value: Any) -> float:
-    """The value of n, deff, mean or mean_se."""
+    """The value of n, deff, scale, mean or mean_se."""
     try:
         number = float(value)
     except (TypeError, ValueError):
@@ -109,6 +110,8 @@ def changes(options: dict[str, Any], bins: int) -> dict[str, Any]:
             result[name] = setting(name, value)
         elif name == "bin_means":
             result[name] = bin_means(value, bins)
+        elif name == "columns":
+            result[name] = {str(key): float(x) for key, x in value.items()}
         elif name == "closed" and value not in ("left", "right"):
             raise InputError(f"{option('closed')} must be left or right, not {value!r}.")
         elif name in ("closed", "name", "title", "unit", "variable"):
@@ -117,6 +120,6 @@ def changes(options: dict[str, Any], bins: int) -> dict[str, Any]:
             raise InputError(
                 f"{option(name)} does not apply to a table that is already read. These do: "
                 f"{option('n')}, {option('deff')}, {option('closed')}, {option('mean')}, "
-                f"{option('mean_se')}, {option('bin_means')}."
+                f"{option('mean_se')}, {option('bin_means')}, {option('known')}, {option('scale')}."
             )
     return result

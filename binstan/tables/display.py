@@ -60,6 +60,8 @@ def _footnotes(table: Table) -> list[str]:
     if table.mean is not None:
         error = "" if table.mean_se is None else f", standard error {show(table.mean_se)}"
         lines.append(f"Known mean: {show(table.mean)}{error}.")
+    if table.known:
+        lines.append(f"Known: {'; '.join(map(str, table.known))}.")
     return [_printable(line) for line in (*lines, *table.notes)]
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import importlib
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -15,13 +16,14 @@ from numpy.typing import ArrayLike
 
 from binstan.errors import InputError
 from binstan.spelling import option
-from binstan.tables import checks, display, integers
+from binstan.tables import adding, checks, display, integers, published, scaling, sizes
 from binstan.tables.edges import Closed, bins_from_bounds
+from binstan.tables.figures import Figure, figures_of
 from binstan.tables.numbers import Floats, pooled_means, show, sums
 from binstan.tables.spans import name_bounds
 from binstan.tables.survey import Survey
 
-_ARRAYS = ("lower", "upper", "counts", "bin_means", "first", "last")
+_ARRAYS = ("lower", "upper", "counts", "bin_means", "first", "last", "errors")
 
 
 def reader(name: str) -> Any:
@@ -83,7 +85,7 @@ class Table:
     first: Floats | None = None
     last: Floats | None = None
     closed: Closed | None = None
-    measure: Literal["counts", "percentages", "weights"] = "counts"
+    measure: Literal["counts", "percentages", "weights", "groups"] = "counts"
     n: float | None = None
     deff: float | None = None
     # What `deff` was worked out from, if the user did not give it.
@@ -91,6 +93,13 @@ class Table:
     title: str = ""
     # Of respondents with weights, strata or clusters. It refers to the rows by their positions.
     survey: Survey | None = None
+    checked: tuple[str, ...] = ()  # Those of the remarks that are on the check of its total.
+    # Standard errors of the counts and of their total, where the file gives margins.
+    errors: Floats | None = None
+    total_se: float | None = None
+    known: tuple[Figure, ...] = ()  # Published figures, other than the mean.
+    columns: Mapping[str, float] = field(default_factory=dict)  # Numbers kept for thresholds.
+    parts: tuple[Table, ...] = ()  # Of a sum of tables whose bins differ: those to be fitted.
 
     @classmethod
     def from_edges(cls, edges: ArrayLike, counts: ArrayLike, **options: Any) -> Table:
@@ -163,15 +172,78 @@ class Table:
         labels = tuple(map(name_bounds, distinct.tolist(), distinct.tolist()))
         return cls(distinct, distinct, counts.astype(float), labels).replace(**options)
 
+    @classmethod
+    def from_quantiles(cls, quantiles: Mapping[float, float], **options: Any) -> Table:
+        """The values at some levels, from a sample of `n`.
+
+        >>> Table.from_quantiles({0.1: 12, 0.5: 30, 0.9: 75}, n=2000).counts
+        array([10., 40., 40., 10.])
+        """
+        named = {f"q{level:.12g}": value for level, value in dict(quantiles).items()}
+        return cls.from_figures(named, **options)
+
+    @classmethod
+    def from_shares(cls, shares: ArrayLike, **options: Any) -> Table:
+        """The parts of the total that equal groups hold, from the lowest, in a sample of `n`.
+
+        >>> Table.from_shares([5, 10, 15, 22, 48], n=2000, mean=30_000).known[-1].value
+        0.48
+        """
+        values = checks.floats(shares, "shares")
+        levels, unit = np.linspace(0, 1, len(values) + 1), "%" * bool(values.sum() > 2)
+        names = [f"group_share_{a:.12g}_{b:.12g}" for a, b in pairwise(levels)]
+        named = {name: f"{x:.12g}{unit}" for name, x in zip(names, values, strict=True)}
+        return cls.from_figures(named, **options)
+
+    @classmethod
+    def from_figures(cls, figures: Mapping[str, Any] | Sequence[Figure], **options: Any) -> Table:
+        """A table without bins: quantiles or shares, under the names of a summary's rows.
+
+        >>> Table.from_figures({"q0.25": 18, "median": 30, "q0.75": 52, "mean": 41}, n=2000)
+        <Table 4 bins, total 100>
+        """
+        given, errors = options.pop("known", None) or {}, options.pop("known_se", None) or {}
+        if isinstance(figures, Mapping):
+            figures, given = figures_of({**figures, **given}, errors), {}
+        found = [*figures, *figures_of(given, errors if given else {})]
+        if (mean := options.pop("mean", None)) is not None:
+            se = checks.setting("mean_se", options.pop("mean_se", None) or 0)
+            found = [x for x in found if x.name != "mean"]
+            found.append(Figure("mean", checks.setting("mean", mean), se))
+        fields, rest = published.fields_of(found)
+        return cls(**fields).replace(**options, known=rest)
+
+    def __add__(self, other: Table) -> Table:
+        """Both populations together. Margins of error combine as the US Census Bureau advises.
+
+        >>> (Table.from_edges([0, 5, 9], [1, 2]) + Table.from_edges([0, 5, 9], [3, 4])).counts
+        array([4., 6.])
+        """
+        return adding.added([self, other]) if isinstance(other, Table) else NotImplemented
+
+    def __radd__(self, other: int) -> Table:
+        return self if other == 0 else NotImplemented  # As `sum` starts.
+
     def replace(self, **options: Any) -> Table:
         """A copy with other settings.
 
-        They are n, deff, closed, mean, mean_se, bin_means, name, title, unit and variable.
+        They are n, deff, closed, mean, mean_se, bin_means, known, known_se, name, title, unit and
+        variable; and scale, which multiplies the values and the figures.
 
         >>> Table.from_edges([0, 10, 20], [3, 5]).replace(variable="Wait", unit="minutes")
         <Table 2 bins, total 8 (Wait, minutes)>
         """
+        known, errors, factor = (options.pop(x, None) for x in ("known", "known_se", "scale"))
         changes = checks.changes(options, len(self.counts))
+        if known or errors:
+            is_read = not isinstance(known, Mapping | None)
+            figures = known if is_read else figures_of(known or {}, errors or {})
+            changes |= self._with_figures(figures, changes.get("mean"))
+        if self.parts and (name := max(changes.keys() & checks.OF_ONE_SAMPLE, default="")):
+            raise InputError(
+                f"These tables have different bins, so each is fitted alone, and {option(name)} "
+                "cannot be of their sum. Give it to each before they are added."
+            )
         if "bin_means" in changes and not np.isfinite(changes["bin_means"]).any():
             raise InputError(
                 f"{option('bin_means')} holds no number. Give the mean of at least one bin."
@@ -186,7 +258,63 @@ class Table:
                 f"{option('mean_se')} is the standard error of a known mean. Give {option('mean')} "
                 "too."
             )
-        return table
+        return table if factor is None else scaling.scaled(table, checks.setting("scale", factor))
+
+    def _with_figures(self, figures: Sequence[Figure], mean: float | None) -> dict[str, Any]:
+        """A mean or a total becomes `mean`, unless it is only a bound."""
+        changes: dict[str, Any] = {}
+        known = {x.name: x for x in (*self.known, *figures)}
+        if total := known.pop("total", None):
+            if not self.population:
+                raise InputError(
+                    f"{option('known')}: a total needs counts, and the table holds percentages. "
+                    f"Give {option('mean')} instead."
+                )
+            as_mean = total.scaled(1 / self.population)._replace(name="mean")
+            mean = known["mean"].value if "mean" in known else mean
+            known["mean"] = as_mean
+        if "mean" in known and not known["mean"].side:
+            found = known.pop("mean")
+            if mean is not None and abs(found.value - mean) > 0.005 * abs(mean) + 3 * found.se:
+                raise InputError(
+                    f"The mean is given as {show(mean)}, but {total or found} makes it "
+                    f"{found.value:,.6g}. Give one."
+                )
+            changes = {"mean": found.value} | ({"mean_se": found.se} if found.se else {})
+        return changes | ({"known": tuple(known.values())} if known else {})
+
+    @property
+    def population(self) -> float | None:
+        """How many the table stands for; None for percentages of an unknown total.
+
+        >>> Table.from_edges([0, 10, 20], [3, 5], n=4).population
+        8.0
+        """
+        if self.measure in ("counts", "weights"):
+            is_shares = not self.is_sample and sizes.are_shares(self.counts.sum(), self.counts)
+            return None if is_shares and self.measure == "counts" else float(self.counts.sum())
+        totals = [x.count for x in self.left_out if x.reason is Reason.TOTAL and x.count]
+        return max((x for x in totals if not sizes.are_shares(x, self.counts)), default=None)
+
+    @property
+    def is_sample(self) -> bool:
+        """Whether the counts could be numbers of observations.
+
+        >>> Table.from_edges([0, 1, 2], [0.25, 0.75]).is_sample
+        False
+        """
+        return not self._not_a_sample()
+
+    def total_draws(self, rng: np.random.Generator, size: int) -> Floats:
+        """What the total may be, by its margin of error: a gamma with that mean and sd.
+
+        >>> Table.from_edges([0, 10, 20], [3, 5]).total_draws(np.random.default_rng(1), 2)
+        array([8., 8.])
+        """
+        total = float(self.counts.sum())
+        if not self.total_se:
+            return np.full(size, total)
+        return rng.gamma((total / self.total_se) ** 2, self.total_se**2 / total, size)
 
     @property
     def uncounted(self) -> tuple[LeftOut, ...]:
@@ -233,7 +361,7 @@ class Table:
 
     def _not_a_sample(self) -> str:
         if self.measure != "counts":
-            return "percentages" if self.measure == "percentages" else "weights or masses"
+            return "weights or masses" if self.measure == "weights" else "percentages"
         whole = np.abs(self.counts - np.round(self.counts)).max() < 1e-9
         return "" if whole else "fractional counts"
 
@@ -268,10 +396,16 @@ class Table:
         >>> Table.from_edges([0, 10, np.inf], [3, 5]).to_dict()["upper"]
         [10.0, 'inf']
         """
-        data = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        data = {x.name: getattr(self, x.name) for x in dataclasses.fields(self)}
         for name in _ARRAYS:
             if data[name] is not None:
                 data[name] = [_plain(value) for value in data[name].tolist()]
+        data |= {"known": [x._asdict() for x in self.known], "columns": dict(self.columns)}
+        data["checked"] = [*self.checked]
+        data["parts"] = [part.to_dict() for part in self.parts]
+        for name in ("checked", "errors", "total_se", "known", "columns", "parts"):
+            if data[name] in (None, [], {}):  # Most tables have none, and batches store millions.
+                del data[name]
         if survey := data.pop("survey"):
             data["survey"] = survey.to_dict()
         left_out = [row._asdict() | {"reason": str(row.reason)} for row in self.left_out]
@@ -294,6 +428,9 @@ class Table:
         fields["left_out"] = tuple(
             LeftOut(x["label"], x["count"], Reason(x["reason"])) for x in fields.get("left_out", ())
         )
+        fields["checked"] = tuple(fields.get("checked", ()))
+        fields["known"] = tuple(Figure(**x) for x in fields.get("known", ()))
+        fields["parts"] = tuple(map(cls.from_dict, fields.get("parts", ())))
         if "survey" in fields:
             fields["survey"] = Survey.from_dict(fields["survey"])
         return cls(**fields)

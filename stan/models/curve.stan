@@ -16,6 +16,7 @@ functions {
   #include curve/prior.stan
   #include curve/approximation.stan
   #include curve/values.stan
+  #include curve/figures.stan
   #include curve/known.stan
 }
 data {
@@ -46,10 +47,12 @@ data {
   vector[2] log_loss;                  // mean and sd of the log of the mean loss in an open bin
 
   int<lower=0> J;                      // known figures; see curve/known.stan
-  matrix[J, 3] known;
+  array[J] int known_kind;
+  matrix[J, 7] known;
+  matrix[J, J] known_errors;
   matrix[J, K + A] known_shares;
-  matrix[G, 5] segments;
-  matrix[A, 2] own_cells;
+  array[G + A, 2] int places;
+  matrix[G + A, 6] pieces;
 
   int<lower=0, upper=1> use_prior;
   int<lower=0> effort;                 // see functions/proposals.stan
@@ -95,6 +98,8 @@ transformed data {
   }
 
   array[S] tuple(vector[G], matrix[G, D], matrix[G, G]) given_y;
+  tuple(array[J] int, matrix[J, 7], matrix[J, J], matrix[J, K + A], array[G + A, 2] int,
+        matrix[G + A, 6]) figures = (known_kind, known, known_errors, known_shares, places, pieces);
   array[C, S] matrix[N, J] directions;
   matrix[C, S] log_known = rep_matrix(0, C, S);
   tuple(int, array[K + 1] int, vector[G], vector[2]) cells
@@ -111,7 +116,7 @@ transformed data {
         else if (J > 0) {
           (directions[c, s], log_known[c, s]) = linearise(
             N, centre[c, s], scale[s], (y_mean[c], mean_curve[c], t[c], link[c], freedom[c]),
-            given_y[s], cells, (known, known_shares, segments, own_cells));
+            given_y[s], cells, figures);
         }
       }
     }
@@ -190,7 +195,7 @@ generated quantities {
       = (y_mean[kind], mean_curve[kind], t[kind], link[kind], freedom[kind]);
     if (J > 0) {
       (noise, unmet) = meet_known(noise, directions[kind, s], centre[kind, s], scale[s], of_kind,
-                                  given_y[s], cells, (known, known_shares, segments, own_cells));
+                                  given_y[s], cells, figures);
     }
     vector[D] y = centre[kind, s] + scale[s] * noise[:D];
     (share, node, mean_loss) = whole_distribution(y, noise[D + 1:], of_kind, given_y[s], cells);

@@ -19,7 +19,7 @@ from binstan.spelling import flag
 ROOT = Path(__file__).parents[2]
 FIELDS = FitOptions.model_fields | ReadOptions.model_fields
 # Methods that binstan itself calls, and that the manual does not show.
-INTERNAL = {"body", "rows", "rng", "distribution_of", "new_counts", "text_frame"}
+INTERNAL = {"body", "rows", "rng", "distribution_of", "new_counts", "text_frame", "reported"}
 INTERNAL |= {"grouping", "intercept_estimates"}
 CALLABLES = {
     **{

@@ -37,6 +37,15 @@ def test_county_incomes(example):
         assert summary[key, "share_below_25000"] == pytest.approx(seen, abs=0.03)
 
 
+def test_changed_areas(example):
+    found = example("changed_areas")
+    by_name = found.set_index(found["name"].str.split().str[0])
+    assert len(found) == 6  # the second year has one more
+    # The samples were made with a real rise of 10% in Cedar, a fall of 10% in Elm, and no other.
+    assert by_name["prob_rise"]["Cedar"] > 0.99 and by_name["prob_rise"]["Elm"] < 0.01
+    assert by_name["changed"].drop(["Cedar", "Elm"]).sum() <= 1
+
+
 def test_flying_bombs(example):
     comparison = example("flying_bombs")
     assert comparison["poisson"].mean().estimate == pytest.approx(535 / 576, abs=0.01)

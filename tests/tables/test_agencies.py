@@ -83,8 +83,8 @@ def test_a_coded_mean_and_its_margin():
     frame = wide(tidy()).assign(B19025_001E=[500, -666666666], B19025_001M=16.448536)
     tables = read_tables(frame, mean="B19025_001E", mean_se="B19025_001M")
     assert (tables["01001"].mean, tables["01001"].mean_se) == (500, pytest.approx(10))
-    with pytest.raises(InputError, match="holds no number"):
-        tables["01003"]
+    blank = tables["01003"]
+    assert (blank.mean, blank.mean_se) == (None, None) and "not known" in blank.remarks[-1]
 
 
 def test_areas_are_covariates():

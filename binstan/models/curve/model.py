@@ -17,7 +17,7 @@ from binstan.models import kinds
 from binstan.models.base import Input, Model, Tuning, partition_of, shares_of
 from binstan.models.curve import prior
 from binstan.models.curve.cells import Cells
-from binstan.models.curve.known import Known
+from binstan.models.curve.known import Known, as_evidence, split
 from binstan.models.curve.support import support_of
 from binstan.models.support import too_few_bins, truncation
 from binstan.notes import Note
@@ -45,16 +45,17 @@ class CurveModel(Model):
     def of(cls, table: Table, options: ModelOptions, family: Distribution | None = None) -> Self:
         """`family` is the named one at its estimates, which then supplies the mean curve."""
         kind = options.kind or kinds.kind_in_words(table)
-        bins, is_own, low, high = support_of(table, options)
+        bins, is_own, low, high = support_of(as_evidence(table), options)
         has_means = table.bin_means is not None
-        cells = Cells.of(bins, is_own, low, high, fine=has_means)
+        rows, is_own_row = split(bins, is_own, table)
+        cells = Cells.of(rows, is_own_row, low, high, fine=has_means)
         if family is None:
             components = prior.learned(cells, kind, bins.discrete, kinds.could_be_people(table))
         else:
             components = [prior.from_family(cells, str(options.family), family)]
-        first, last = cells.held(bins, is_own)
-        known = Known.of(table, bins, cells, first, last)
-        held = bins.taken(np.flatnonzero((bins.counts > 0) & ~is_own))
+        first, last = cells.held(rows, is_own_row)
+        known = Known.of(table, rows, cells, first, last)
+        held = rows.taken(np.flatnonzero((rows.counts > 0) & ~is_own_row))
         edges = np.append(held.lower, held.upper)
         facts = {
             "kind": kind,
@@ -62,10 +63,11 @@ class CurveModel(Model):
             "follows_rows": bool(np.isin(edges, cells.bounds).all() and not held.exact.any()),
             "mean": table.mean,
             "mean_se": table.mean_se,
+            "given": {x.name: x.value for x in table.known if x.is_exact},
             "has_bin_means": has_means,
             "notes": known.notes,
         }
-        data = _table_data(cells, first, last, bins.counts) | known.stan_data()
+        data = _table_data(cells, first, last, rows.counts) | known.stan_data()
         data |= prior.prior_data(cells, components)
         return cls(bins, cells, [c.name for c in components], options, facts, data)
 
@@ -126,7 +128,8 @@ class CurveModel(Model):
         return draws["log_prior"]
 
     def prior_draws(self, rng: np.random.Generator, size: int) -> Draws:
-        nothing = {"counts": 0 * self.data["counts"], "J": 0, "known": [], "known_shares": []}
+        nothing = {"counts": 0 * self.data["counts"], "J": 0}
+        nothing |= {name: [] for name in self.data if name.startswith("known")}
         data = self.stan_data("importance") | nothing | {"effort": 8}
         return engine.simulate(self.program(), data, draws=size, seed=int(rng.integers(2**31)))
 
@@ -135,7 +138,9 @@ class CurveModel(Model):
 
     def problems(self, output: Draws) -> list[str]:
         unmet = float((~(output["unmet"] < UNMET)).mean())
-        return [f"{percent(unmet)} of the draws miss the given means"] * (unmet > 0.02)
+        return [
+            f"{percent(unmet)} of the draws miss the given figures, which may not fit together"
+        ] * (unmet > 0.02)
 
     def notes(self, draws: Draws) -> list[Note]:
         options, facts, texts = self.options, self.facts, []
@@ -162,7 +167,9 @@ class CurveModel(Model):
     @property
     def given(self) -> Mapping[str, float]:
         is_exact = self.facts["mean"] is not None and not self.facts["mean_se"]
-        return {"mean": self.facts["mean"]} if is_exact else {}
+        given = self.facts.get("given", {}) | ({"mean": self.facts["mean"]} if is_exact else {})
+        medians = [given[name] for name in ("median", "q0.5") if name in given]
+        return dict.fromkeys(["median", "q0.5"] * len(medians), *medians[:1]) | dict(given)
 
     @property
     def log_prior_mass(self) -> float:

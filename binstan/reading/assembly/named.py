@@ -73,6 +73,14 @@ class Named(Mapping[str, Item]):
         titles = [self._title(place) for place in found.values()]
         return type(self)({name: i for i, name in enumerate(found)}, items.__getitem__, titles)
 
+    def title(self, name: str) -> str:
+        """The name of the area behind a key, without building its item."""
+        return self._title(self._places[name] if name in self._places else self._empty[name])
+
+    def each(self, change: Callable[[Item], Item]) -> Self:
+        """The same items, changed when they are built."""
+        return type(self)(self._places, lambda i: change(self._build(i)), self._titles, self._empty)
+
     def _title(self, place: int) -> str:
         return self._titles[place] if self._titles else ""
 

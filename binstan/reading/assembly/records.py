@@ -163,6 +163,7 @@ def _tables(layout: Layout) -> tuple[list[str], list[str], Ints]:
 def _setting(layout: Layout, name: str) -> list[int | None]:
     """For each column of counts, the column with its mean or the like; empty if a row has it."""
     header, value = layout.header, layout.request.setting_columns()[name]
+    name = name.partition(" ")[0]  # As in "known median".
     is_row = layout.bins and value.casefold() in map(str.casefold, layout.bins[0].texts)
     if is_row and not header.named(value) and name != "bin_means":
         return []
@@ -170,12 +171,14 @@ def _setting(layout: Layout, name: str) -> list[int | None]:
         raise InputError(f"{option('bin_means')} needs a file whose bins run down a column.")
     columns = header.find(name, value)
     spread = [i for i in columns if says(header.meaning(i), "margin", "error")]
-    columns = (spread if name == "mean_se" else [i for i in columns if i not in spread]) or columns
+    columns = (
+        spread if name.endswith("_se") else [i for i in columns if i not in spread]
+    ) or columns
     paired = [
         columns[0] if x.column is None else header.closest(x.column, columns) for x in layout.counts
     ]
     tables = list(dict.fromkeys(x.table for x in layout.counts))
-    if len(set(paired)) < len(tables) and name != "deff":
+    if len(set(paired)) < len(tables) and name not in ("deff", "keep") and not layout.adds_stems:
         raise InputError(
             f"{option(name, value)} is one column, but there are several tables side by side: "
             f"{shorten(tables)}. Choose one with {option('count')}."

@@ -1,5 +1,6 @@
 """Tables: the tables of one file by name, each built when it is asked for."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from binstan.errors import InputError
 from binstan.reading.assembly import tally
 from binstan.reading.assembly.designs import with_cluster_effect, with_design
 from binstan.reading.assembly.entries import Entry
+from binstan.reading.assembly.figures import Figures, blank_remarks
 from binstan.reading.assembly.named import NamedTables
 from binstan.reading.assembly.records import Records
 from binstan.reading.assembly.scheme import BinsError, Scheme, make_scheme
@@ -71,6 +73,7 @@ class _Builder:
         self._plain = tally.plain_tables(records).tolist()
         self._schemes: dict[bytes, Scheme] = {}
         self._numbers = tally.given_numbers(records)
+        self._figures = Figures(records)
         self._about = records.request.grid.about
         self._measured = measured(records.layout, "")
         self._remarks = records.layout.remarks + self._about.remarks
@@ -84,6 +87,8 @@ class _Builder:
         fields = {} if self._plain[index] else self._checked(name, start, split, stop)
         bins, unit, slots, holes = self._scheme(start, split)
         counts = sums(slots, records.count[start:split], len(bins.labels))
+        if fields.get("measure", "counts") != "percentages":
+            fields |= tally.standard_errors(records, slice(start, split), stop, slots, len(counts))
         remarks = bins.remarks + ((f"Read as empty: {shorten(holes)}.",) if holes else ())
         remarks += fields.pop("remarks", ()) + self._remarks
         variable, known = (
@@ -97,13 +102,20 @@ class _Builder:
         if records.design:
             members = records.origin[start:split], slots, records.count[start:split]
             table = with_cluster_effect(with_design(table, records.design, *members), members[2])
-        if not (records.settings or self._numbers):
+        if not (records.settings or self._numbers or records.request.options.known):
             return table
         changes: dict[str, Any] = self._numbers | tally.settings(records, start, split, stop)
         if "bin_means" in records.settings:
             means, own = records.settings["bin_means"][start:split], records.count[start:split]
             changes["bin_means"] = pooled_means(slots, means, own, len(counts))
-        return table.replace(**changes)
+        figures, blank = self._figures.known(start, stop), list(records.request.options.known)
+        if "mean" in records.settings and "mean" not in changes:
+            changes.pop("mean_se", None)
+            blank.append("mean")
+        table = table.replace(
+            **changes, known=figures, columns=self._figures.kept(start, stop) or None
+        )
+        return replace(table, remarks=table.remarks + blank_remarks(blank, figures))
 
     def _checked(self, name: str, start: int, split: int, stop: int) -> dict[str, Any]:
         records = self._records
@@ -114,7 +126,7 @@ class _Builder:
         if start < split:
             self._scheme(start, split)  # And an overlap explains a total that is exceeded.
         fields, totals = tally.assess(records, name, slice(start, split), others)
-        return fields | {"remarks": (*totals, *fields.get("remarks", ()))}
+        return fields | {"checked": tuple(totals), "remarks": (*totals, *fields.get("remarks", ()))}
 
     def _scheme(self, start: int, split: int) -> Scheme:
         """The scheme of these records, with a slot for each."""

@@ -14,7 +14,7 @@ from binstan.reading.problems import shorten
 from binstan.reading.request import SETTINGS
 from binstan.spelling import option
 from binstan.tables import checks, sizes
-from binstan.tables.numbers import Flags, Floats, Ints, show
+from binstan.tables.numbers import Flags, Floats, Ints, show, sums
 from binstan.tables.table import LeftOut, Reason
 
 Others = list[LeftOut]
@@ -120,6 +120,21 @@ def assess(
     return fields | {"remarks": tuple(remarks)}, checked
 
 
+def standard_errors(
+    records: Records, bins: slice, stop: int, slots: Ints, size: int
+) -> dict[str, Any]:
+    """Of each bin's count and of their total, whose own margin is used where the file has one."""
+    if records.errors is None or np.isnan(records.errors[bins]).all():
+        return {}
+    errors, found = np.sqrt(sums(slots, records.errors[bins] ** 2, size)), records.count[bins].sum()
+    total_se = np.sqrt(np.nansum(errors**2))
+    for i in range(bins.stop, stop):
+        if records.entries[records.entry[i]].meaning == "total" and records.count[i] > 0.5 * found:
+            # A total that is controlled to a census has a code in place of its margin.
+            total_se = np.nan_to_num(records.errors[i]) * min(found / records.count[i], 1)
+    return {"errors": errors, "total_se": float(total_se)}
+
+
 def _held(others: Others, reason: Reason) -> float:
     return sum(row.count or 0 for row in others if row.reason is reason)
 
@@ -132,12 +147,12 @@ def _check_total(rows: Others, counts: Floats, fields: dict[str, Any]) -> list[s
     found = float(counts.sum())
     missing, ignored = _held(rows, Reason.NON_ANSWER), _held(rows, Reason.IGNORED)
     shares = fields["measure"] == "percentages"
-    sums = [found, found + missing + ignored, found + missing, found + ignored]
-    pairs = [(row.count or 0.0, x) for row in totals for x in sums]
+    candidates = [found, found + missing + ignored, found + missing, found + ignored]
+    pairs = [(row.count or 0.0, x) for row in totals for x in candidates]
     total, nearest = min(pairs, key=lambda pair: abs(pair[0] - pair[1]))
     if sizes.adds_up(total, nearest, counts, shares):
         return [sizes.total_remark(total, nearest, nearest != found)]
-    if any(sizes.are_shares(x, counts) for x in sums) and (
+    if any(sizes.are_shares(x, counts) for x in candidates) and (
         shares or (counts % 1).any() or total > 1000
     ):
         fields["measure"] = "percentages"
@@ -155,7 +170,7 @@ def settings(records: Records, start: int, split: int, stop: int) -> dict[str, f
     """This table's n, deff, mean and mean_se, where the options name a column or row for them."""
     found = {}
     for name, values in records.settings.items():
-        if name == "bin_means":
+        if name == "bin_means" or name not in SETTINGS:
             continue
         own = values[start:stop]
         totals = [
@@ -167,6 +182,8 @@ def settings(records: Records, start: int, split: int, stop: int) -> dict[str, f
         elif len(distinct) > 1 and len(totals) == 1 and not np.isnan(values[totals[0]]):
             distinct = values[totals]
         column = records.request.setting_columns()[name]
+        if not len(distinct) and name.startswith("mean") and not np.isnan(values).all():
+            continue  # Blank for this table alone.
         if len(distinct) != 1:
             fault = "differs from row to row" if len(distinct) else "holds no number"
             hint = f" For a mean of each bin, use {option('bin_means')}." * (

@@ -33,6 +33,7 @@ _SUFFIX = re.compile(
     r"percent|(?<=\()%)\)?",
     re.I,
 )
+_SEX = re.compile(r"(?:fe)?males?:?|(?:wo)?men:?|boys|girls", re.I)
 
 
 def across(request: Request, label_row: int, only: list[int]) -> Layout:
@@ -55,12 +56,13 @@ def across(request: Request, label_row: int, only: list[int]) -> Layout:
     by += [i for name in covariates for i in header.named(name)[:1]]
     by += [] if options.by else [i for i in header.known_keys() if i not in by]
     settings = header.mentioned(request.setting_columns().values())
+    figures = header.mentioned(x for key, x in request.setting_columns().items() if " " in key)
     text: list[int] = []
     ids: list[int] = []
     counts: list[int] = []
     for index, column in enumerate(grid.columns):
         own = column.take(rows[sample(np.ones(len(rows), dtype=bool))])
-        total = role_of(headings[index].label) == "total"
+        total = role_of(headings[index].label) == "total" and index not in figures
         if (
             index in by
             or (index in settings and not total)
@@ -82,9 +84,32 @@ def across(request: Request, label_row: int, only: list[int]) -> Layout:
         wanted = header.find("count", request.value("count"))
         counted = [x for x in counted if x.column in wanted]
     columns = _keys(request, rows, by, text, ids, len({x.table for x in counted}) > 1)
+    adds_stems = request.adds and not request.value("count") and _are_parts(request, counted, rows)
     return Layout(
-        request, header, rows, counted, [], columns, context=header.title, in_percent=in_percent
-    )
+        request, header, rows, counted, [], columns, context=header.title, in_percent=in_percent,
+        added_keys=(len(columns) - len(by)) * request.adds, adds_stems=adds_stems,
+    )  # fmt: skip
+
+
+def _are_parts(request: Request, counted: list[CountColumn], rows: Ints) -> bool:
+    """Whether tables side by side are parts of one population, and not two years or two questions.
+
+    They are if they are the sexes, or if some other column is their total.
+    """
+    stems = {x.table for x in counted}
+    if len(stems) < 2 or any(x.measure != "counts" for x in counted):
+        return False
+    if (
+        sum(bool(_SEX.fullmatch(x)) for x in stems)
+        == 2
+        == sum(role_of(x) != "total" for x in stems)
+    ):
+        return True
+    columns, some = request.grid.columns, rows[:50]
+    bins = [x.column or 0 for x in counted if role_of(x.label) != "total"]
+    whole = np.nansum([columns[i].numbers()[some] for i in bins], axis=0)
+    others = (column for i, column in enumerate(columns) if i not in {x.column for x in counted})
+    return any(np.allclose(column.numbers()[some], whole, rtol=1e-3) for column in others)
 
 
 def _header_and_rows(request: Request, label_row: int, bins: list[int]) -> tuple[Header, Ints]:
@@ -215,13 +240,15 @@ def _keys(
     grid = request.grid
     cells = {i: grid.columns[i].take(rows) for i in (*by, *text, *ids)}
     given = [keys.filled_down(cells[i]) for i in by]
-    if request.value("by") or request.says_none("by"):
+    if request.options.by and not request.adds:
         return given
     base = combine(np.zeros_like(rows), *(column.codes for column in given))
     tiers = [{i: cells[i] for i in tier} for tier in (text, ids)]
     found, left = keys.find_keys(
         tiers, lambda x: keys.repeats(combine(base, x)), len(rows), len(rows)
     )
+    if request.adds and left:
+        return given
     if len(rows) == 1 and not (stems or given):
         names = [
             i for i in text + ids if not is_measure(cells[i][0]) or says(cells[i][0], "percent")

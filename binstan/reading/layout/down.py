@@ -1,5 +1,7 @@
 """Tables whose bins run down a column: long files, one table a column, one row a respondent."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from binstan.errors import InputError
@@ -68,7 +70,7 @@ class _Down:
         rows = self.rows[body.counted_rows(grid, self.rows, self.is_bin, labels, candidates)]
         if not len(rows):
             raise InputError("The table is empty: no row has a bin and a count.")
-        by, key_columns, clashes = self._keys(rows, given)
+        by, key_columns, clashes = self._keys(rows, given, self.request.adds)
         spare = [i for i in self.numeric if i not in by]
         binned = self.is_bin[rows] | ~self.is_bin[rows].any()
         tables = combine(np.zeros_like(rows)[binned], *(x.codes[binned] for x in key_columns))
@@ -86,7 +88,8 @@ class _Down:
         counted = counts.describe(grid, header, chosen, spare + self.settings, totals, rows[:600])
         constant = [x[0] for i in self.text if len(x := grid.columns[i].distinct(rows)) == 1]
         remarks = () if given else counts.unused_remark(header, unused)
-        return self._finish(rows, counted, key_columns, remarks, " ".join(constant))
+        layout = self._finish(rows, counted, key_columns, remarks, " ".join(constant))
+        return replace(layout, added_keys=(len(by) - len(self.by)) * self.request.adds)
 
     def _free(self) -> list[int]:
         return [i for i in range(self.header.width) if i not in (*self.bins, *self.by)]
@@ -167,7 +170,9 @@ class _Down:
             respondents=True,
         )
 
-    def _keys(self, rows: Ints, taken: list[int]) -> tuple[list[int], list[Column], int]:
+    def _keys(
+        self, rows: Ints, taken: list[int], adds: bool = False
+    ) -> tuple[list[int], list[Column], int]:
         """The key columns, their cells, and how many rows still clash within a table."""
         clashes = keys.overlaps(self.labels.codes[rows], self.labels.low, self.labels.high)
         cells = {
@@ -179,7 +184,7 @@ class _Down:
         by = [i for i in dict.fromkeys(self.by + known) if i in cells]
         given = [keys.filled_down(cells[i]) for i in by]
         base = combine(np.zeros_like(rows), *(column.codes for column in given))
-        if self.request.options.by:
+        if self.request.options.by and not (adds and clashes(base)):
             return self.by, given, clashes(base)
         numbers = [i for i in self.numeric if i in cells and not self.header.role(i)]
         named = [i for i in numbers if self._is_key(i)]
@@ -191,6 +196,8 @@ class _Down:
         tiers = [{i: cells[i] for i in tier if i in cells} for tier in (self.text + named, spare)]
         within = (lambda groups: clashes(combine(base, groups))) if given else clashes
         found, left = keys.find_keys(tiers, within, len(rows), len(rows) / 2)
+        if adds and left:
+            return self.by, given, clashes(base)
         if not found and not given:
             found = self._only_key(tiers[0], len(rows))
         columns = given + [keys.filled_down(cells[i]) for i in found]

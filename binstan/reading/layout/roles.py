@@ -46,6 +46,9 @@ class Layout:
     context: str = ""
     in_percent: bool = False  # Whether the percent in a wide file's headings is the bins' unit.
     outcome: tuple[int, ...] = ()  # The columns that `bins` come from.
+    # What `by` leaves out, and is added over: the last keys, and the tables that lie side by side.
+    added_keys: int = 0
+    adds_stems: bool = False
 
     def notes(self) -> str:
         """The titles above the table and the footnotes under it."""

@@ -1,0 +1,6 @@
+"""Differences between two files or saved runs, table by table."""
+
+from binstan.changes.diffing import diff
+from binstan.changes.result import Changes
+
+__all__ = ["Changes", "diff"]

@@ -1,0 +1,135 @@
+"""`diff`: match two sides' tables by key, and take each pair's differences."""
+
+from collections import Counter
+from typing import Any
+
+from binstan.api import split_options
+from binstan.batches.progress import showing_progress
+from binstan.changes import sides
+from binstan.changes.result import Changes
+from binstan.changes.sides import Side
+from binstan.errors import FitError, InputError, OptionError
+from binstan.options import FitOptions, ReportOptions, assignments, validated
+from binstan.reading import ReadOptions
+from binstan.reading.problems import shorten
+from binstan.reading.request import is_literal
+from binstan.results.change import Change
+from binstan.results.quantities import QUANTITY_OPTIONS
+from binstan.spelling import option
+from binstan.tables import checks
+
+
+def diff(first: Any, second: Any, /, *, scale_first: float = 1.0, **options: Any) -> Changes:
+    """What changed from the first to the second, for each table that both have.
+
+    Each is a file, a DataFrame, a Table, a fit, or the folder of a saved fit or batch. Their bins
+    may differ. `scale_first` multiplies the first's values, as for prices; thresholds are then in
+    the second's units. The other keywords are those of `fit`.
+
+    >>> binstan.diff("data/incomes_2022.csv", "data/incomes_2023.csv", scale_first=1.04)
+    """
+    factor, group = checks.setting("scale_first", scale_first), options.pop("group", None)
+    reading, fitting = split_options(options)
+    validated(ReadOptions, reading)
+    _require_usable(options, fitting, [sides.is_fitted(x) for x in (first, second)])
+    reading |= {"group": group} if group is not None else {}
+    before, after = (
+        _only(sides.of_fits(x), group)
+        if sides.is_fitted(x)
+        else sides.of_tables(x, reading, fitting)
+        for x in (first, second)
+    )
+    pairs = _matched(before, after)
+    seconds = set(pairs.values())
+    unmatched = {
+        "first": [key for key in before.fits if key not in pairs],
+        "second": [key for key in after.fits if key not in seconds],
+    }
+    report, found = _report(fitting, before, after), []
+    with showing_progress(0, len(pairs)) as advance:
+        for key, other in pairs.items():
+            name = key if key and _short(key) != _short(other) else ""
+            name = f"{name} to {other}" if name and other else other or key
+            try:
+                found.append(
+                    Change.of(name, before.fits[key](), after.fits[other](), report, factor)
+                )
+            except (InputError, FitError) as error:
+                if len(pairs) == 1 or isinstance(error, OptionError):
+                    raise
+                found.append(Change(name, "failed", str(error)))
+            advance(1)
+    if all(change.status == "failed" for change in found):
+        raise InputError(f"No pair of tables could be compared. {found[0].message}")
+    return Changes(found, unmatched, report.prob)
+
+
+def _require_usable(given: dict[str, Any], options: FitOptions, is_fitted: list[bool]) -> None:
+    named = [name for name, value in given.items() if value is not None]
+    for name in [x for x in named if x not in ReportOptions.model_fields and all(is_fitted)][:1]:
+        raise InputError(f"Both sides are fitted already, so {option(name)} cannot apply.")
+    if options.is_regression or options.untruncated or options.effects:
+        raise InputError(
+            "diff compares single tables. For a regression, make the year a covariate."
+        )
+    figures = [("known", x) for x in assignments(given.get("known") or {}).values()]
+    for name, value in [("mean", given.get("mean")), *figures] if not any(is_fitted) else ():
+        if value is not None and is_literal(value):
+            raise InputError(
+                f"A number for {option(name)} would be both sides' figure. Name a column, or fit "
+                "each side alone and compare the saved runs."
+            )
+
+
+def _only(side: Side, group: Any) -> Side:
+    if group is None:
+        return side
+    wanted = str(group).casefold()
+    fits = {
+        key: fit
+        for key, fit in side.fits.items()
+        if wanted in (x.casefold() for x in (key, _short(key), side.titles.get(key, "")))
+    }
+    if not fits:
+        listed = shorten(list(side.fits))
+        raise InputError(f"{option('group')}: there is no table {group!r}. They are {listed}.")
+    return side._replace(fits=fits)
+
+
+def _short(key: str) -> str:
+    """A GEOID without its summary level, which some downloads lack."""
+    return key.partition("US")[2] or key if key[:1].isdigit() else key
+
+
+def _matched(first: Side, second: Side) -> dict[str, str]:
+    """The second's key for each of the first's. Two lone tables are a pair whatever their keys."""
+    if len(first.fits) == len(second.fits) == 1:
+        return dict(zip(first.fits, second.fits, strict=True))
+    times = Counter(_short(key) for key in first.fits.keys() ^ second.fits.keys())
+    shorter = {_short(key): key for key in second.fits if key not in first.fits}
+    pairs = {
+        key: key if key in second.fits else shorter[_short(key)]
+        for key in first.fits
+        if key in second.fits or (times[_short(key)] == 2 and _short(key) in shorter)
+    }
+    if not pairs:
+        raise InputError(
+            f"No table of the first ({shorten(list(first.fits))}) has the key of one of the second "
+            f"({shorten(list(second.fits))}). Name them by a column that both have, with "
+            f"{option('by')}."
+        )
+    return pairs
+
+
+def _report(given: FitOptions, *both: Side) -> ReportOptions:
+    """The quantities that are asked for now, and those that a saved run was asked for."""
+    every = [given, *(side.options for side in both if side.options)]
+    merged: dict[str, Any] = {
+        name: list(dict.fromkeys(x for options in every for x in getattr(options, name)))
+        for name in QUANTITY_OPTIONS
+        if name != "theil"
+    }
+    merged["theil"] = any(options.theil for options in every)
+    merged["rebin"] = next((options.rebin for options in every if options.rebin), [])
+    merged["prob"] = next((x.prob for x in every if "prob" in x.model_fields_set), None)
+    return validated(ReportOptions, merged)

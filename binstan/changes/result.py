@@ -1,0 +1,101 @@
+"""The differences as users hold them."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from binstan.errors import InputError
+from binstan.reading.problems import shorten
+from binstan.results.change import CHANGE_COLUMNS, Change
+from binstan.results.estimates import COLUMNS, as_text_frame
+from binstan.spelling import option
+from binstan.text import as_csv
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, repr=False)
+class Changes:
+    """Second minus first under each quantity's name, and second over first as NAME_ratio."""
+
+    changes: list[Change]
+    unmatched: dict[str, list[str]]  # the keys that only the "first" or the "second" has
+    prob: float
+
+    def to_frame(self) -> pd.DataFrame:
+        """A summary's columns, and `prob_rise`: the probability that the second is the greater.
+
+        >>> changes.to_frame().query("quantity == 'median' and prob_rise > 0.95")
+        """
+        return pd.DataFrame([row for x in self.changes for row in x.rows()], columns=CHANGE_COLUMNS)
+
+    def summary(self) -> pd.DataFrame:
+        """The numbers by quantity; of several tables, by key and quantity.
+
+        >>> changes.summary()["prob_rise"]
+        """
+        index = ["group", "quantity"] if len(self.changes) > 1 else ["quantity"]
+        return self.to_frame().set_index(index)[[*COLUMNS, "prob_rise"]]
+
+    def plot(self, group: str | None = None, quantity: str = "median", **options: Any) -> "Figure":
+        """Of one table, the change at each quantile. Of several, each one's change in `quantity`.
+
+        >>> changes.plot(quantity="gini").savefig("areas.png")
+        """
+        from binstan.plots import change
+
+        found = [x for x in self.changes if group in (None, x.key, x.title)]
+        if not found:
+            keys = shorten([x.key for x in self.changes])
+            raise InputError(f"{option('group')}: there is no table {group!r}. They are {keys}.")
+        if len(found) == 1:
+            return change.by_quantile(found[0], self.prob, **options)
+        return change.by_area(found, quantity, self.prob, **options)
+
+    def save(self, folder: str | PathLike[str]) -> Path:
+        """Write changes.csv and changes.png.
+
+        >>> changes.save("changed")
+        """
+        from binstan.plots.canvas import png
+
+        path = Path(folder).expanduser()
+        path.mkdir(parents=True, exist_ok=True)
+        (path / "changes.csv").write_bytes(as_csv(self.to_frame()).encode())
+        (path / "changes.png").write_bytes(png(self.plot()))
+        return path
+
+    @property
+    def notes(self) -> list[str]:
+        """The tables that have no match, and what there is to know of the others."""
+        found = [
+            f"Only in the {side} ({len(keys):,}): {shorten(keys, 100)}."
+            for side, keys in self.unmatched.items()
+            if keys
+        ]
+        for change in self.changes:
+            own = [change.message, *(change.notes if len(self.changes) == 1 else ())]
+            found += [f"{change.key}: " * (len(self.changes) > 1) + x for x in own if x]
+        return found
+
+    def body(self) -> str:
+        blocks = []
+        for change in self.changes:
+            lines = [" ".join(filter(None, [change.key, change.title]))]
+            if change.estimates:
+                frame = as_text_frame([estimate for estimate, _ in change.estimates])
+                rises = [f"{rise:.3f}" for _, rise in change.estimates]
+                lines.append(frame.assign(prob_rise=rises).to_string())
+            blocks.append("\n".join(filter(None, [*lines, f"Status: {change.status}"])))
+        return "\n\n".join(
+            [*blocks, f"Second minus first. Intervals: {self.prob * 100:g}% highest-density"]
+        )
+
+    def __str__(self) -> str:
+        return "\n".join([self.body(), *self.notes])
+
+    __repr__ = __str__

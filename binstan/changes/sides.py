@@ -1,0 +1,102 @@
+"""One side of a difference: fits by key, each made or loaded when it is wanted."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from binstan import api
+from binstan.batches.folder import DRAWS, TABLES
+from binstan.batches.jobs import Job, decode
+from binstan.batches.parts import Part, Unreadable
+from binstan.errors import InputError
+from binstan.options import FitOptions
+from binstan.reading import read_tables
+from binstan.results.fit import Fit
+from binstan.runs.manifest import MANIFEST, read_manifest
+from binstan.spelling import option
+from binstan.tables import Table
+from binstan.text import file_name
+
+
+class Side(NamedTuple):
+    fits: dict[str, Callable[[], Fit]]
+    titles: dict[str, str]
+    options: FitOptions | None = None  # of a saved run or a finished fit
+
+
+def is_fitted(source: Any) -> bool:
+    is_folder = isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir()
+    return is_folder or isinstance(source, api.Fit | api.Comparison)
+
+
+def of_tables(source: Any, reading: dict[str, Any], options: FitOptions) -> Side:
+    tables = read_tables(source, **reading)
+    if len(tables) > 1 and options.method is None:  # as in a batch
+        options = options.model_copy(update={"method": "importance"})
+
+    def fitted(key: str) -> Fit:
+        return api.fit_input(tables[key], options)
+
+    keys = [*tables, *tables.empty]
+    return Side({x: partial(fitted, x) for x in keys}, {x: tables.title(x) for x in keys})
+
+
+def of_fits(source: Any) -> Side:
+    """A fit, a comparison's best, a batch, or the folders that `fit` saves for several tables."""
+    if not isinstance(source, str | os.PathLike):
+        fit = _best(source)
+        return Side({fit.table.name: lambda: fit}, {fit.table.name: fit.table.title}, fit.options)
+    folder = Path(source).expanduser()
+    inside = [] if (folder / MANIFEST).exists() else sorted(folder.glob(f"*/{MANIFEST}"))
+    if inside:
+        return _of_folders([path.parent for path in inside])
+    manifest = read_manifest(folder)
+    return _of_batch(folder, manifest) if manifest["kind"] == "batch" else of_fits(api.load(folder))
+
+
+def _best(result: api.Fit | api.Comparison) -> Fit:
+    return result.best if isinstance(result, api.Comparison) else result
+
+
+def _loaded(folder: Path) -> Fit:
+    return _best(api.load(folder))
+
+
+def _of_folders(folders: list[Path]) -> Side:
+    side = Side({}, {})
+    for folder in folders:
+        own = of_fits(folder)
+        if twice := side.fits.keys() & own.fits.keys():
+            raise InputError(f"{folder.parent} holds several runs of {min(twice)!r}. Name one.")
+        side.fits.update(
+            dict.fromkeys(own.fits, partial(_loaded, folder)) if len(own.fits) == 1 else own.fits
+        )
+        side = side._replace(titles=side.titles | own.titles, options=own.options)
+    return side
+
+
+def _of_batch(folder: Path, manifest: dict[str, Any]) -> Side:
+    """Without saved draws, its stored tables are fitted again as the batch fitted them."""
+    if len(manifest["parts"]) > 1:
+        raise InputError(
+            f"The batch in {folder} has several datasets or models. Give one of them: a folder "
+            f"under {DRAWS}, which {option('save_draws', True)} writes."
+        )
+    if not (folder / TABLES).is_file():
+        raise InputError(f"The batch in {folder} lacks {TABLES}. Restore it, or run it again.")
+    part = Part(**manifest["parts"][0])
+    draws = folder.joinpath(DRAWS, *(file_name(x) for x in (part.dataset, part.model) if x))
+
+    def fitted(job: Job | Unreadable) -> Fit:
+        if isinstance(job, Unreadable):
+            raise InputError(job.reason)
+        if (draws / file_name(job.key) / MANIFEST).exists():
+            return _loaded(draws / file_name(job.key))
+        return api.fit_input(decode(job.table, job.covariates), *job.model)
+
+    jobs = list(part.jobs(folder / TABLES, {}))
+    tables = (decode(job.table, None) for job in jobs if isinstance(job, Job))
+    titles = {table.name: table.title for table in tables if isinstance(table, Table)}
+    return Side({job.key: partial(fitted, job) for job in jobs}, titles, part.fit_options)

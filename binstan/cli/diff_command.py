@@ -1,0 +1,42 @@
+"""The subcommand for differences."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from binstan.cli.options import given, with_options
+from binstan.cli.output import FAILED, UNUSABLE, Format, note, print_frame, say
+from binstan.options import FitOptions
+from binstan.reading import ReadOptions
+
+Side = Annotated[str, typer.Argument(help="A file of tables, or a saved fit or batch.")]
+
+
+@with_options(ReadOptions, "Reading")
+@with_options(FitOptions, "Fitting")
+def diff(
+    first: Side,
+    second: Side,
+    scale_first: Annotated[
+        float, typer.Option(help="Multiply the first's values by this, as for prices.")
+    ] = 1.0,
+    format: Annotated[Format, typer.Option(help="csv and json have full precision.")] = Format.text,
+    out: Annotated[Path | None, typer.Option(help="Write changes.csv and a plot here.")] = None,
+    **options: Any,
+) -> None:
+    """Second minus first, and their ratio, for each table that both have."""
+    from binstan import changes
+
+    if out:
+        out.mkdir(parents=True, exist_ok=True)  # before the fits, which may take minutes
+    found = changes.diff(first, second, scale_first=scale_first, **given(options))
+    if format is Format.text:
+        say(found.body())
+    else:
+        print_frame(found.to_frame(), format)
+    for text in found.notes:
+        note(text)
+    if out:
+        note(f"Saved to {found.save(out)}.")
+    raise typer.Exit(FAILED if any(x.status in UNUSABLE for x in found.changes) else 0)

@@ -1,0 +1,84 @@
+"""Tables with different bins as one population: each is fitted alone, and counts at its size."""
+
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, Self
+
+import numpy as np
+
+from binstan.arrays import Draws
+from binstan.bins import Bins, Limit
+from binstan.distributions import Blend, Distribution
+from binstan.errors import InputError
+from binstan.models.base import Input, Model
+from binstan.models.curve import CurveModel
+from binstan.models.family import FamilyModel
+from binstan.models.mixture import MixtureModel
+from binstan.options import ModelOptions
+from binstan.spelling import option
+from binstan.tables import Table
+
+PARTS: dict[str, type[Model]] = {x.name: x for x in (CurveModel, FamilyModel, MixtureModel)}
+
+
+@dataclass(eq=False)
+class PopulationsModel(Model):
+    """Its draws are `weight`, and each part's own under names such as `part0_share`."""
+
+    table: Table
+    models: list[Model]
+    contradicted: bool = False  # whether some part's model does not fit its table
+    name = "populations"
+
+    def __post_init__(self) -> None:
+        own = [model.bins for model in self.models]
+        if len({bins.discrete for bins in own}) > 1:
+            raise InputError(
+                "Some of the added tables look like counts and some like measurements. Give "
+                f"{option('discrete', True)} or {option('continuous', True)}."
+            )
+        limits = Limit(min(x.start for x in own)), Limit(max(x.end for x in own))
+        inset = 0.5 * own[0].discrete
+        limits = Limit(limits[0].value + inset), Limit(limits[1].value - inset)
+        atoms = sorted({atom for bins in own for atom in bins.atoms})
+        self.bins = Bins.of(self.table, own[0].discrete, *limits, atoms)
+
+    @property
+    def title(self) -> str:
+        return f"{self.models[0].title}, for each of {len(self.models)} populations"
+
+    def parts(self, draws: Draws) -> list[tuple[Model, Draws]]:
+        return [
+            (model, {n.removeprefix(prefix): x for n, x in draws.items() if n.startswith(prefix)})
+            for k, model in enumerate(self.models)
+            for prefix in [f"part{k}_"]
+        ]
+
+    def distribution(self, draws: Draws) -> Distribution:
+        own = [model.distribution(its) for model, its in self.parts(draws)]
+        return Blend([(draws["weight"][:, [k]], part) for k, part in enumerate(own) if part])
+
+    def partition(self, draws: Draws) -> Bins | None:
+        """Between the edges that all the tables have, where their counts can be added."""
+        edges = [np.union1d(model.bins.lower, model.bins.upper) for model in self.models]
+        common = self.bins.cut_at(reduce(np.intersect1d, edges))
+        return common.counting(self.bins)
+
+    def prior_texts(self, use_prior: bool) -> dict[str, str]:
+        return self.models[0].prior_texts(use_prior)
+
+    def undetermined(self, draws: Draws) -> str:
+        return max(model.undetermined(own) for model, own in self.parts(draws))
+
+    def state(self) -> dict[str, Any]:
+        parts = [{"name": model.name, "state": model.state()} for model in self.models]
+        return {"parts": parts, "contradicted": self.contradicted}
+
+    @classmethod
+    def restored(cls, state: dict[str, Any], data: Input, options: ModelOptions) -> Self:
+        assert isinstance(data, Table)
+        models = [
+            PARTS[saved["name"]].restored(saved["state"], part, options)
+            for saved, part in zip(state["parts"], data.parts, strict=True)
+        ]
+        return cls(data, models, state["contradicted"])

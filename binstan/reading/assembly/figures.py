@@ -1,0 +1,154 @@
+"""The known figures and kept numbers of each table, from the columns or rows that hold them."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from binstan.errors import InputError
+from binstan.reading.assembly import margins
+from binstan.reading.assembly.records import Records
+from binstan.reading.grid import is_gap
+from binstan.reading.numerals import NUMERAL, cell_number, numeral, shown_marks
+from binstan.reading.options import ReadOptions
+from binstan.reading.request import Request, is_literal
+from binstan.spelling import option
+from binstan.tables.figures import Figure, figure, quantity_named, without_bound
+
+BOTTOM_CODE = 2499  # in the US Census Bureau's tables of incomes: under 2,500
+
+
+class Cells:
+    """Reads figures that were published together, so have one decimal mark, place and unit."""
+
+    def __init__(self, texts: Iterable[str], decimal: str | None, heading: str = "") -> None:
+        bare = [without_bound(text)[0] for text in texts]
+        marks = shown_marks(bare)[0]
+        self._mark, self._heading = decimal or ("," if marks == {","} else "."), heading
+        numbers = {x: number for x in bare if not math.isnan(number := cell_number(x, self._mark))}
+        found = [numeral(y[0], self._mark) for x in numbers if (y := re.search(NUMERAL, x.lower()))]
+        self._step = min((place for _, place in filter(None, found)), default=0.0)
+        self._percent = any(number > 1 or "%" in text for text, number in numbers.items())
+        self.is_empty = not numbers
+
+    def number(self, text: str) -> float:
+        return cell_number(without_bound(text)[0], self._mark)
+
+    def holds(self, text: str) -> bool:
+        return not math.isnan(self.number(text))
+
+    def figure(self, name: str, text: str, se: float = 0.0) -> Figure | None:
+        """None for a blank."""
+        value, side = self.number(text), without_bound(text)[1]
+        if value == BOTTOM_CODE and self._heading.startswith("B19") and quantity_named(name).level:
+            value, side = value + 1, -1
+        if math.isnan(value):
+            return None
+        return figure(name, value, 0 if math.isnan(se) else se, self._step, side, self._percent)
+
+
+def literal_figures(options: ReadOptions) -> list[Figure]:
+    """Those that the options give as numbers. Their standard errors may still be columns."""
+    found = []
+    for name, value in options.known.items():
+        if is_literal(value):
+            text, error = _as_text(value), options.known_se.get(name)
+            se = cell_number(_as_text(error), options.decimal or ".") if is_literal(error) else 0
+            found.append(Cells([text], options.decimal).figure(name, text, se))
+    return list(filter(None, found))
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, str | None):
+        return value or ""
+    return np.format_float_positional(value, trim="-") if math.isfinite(value) else ""
+
+
+def blank_remarks(wanted: Iterable[str], found: Iterable[Figure]) -> tuple[str, ...]:
+    names = {x.name for x in found}
+    blank = [name for name in wanted if str(quantity_named(name)) not in names]
+    return (f"Blank, so not known for this table: {', '.join(blank)}.",) * bool(blank)
+
+
+class Figures:
+    """For one file."""
+
+    def __init__(self, records: Records) -> None:
+        self._records, self._request = records, records.request
+        self._columns: Mapping[str, str] = records.request.setting_columns()
+        self._literal = {x.name: x for x in literal_figures(self._request.options)}
+        self._cells = cache(self._cells_of)
+
+    def known(self, start: int, stop: int) -> list[Figure]:
+        """Of the table with these records."""
+        found = []
+        for name in self._request.options.known:
+            if (key := f"known {name}") in self._columns:
+                error = self._request.options.known_se.get(name)
+                se = cell_number(_as_text(error)) if is_literal(error) else 0.0
+                text = self._text(key, start, stop)
+                se = self._error(name, self._cells(key).number(text), start, stop) or se
+                found.append(self._cells(key).figure(name, text, se))
+            elif one := self._literal.get(str(quantity_named(name))):
+                found.append(one._replace(se=self._error(name, one.value, start, stop) or one.se))
+        return list(filter(None, found))
+
+    def kept(self, start: int, stop: int) -> dict[str, float]:
+        found = {}
+        for key, column in self._columns.items():
+            if key.startswith("keep "):
+                found[column] = self._cells(key).number(self._text(key, start, stop))
+                if math.isnan(found[column]):
+                    place = self._records.place(start, False)
+                    raise InputError(f"{place}: the column {column!r} holds no number. Give one.")
+        return found
+
+    def _error(self, name: str, value: float, start: int, stop: int) -> float:
+        """From a column, which may hold margins of error; zero without one."""
+        if (key := f"known_se {name}") not in self._columns:
+            return 0.0
+        layout, index = self._records.layout, next(iter(self._records.sources[key]), None)
+        heading = self._columns[key] if index is None else layout.header.meaning(index)
+        cell = np.array(self._cells(key).number(self._text(key, start, stop)))
+        return float(np.nan_to_num(margins.standard_errors(layout, heading, index, cell, value)))
+
+    def _texts(self, key: str, part: Iterable[int]) -> list[tuple[int, str]]:
+        """Each of these records that has a cell for the setting, with that cell."""
+        records, wanted = self._records, self._columns[key].casefold()
+        if sources := records.sources[key]:
+            columns = [self._request.grid.columns[index or 0] for index in sources]
+            return [(i, columns[records.origin[i] % len(columns)][records.row(i)]) for i in part]
+        labels = [entry.text.casefold() for entry in records.entries]
+        return [(i, records.cell(i)) for i in part if labels[records.entry[i]] == wanted]
+
+    def _cells_of(self, key: str) -> Cells:
+        records, columns = self._records, self._request.grid.columns
+        if sources := set(records.sources[key]):
+            texts = [x for i in sources for x in columns[i or 0].distinct(records.layout.rows)]
+        else:
+            texts = [text for _, text in self._texts(key, range(len(records.entry)))]
+        cells = Cells(texts, self._request.options.decimal, self._columns[key])
+        if cells.is_empty and not all(map(is_gap, texts)):
+            raise InputError(f"{_spelt(self._request, key)} holds no number. Check the column.")
+        return cells
+
+    def _text(self, key: str, start: int, stop: int) -> str:
+        records, cells = self._records, self._cells(key)
+        own = [(i, x) for i, x in self._texts(key, range(start, stop)) if cells.holds(x)]
+        totals = [(i, x) for i, x in own if records.entries[records.entry[i]].meaning == "total"]
+        for rows in (own, totals):
+            if len(texts := {text for _, text in rows}) == 1 or not own:
+                return max(texts, default="")
+        raise InputError(
+            f"{records.place(start, False)}: {_spelt(self._request, key)} differs from row to row. "
+            "Give it one value for each table."
+        )
+
+
+def _spelt(request: Request, key: str) -> str:
+    keyword, _, name = key.partition(" ")
+    column = request.setting_columns()[key]
+    return option(keyword, column if keyword == "keep" else f"{name}={column}")

@@ -1,0 +1,122 @@
+"""Tables added over the keys that `by` leaves out."""
+
+import dataclasses
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from binstan.errors import InputError
+from binstan.reading.assembly.named import NamedTables
+from binstan.reading.assembly.records import Records
+from binstan.reading.labels.meanings import role_of
+from binstan.reading.problems import shorten
+from binstan.tables import sizes
+from binstan.tables.adding import added
+from binstan.tables.table import Table
+
+Key = tuple[str, ...]
+_BOTH = re.compile(
+    r"both(?: sexes)?|persons|people|t|_t|(?:men|males?) and (?:women|females?)", re.I
+)
+
+
+def over_the_rest(records: Records, tables: NamedTables) -> NamedTables:
+    layout, options = records.layout, records.request.options
+    kept = len(layout.keys) - layout.added_keys
+    if not (layout.added_keys or layout.adds_stems):
+        return tables
+    groups: defaultdict[str, dict[Key, str]] = defaultdict(dict)
+    titles: dict[str, str] = {}
+    for name, title, start in zip(records.names, records.titles, records.starts, strict=False):
+        if name in tables:
+            row, side = divmod(int(records.origin[start]), len(layout.counts))
+            keys, stem = [column[row] for column in layout.keys], layout.counts[side].table
+            own = [*keys[:kept], *[stem] * bool(stem and not layout.adds_stems)]
+            groups[" / ".join(own)][*keys[kept:], *[stem] * layout.adds_stems] = name
+            titles[" / ".join(own)] = title if titles.get(" / ".join(own), title) == title else ""
+    names = list(groups)
+    given = [x for x in ("n", "deff", "mean", "mean_se", "known") if getattr(options, x)]
+
+    def build(index: int) -> Table:
+        parts = {key: tables[name] for key, name in groups[names[index]].items()}
+        used = without_subtotals(parts)
+        whole = sum_of([parts[key] for key in used], None, given)
+        listed = [shorten([" / ".join(x) for x in keys]) for keys in (used, parts.keys() - used)]
+        remarks = [f"Added together: {listed[0]}." if len(used) > 1 else ""]
+        remarks += [f"Left out, so that nobody is counted twice: {listed[1]}." * bool(listed[1])]
+        return dataclasses.replace(
+            whole,
+            name=names[index],
+            title=titles[names[index]],
+            remarks=(*filter(None, remarks), *whole.remarks),
+        )
+
+    return NamedTables({name: i for i, name in enumerate(names)}, build, list(titles.values()))
+
+
+def sum_of(
+    tables: Sequence[Table], weights: Sequence[float] | None, shared: Collection[str]
+) -> Table:
+    """A `shared` setting that all the tables have alike is the whole's, not each part's."""
+    if len(tables) == 1 and not weights:
+        return tables[0]
+    common: dict[str, Any] = {
+        name: getattr(tables[0], name)
+        for name in ({*shared, "mean", "mean_se"} if "known" in shared else shared)
+        if all(getattr(x, name) == getattr(tables[0], name) for x in tables)
+    }
+    if "mean" not in common:
+        common.pop("mean_se", None)
+    blank: dict[str, Any] = {name: () if name == "known" else None for name in common}
+    if any(table.population is None for table in tables):
+        blank.pop("n", None)
+        if common.pop("n", None):
+            raise InputError(
+                "Percentages can be added only at their groups' own sizes. Give each its size, in "
+                "a column for n."
+            )
+    return added([dataclasses.replace(x, **blank) for x in tables], weights).replace(**common)
+
+
+def without_subtotals(parts: dict[Key, Table]) -> list[Key]:
+    """The parts that hold everyone once. A published total is better than a sum, so it stays."""
+    keys = list(parts)
+    for position in reversed(range(len(keys[0]))):
+        families: defaultdict[Key, list[Key]] = defaultdict(list)
+        for key in keys:
+            families[key[:position]].append(key)
+        keys = [key for own in families.values() for key in _once(own, position, parts)]
+    return keys
+
+
+def _once(keys: list[Key], position: int, parts: dict[Key, Table]) -> list[Key]:
+    """Of keys that first differ at this position."""
+    size: defaultdict[str, float] = defaultdict(float)
+    for key in keys:
+        size[key[position]] += parts[key].population or parts[key].n or 0
+    named = [x for x in size if not x or role_of(x) == "total" or _BOTH.fullmatch(x)]
+    details = [x for x in size if x not in named]
+    covered = sum(size[x] for x in details)
+    counts = np.concatenate([parts[key].counts for key in keys])
+    for level in sorted(size, key=lambda x: -size[x])[:1]:
+        rest = covered - size[level] * (level in details)
+        is_sum = sizes.adds_up(size[level], rest, counts)
+        if level in named and (is_sum or (level and size[level] >= rest)):
+            return [key for key in keys if key[position] == level]
+        if is_sum and len(details) > 2 and _is_sum(level, keys, position, parts, details):
+            return [key for key in keys if key[position] == level]
+    return [key for key in keys if key[position] in details or not key[position] or not details]
+
+
+def _is_sum(
+    level: str, keys: list[Key], position: int, parts: dict[Key, Table], details: list[str]
+) -> bool:
+    """Whether a part without a total's name, such as a country, is the others' sum in each bin."""
+    whole = added([parts[key] for key in keys if key[position] == level])
+    rest = added([parts[key] for key in keys if key[position] in set(details) - {level}])
+    return len(whole.counts) == len(rest.counts) and bool(
+        np.allclose(whole.counts, rest.counts, rtol=0.01, atol=sizes.rounding(rest.counts))
+    )

@@ -1,0 +1,109 @@
+"""What differs between two fits: each quantity's difference and ratio."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from binstan.arrays import Array
+from binstan.errors import InputError
+from binstan.options import ReportOptions, validated
+from binstan.results.estimates import COLUMNS, Estimate
+from binstan.results.fit import NO_DISTRIBUTION, Fit
+from binstan.results.result import STATUSES, SUMMARY_COLUMNS
+from binstan.spelling import option
+from binstan.tables import Table
+
+CHANGE_COLUMNS = [*SUMMARY_COLUMNS, "prob_rise", "name", "message"]
+LEVELS = [k / 20 for k in range(1, 20)]  # of the quantiles that a plot shows
+
+
+@dataclass(frozen=True)
+class Change:
+    """It keeps no draws, so that thousands of them fit in memory."""
+
+    key: str
+    status: str
+    message: str  # why the status is not ok
+    estimates: tuple[tuple[Estimate, float], ...] = ()  # each with the probability of a rise
+    table: Table | None = None  # the second
+    by_quantile: Array | None = None  # at LEVELS: the lower end, the estimate and the upper end
+    is_relative: bool = False  # whether those are ratios, and not differences
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, key: str, first: Fit, second: Fit, options: ReportOptions, factor: float) -> Self:
+        """`factor` multiplies the first fit's values."""
+        _require_comparable(first, second, factor)
+        before, after = _sides(first, second, options, factor)
+        estimates = []
+        for name in [name for name in after if name in before]:
+            a, b = before[name], after[name]
+            for row, found in [(name, b - a), (f"{name}_ratio", b / a)]:
+                estimates.append((replace(found, quantity=row, draws=np.empty(0)), float(b > a)))
+        before, after = _sides(
+            first,
+            second,
+            validated(ReportOptions, {"quantile": LEVELS, "prob": options.prob}),
+            factor,
+            False,
+        )
+        is_relative = all(x.lower > 0 for x in [*before.values(), *after.values()])
+        curve = [
+            b / a if is_relative else b - a
+            for a, b in zip(before.values(), after.values(), strict=True)
+        ]
+        fits = {"First": first, "Second": second}
+        faults = [f"{side}: {fit.notes[0]}" for side, fit in fits.items() if fit.status != "ok"]
+        return cls(
+            key,
+            min(first.status, second.status, key=list(STATUSES).index),
+            " ".join(faults),
+            tuple(estimates),
+            second.table,
+            np.array([[x.lower, x.estimate, x.upper] for x in curve]),
+            is_relative,
+            tuple(
+                f"{side}: {note.text}"
+                for side, fit in fits.items()
+                for note in fit.remarks
+                if note.topic == "open bins"
+            ),
+        )
+
+    @property
+    def title(self) -> str:
+        return self.table.title if self.table else ""
+
+    def rows(self) -> list[list[Any]]:
+        found = [(x.quantity, [getattr(x, name) for name in COLUMNS], p) for x, p in self.estimates]
+        return [
+            [self.key, quantity, *numbers, self.status, rise, self.title, self.message]
+            for quantity, numbers, rise in found or [("", [np.nan] * len(COLUMNS), np.nan)]
+        ]
+
+
+def _sides(
+    first: Fit, second: Fit, options: ReportOptions, factor: float, usual: bool = True
+) -> list[dict[str, Estimate]]:
+    """They are two samples even where their counts, and so their draws, are the same."""
+    return [
+        {
+            x.quantity: replace(x, source=f"{side} {x.source}")
+            for x in fit.reported(options, by, usual)
+        }
+        for side, fit, by in [("first", first, factor), ("second", second, 1.0)]
+    ]
+
+
+def _require_comparable(first: Fit, second: Fit, factor: float) -> None:
+    if first.distribution is None or second.distribution is None:
+        raise InputError(NO_DISTRIBUTION)
+    if factor != 1 and first.distribution.discrete:
+        raise InputError(f"{option('scale_first')} is for measurements, and these are counts.")
+    units = first.table.unit, second.table.unit
+    if all(units) and units[0] != units[1] and factor == 1:
+        raise InputError(
+            f"The first table is in {units[0]} and the second in {units[1]}. Convert the first "
+            f"with {option('scale_first')}."
+        )

@@ -1,0 +1,87 @@
+"""Bins from a table that has only quantiles, or only shares of the total."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from binstan.errors import InputError
+from binstan.names import OF_TOTAL
+from binstan.tables.figures import Figure
+from binstan.tables.lorenz import Lorenz, contradiction
+from binstan.tables.numbers import Floats, sums
+from binstan.tables.spans import name_bounds
+
+GUESSED = (
+    "The table has only shares or means of groups. The edges between the groups are rough guesses, "
+    "which the fit moves."
+)
+RELATIVE = "No mean is given, so the values are multiples of the mean."
+BY_GROUP = (*OF_TOTAL, "group_mean", "tvar")
+
+
+def fields_of(figures: Sequence[Figure]) -> tuple[dict[str, Any], list[Figure]]:
+    """The fields of a Table, and the figures that its bins do not already say."""
+    quantiles = [x for x in figures if x.quantity.level and not x.side]
+    rest = [x._replace(sampled=not x.se and x.quantity.kind in BY_GROUP) for x in figures]
+    if len(quantiles) > 1:
+        return _from_quantiles(quantiles), [x for x in rest if x not in quantiles]
+    curve = Lorenz.of(figures)
+    if len(curve.levels) < 3 or curve.levels[-1] < 1:
+        raise InputError(
+            "A table without bins needs two or more quantiles, or the shares or means of groups "
+            f"that make up the whole. This one has {', '.join(map(str, figures)) or 'none'}."
+        )
+    edges, remarks = _between_means(curve), [GUESSED]
+    if any(x.quantity.kind in OF_TOTAL for x in figures):
+        if (mean := _rough_mean(figures, curve, edges)) is None:
+            mean, rest, remarks = 1.0, [*rest, Figure("mean", 1.0)], [*remarks, RELATIVE]
+        edges = edges * mean
+    labels = tuple(f"people from {100 * a:g}% to {100 * b:g}%" for a, b in pairwise(curve.levels))
+    fields = {"lower": np.append(-np.inf, edges), "upper": np.append(edges, np.inf)}
+    described = {"labels": labels, "measure": "groups", "remarks": tuple(remarks)}
+    return fields | described | {"counts": 100 * np.diff(curve.levels)}, rest
+
+
+def _from_quantiles(quantiles: list[Figure]) -> dict[str, Any]:
+    """Between two quantiles lies a known share of the sample. Equal ones make a pile."""
+    quantiles = sorted(quantiles, key=lambda x: x.quantity.level or 0)
+    for pair in pairwise(quantiles):
+        if pair[0].value > pair[1].value:
+            raise contradiction(pair, "quantiles cannot fall")
+    values = [x.value for x in quantiles]
+    bounds = np.column_stack([[-np.inf if values[0] else 0, *values], [*values, np.inf]])
+    shares = np.diff([0, *(x.quantity.level or 0 for x in quantiles), 1])
+    pairs, slots = np.unique(bounds, axis=0, return_inverse=True)
+    return {
+        "lower": pairs[:, 0],
+        "upper": pairs[:, 1],
+        "counts": (100 * sums(slots.ravel(), shares)).round(10),
+        "labels": tuple(name_bounds(*pair) for pair in pairs.tolist()),
+        "measure": "percentages",
+        "remarks": ("The quantiles are read as the edges of bins.",),
+    }
+
+
+def _between_means(curve: Lorenz) -> Floats:
+    """Edges on a lognormal through the means of the two groups beside each."""
+    z = np.array([NormalDist().inv_cdf(p) for p in curve.levels[1:-1]])
+    centres = -np.diff(np.pad(np.exp(-(z**2) / 2), 1)) / np.diff(curve.levels) / np.sqrt(2 * np.pi)
+    means = np.maximum.accumulate(curve.means.clip(curve.means.max() / 1000))
+    return np.exp(np.interp(z, centres, np.log(means) + 1e-3 * np.arange(len(means))))
+
+
+def _rough_mean(figures: Sequence[Figure], curve: Lorenz, edges: Floats) -> float | None:
+    """From any figure that has the values' units. `edges` are multiples of the mean."""
+    middles = (curve.levels[1:] + curve.levels[:-1]) / 2
+    for one in sorted(figures, key=lambda x: x.name != "mean"):
+        name = one.quantity
+        if name.kind == "mean":
+            return one.value
+        if name.level:
+            return one.value / float(np.interp(name.level, curve.levels[1:-1], edges))
+        if name.kind in ("group_mean", "tvar"):
+            return one.value / float(np.interp(np.mean(name.between_levels), middles, curve.means))
+    return None

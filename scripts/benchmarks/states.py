@@ -1,0 +1,113 @@
+"""Known figures and differences on the US states, against what the Census Bureau published.
+
+Usage: python scripts/benchmarks/states.py FOLDER [--year 2017] [--prices 1.0244] [--every 1]
+FOLDER holds the API's files B19001, B19025, B19080, B19082 and B19083 as B19001-2017.csv and so
+on, and B19001 and B19013 for that year and the next.
+"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+import binstan
+
+MEAN = {"total": "B19025_001E"}
+LIMITS = {f"q{p}": f"B19080_00{k}E" for k, p in enumerate([0.2, 0.4, 0.6, 0.8, 0.95], 1)}
+SHARES = {f"group_share_{k / 5:g}_{(k + 1) / 5:g}": f"B19082_00{k + 1}E" for k in range(5)}
+SHARES["top_share_0.05"] = "B19082_006E"
+KNOWN = {
+    "bins only": {},
+    "with the mean": MEAN,
+    "and quintile limits": MEAN | LIMITS,
+    "and quintile shares": MEAN | LIMITS | SHARES,
+}
+
+
+def read(folder: Path, year: int, tables: list[str], every: int) -> pd.DataFrame:
+    frames = [pd.read_csv(folder / f"{x}-{year}.csv", index_col="GEO_ID") for x in tables]
+    joined = pd.concat(frames, axis=1).sort_index()
+    return joined.loc[:, ~joined.columns.duplicated()].iloc[::every].copy().reset_index()
+
+
+def score(label: str, data: pd.DataFrame, gini: pd.Series, **options: Any) -> None:
+    found = binstan.batch(data, prob=0.9, workers=1, **options)
+    tables = found.drop_duplicates("group")
+    found = found[found.quantity == "gini"].set_index("group").reindex(gini.index)
+    error = 100 * (found.estimate / gini - 1)
+    print(
+        f"  {label:22} RMSE {np.sqrt((error**2).mean()):.2f}%  bias {error.mean():+.2f}%  "
+        f"too low in {(error < 0).sum()} of {len(error)}  {tables.status.value_counts().to_dict()}"
+    )
+    for row in tables[tables.status != "ok"].itertuples():
+        print(f"    {row.group}: {row.message}")
+
+
+def ginis(folder: Path, year: int, every: int) -> None:
+    gini = read(folder, year, ["B19083"], every).set_index("GEO_ID")["B19083_001E"]
+    data = read(folder, year, ["B19001", "B19025", "B19080", "B19082"], every)
+    print("The Gini")
+    for label, known in KNOWN.items():
+        score(label, data, gini, known=known)
+    score(
+        "quintile shares alone",
+        read(folder, year, ["B19082"], every),
+        gini,
+        n=20_000,
+        kind="income",
+    )
+
+
+def changes(folder: Path, year: int, prices: float, every: int) -> None:
+    first, second = (read(folder, x, ["B19001"], every) for x in (year, year + 1))
+    found = binstan.diff(first, second, scale_first=prices, prob=0.9).to_frame()
+    medians = found[found.quantity == "median"]
+    a, b = (read(folder, x, ["B19013"], every) for x in (year, year + 1))
+    margin = np.hypot(prices * a.B19013_001M, b.B19013_001M)
+    published = (abs(b.B19013_001E - prices * a.B19013_001E) > margin).sum()
+    print(f"The real median changed in {excluding_zero(medians).sum()} of {len(medians)} states")
+    print(f"  and by the Bureau's medians and margins in {published}")
+
+
+def no_change(pairs: int) -> None:
+    """Two samples of one Dagum population, of 300 to 30,000 households, in B19001's bins."""
+    edges = 1000 * np.array([0, *range(10, 50, 5), 50, 60, 75, 100, 125, 150, 200, np.inf])
+    rng, rows = np.random.default_rng(1), []
+    for pair in range(pairs):
+        shares = np.diff(stats.burr.cdf(edges, 2.9, 0.45, scale=rng.uniform(6e4, 12e4)))
+        n = int(300 * 100 ** rng.random())
+        for side in range(2):
+            counts = rng.multinomial(n, shares)
+            rows += [
+                (side, f"pair {pair}", *row) for row in zip(edges, edges[1:], counts, strict=False)
+            ]
+    data = pd.DataFrame(rows, columns=["side", "pair", "lower", "upper", "count"])
+    first, second = (data[data.side == side].drop(columns="side") for side in range(2))
+    found = binstan.diff(first, second, by="pair", kind="income", prob=0.9).to_frame()
+    for quantity in ("median", "mean", "gini"):
+        share = excluding_zero(found[found.quantity == quantity]).mean()
+        print(f"With no change, the {quantity} seems to change in {share:.1%} of {pairs} pairs")
+
+
+def excluding_zero(rows: pd.DataFrame) -> pd.Series:
+    return (rows.lower > 0) | (rows.upper < 0)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--year", type=int, default=2017)
+    parser.add_argument("--prices", type=float, default=1.0244, help="next year's over this year's")
+    parser.add_argument("--every", type=int, default=1, help="score every n-th state")
+    parser.add_argument("--pairs", type=int, default=200, help="simulated with no change")
+    parser.add_argument("--only", choices=["gini", "changes", "simulated"])
+    given = parser.parse_args()
+    if given.only in (None, "gini"):
+        ginis(given.folder, given.year, given.every)
+    if given.only in (None, "changes"):
+        changes(given.folder, given.year, given.prices, given.every)
+    if given.only in (None, "simulated"):
+        no_change(given.pairs)
