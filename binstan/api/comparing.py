@@ -85,13 +85,12 @@ def compare_input(
             f"{option('method', 'mle')} or map. In Python, compare([fit, other]) ranks finished "
             "fits of your own programs too."
         )
-    if (isinstance(data, Cells) or components) and not family:
-        raise InputError(f"Formulas and mixtures need a named {option('family')}.")
-    if isinstance(data, Cells) and options.flexible:
-        raise InputError(f"Formulas need a named family, without {option('flexible', True)}.")
-    for name in QUANTITY_OPTIONS if isinstance(data, Cells) else ():
+    if components and not family:
+        raise InputError(f"Mixtures need a named {option('family')}.")
+    for name in ("untruncated", "effects", *(QUANTITY_OPTIONS if isinstance(data, Cells) else ())):
         if getattr(options, name):
-            raise InputError(f"Formulas are only ranked. Give {option(name)} to a fit of the best.")
+            what = "Formulas" if isinstance(data, Cells) else "Models"
+            raise InputError(f"{what} are only ranked. Give {option(name)} to a fit of the best.")
     table = data.table if isinstance(data, Cells) else data
     if table.parts:
         raise InputError(
@@ -99,7 +98,11 @@ def compare_input(
         )
     table.sample_counts()  # a table that needs --n stops here, not once for each family
     method = options.method or ("nuts" if isinstance(data, Cells) else "importance")
-    plans = _plans(family or _worth_fitting(table, options), formula, options)
+    if not family and isinstance(data, Cells):
+        options = options.model_copy(update={"flexible": True})
+    elif not family:
+        family = _worth_fitting(table, options)
+    plans = _plans(family, formula, options)
     plans |= {
         f"{name} x{size}": plan.model_copy(update={"components": size})
         for name, plan in plans.items()
@@ -140,12 +143,14 @@ def _plans(families: list[str], formulas: list[str], options: FitOptions) -> dic
     """Each model's options. A prior or fixed value goes to the models with that parameter."""
     models: dict[str, tuple[str | None, str | None]] = {}
     for family in families:
-        prefix = f"{family} " if len(families) > 1 else ""
+        prefix = f"{family} " if len(families) + options.flexible > 1 else ""
         for formula in formulas:
             models[prefix + formula] = family, formula
         if not formulas:
             models[family] = family, None
-    if options.flexible:
+    for formula in formulas if options.flexible else ():
+        models["flexible " * bool(families) + formula] = None, formula
+    if options.flexible and not formulas:
         models["flexible"] = None, None
     named = [*options.priors, *options.fix]
     owned = {model: _parameters(*model, named) for model in models.values()}
@@ -163,7 +168,7 @@ def _plans(families: list[str], formulas: list[str], options: FitOptions) -> dic
 
 def _parameters(family: str | None, formula: str | None, named: list[str]) -> set[str]:
     """The family's own, and those of the `named` coefficients whose columns the formula has."""
-    if family is None:
+    if family is None and formula is None:
         return set()
     columns = {"Intercept", *(covariates_of([formula], None) or ())}
     terms = {
@@ -172,6 +177,8 @@ def _parameters(family: str | None, formula: str | None, named: list[str]) -> se
         if (term := re.fullmatch(r"(?:b|sd)\[(.*)\]", name))
         and {part.partition("[")[0] for part in term[1].split(":")} <= columns
     }
+    if family is None:
+        return {"sigma", *terms}
     record = family_named(family)
     return {
         *record.parameter_names,

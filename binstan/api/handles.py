@@ -1,14 +1,24 @@
 """Results as users hold them: with plots, a report and a folder. Those load when first used."""
 
+import math
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
+from binstan.api import imputing
 from binstan.inference.run import Posterior
+from binstan.inference.sandwich import design_based
 from binstan.models.base import Input, Model
 from binstan.options import FitOptions
 from binstan.results import comparison, fit, regression
+from binstan.results.estimates import Estimate, as_frame
 from binstan.results.result import Result
+from binstan.results.untruncated import untruncated_estimates
+from binstan.results.wald import with_wald_intervals
+from binstan.tables import Cells
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,6 +61,40 @@ class Presented(Result):
 class Fit(fit.Fit, Presented):
     """The distribution behind a table, by any model. See docs/quantities.md."""
 
+    def impute(
+        self, m: int = 20, data: Any = None, *, name: str = "imputed", **reading: Any
+    ) -> pd.DataFrame:
+        """The rows that were fitted, with `m` plausible values inside each one's own bracket.
+
+        Each new column comes from another posterior draw, as Rubin's rules need. `data` and any
+        options for reading are for a fit that has lost its file or DataFrame.
+
+        >>> regression.impute(5)["imputed_1"].mean()
+        """
+        return imputing.impute(self, m, data, name, reading)
+
+    def untruncated(self, prob: float | None = None, **quantities: Any) -> pd.DataFrame:
+        """The mean, median, sd, Gini and any quantity asked for, of the values before truncation.
+
+        >>> mixture.untruncated(share_below=17).loc["mean"]
+        """
+        return as_frame(untruncated_estimates(self, prob, quantities))
+
+    @property
+    def log_likelihood(self) -> float:
+        """Of a fit by maximum likelihood, without the multinomial constant; otherwise NaN."""
+        return self.run.figures.get("log_likelihood", math.nan)
+
+    @property
+    def aic(self) -> float:
+        """Of a family's fit by maximum likelihood; otherwise NaN."""
+        return self.run.figures.get("aic", math.nan)
+
+    def _estimates(self, prob: float | None) -> list[Estimate]:
+        found = with_wald_intervals(self, super()._estimates(prob))
+        before = untruncated_estimates(self, prob, {}) if self.options.untruncated else []
+        return found + [replace(e, quantity=f"untruncated_{e.quantity}") for e in before]
+
 
 class RegressionFit(regression.RegressionFit, Fit):
     """The fit of a formula. See docs/regression.md."""
@@ -61,4 +105,6 @@ class Comparison(comparison.Comparison, Presented):
 
 
 def handle(data: Input, options: FitOptions, model: Model, posterior: Posterior) -> Fit:
+    """A survey's design is allowed for here, once, whatever the model and the method."""
+    posterior = design_based(model, posterior, data.table if isinstance(data, Cells) else data)
     return (RegressionFit if model.kind == "regression" else Fit)(data, options, model, posterior)

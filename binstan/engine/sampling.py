@@ -3,6 +3,7 @@
 import functools
 import logging
 import os
+import re
 from collections.abc import Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from binstan.engine import progress
 from binstan.engine.files import SIG_FIGS, Array, Data, by_name, read_rows
 from binstan.engine.job import Job, job
 from binstan.engine.limits import cores
@@ -20,6 +22,8 @@ from binstan.engine.processes import kill_children_using
 from binstan.engine.programs import Program
 from binstan.errors import InputError
 
+SECONDS_BETWEEN_LOOKS = 0.5
+_ITERATION = re.compile(rb"Iteration: +(\d+) / (\d+) ")
 # CmdStan's name for each statistic, then ArviZ's name and type.
 _STATS = {
     "lp": ("lp", float),
@@ -50,6 +54,7 @@ def sample(
     draws: int = 1000,
     adapt_delta: float = 0.8,
     step_size: float | None = None,
+    unit_metric: bool = False,
     init_radius: float = 2.0,
     digits: int = SIG_FIGS,
     parallel_chains: int | None = None,
@@ -66,6 +71,7 @@ def sample(
         "adapt_engaged": adapts,
         "adapt_delta": adapt_delta if adapts else None,
         "step_size": step_size,
+        "metric": "unit_e" if unit_metric else None,
         "inits": init_radius,
     }
     with job(program, data, timeout, digits) as this, _restoring("STAN_NUM_THREADS"):
@@ -92,7 +98,13 @@ def _run_chains(
         try:
             for number in range(1, count + 1):
                 chains.append(pool.submit(_run_chain, this, model, number, options))
-            done, waiting = wait(chains, this.seconds_left(), FIRST_EXCEPTION)
+            while True:
+                left = this.seconds_left()
+                pause = SECONDS_BETWEEN_LOOKS if left is None else min(left, SECONDS_BETWEEN_LOOKS)
+                done, waiting = wait(chains, pause, FIRST_EXCEPTION)
+                if not waiting or pause == left or any(chain.exception() for chain in done):
+                    break
+                progress.report("Sampling", _chains_done(this.folder) / count)
             results = [chain.result() for chain in chains if chain in done]
             if waiting:
                 raise this.timed_out()
@@ -102,6 +114,15 @@ def _run_chains(
             while not all(chain.done() for chain in running):
                 kill_children_using(this.folder)
                 wait(running, 0.02)
+
+
+def _chains_done(folder: Path) -> float:
+    """From what the chains print; a part of one counts as that part."""
+    done = 0.0
+    for console in folder.glob("*/*stdout*"):
+        for reached, total in _ITERATION.findall(console.read_bytes())[-1:]:
+            done += int(reached) / int(total)
+    return done
 
 
 def _run_chain(this: Job, model: Any, number: int, options: dict[str, Any]) -> tuple[bytes, Array]:
@@ -114,7 +135,7 @@ def _run_chain(this: Job, model: Any, number: int, options: dict[str, Any]) -> t
             chain_ids=[number],
             output_dir=folder,
             sig_figs=this.digits,
-            refresh=1_000_000,
+            refresh=50,
             show_progress=False,
             **options,
         )

@@ -81,6 +81,11 @@ class Family:
     constant: str | None = None  # given by the user, never estimated
 
     @property
+    def least(self) -> float:
+        """Where the bins of its values start."""
+        return -math.inf if self.signed else -0.5 * self.discrete
+
+    @property
     def parameter_names(self) -> list[str]:
         return list(self.parameters(Moments(1, 1, 0, 1, 0, math.inf)))
 

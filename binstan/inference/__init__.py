@@ -4,6 +4,7 @@ import hashlib
 
 import numpy as np
 
+from binstan.engine import progress
 from binstan.inference.importance import importance
 from binstan.inference.nuts import nuts
 from binstan.inference.optimum import around_optimum
@@ -20,7 +21,8 @@ def infer(model: Model, options: SamplerOptions, key: str) -> Posterior:
     )
     methods = {None: nuts, "nuts": nuts, "importance": importance}
     method = methods.get(options.method, around_optimum)
-    output, optimum, run = method(model, options, generator(options.seed, stream))
+    with progress.shown("Fitting"):
+        output, optimum, run = method(model, options, generator(options.seed, stream))
     run.stream = stream
     run.problems += model.problems(output)
     return Posterior(model.kept(output), optimum and model.kept(optimum), run)

@@ -14,6 +14,7 @@ from binstan.options import SamplerOptions
 log = logging.getLogger("binstan")
 CHAINS, DRAWS = 4, 4000
 WORST_RHAT, LEAST_ESS = 1.01, 400
+FULL_WARMUP = 400  # enough to adapt the scales
 THIN = 3  # of the second, longer run
 
 
@@ -34,6 +35,7 @@ def nuts(model: Model, options: SamplerOptions, rng: np.random.Generator) -> Pos
         draws=draws,
         adapt_delta=tuning.adapt_delta,
         step_size=tuning.step_size,
+        unit_metric=tuning.unit_metric,
         **shared,
     )
     if problems := convergence_problems(samples, program.parameters):
@@ -42,18 +44,18 @@ def nuts(model: Model, options: SamplerOptions, rng: np.random.Generator) -> Pos
         samples = engine.sample(
             program,
             data,
-            warmup=2 * tuning.warmup,
+            warmup=2 * (FULL_WARMUP if tuning.unit_metric else tuning.warmup),
             draws=THIN * draws,
             adapt_delta=max(0.99, (1 + tuning.adapt_delta) / 2),
             step_size=tuning.step_size and tuning.step_size / 4,
             **shared,
         )
+        run.problems = convergence_problems(samples, program.parameters)  # of all, not the thinned
         diverging = samples.stats["diverging"].reshape(CHAINS, draws, THIN).max(2)
         samples = engine.Samples(
             {name: values[:, ::THIN] for name, values in samples.draws.items()},
             {name: v[:, ::THIN] for name, v in samples.stats.items()} | {"diverging": diverging},
         )
-        run.problems = convergence_problems(samples, program.parameters)
     run.stats = samples.stats
     return Posterior({n: v.reshape(-1, *v.shape[2:]) for n, v in samples.draws.items()}, None, run)
 

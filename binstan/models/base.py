@@ -8,13 +8,15 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from binstan import engine
-from binstan.arrays import Array, Draws
+from binstan.arrays import Array, Draws, taken
 from binstan.bins import Bins
 from binstan.distributions import Distribution
 from binstan.errors import InputError
 from binstan.notes import Note
 from binstan.options import Method, ModelOptions
+from binstan.spelling import option
 from binstan.tables import Cells, Table
+from binstan.tables.survey import Survey
 
 Input = Table | Cells  # what one fit takes
 
@@ -31,6 +33,9 @@ class Tuning:
         True  # whether the only parameter is an unbounded vector z, with its peak near 0
     )
     importance_draws: int = 2000
+    unit_metric: bool = (
+        False  # whether z is so near a standard normal that its scales need no adapting
+    )
 
 
 class Model(Protocol):
@@ -71,6 +76,22 @@ class Model(Protocol):
         """Of the values. Without one, a fit has no mean, quantiles or curve."""
         return None
 
+    def untruncated(self, draws: Draws) -> Distribution:
+        """Of the values before truncation, which only a named family can tell."""
+        raise needs_family_for_tails()
+
+    def plausible_values(self, draws: Draws, bins: Bins, levels: Array) -> Array:
+        """For each draw and bin, this quantile of the values inside the bin: (draws, bins)."""
+        values, inset = np.empty(levels.shape), 0.5 * bins.discrete
+        for k, own in enumerate(levels):
+            if (distribution := self.distribution(taken(draws, slice(k, k + 1)))) is None:
+                raise InputError("Plausible values need the program's `cdf` or `quantiles`.")
+            below, up_to = (distribution.prob(-np.inf, bound)[0] for bound in bins.half_open)
+            values[k] = distribution.quantile(
+                (below + own * (up_to - below)).clip(1e-16, 1 - 1e-16)
+            )
+        return np.asarray(values.clip(bins.lower + inset, bins.upper - inset))
+
     def components(self, draws: Draws) -> list[tuple[Array, Distribution]]:
         """Of a mixture: each one's weight and distribution."""
         return []
@@ -109,6 +130,10 @@ class Model(Protocol):
         """Whether draws around an optimum show that it lies at infinity."""
         return False
 
+    def has_cluster_effects(self, survey: Survey) -> bool:
+        """Whether the model gives the survey's clusters, or groups inside them, their own terms."""
+        return False
+
     def problems(self, output: Draws) -> list[str]:
         """What is wrong with these draws, that the sampler's own checks would miss."""
         return []
@@ -140,6 +165,13 @@ class Model(Protocol):
 
     @classmethod
     def restored(cls, state: dict[str, Any], data: Input, options: ModelOptions) -> Self: ...
+
+
+def needs_family_for_tails() -> InputError:
+    return InputError(
+        "The table says nothing of values that could never be recorded. To describe them, name "
+        f"one {option('family')}."
+    )
 
 
 def partition_of(bins: Bins) -> Bins | None:

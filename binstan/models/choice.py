@@ -3,7 +3,7 @@
 from binstan.errors import InputError, OptionError
 from binstan.families import FAMILIES, Family, family_named
 from binstan.models.average import AverageModel
-from binstan.models.base import Input, Model
+from binstan.models.base import Input, Model, needs_family_for_tails
 from binstan.models.curve import CurveModel
 from binstan.models.custom import CustomModel, EditedCurve, Source, own_model
 from binstan.models.family import FamilyModel
@@ -15,9 +15,10 @@ from binstan.models.support import (
     has_negative_values,
     is_discrete,
     number,
+    truncation,
     with_exact_zero,
 )
-from binstan.options import ModelOptions
+from binstan.options import FitOptions, ModelOptions
 from binstan.spelling import option
 from binstan.tables import Cells, Table
 
@@ -33,11 +34,15 @@ MODELS: list[type[Model]] = [
 ]
 
 
-def model_of(data: Input, options: ModelOptions, source: Source | None = None) -> Model:
+def model_of(data: Input, options: FitOptions, source: Source | None = None) -> Model:
     """With a family and `flexible`, this is the family's model, whose fit centres the curve."""
-    if options.zero or options.truncation_columns:
-        raise OptionError("No model takes a formula for zeros or a column of limits yet.")
+    _check_reports(options)
     if source is not None:
+        if options.zero or options.truncation_columns:
+            raise OptionError(
+                f"Neither {option('zero')} nor a column of limits reaches your own Stan program. "
+                f"Give what it needs with {option('data')}."
+            )
         return own_model(data, options, source)
     _check(options)
     table = data.table if isinstance(data, Cells) else data
@@ -82,6 +87,22 @@ def suitable_families(table: Table, options: ModelOptions) -> list[Family]:
     return families
 
 
+def _check_reports(options: FitOptions) -> None:
+    if options.effects and (options.stan or not options.formula):
+        raise OptionError(
+            f"{option('effects', True)} needs a {option('formula')} and a built-in model."
+        )
+    if not options.untruncated:
+        return
+    if not truncation(options, options.family and family_named(options.family).constant):
+        raise OptionError(
+            f"{option('untruncated', True)} needs {option('truncate_below')} or "
+            f"{option('truncate_above')}."
+        )
+    if options.flexible or not options.family:
+        raise OptionError(str(needs_family_for_tails()))
+
+
 def _check(options: ModelOptions) -> None:
     if options.data:
         raise OptionError(f"{option('data')} is for your own program. Give {option('stan')} too.")
@@ -95,7 +116,7 @@ def _check(options: ModelOptions) -> None:
                 f"Give {option('kind')} or {option('family')}: each is a prior shape."
             )
         return
-    for name in sorted(options.priors.keys() | options.fix.keys()):
+    for name in () if options.is_regression else sorted({*options.priors, *options.fix}):
         raise OptionError(
             f"A prior or value for {name} needs {option('family')}, to say whose it is."
         )

@@ -16,7 +16,13 @@ from binstan.errors import InputError, OptionError, did_you_mean
 from binstan.families import Family, Parameter, Prior, family_named, priors
 from binstan.families.catalog import share
 from binstan.models.base import Input, Model
-from binstan.models.support import constant_of, family_bins, too_few_bins, truncation
+from binstan.models.support import (
+    constant_of,
+    family_bins,
+    require_no_hurdle,
+    too_few_bins,
+    truncation,
+)
 from binstan.options import Method, ModelOptions
 from binstan.spelling import option
 from binstan.tables import Table
@@ -144,6 +150,14 @@ class FamilyModel(Model):
         law = self.family.law(*theta[: len(self.settings) - len(self.bins.atoms)])
         positive = parametric(law, self.bins.start, self.bins.end)
         return Hurdle(theta[-1], positive) if self.bins.atoms else positive
+
+    def untruncated(self, draws: Draws) -> Distribution:
+        require_no_hurdle(bool(self.bins.atoms))
+        family, constant = self.family, constant_of(self.family, self.options) or 0
+        start = constant if family.constant == "minimum" else family.least
+        end = constant + 0.5 if family.constant == "trials" else np.inf
+        whole = dataclasses.replace(self.bins, start=start, end=end)
+        return dataclasses.replace(self, bins=whole).distribution(draws)
 
     def prior_texts(self, use_prior: bool) -> dict[str, str]:
         return priors.as_texts(self.settings, use_prior)

@@ -127,6 +127,14 @@ def truncation(options: ModelOptions, constant: str | None = None) -> str:
     return f", truncated {' and '.join(said)}" if said else ""
 
 
+def require_no_hurdle(has_hurdle: bool) -> None:
+    if has_hurdle:
+        raise InputError(
+            "The share of zeros is that among the recorded values, so those before truncation "
+            "cannot be described. Fit the values above zero alone."
+        )
+
+
 def too_few_bins() -> str:
     return (
         "The table cannot determine the answer, as too few bins hold counts: this result comes "

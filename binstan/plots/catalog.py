@@ -76,7 +76,8 @@ def _suited(result: Result) -> dict[str, Plot]:
     if isinstance(result, RegressionFit):
         plots = {
             "forest": regression.forest,
-            "pooling": bool(result.regression.predictors[0].factors) and regression.pooling,
+            "pooling": any(not f.is_slope for f in result.regression.predictors[0].design.factors)
+            and regression.pooling,
             "effect": bool(len(result.covariates.columns)) and regression.effect,
             "check": bool(result.check().checks) and checks.group_checks,
             "posterior": posteriors.posterior,

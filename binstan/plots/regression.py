@@ -26,6 +26,7 @@ OWN: dict[str, Any] = {"color": RED, "marker": "s", "markerfacecolor": "white"}
 def forest(fit: RegressionFit, *, ax: Axes | None = None) -> Figure:
     """The coefficients and the sds of groups. An intercept, on a scale of its own, is left out."""
     terms = {*fit.regression.coefficients, *fit.regression.factors} - {
+        "b_zero[Intercept]",
         "b[Intercept]",
         "b_spread[Intercept]",
     }
@@ -45,7 +46,8 @@ def forest(fit: RegressionFit, *, ax: Axes | None = None) -> Figure:
 
 def pooling(fit: RegressionFit, *, by: str | None = None, ax: Axes | None = None) -> Figure:
     """Each group on its own and with partial pooling, for one varying intercept."""
-    factors = {f.name: name for name, f in fit.regression.predictors[0].factors.items()}
+    location = fit.regression.predictors[0].factors
+    factors = {f.name: name for name, f in location.items() if not f.is_slope}
     by = next(iter(factors)) if by is None else by
     if by not in factors:
         raise InputError(f"by={by!r}: the varying intercepts are of {', '.join(factors)}.")
@@ -99,8 +101,8 @@ def effect(
 ) -> Figure:
     """A quantity across one covariate, with the others at their mean or commonest value."""
     if covariate is None:
-        numeric = [name for name in fit.covariates if name not in fit.profiles.categorical]
-        covariate = str([*numeric, *fit.covariates][0])
+        numeric = [name for name in fit.profiles.changeable if name not in fit.profiles.categorical]
+        covariate = str([*numeric, *fit.profiles.changeable, *fit.covariates][0])
     [covariate] = fit.grouping(covariate)
     seen = fit.regression.patterns[covariate]
     is_curve = covariate not in fit.profiles.categorical and seen.nunique() > 2

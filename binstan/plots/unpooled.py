@@ -33,17 +33,16 @@ class Pooling:
         # Means, unlike medians, add up to each group's own level.
         point = fit.values.mean(0) if fit.optimum is None else fit.optimum["values"][0]
         intercepts = point[len(model.scalars) :][model.intercept_columns[name]]
-        matrix, offsets = model.design()
-        location, spread = np.split(matrix @ point[columns] + offsets, 2)
-        rest, cells, of_cell = location - intercepts[group], model.cells, group[model.pattern]
+        matrix, offsets = model.own_design
+        linear = (matrix @ point[columns] + offsets).reshape(-1, 1, patterns)[..., model.pattern]
+        cells, of_cell = model.cells, group[model.pattern]
+        limits = [limit[model.pattern] for limit in model.limits(model.patterns)]
 
         def log_likelihood(values: Array) -> Array:
-            law = model.law(
-                list(point[:slots]),
-                (rest[model.pattern] + values[of_cell])[None],
-                spread[model.pattern][None],
-            )
-            log_p = model.log_probs(law, cells.lower, cells.upper)[0]
+            moved = linear.copy()
+            moved[0] += (values - intercepts)[of_cell]
+            outcome = model.outcome(list(point[:slots]), moved, *limits)
+            log_p = outcome.log_prob(cells.lower, cells.upper)[0]
             return np.bincount(of_cell, cells.counts * np.where(log_p > -1e9, log_p, -1e9))
 
         # The interval is of the group's whole level, so that the common intercept's error cancels.

@@ -113,7 +113,7 @@ def _effect(fit: RegressionFit, b: Estimate) -> str:
     interacts = any(":" in name and column in name for name in names)
     truncated = truncation(fit.options, family.constant)
     plain = "Intercept" in names and column in fit.covariates and not interacts
-    if not plain or truncated or fit.options.spread or family.name == "pareto":
+    if not plain or truncated or len(fit.regression.predictors) > 1 or family.name == "pareto":
         return sentence(b, fit.table)
     change = f"One more unit of {term}"
     if column != term:

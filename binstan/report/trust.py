@@ -69,11 +69,12 @@ def _priors(fit: Fit) -> Finding:
         return Finding(topic, "problem", fit.undetermined)
     if fit.run.method == "mle":
         return Finding(topic, "good", "Maximum likelihood uses no prior.")
-    if not fit.distribution or fit.model.log_prior(fit.draws) is None:
+    has_answers = fit.distribution or fit.kind == "regression"
+    if not has_answers or fit.model.log_prior(fit.draws) is None:
         text = "Enough bins hold counts to determine the parameters. Sensitivity to the priors "
         return Finding(topic, "unchecked", text + "was not measured.")
     measurable = [e.quantity for e in fit.default_estimates if 0 < e.sd < np.inf]
-    answers = [name for name in measurable if name in fit.quantity_draws]
+    answers = [name for name in measurable if name in fit.quantity_draws or not fit.distribution]
     if not answers:
         return Finding(topic, "unchecked", "No quantity has a finite spread to measure this by.")
     leaning = fit.sensitivity()["prior"][answers]

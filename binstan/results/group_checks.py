@@ -1,6 +1,6 @@
 """The fit check of a regression, group by group."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,9 @@ from binstan.models.regression.design import keys
 from binstan.models.regression.linear import Regression
 from binstan.models.regression.predictions import Predictions
 from binstan.results.checks import MISFIT, Check, p_value, shown_p_value
+from binstan.tables.survey import Survey
 
-DRAWS, PATTERNS_AT_ONCE = 500, 500
+DRAWS, PATTERNS_AT_ONCE = 500, 200
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,15 @@ class GroupChecks:
     @classmethod
     @np.errstate(all="ignore")
     def of(
-        cls, model: Regression, draws: Array, by: list[str], prob: float, rng: np.random.Generator
+        cls,
+        model: Regression,
+        draws: Array,
+        by: list[str],
+        prob: float,
+        rng: np.random.Generator,
+        survey: Survey | None,
     ) -> "GroupChecks":
-        draws = draws[:: -(-len(draws) // DRAWS)]
+        predictions = Predictions(model, draws[:: -(-len(draws) // DRAWS)])
         found = _waves(model, by)
         if found is None:
             return cls({})
@@ -38,8 +45,10 @@ class GroupChecks:
         checks = {}
         for name, patterns in _members(model.patterns, by).items():
             # On all the bins of its wave: those that it happens to occupy would bias the check.
-            bins = schemes[waves[patterns[0]]].counting(model.listed.taken(cells[name]))
-            log_p = np.log(_probs(model, patterns, bins, draws))
+            own = model.listed.taken(cells[name])
+            own = _at_effective_size(own, survey) if survey else own
+            bins = schemes[waves[patterns[0]]].counting(own)
+            log_p = np.log(_probs(predictions, patterns, bins))
             checks[name or "all"] = Check.of(bins, log_p, prob, rng)
         return cls(checks)
 
@@ -105,13 +114,18 @@ def _waves(model: Regression, by: list[str]) -> tuple[list[str], dict[str, Bins]
     return None
 
 
-def _probs(model: Regression, patterns: Array, bins: Bins, draws: Array) -> Array:
+def _at_effective_size(cells: Bins, survey: Survey) -> Bins:
+    """A group's weights and clusters may make it less precise than the whole sample, or more."""
+    own = survey.within(cells.rows)
+    kish = cells.n**2 / ((cells.counts[own.row] * own.root) ** 2).sum()
+    size = kish if own.cluster is None else min(kish, own.effective_size(cells.counts, cells.lower))
+    return replace(cells, counts=cells.counts * size / cells.n)
+
+
+def _probs(predictions: Predictions, patterns: Array, bins: Bins) -> Array:
     """Bin probabilities of a group: its patterns', weighted by their sizes."""
-    total = np.zeros((len(draws), len(bins)))
+    total, sizes = np.zeros((len(predictions.draws), len(bins))), predictions.model.sizes
     for first in range(0, len(patterns), PATTERNS_AT_ONCE):
         some = patterns[first : first + PATTERNS_AT_ONCE]
-        law = Predictions(model, draws).law(model.patterns.iloc[some])
-        weights = model.sizes[some] / law.prob(bins.start, bins.end)
-        for k, bounds in enumerate(zip(bins.lower, bins.upper, strict=True)):
-            total[:, k] += (law.prob(*bounds) * weights).sum(1)
-    return np.asarray(total / model.sizes[patterns].sum())
+        total += np.array([p @ sizes[some] for p in predictions.of_patterns(some).probs(bins)]).T
+    return np.asarray(total / sizes[patterns].sum())

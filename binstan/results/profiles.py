@@ -43,6 +43,12 @@ class Profiles:
             if name in taken or column.dtype.kind not in "iuf"
         ]
 
+    @property
+    def changeable(self) -> list[str]:
+        """The covariates, other than groups and limits of truncation."""
+        others = self.model.explanatory - set(self.grouped)
+        return [str(name) for name in self.patterns if name in others]
+
     @cached_property
     def typical(self) -> dict[str, Any]:
         """Each covariate's mean, or for categories and groups the commonest."""
@@ -86,7 +92,7 @@ class Profiles:
         rest = own.to_dict("records")[0] if len(own) else self.typical
         return pd.DataFrame([rest | dict(given)])
 
-    def checked(self, rows: Rows) -> pd.DataFrame:
+    def checked(self, rows: Rows, untruncated: bool = False) -> pd.DataFrame:
         """New rows, with each covariate of the type that it has in the data."""
         single = isinstance(rows, Mapping) and all(np.ndim(x) == 0 for x in rows.values())
         try:
@@ -95,7 +101,8 @@ class Profiles:
             raise InputError(f"The new rows do not make a table: {error}.") from None
         if not len(rows):
             raise InputError("There are no new rows to predict for.")
-        rows = rows.assign(**{name: self._column(rows, name) for name in self.patterns})
+        needed = [n for n in self.patterns if n in self.model.explanatory or not untruncated]
+        rows = rows.assign(**{name: self._column(rows, name) for name in needed})
         for factor in self.model.factors.values():
             for level in keys(rows, factor.columns).difference(factor.levels):
                 if hint := did_you_mean(level, factor.levels):

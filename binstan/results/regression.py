@@ -1,6 +1,7 @@
 """The fit of a regression: coefficients, groups, contrasts and predictions."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -15,17 +16,19 @@ from binstan.inference.run import Posterior
 from binstan.models.base import Input, Model
 from binstan.models.regression.design import keys
 from binstan.models.regression.model import RegressionModel
-from binstan.models.regression.predictions import Predictions
 from binstan.notes import Note
-from binstan.options import FitOptions, validated
+from binstan.options import FitOptions
 from binstan.results import open_bins
+from binstan.results.asking import with_quantities
+from binstan.results.effects import Effects
 from binstan.results.estimates import COLUMNS, Estimate, as_frame
 from binstan.results.fit import Fit
 from binstan.results.group_checks import GroupChecks
 from binstan.results.profiles import Columns, Profiles, Rows, held_values
-from binstan.results.quantities import QUANTITY_OPTIONS, extras, requested
+from binstan.results.quantities import USUAL, Quantity, extras, requested
 
 GROUPS_SHOWN = 30
+POPULATION = "population"
 
 
 class RegressionFit(Fit):
@@ -35,6 +38,7 @@ class RegressionFit(Fit):
         super().__init__(data, options, model, posterior)
         assert isinstance(model, RegressionModel)
         self.regression, self.covariates = model.regression, model.covariates
+        self._predictions = model.predictions
         self.values = self.draws["values"]  # the regression's scalars, then its varying intercepts
         self.profiles = Profiles(self.regression)
 
@@ -45,15 +49,20 @@ class RegressionFit(Fit):
         """
         if self.regression.family.signed:
             raise InputError(
-                "The normal's coefficients are differences, not ratios: see summary()."
+                "Coefficients of signed values are differences, not ratios: see summary()."
             )
         names = [
             name for name in self.regression.predictors[0].coefficients if name != "b[Intercept]"
         ]
-        return as_frame([self._of(n[2:-1], np.exp(self._column(n)), prob) for n in names])
+        found = [self._of(name[2:-1], np.exp(self._column(name)), prob) for name in names]
+        if self.run.method == "mle":  # the ends are those of the coefficients' exact intervals
+            ends = np.exp(self.summary(prob)[["lower", "upper"]])
+            for k, name in enumerate(names):
+                found[k] = replace(found[k], **ends.loc[name]) if name in ends.index else found[k]
+        return as_frame(found)
 
     def intercepts(self, prob: float | None = None) -> pd.DataFrame:
-        """Each group's varying intercept, as a departure from the whole.
+        """Each group's varying intercept and slopes, as departures from the whole.
 
         >>> regression.intercepts()
         """
@@ -68,21 +77,59 @@ class RegressionFit(Fit):
         return found
 
     def predict(  # type: ignore[override]
-        self, rows: Rows, prob: float | None = None, **quantities: Any
+        self, rows: Rows, prob: float | None = None, untruncated: bool = False, **quantities: Any
     ) -> pd.DataFrame:
         """Mean, median, sd, Gini and any quantity asked for, such as share_below=20000, by row.
 
-        A group that was not in the data is drawn from the population of groups.
+        A group that was not in the data is drawn from the population of groups. With
+        `untruncated`, they are of the values before truncation.
 
         >>> regression.predict({"age": [30, 60], "sex": "male", "region": "Coast"}, quantile=0.9)
         """
-        rows, found = self.profiles.checked(rows), []
-        for position, values in enumerate(self._quantities(rows, quantities)):
+        rows, found = self.profiles.checked(rows, untruncated), []
+        for position, values in enumerate(self._quantities(rows, quantities, untruncated)):
             estimates = [self._of(name, x, prob, diagnose=False) for name, x in values.items()]
             found += [(position, e.quantity, e.estimate, e.sd, e.lower, e.upper) for e in estimates]
         frame = pd.DataFrame(found, columns=["row", "quantity", *COLUMNS[:4]]).set_index("row")
         rows = rows.rename(columns={name: f"{name}_given" for name in frame})
         return rows.join(frame).reset_index(drop=True)
+
+    def predict_draws(
+        self, rows: Rows, quantity: str = "mean", untruncated: bool = False, **quantities: Any
+    ) -> Array:
+        """The draws behind one quantity of `predict`: (draws, rows).
+
+        >>> rows = {"age": [30, 60], "sex": "male", "region": "Coast"}
+        >>> regression.predict_draws(rows, "share_above_4", share_above=4).mean(0)
+        """
+        rows = self.profiles.checked(rows, untruncated)
+        found = self._quantities(rows, quantities, untruncated, only=quantity)
+        return np.column_stack([values[quantity] for values in found])[: len(self.values)]
+
+    def effects(
+        self,
+        covariates: Columns = None,
+        by: Columns = None,
+        prob: float | None = None,
+        **quantities: Any,
+    ) -> pd.DataFrame:
+        """Average marginal effects on the mean, and on any quantity asked for.
+
+        Each is the change in a row's own quantity, for one unit of a number or against the
+        reference category, averaged over the sample's rows with their weights; with `by`, over
+        those of each group.
+
+        >>> regression.effects(share_above=4)
+        >>> regression.effects("age", by="sex", quantile=0.9)
+        """
+        columns = [] if by is None else self.grouping(by)
+        found = [
+            (*group, covariate, change, e.quantity, e.estimate, e.sd, e.lower, e.upper)
+            for group, covariate, change, e in self._effects(covariates, columns, prob, quantities)
+        ]
+        own = ["covariate", "change", "quantity", *COLUMNS[:4]]
+        given = [f"{name}_given" if name in own else name for name in columns]
+        return pd.DataFrame(found, columns=given + own)
 
     @np.errstate(all="ignore")
     def predict_values(self, rows: Rows) -> Array:
@@ -117,9 +164,7 @@ class RegressionFit(Fit):
         >>> regression.contrast({"sex": "male"}, {"sex": "female"}, "mean", ratio=True)
         """
         rows = pd.concat([self.profiles.completed(first), self.profiles.completed(second)])
-        a, b = self._quantities(self.profiles.checked(rows), quantities)
-        if quantity not in a:
-            raise InputError(f"The quantities are {', '.join(a)}.{did_you_mean(quantity, a)}")
+        a, b = self._quantities(self.profiles.checked(rows), quantities, only=quantity)
         with np.errstate(all="ignore"):
             values = a[quantity] / b[quantity] if ratio else a[quantity] - b[quantity]
         return self._of(f"{quantity} {'ratio' if ratio else 'difference'}", values, prob)
@@ -132,35 +177,70 @@ class RegressionFit(Fit):
         if by is None:
             return self._group_checks
         return GroupChecks.of(
-            self.regression, self.values, self.grouping(by), self.options.prob, self.rng("check")
+            self.regression,
+            self.values,
+            self.grouping(by),
+            self.options.prob,
+            self.rng("check"),
+            self.table.survey,
         )
 
     @property
     def grouped_estimates(self) -> list[tuple[str, Estimate]]:
         """The coefficients, then each group's quantities."""
         prefix = f"{self.table.name}: " if self.table.name else ""
+        groups = [*self.group_estimates.items(), *self.population_estimates.items()]
         return super().grouped_estimates + [
-            (prefix + group, e) for group, found in self.group_estimates.items() for e in found
+            (prefix + group, e) for group, found in groups for e in found
         ]
 
     def body(self) -> str:
+        lines = [super().body(), *self._group_lines()]
+        whole = {
+            name: {e.quantity: e.with_interval for e in found}
+            for name, found in self.population_estimates.items()
+        }
+        if population := whole.pop(POPULATION, None):
+            lines += ["", "The whole population", pd.Series(population).to_string()]
+        if whole:
+            frame = pd.DataFrame.from_dict(whole, "index")
+            lines += ["", "Average marginal effects", frame.to_string()]
+        return "\n".join(lines)
+
+    @cached_property
+    def population_estimates(self) -> dict[str, list[Estimate]]:
+        """The population's quantities and each change's effects, if they were asked for."""
+        options = self.options
+        if not options.effects and (options.formula or options.spread or options.zero):
+            return {}
+        wanted = requested(options, self.regression.cells).items()
+        found = {POPULATION: [self._quantity(name, of, None) for name, of in wanted]}
+        for _, covariate, change, e in self._effects(None, [], None, {}) if options.effects else ():
+            found.setdefault(f"{covariate}, {change}", []).append(e)
+        return found
+
+    def distribution_of(self, draws: Draws) -> None:
+        """Plots and checks go group by group. Only quantities are of the whole population."""
+
+    def _group_lines(self) -> list[str]:
         groups, by = self.group_estimates, self.grouping(None)
         if not groups:
-            return super().body()
+            return []
         shown = {
             group: {e.quantity: e.with_interval for e in estimates if e.quantity != "sd"}
             for group, estimates in list(groups.items())[:GROUPS_SHOWN]
         }
         held, more = held_values(self.profiles.of_groups()), len(groups) - len(shown)
         heading = (f"By {', '.join(by)}" if by else "Quantities") + (f", at {held}" if held else "")
-        lines = [super().body(), "", heading, pd.DataFrame.from_dict(shown, "index").to_string()]
-        return "\n".join(lines + [f"and {more:,} more, which the summary's file has"] * (more > 0))
+        lines = ["", heading, pd.DataFrame.from_dict(shown, "index").to_string()]
+        return lines + [f"and {more:,} more, which the summary's file has"] * (more > 0)
 
     @cached_property
     def group_estimates(self) -> dict[str, list[Estimate]]:
         """The quantities of `groups()`, by each group's key. With no groups, only if asked for."""
         columns = self.grouping(None)
-        if not columns and not extras(self.options, self.regression.cells):
+        is_asked = extras(self.options, self.regression.cells) and not self.population_estimates
+        if not columns and not is_asked:
             return {}
         rows = self.profiles.of_groups()
         names = keys(rows, columns) if columns else ["typical"]
@@ -223,18 +303,58 @@ class RegressionFit(Fit):
             return self._estimate(name, draws, prob, optimum)
         return Estimate.of(name, draws, prob or self.options.prob, optimum)
 
-    def _distributions(self, rows: pd.DataFrame) -> Iterator[Distribution]:
+    @cached_property
+    @np.errstate(all="ignore")
+    def _values(self) -> Distribution:
+        population = self.model.distribution({"values": self._all})
+        assert population
+        return population
+
+    @np.errstate(all="ignore")
+    def _drawn(self, name: str, quantity: Quantity) -> tuple[Array, float | None]:
+        values = quantity(self._values)[:, 0]
+        return values[: len(self.values)], None if self.optimum is None else float(values[-1])
+
+    def _distributions(
+        self, rows: pd.DataFrame, untruncated: bool = False
+    ) -> Iterator[Distribution]:
         def noise(group: str) -> Array:  # none at the optimum
             return np.append(self.rng(group).standard_normal(len(self.values)), 0)[: len(self._all)]
 
-        return Predictions(self.regression, self._all).distributions(rows, noise)
+        return self._predictions(self._all, untruncated).distributions(rows, noise)
 
-    def _quantities(self, rows: pd.DataFrame, extra: dict[str, Any]) -> Iterator[dict[str, Array]]:
-        for name in sorted(extra.keys() - set(QUANTITY_OPTIONS)):
-            raise InputError(f"{name!r} is no quantity. They are {', '.join(QUANTITY_OPTIONS)}.")
-        options = validated(FitOptions, self.options.model_dump() | extra)
-        wanted = requested(options, self.regression.cells)
-        for distribution in self._distributions(rows):
+    def _quantities(
+        self,
+        rows: pd.DataFrame,
+        extra: dict[str, Any],
+        untruncated: bool = False,
+        only: str | None = None,
+    ) -> Iterator[dict[str, Array]]:
+        wanted = requested(with_quantities(self.options, extra), self.regression.cells)
+        if only is not None and only not in wanted:
+            raise InputError(f"The quantities are {', '.join(wanted)}.{did_you_mean(only, wanted)}")
+        wanted = wanted if only is None else {only: wanted[only]}
+        for distribution in self._distributions(rows, untruncated):
             with np.errstate(all="ignore"):
                 values = {name: of(distribution)[:, 0] for name, of in wanted.items()}
             yield values
+
+    def _effects(
+        self, covariates: Columns, by: list[str], prob: float | None, extra: dict[str, Any]
+    ) -> Iterator[tuple[tuple[Any, ...], str, str, Estimate]]:
+        """The group, the covariate, its change, and the effect on one quantity."""
+        model, profiles = self.regression, self.profiles
+        names = profiles.changeable if covariates is None else self.grouping(covariates)
+        if not names:
+            raise InputError("This fit has no covariate to change. Name a column of groups.")
+        wanted = {"mean": USUAL["mean"]} | extras(with_quantities(self.options, extra), model.cells)
+        groups = model.patterns.groupby(by, observed=True) if by else [((), model.patterns)]
+        predictions = self._predictions(self._all)
+        for group, rows in groups:
+            effects = Effects(predictions, rows, model.sizes[rows.index], wanted)
+            for covariate in names:
+                with np.errstate(all="ignore"):
+                    changes = list(effects.of(covariate, covariate in profiles.categorical))
+                for change, found in changes:
+                    for name, values in found.items():
+                        yield group, covariate, change, self._of(name, values, prob, diagnose=False)

@@ -16,16 +16,18 @@ from binstan.results.idata import draws_group, scalars
 from binstan.results.summarised import Summarised
 from binstan.spelling import option
 
+ROWS_AT_ONCE = 500
+
 
 def power_scaling(fit: Summarised) -> pd.DataFrame:
     if fit.run.method == "mle":
         raise InputError(
             f"{option('method', 'mle')} uses no prior, so it has no sensitivity to one."
         )
-    held = fit.bins.taken(np.flatnonzero(fit.bins.counts > 0))
     with np.errstate(all="ignore"):
-        log_prior, log_p = fit.model.log_prior(fit.draws), fit.model.log_probs(fit.draws, held)
-    if log_prior is None or log_p is None:
+        log_prior = fit.model.log_prior(fit.draws)
+        log_likelihood = None if log_prior is None else _log_likelihood(fit)
+    if log_prior is None or log_likelihood is None:
         raise InputError(
             "This fit has no log prior to scale. A program of your own gives it as `real lprior`."
         )
@@ -35,8 +37,17 @@ def power_scaling(fit: Summarised) -> pd.DataFrame:
         {"prior": np.nan, "likelihood": np.nan, "diagnosis": pd.Series(obstacles)}
     ).rename_axis("quantity")
     if measurable:
-        frame.update(_measured(fit, measurable, log_prior, log_p @ held.counts))
+        frame.update(_measured(fit, measurable, log_prior, log_likelihood))
     return frame
+
+
+def _log_likelihood(fit: Summarised) -> Array | None:
+    held, terms = np.flatnonzero(fit.bins.counts > 0), []
+    for rows in np.array_split(held, -(-len(held) // ROWS_AT_ONCE)):
+        if (log_p := fit.model.log_probs(fit.draws, fit.bins.taken(rows))) is None:
+            return None
+        terms.append(log_p @ fit.bins.counts[rows])
+    return np.asarray(np.sum(terms, axis=0))
 
 
 def _obstacle(estimate: Estimate) -> str:

@@ -1,91 +1,136 @@
-// Regression for a binned outcome, in any family. Rows with the same covariates are one
-// "pattern": a small table whose location, and perhaps spread, follow linear predictors.
+// Regression for a binned outcome. Individuals with the same covariates are one "pattern": a small
+// table whose location, and perhaps spread and share of zeros, follow linear predictors.
+//
+// The log likelihood is the sum over rows of count * log P(row). Truncation divides each
+// probability by that of the recordable range, so the range is one more row of its pattern, with
+// minus the pattern's count.
 functions {
   #include families/dispatch.stan
   #include functions/priors.stan
-  #include functions/likelihood.stan
-  #include functions/whitening.stan
+  #include regression/whitening.stan
+  #include regression/parameters.stan
+  #include regression/scores.stan
 }
 data {
-  int family;
+  int family;                         // 0 for those of regression/scores.stan
   int<lower=1> R;                     // patterns
-  array[R] int<lower=1> size;         // each one's bins
-  vector[sum(size) + R] lo;           // each one's bounds, then the range that could be recorded
-  vector[sum(size) + R] hi;
-  vector<lower=0>[sum(size)] counts;
+  array[R] int<lower=0> size;         // each one's rows
+  vector[sum(size)] counts;
+  vector[family ? sum(size) : 0] lo;  // for other families, the rows' bounds
+  vector[family ? sum(size) : 0] hi;
+
+  int<lower=0> E;                     // for family 0, the finite edges of all patterns
+  vector[E] edge;                     // as g(value)
+  array[E] int<lower=1, upper=R> pattern;
+  array[family ? 0 : sum(size)] int<lower=0, upper=E> left;   // each row's edges
+  array[family ? 0 : sum(size)] int<lower=0, upper=E> right;
+  real log_link_slopes;               // the sum of count * log g'(value) over exact values
 
   int<lower=1> P;                     // the family's parameters
-  int<lower=1, upper=P> location;     // the one that the formula sets
-  int<lower=0, upper=P> spread;       // the one that the second formula sets, or 0
   matrix[P, 2] domain;                // their ranges, which give the links: identity, log, logit
+  int<lower=1, upper=3> L;            // formulas
+  array[L] int<lower=0, upper=P> sets;  // the parameter that each sets; 0 for a hurdle at zero
   int<lower=-1, upper=1> direction;   // -1 where the location is a rate or its like
   int<lower=0, upper=1> per_shape;    // the gamma's rate is its shape over its mean
+  vector[sets[L] ? 0 : R] zeros;      // with a hurdle, each pattern's zeros and its other values
+  vector[sets[L] ? 0 : R] others;
+
+  int<lower=0> J;                     // points of the curve's grid; 0 for a named family
+  real gap;
+  vector[J] mean_curve;               // log Q' = mean_curve + basis * the parameters after sigma
+  matrix[J, J ? P - 2 : 0] basis;
 
   int<lower=0> Q;                     // coefficients
-  int<lower=0> T;                     // grouping factors
-  matrix[P + Q + T, 6] priors;        // family parameters, coefficients, group sds
+  int<lower=0> T;                     // terms that vary by group; see regression/parameters.stan
+  matrix[P + Q + T, 6] priors;        // family parameters, coefficients, the terms' sds
   int<lower=0, upper=1> use_prior;
-  int<lower=0> F;                     // how many of the first P + Q are free
-  int<lower=0> FT;                    // and of the group sds
-  int<lower=0> U;                     // varying intercepts
-  array[U] int<lower=1, upper=T> factor;
+  array[T] int bracket;
+  array[T] int groups;
+  array[T] int first_group;
 
-  int<lower=1> N;                     // the design, sparse: all locations, then all spreads
+  int<lower=1> N;                     // the design, sparse: R rows for each formula
   vector[N] entries;
   array[N] int columns;
-  array[2 * R + 1] int row_starts;
-  vector[2 * R] offsets;
+  array[L * R + 1] int row_starts;
+  vector[L * R] offsets;
 
-  int<lower=0, upper=U> G;            // see functions/whitening.stan
-  vector[F + U] origin;
-  vector[F + U] slope;
-  matrix[F + U - G, F + U - G] A;
-  matrix[F + U - G, G] B;
-  vector[G] d;
-  vector[FT] sd_origin;
+  int<lower=0> F;                     // how many of the first P + Q are free
+  int<lower=0> M;                     // see regression/whitening.stan
+  int<lower=0> G;
+  array[M] int last_terms;
+  vector[F + sum(groups)] origin;
+  vector[F + sum(groups)] slope;
+  matrix[rows(origin) - M * G, rows(origin) - M * G] A;
+  array[M] matrix[rows(A), G] B;
+  array[M, M] vector[G] D;
+  int<lower=0> H;                     // free sds, and correlations
+  vector[H] hyper_origin;
+  vector[H] hyper_scale;
 }
 transformed data {
+  int U = sum(groups);
+  int V = P + Q + T + (T * (T + 1)) %/% 2 - sum(bracket) + U;
   matrix[T, 6] sd_priors;
   for (t in 1:T) sd_priors[t] = priors[P + Q + t];
+  tuple(array[T] int, array[T] int, array[T] int, array[M] int) terms
+    = (bracket, groups, first_group, last_terms);
+  tuple(vector[F + U], vector[F + U], matrix[rows(A), rows(A)], array[M] matrix[rows(A), G],
+        array[M, M] vector[G]) approximation = (origin, slope, A, B, D);
+  tuple(vector[H], vector[H]) hyper = (hyper_origin, hyper_scale);
 }
 parameters {
-  vector[F + U + FT] z;
-}
-transformed parameters {
-  vector[P + Q + T] scalars;
-  vector[U] intercepts;
-  real log_p_prior;
-  {
-    vector[FT] free_sds = sd_origin + 0.5 * tail(z, FT);
-    vector[T] sds = constrain(free_sds, sd_priors);
-    vector[F + U] beta;
-    (beta, log_p_prior) = unwhiten(head(z, F + U),
-                                   append_row(zeros_vector(F), inv_square(sds)[factor]),
-                                   origin, slope, A, B, d);
-    vector[F + FT] u = append_row(head(beta, F), free_sds);
-    scalars = constrain(u, priors);
-    intercepts = tail(beta, U);
-    log_p_prior += log_prior(u, scalars, priors) + normal_lpdf(intercepts | 0, sds[factor]);
-  }
+  vector[F + U + H] z;
 }
 model {
+  vector[V] value;
+  real log_p_prior;
+  (value, log_p_prior) = regression_values(z, priors, sd_priors, terms, approximation, hyper);
   if (use_prior) target += log_p_prior;
-  vector[2 * R] eta = offsets
-    + csr_matrix_times_vector(2 * R, Q + U, entries, columns, row_starts,
-                              append_row(segment(scalars, P + 1, Q), intercepts));
-  vector[P] theta = head(scalars, P);
-  int first = 1;
-  for (r in 1:R) {
-    if (spread) theta[spread] = bounded(eta[R + r], domain[spread, 1], domain[spread, 2]);
-    theta[location] = bounded(direction * eta[r], domain[location, 1], domain[location, 2]);
-    if (per_shape) theta[location] *= theta[1];
 
-    target += table_log_lik(segment(counts, first, size[r]),
-                            recorded(log_bin_probs(family, segment(lo, first + r - 1, size[r] + 1),
-                                                   segment(hi, first + r - 1, size[r] + 1), theta)));
-    first += size[r];
+  vector[P] theta = head(value, P);
+  vector[L * R] eta = offsets + csr_matrix_times_vector(
+    L * R, Q + U, entries, columns, row_starts, append_row(segment(value, P + 1, Q), tail(value, U)));
+
+  if (!sets[L]) {
+    target += dot_product(zeros, log_inv_logit(tail(eta, R)))
+              + dot_product(others, log1m_inv_logit(tail(eta, R)));
+  }
+
+  if (family) {
+    int first = 1;
+    for (r in 1:R) {
+      if (!size[r]) continue;
+      for (l in 1:L) {
+        int p = sets[l];
+        if (!p) continue;
+        real linear = eta[(l - 1) * R + r];
+        theta[p] = bounded(l == 1 && direction < 0 ? -linear : linear, domain[p, 1], domain[p, 2]);
+      }
+      if (per_shape) theta[sets[1]] *= theta[1];
+      target += dot_product(segment(counts, first, size[r]),
+                            log_bin_probs(family, segment(lo, first, size[r]),
+                                          segment(hi, first, size[r]), theta));
+      first += size[r];
+    }
+  } else {
+    vector[R] sigma = L > 1 && sets[2] ? exp(segment(eta, R + 1, R)) : rep_vector(theta[2], R);
+    vector[J] log_slope;
+    vector[E] score;
+    for (e in 1:E) score[e] = (edge[e] - eta[pattern[e]]) / sigma[pattern[e]];
+    if (J) {
+      log_slope = mean_curve + basis * tail(theta, P - 2);
+      score = curve_scores(score, log_slope, gap);
+    }
+    target += scores_log_lik(counts, score, left, right) + log_link_slopes;
+    for (k in 1:rows(counts)) {  // an exact value's density is that of its score, times dz / dg
+      int e = left[k];
+      if (e && e == right[k]) {
+        target += -counts[k] * (log(sigma[pattern[e]])
+                                + (J ? curve_log_slope(score[e], log_slope, gap) : 0));
+      }
+    }
   }
 }
 generated quantities {
-  vector[P + Q + T + U] values = append_row(scalars, intercepts);
+  vector[V] values = regression_values(z, priors, sd_priors, terms, approximation, hyper).1;
 }

@@ -39,7 +39,7 @@ VARIANTS = [
 ]
 
 
-@np.errstate(invalid="ignore")  # the line search may step where a bin has no probability
+@np.errstate(all="ignore")  # the line search may step where a bin has no probability
 def maximum(log_likelihood, start):
     found = optimize.minimize(
         lambda b: -log_likelihood(b), start, method="BFGS", jac="3-point", options={"gtol": 1e-6}

@@ -1,4 +1,4 @@
-"""A normal approximation of a regression's posterior, for stan/functions/whitening.stan.
+"""A normal approximation of a regression's posterior, for stan/regression/whitening.stan.
 
 It only shapes the coordinates in which Stan works. A poor one costs time, never accuracy.
 """
@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
 
 from binstan.arrays import Array
 from binstan.errors import FitError
@@ -21,18 +20,18 @@ STEP = 1e-3
 class Surface:
     """The log posterior in beta: the free scalars but the sds, unconstrained, then the intercepts.
 
-    A pattern's likelihood depends on beta through a few "local" values alone: its location, its
-    spread and the family's other free parameters. So few differences give the whole Hessian.
+    A pattern's likelihood depends on beta through a few "local" values alone: its linear
+    predictors and the family's other free parameters. So few differences give the whole Hessian.
     """
 
     def __init__(self, model: Regression, use_prior: bool) -> None:
         self.model, self.use_prior = model, use_prior
         self.priors = {n: p for n, p in model.priors.items() if n not in model.factors}
         self.shared = [name for name in self.priors if name in model.slots]
-        self.matrix, self.offsets = model.design()
-        self.steps = STEP * np.ones(2 + len(self.shared))
+        self.matrix, self.offsets = model.own_design
+        self.steps = STEP * np.ones(len(model.predictors) + len(self.shared))
         self.steps[0] *= model.own[model.predictors[0].parameter].unit
-        self.active = [0, 1][: len(model.predictors)] + list(range(2, len(self.steps)))
+        self.limits = [limit[model.pattern] for limit in model.limits(model.patterns)]
 
     def start(self) -> Array:
         scalars = [
@@ -40,9 +39,9 @@ class Surface:
         ]
         return np.append(scalars, np.zeros(len(self.model.intercept_factor)))
 
-    def value(self, beta: Array, shrink: Array) -> float:
+    def value(self, beta: Array, shrink: sparse.csr_array) -> float:
         total = self._log_lik(self._locals(beta)).sum() + self._log_priors(beta).sum()
-        return float(np.nan_to_num(total - shrink @ beta**2 / 2, nan=-np.inf, neginf=-np.inf))
+        return float(np.nan_to_num(total - beta @ shrink @ beta / 2, nan=-np.inf, neginf=-np.inf))
 
     def derivatives(self, beta: Array) -> tuple[Array, sparse.csr_array]:
         """The gradient, and a positive stand-in for minus the Hessian; without the shrinkage."""
@@ -70,7 +69,7 @@ class Surface:
     def _locals(self, beta: Array) -> Array:
         coefficients = self._natural(beta, self.model.coefficients)
         eta = self.offsets + self.matrix @ np.append(coefficients, beta[len(self.priors) :])
-        eta = eta.reshape(2, -1).T
+        eta = eta.reshape(len(self.model.predictors), -1).T
         return np.hstack([eta, np.tile(beta[: len(self.shared)], (len(eta), 1))])
 
     def _local_jacobian(self, beta: Array) -> sparse.csr_array:
@@ -96,92 +95,159 @@ class Surface:
     def _log_lik(self, local: Array) -> Array:
         """Of each pattern."""
         model, cells = self.model, self.model.cells
-        local = local[model.pattern]
-        shared = dict(zip(self.shared, local.T[2:], strict=True))
+        formulas = len(model.predictors)
+        shared = dict(zip(self.shared, local[0, formulas:], strict=True))
         theta = [
             belief.constrain(shared[name]) if isinstance(belief, Prior) else np.array(belief)
             for name in model.slots
             for belief in [model.settings.get(name, model.constant)]
         ]
-        law = model.law(theta, local[:, 0], local[:, 1])
-        log_p = model.log_probs(law, cells.lower, cells.upper)
-        return np.bincount(model.pattern, cells.counts * log_p)
+        outcome = model.outcome(theta, local.T[:formulas, model.pattern], *self.limits)
+        return np.bincount(model.pattern, cells.counts * outcome.log_prob(cells.lower, cells.upper))
 
     def _local_derivatives(self, local: Array) -> tuple[Array, Array]:
         size = local.shape[1]
-        slope, bend = np.zeros(local.shape), np.zeros((len(local), size, size))
         here, axes = self._log_lik(local), np.diag(self.steps)
-        for i in self.active:
-            up, down = self._log_lik(local + axes[i]), self._log_lik(local - axes[i])
-            slope[:, i], bend[:, i, i] = (up - down) / 2, 2 * here - up - down
-        for i, j in itertools.combinations(self.active, 2):
+        up, down = (np.array([self._log_lik(local + sign * x) for x in axes]) for sign in (1, -1))
+        bend = np.zeros((len(local), size, size))
+        bend[:, range(size), range(size)] = (2 * here - up - down).T
+        for i, j in itertools.combinations(range(size), 2):
             both = sum(self._log_lik(local + sign * (axes[i] + axes[j])) for sign in (1, -1))
             bend[:, i, j] = bend[:, j, i] = (2 * here - both - bend[:, i, i] - bend[:, j, j]) / 2
-        slope = np.nan_to_num(slope, posinf=0, neginf=0) / self.steps
+        slope = np.nan_to_num((up - down).T / 2, posinf=0, neginf=0) / self.steps
         return slope, np.nan_to_num(bend, posinf=0, neginf=0) / np.outer(self.steps, self.steps)
 
 
-def _blocks(precision: sparse.csr_array, shrink: Array, groups: int) -> tuple[Array, Array, Array]:
-    """A, B and d, mended so that the precision is positive for every value of the group sds."""
-    size = precision.shape[0] - groups
-    a, b = precision[:size, :size].toarray(), precision[:size, size:].toarray()
-    d = np.maximum(precision.diagonal()[size:], 1e-3 * shrink[size:])
+class Terms:
+    """The terms that vary by group: where they lie in beta, and a guess at their covariance."""
+
+    def __init__(self, model: Regression, first: int) -> None:
+        self.model, self.size = model, first + len(model.intercept_factor)
+        names, columns = list(model.factors), model.intercept_columns
+        self.places = [first + np.arange(columns[n].start, columns[n].stop) for n in names]
+        self.is_free = np.array([name in model.priors for name in names], bool)
+        starts = [
+            model.defaults[n].start if n in model.priors else model.settings[n] for n in names
+        ]
+        self.sds, self.correlations = np.array(starts, float), np.eye(len(names))
+        self.informed = np.zeros(len(names))  # how many groups' worth the data say of each
+        runs = itertools.groupby(columns, lambda name: model.factors[name].columns)
+        self.last = [[], *([names.index(name) for name in run] for _, run in runs)][-1]
+        self.groups = len(self.places[self.last[0]]) if self.last else 0
+
+    @property
+    def precision(self) -> Array:
+        return np.asarray(np.linalg.inv(self.correlations) / np.outer(self.sds, self.sds))
+
+    def shrink(self) -> sparse.csr_array:
+        """The prior precision of beta that comes from these terms."""
+        total, precision = sparse.csr_array((self.size, self.size)), self.precision
+        for s, t in (pair for b in self.model.brackets for pair in itertools.product(b, b)):
+            entries = np.full(len(self.places[t]), precision[s, t])
+            total += sparse.csr_array((entries, (self.places[s], self.places[t])), total.shape)
+        return total
+
+    def update(self, beta: Array, variances: Array, last_covariances: Array) -> bool:
+        """A step of EM, to the spread of the groups. Says whether little has changed."""
+        before = self.sds.copy(), self.correlations.copy()
+        for bracket in self.model.brackets:
+            places, block = np.array([self.places[t] for t in bracket]), np.ix_(bracket, bracket)
+            doubt, groups = np.diag(variances[places].sum(1)), places.shape[1]
+            if bracket[0] in self.last:
+                own = [self.last.index(t) for t in bracket]
+                doubt = last_covariances.sum(0)[np.ix_(own, own)]
+            reliability = (1 - variances[places] / self.sds[bracket, None] ** 2).clip(0)
+            self.informed[bracket] = (reliability**2).sum(1)
+            squares = beta[places] @ beta[places].T + doubt
+            roots = np.sqrt(np.diag(squares))
+            self.sds[bracket] = np.where(
+                self.is_free[bracket], roots / groups**0.5, self.sds[bracket]
+            )
+            pulled = groups * squares / np.outer(roots, roots) + 3 * np.eye(len(bracket))
+            self.correlations[block] = pulled / (groups + 3)
+        is_steady = np.allclose(self.sds, before[0], rtol=0.03, atol=0)
+        return is_steady and np.allclose(self.correlations, before[1], atol=0.02)
+
+    def hyperparameters(self) -> dict[str, Any]:
+        """The origin and scale of the free sds and of the partial correlations, unconstrained."""
+        model, root = self.model, np.linalg.cholesky(self.correlations)
+        found = [
+            (model.priors[name].unconstrain(self.sds[t]), (2 * self.informed[t] + 2) ** -0.5)
+            for t, name in enumerate(model.factors)
+            if self.is_free[t]
+        ]
+        for s, t in model.correlations.values():
+            partial = root[t, s] / np.sqrt(1 - root[t, :s] @ root[t, :s])
+            found.append((np.arctanh(partial), (self.informed[[s, t]].min() + 3) ** -0.5))
+        origin, scale = np.reshape(found, (-1, 2)).T
+        return {"H": len(found), "hyper_origin": origin, "hyper_scale": scale}
+
+
+def _blocks(precision: sparse.csr_array, terms: Terms) -> tuple[Array, Array, Array]:
+    """A, then B and D by group, mended so that the precision is positive under any prior."""
+    count, groups, prior = len(terms.last), terms.groups, terms.shrink().diagonal()
+    size = terms.size - count * groups
+    a = precision[:size, :size].toarray()
+    b = precision[:size, size:].toarray().reshape(size, count, groups).transpose(2, 0, 1)
+    d = np.zeros((groups, count, count))
+    for (i, s), (j, t) in itertools.product(enumerate(terms.last), repeat=2):
+        d[:, i, j] = precision[terms.places[s], terms.places[t]]
+    sds = terms.sds[terms.last]
+    values, vectors = np.linalg.eigh(d * np.outer(sds, sds))
+    d = (vectors * values.clip(1e-3)[:, None]) @ vectors.swapaxes(1, 2) / np.outer(sds, sds)
     # A group whose own curvature is slight says little of the others, whatever its cross terms.
-    b *= precision.diagonal()[size:] > 0.05 * shrink[size:]
-    explained = (b / d) @ b.T
-    scale = np.sqrt(np.abs(np.diag(a)) + shrink[:size] + np.diag(explained))
+    b = ((b * sds) @ vectors * (values > 0.05)[:, None]) @ vectors.swapaxes(1, 2) / sds
+    explained = _through(b, np.linalg.inv(d))
+    scale = np.sqrt(np.abs(np.diag(a)) + prior[:size] + np.diag(explained))
     values, vectors = np.linalg.eigh((a - explained) / np.outer(scale, scale))
     rest = (vectors * np.maximum(np.abs(values), 1e-13)) @ vectors.T * np.outer(scale, scale)
     return (rest + explained + (rest + explained).T) / 2, b, d
 
 
+def _through(b: Array, inverses: Array) -> Array:
+    """The sum over groups of B D^-1 B'."""
+    return np.tensordot(b @ inverses, b, ([0, 2], [0, 2]))
+
+
+def _solved(a: Array, b: Array, inverses: Array, pull: Array) -> Array:
+    """Solves [A, B; B', D] x = pull, given the inverse of each group's block of D."""
+    own = pull[len(a) :].reshape(inverses.shape[1::-1]).T[..., None]
+    rest = pull[: len(a)] - (b @ inverses @ own).sum((0, 2))
+    shared = np.linalg.solve(a - _through(b, inverses), rest)
+    return np.append(shared, (inverses @ (own - (shared @ b)[..., None])).T)
+
+
 @np.errstate(all="ignore")
 def whitening(model: Regression, use_prior: bool) -> dict[str, Any]:
-    """Newton steps on beta, between which each group sd moves to the spread of its groups."""
+    """Newton steps on beta, between which the varying terms' covariance follows their groups."""
     surface = Surface(model, use_prior)
-    beta, factor, first = surface.start(), model.intercept_factor, len(surface.priors)
-    groups = int((factor == factor[-1]).sum()) if len(factor) else 0
-    free = np.array([name in model.priors for name in model.factors], bool)
-    sds = np.array(
-        [
-            model.settings[n] if n not in model.priors else model.defaults[n].start
-            for n in model.factors
-        ],
-        float,
-    )
-    for _ in range(100):
-        shrink = np.append(np.zeros(first), sds[factor] ** -2.0)
-        slope, precision = surface.derivatives(beta)
-        a, b, d = _blocks(precision, shrink, groups)
-        whole = sparse.block_array([[sparse.csr_array(a), b], [b.T, sparse.diags_array(d)]])
-        pull = slope - shrink * beta
-        move = np.atleast_1d(spsolve(sparse.csc_array(whole + sparse.diags_array(shrink)), pull))
-        here = surface.value(beta, shrink)
-        if not np.isfinite(here) or not np.isfinite(move).all():
-            raise FitError(
-                "The regression's starting values give the data no probability. Check the priors, "
-                "any fixed value and any offset, or try another family."
-            )
-        squares = beta[first:] ** 2 + 1 / (whole.diagonal() + shrink)[first:]
-        new_sds = np.where(free, np.sqrt(np.bincount(factor, squares) / np.bincount(factor)), sds)
-        if move @ pull < 1e-2 and np.allclose(new_sds, sds, rtol=0.05, atol=0):
-            break
-        sizes = (0.5**halvings for halvings in range(30))
-        beta = beta + move * next(
-            (s for s in sizes if surface.value(beta + s * move, shrink) > here), 0
+    beta, terms = surface.start(), Terms(model, len(surface.priors))
+    if not np.isfinite(surface.value(beta, terms.shrink())):
+        raise FitError(
+            "The regression's starting values give the data no probability. Check the priors, "
+            "any fixed value and any offset, or try another family."
         )
-        sds = new_sds
-    sd_origin = [
-        model.priors[n].unconstrain(sd)
-        for n, sd in zip(model.factors, sds, strict=True)
-        if n in model.priors
-    ]
-    return {
-        "G": groups,
-        "origin": beta,
+    for _ in range(100):
+        origin, shrink, (slope, precision) = beta, terms.shrink(), surface.derivatives(beta)
+        a, b, d = _blocks(precision, terms)
+        shrunk = a + shrink[: len(a), : len(a)].toarray()
+        inverses = np.linalg.inv(d + terms.precision[np.ix_(terms.last, terms.last)])
+        pull = slope - shrink @ beta
+        move, here = _solved(shrunk, b, inverses, pull), surface.value(beta, shrink)
+        sizes = (0.5**halvings for halvings in range(30))
+        size = next((s for s in sizes if surface.value(beta + s * move, shrink) > here), 0)
+        beta = beta + size * move if size else beta
+        variances = np.append(1 / np.diag(shrunk), inverses.diagonal(0, 1, 2).T)
+        if terms.update(beta, variances, inverses) and not size * move @ pull > 1e-2:
+            break
+    return terms.hyperparameters() | {
+        "F": len(surface.priors),
+        "M": len(terms.last),
+        "G": terms.groups,
+        "last_terms": [term + 1 for term in terms.last],
+        "origin": origin,
         "slope": slope,
         "A": a,
-        "B": b,
-        "d": d,
-        "sd_origin": sd_origin,
+        "B": b.transpose(2, 1, 0),
+        "D": d.transpose(1, 2, 0),
     }

@@ -12,7 +12,6 @@ import pandas as pd
 from binstan.arrays import Array
 from binstan.models.regression.coding import Block, blocks
 from binstan.models.regression.formula import (
-    INTERCEPT,
     MOST_COEFFICIENTS,
     TOO_MANY,
     Term,
@@ -30,6 +29,8 @@ from binstan.models.regression.syntax import (
 )
 from binstan.models.regression.values import Values, as_text, require_finite
 
+MOST_VARYING = 8  # terms in one bracket
+
 
 def covariate_names(formula: str | None, option: str = "formula") -> list[str]:
     return parse(formula, option).columns if formula else []
@@ -37,10 +38,20 @@ def covariate_names(formula: str | None, option: str = "formula") -> list[str]:
 
 @dataclass(frozen=True)
 class Factor:
-    """The groups of one varying intercept."""
+    """One term that varies by group: an intercept, or a slope."""
 
     columns: tuple[str, ...]
     levels: pd.Index
+    term: str = "Intercept"
+    bracket: int = 0  # its place in the formula; the terms of one bracket are correlated
+
+    @property
+    def is_slope(self) -> bool:
+        return self.term != "Intercept"
+
+    @property
+    def label(self) -> str:
+        return f"{self.term}|{self.name}" if self.is_slope else self.name
 
     @property
     def name(self) -> str:
@@ -73,15 +84,21 @@ class Design:
         self._learned = copy.deepcopy(state.get("learned", {}))
         parsed = parse(formula, option)
         with located(formula, option), np.errstate(all="ignore"):
-            groups = state.get("groups", {})
-            self.factors = [_factor(varying, rows, groups) for varying in parsed.varying]
             self._offsets, terms = _offsets_apart(parsed.terms)
             values = Values(rows, self._learned, sizes, state.get("splines", "centered"))
-            parts = dict.fromkeys(part for term in terms for part in term.parts)
+            varied = [term for varying in parsed.varying for term in varying.terms]
+            parts = dict.fromkeys(part for term in (*terms, *varied) for part in term.parts)
             self._categories = [part for part in parts if values.is_category(part)]
+            self._references = {
+                part: levels[reference]
+                for part in self._categories
+                for _, levels, reference in [values.category(part)]
+            }
             self._blocks = self._coded(terms, values)
             self.names, self.matrix, self.offset = self._evaluated(values)
             _require_independent(self.names, self.matrix)
+            self._brackets = [self._coded([*varying.terms], values) for varying in parsed.varying]
+            self.factors = self._factors(parsed.varying, values, state.get("groups", {}))
             if len(state.get("names", self.names)) != len(self.names):
                 raise FormulaError("it does not give the coefficients that were saved. Fit again.")
         self.names = list(state.get("names", self.names))
@@ -97,6 +114,13 @@ class Design:
         calls = (x for x in self._categories if isinstance(x, Call) and x.function in CATEGORICAL)
         return {x.name for call in calls for x in call.arguments[:1] if isinstance(x, Column)}
 
+    def reference(self, column: str) -> str | None:
+        """The level that a column's categories are compared with."""
+        for part in self._categories:
+            if columns_in(part) == {column}:
+                return self._references[part]
+        return None
+
     @property
     def inflation(self) -> Array:
         """Each column's sd over what the others leave of it: the root of its VIF."""
@@ -109,6 +133,35 @@ class Design:
         """The design matrix and the offset of new rows."""
         with located(self.formula, self.option), np.errstate(all="ignore"):
             return self._evaluated(Values(rows, self._learned))[1:]
+
+    def multipliers(self, rows: pd.DataFrame) -> Array:
+        """What each factor's values are multiplied by in these rows: 1, or a slope's covariate."""
+        with located(self.formula, self.option), np.errstate(all="ignore"):
+            values = Values(rows, self._learned)
+            found = [self._matrix(bracket, values)[1] for bracket in self._brackets]
+        return np.hstack([np.empty((len(rows), 0)), *found])
+
+    def _factors(
+        self, brackets: tuple[Varying, ...], values: Values, saved: Mapping[str, list[str]]
+    ) -> list[Factor]:
+        factors = []
+        for bracket, varying in enumerate(brackets):
+            columns, levels = _groups(varying, values.rows, saved)
+            terms, matrix = self._matrix(self._brackets[bracket], values)
+            _require_independent(terms, matrix)
+            if len(terms) > MOST_VARYING:
+                raise FormulaError(
+                    f"{len(terms)} terms vary by {varying.group} in one bracket, and the limit is "
+                    f"{MOST_VARYING}. For categories, write (1 | {varying.group}:column)."
+                )
+            factors += [Factor(columns, levels, term, bracket) for term in terms]
+        labels = [factor.label for factor in factors]
+        for twice in (factor for factor in factors if labels.count(factor.label) > 1):
+            raise FormulaError(
+                f"the {twice.term} varies by {twice.name} in two brackets. For a slope without "
+                f"its intercept, write (0 + column | {twice.name})."
+            )
+        return factors
 
     def _coded(self, terms: list[Term], values: Values) -> list[Block]:
         """Counts the columns first, since a column of names could give billions."""
@@ -126,8 +179,14 @@ class Design:
         return coded
 
     def _evaluated(self, values: Values) -> tuple[list[str], Array, Array]:
+        offsets = [values.offset(call) for call in self._offsets]
+        for call, offset in zip(self._offsets, offsets, strict=True):
+            require_finite(str(call), offset, values.rows)
+        return *self._matrix(self._blocks, values), sum(offsets, np.zeros(len(values.rows)))
+
+    def _matrix(self, coded: list[Block], values: Values) -> tuple[list[str], Array]:
         rows, names, matrices = values.rows, [], []
-        for block in self._blocks:
+        for block in coded:
             labels: list[tuple[str, ...]] = [()]
             matrix = np.ones((len(rows), 1))
             for part, is_full in block.items():
@@ -136,11 +195,10 @@ class Design:
                 matrix = (matrix[:, :, None] * columns[:, None]).reshape(len(rows), len(labels))
             names += [":".join(label) or "Intercept" for label in labels]
             matrices.append(matrix)
-        offsets = [values.offset(call) for call in self._offsets]
         matrix = np.hstack(matrices)
-        for name, column in zip([*names, *self._offsets], [*matrix.T, *offsets], strict=True):
-            require_finite(str(name), column, rows)
-        return names, matrix, sum(offsets, np.zeros(len(rows)))
+        for name, column in zip(names, matrix.T, strict=True):
+            require_finite(name, column, rows)
+        return names, matrix
 
     def _columns(self, values: Values, part: Node, is_full: bool) -> tuple[list[str], Array]:
         if part in self._categories:
@@ -169,16 +227,18 @@ def _offsets_apart(terms: tuple[Term, ...]) -> tuple[list[Call], list[Term]]:
     return offsets, others
 
 
-def _factor(varying: Varying, rows: pd.DataFrame, saved: Mapping[str, list[str]]) -> Factor:
+def _groups(
+    varying: Varying, rows: pd.DataFrame, saved: Mapping[str, list[str]]
+) -> tuple[tuple[str, ...], pd.Index]:
     parts = varying.group.parts
-    if varying.terms != (INTERCEPT,) or not all(isinstance(part, Column) for part in parts):
+    if not all(isinstance(part, Column) for part in parts):
         plain = ":".join(name for part in parts for name in sorted(columns_in(part)))
-        raise FormulaError(f"only intercepts can vary, and by plain columns. Write (1 | {plain}).")
+        raise FormulaError(f"terms vary by plain columns only. Write (1 | {plain}).")
     columns = tuple(map(str, parts))
     levels = saved.get(str(varying.group)) or keys(rows, columns).unique().sort_values()
     if len(levels) < 2:
         raise FormulaError(f"{varying.group} has only one group. Leave it out.")
-    return Factor(columns, pd.Index(levels))
+    return columns, pd.Index(levels)
 
 
 def _require_independent(names: list[str], matrix: Array) -> None:

@@ -1,8 +1,9 @@
-"""A family whose location, and perhaps spread, follow formulas."""
+"""A family whose location, and perhaps spread and share of zeros, follow formulas."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,15 @@ import pandas as pd
 from scipy import sparse, special
 
 from binstan.arrays import Array
-from binstan.errors import InputError
-from binstan.families import Family, Law, Parameter, Prior
-from binstan.families.priors import POSITIVE, REAL, stan_row
-from binstan.models.family import family_codes, resolve
+from binstan.bins import Bins
+from binstan.errors import InputError, OptionError
+from binstan.families import Family, Parameter, Prior
+from binstan.families.catalog import share
+from binstan.families.priors import POSITIVE, REAL
+from binstan.models.family import resolve
+from binstan.models.regression.curve import Curve
 from binstan.models.regression.design import Design, Factor, covariate_names
+from binstan.models.regression.outcome import Outcome
 from binstan.models.support import constant_of, family_bins
 from binstan.options import ModelOptions
 from binstan.spelling import option
@@ -36,7 +41,7 @@ class Predictor:
     @property
     def factors(self) -> dict[str, Factor]:
         """By the name of their sd."""
-        return {f"sd{self.suffix}[{factor.name}]": factor for factor in self.design.factors}
+        return {f"sd{self.suffix}[{factor.label}]": factor for factor in self.design.factors}
 
 
 class Regression:
@@ -46,17 +51,24 @@ class Regression:
         self,
         table: Table,
         covariates: pd.DataFrame,
-        family: Family,
+        family: Family | Curve,
         options: ModelOptions,
-        designs: Sequence[Mapping[str, Any] | None] = (None, None),
+        designs: Sequence[Mapping[str, Any]] = (),
     ) -> None:
-        """`designs` are the saved states of the two formulas' designs."""
-        self.family = family
+        """`designs` are the saved states of the formulas' designs."""
+        self.curve = family if isinstance(family, Curve) else None
+        self.family = family = family.family if isinstance(family, Curve) else family
+        self.options = options
         # A comparison reads the columns of all its formulas.
-        used = covariate_names(options.formula) + covariate_names(options.spread, "spread")
+        given = {"formula": options.formula, "spread": options.spread, "zero": options.zero}
+        self.explanatory = {name for x in given.items() for name in covariate_names(*x[::-1])}
+        used = {*self.explanatory, *options.truncation_columns}
         covariates = covariates[[name for name in covariates if name in used]]
-        listed = family_bins(table, family, options, hurdle=False)
+        listed = family_bins(table, family, options, hurdle=bool(options.zero or self.curve))
         self.listed, self.listed_covariates = listed, covariates.iloc[listed.rows]
+        self.has_hurdle = (
+            bool(options.zero or listed.atoms) and "zero" not in family.parameter_names
+        )
         held = listed.taken(np.flatnonzero(listed.counts > 0))
         rows = covariates.iloc[held.rows].assign(__all=0)
         pattern = rows.groupby(list(rows), observed=True).ngroup().to_numpy()
@@ -70,22 +82,29 @@ class Regression:
             )
         self.sizes = np.bincount(self.pattern, self.cells.counts)
         self.pooled = held.pooled()
+        self._require_zeros()
+        self._require_recordable()
 
-        location = Design(options.formula or "1", "formula", self.patterns, self.sizes, designs[0])
-        self.predictors = [Predictor(location, family.location.lstrip("-"), "")]
-        if options.spread:
-            if family.spread is None:
+        targets = {"formula": family.location.lstrip("-"), "spread": family.spread, "zero": "zero"}
+        given |= {"formula": options.formula or "1", "zero": options.zero or "1" * self.has_hurdle}
+        states, self.predictors = iter(designs), list[Predictor]()
+        for name, formula in ((name, formula) for name, formula in given.items() if formula):
+            if (target := targets[name]) is None:
                 raise InputError(
-                    f"{option('spread')}: the {family.name} family has no spread parameter."
+                    f"{option(name)}: the {family.name} family has no spread parameter."
                 )
-            spread = Design(options.spread, "spread", self.patterns, self.sizes, designs[1])
-            self.predictors.append(Predictor(spread, family.spread, "_spread"))
+            design = Design(formula, name, self.patterns, self.sizes, next(states, None))
+            self.predictors.append(Predictor(design, target, f"_{name}" * (name != "formula")))
 
-        self.own = family.parameters(self.pooled.moments)
+        is_zero = self.is_zero(self.pooled)
+        self.moments = self.pooled.taken(np.flatnonzero(~is_zero)).moments
+        self.own = family.parameters(self.moments)
+        self.slots = [*self.own, *([family.constant] if family.constant else [])]
+        if self.has_hurdle:
+            self.own["zero"] = share(self.pooled.counts @ is_zero / self.pooled.n)
         self.defaults = self._defaults()
         fix = {name: value for name, value in options.fix.items() if name != family.constant}
         self.settings = resolve(self.defaults, options.priors, fix, "this regression")
-        self.slots = [*self.own, *([family.constant] if family.constant else [])]
         self.constant = float(constant_of(family, options) or 0)
 
     @property
@@ -96,13 +115,31 @@ class Regression:
     def coefficients(self) -> list[str]:
         return [name for predictor in self.predictors for name in predictor.coefficients]
 
-    @property
+    @cached_property
     def factors(self) -> dict[str, Factor]:
         return {name: f for predictor in self.predictors for name, f in predictor.factors.items()}
 
-    @property
+    @cached_property
+    def brackets(self) -> list[list[int]]:
+        """The positions of the factors that are correlated with each other."""
+        keys = [(p.suffix, factor.bracket) for p in self.predictors for factor in p.design.factors]
+        return [[*bracket] for _, bracket in groupby(range(len(keys)), keys.__getitem__)]
+
+    @cached_property
+    def correlations(self) -> dict[str, tuple[int, int]]:
+        """Each one's name, and the positions of its two factors."""
+        suffixes = [predictor.suffix for predictor in self.predictors for _ in predictor.factors]
+        factors = list(self.factors.values())
+        return {
+            f"cor{suffixes[t]}[{factors[s].term},{factors[t].term}|{factors[t].name}]": (s, t)
+            for bracket in self.brackets
+            for t in bracket
+            for s in range(bracket[0], t)
+        }
+
+    @cached_property
     def scalars(self) -> list[str]:
-        return [*self.slots, *self.coefficients, *self.factors]
+        return [*self.slots, *self.coefficients, *self.factors, *self.correlations]
 
     @property
     def priors(self) -> dict[str, Prior]:
@@ -128,80 +165,122 @@ class Regression:
         sizes = [span.stop - span.start for span in columns.values()]
         return np.repeat([names.index(name) for name in columns], sizes).astype(int)
 
-    def design(self, rows: pd.DataFrame | None = None) -> tuple[sparse.csr_array, Array]:
-        """From coefficients and intercepts to all locations, then all spreads; and the offsets."""
-        size = len(self.patterns if rows is None else rows)
-        matrix = sparse.lil_array((2 * size, len(self.coefficients) + len(self.intercept_factor)))
-        offsets, column = np.zeros(2 * size), 0
-        for start, predictor in zip((0, size), self.predictors, strict=False):
-            design, these = predictor.design, start + np.arange(size)
-            values, offsets[these] = (
-                (design.matrix, design.offset) if rows is None else design.on(rows)
-            )
-            matrix[start : start + size, column : column + values.shape[1]] = values
-            column += values.shape[1]
-            for name, factor in predictor.factors.items():
-                codes = factor.codes(self.patterns if rows is None else rows)
-                first = len(self.coefficients) + self.intercept_columns[name].start
-                matrix[these[codes >= 0], first + codes[codes >= 0]] = 1.0
-        return matrix.tocsr(), offsets
+    @cached_property
+    def own_design(self) -> tuple[sparse.csr_array, Array]:
+        return self.design(self.patterns)
 
-    def law(self, theta: list[Array], location: Array, spread: Array) -> Law:
+    def design(self, rows: pd.DataFrame) -> tuple[sparse.csr_array, Array]:
+        """From coefficients and groups' values to each formula's predictors; and the offsets."""
+        fixed, offsets = zip(*(p.design.on(rows) for p in self.predictors), strict=True)
+        varying = []
+        for predictor in self.predictors:
+            block = sparse.csr_array((len(rows), len(self.intercept_factor)))
+            multipliers = predictor.design.multipliers(rows).T
+            for (name, factor), values in zip(predictor.factors.items(), multipliers, strict=True):
+                seen = np.flatnonzero((codes := factor.codes(rows)) >= 0)
+                places = seen, self.intercept_columns[name].start + codes[seen]
+                block += sparse.csr_array((values[seen], places), block.shape)
+            varying.append(block)
+        coefficients = sparse.block_diag([sparse.csr_array(matrix) for matrix in fixed])
+        matrix = sparse.csr_array(sparse.hstack([coefficients, sparse.vstack(varying)]))
+        return matrix, np.concatenate(offsets)
+
+    def limits(self, rows: pd.DataFrame, untruncated: bool = False) -> tuple[Array, Array]:
+        """The range of the family's values in each row, as edges of bins."""
+        start, end, inset = self.cells.start, self.cells.end, 0.5 * self.cells.discrete
+        if untruncated:
+            start = self.constant if self.family.constant == "minimum" else self.family.least
+            end = self.constant + inset if self.family.constant == "trials" else np.inf
+        starts = np.full(len(rows), max(start, inset) if self.has_hurdle else start, float)
+        ends = np.full(len(rows), end, float)
+        if isinstance(column := self.options.truncate_below, str) and not untruncated:
+            below = rows[column].to_numpy(float)
+            starts = np.maximum(starts, np.ceil(below) - inset if inset else below)
+        if isinstance(column := self.options.truncate_above, str) and not untruncated:
+            above = rows[column].to_numpy(float)
+            ends = np.minimum(ends, np.floor(above) + inset if inset else above)
+        return starts, ends
+
+    def is_zero(self, bins: Bins) -> Array:
+        """Which bins belong to the hurdle."""
+        return np.asarray((bins.upper <= 0.5 * bins.discrete) & self.has_hurdle)
+
+    def outcome(self, theta: list[Array], linear: Array, start: Array, end: Array) -> Outcome:
         """As in the Stan program: `theta` holds the family's parameters that no formula sets."""
         values = dict(zip(self.slots, theta, strict=True))
-        for predictor, eta in zip(
-            self.predictors, (self.direction * location, spread), strict=False
-        ):
+        for predictor, eta in zip(self.predictors, linear, strict=True):
             low, high = self.own[predictor.parameter].prior.domain
             link = special.expit if high < np.inf else np.exp if low == 0 else np.asarray
-            values[predictor.parameter] = link(eta)
+            values[predictor.parameter] = link(eta if predictor.suffix else self.direction * eta)
         if self.family.name == "gamma":
             values["rate"] = values["rate"] * values["shape"]
-        return self.family.law(*np.broadcast_arrays(*values.values()))
+        zero = values.pop("zero") if self.has_hurdle else None
+        return Outcome(self.family.law(*np.broadcast_arrays(*values.values())), start, end, zero)
 
-    def log_probs(self, law: Law, lower: Array, upper: Array) -> Array:
-        whole = np.full(len(lower), self.cells.start), np.full(len(lower), self.cells.end)
-        return law.log_prob(lower, upper) - law.log_prob(*whole)
+    def correlation_matrices(self, draws: Array, bracket: list[int]) -> Array:
+        matrices = np.tile(np.eye(len(bracket)), (len(draws), 1, 1))
+        for name, pair in self.correlations.items():
+            if pair[0] in bracket:
+                i, j = map(bracket.index, pair)
+                matrices[:, i, j] = matrices[:, j, i] = draws[:, self.scalars.index(name)]
+        return matrices
 
-    def scalar_rows(self) -> list[list[float]]:
-        held = dict.fromkeys(self.slots, 1.0) | {str(self.family.constant): self.constant}
-        return [stan_row(self.settings.get(name, held.get(name, 0.0))) for name in self.scalars]
+    def _require_zeros(self) -> None:
+        family, cells, zero = self.family, self.cells, option("zero")
+        if self.options.zero and self.options.spread and family.spread == "zero":
+            raise OptionError(
+                f"For the {family.name} family, {option('spread')} and {zero} both set the share "
+                "of zeros. Keep one."
+            )
+        if not self.has_hurdle:
+            return
+        if family.signed:
+            raise InputError(f"{zero} is for values that cannot be negative. Leave it out.")
+        is_zero = self.is_zero(cells)
+        for row in np.flatnonzero((cells.lower < 0) & ~is_zero)[:1]:
+            raise InputError(
+                f"{zero} needs zeros in a bin of their own, but {cells.labels[row]!r} holds other "
+                f"values too. Use {option('family', 'zi-negbin')} or zi-poisson, which do not."
+            )
+        if is_zero.all() or not is_zero.any():
+            raise InputError(
+                f"A share of zeros needs both zeros and other values, but "
+                f"{'every' if is_zero.any() else 'no'} value is exactly 0. Check the bins, or "
+                f"leave out {zero}."
+            )
 
-    def stan_data(self) -> dict[str, Any]:
-        # Cells that only an unused column tells apart are one bin to Stan.
-        cells = np.column_stack([self.pattern, self.cells.lower, self.cells.upper])
-        first = np.unique(cells, axis=0, return_index=True)[1]
-        size = np.bincount(self.pattern[first])
-        lo, hi = (np.insert(b[first], size.cumsum(), b[-1]) for b in self.cells.stan_bounds())
-        matrix, offsets = self.design()
-        targets = [self.slots.index(predictor.parameter) + 1 for predictor in self.predictors]
-        free_sds = len(self.priors.keys() & self.factors.keys())
-        return {
-            "family": family_codes()[self.family.name],
-            "R": len(size),
-            "size": size,
-            "lo": lo,
-            "hi": hi,
-            "counts": np.add.reduceat(self.cells.counts, first),
-            "P": len(self.slots),
-            "location": targets[0],
-            "spread": targets[1] if len(targets) > 1 else 0,
-            "domain": [self.own[n].prior.domain if n in self.own else REAL for n in self.slots],
-            "direction": self.direction,
-            "per_shape": int(self.family.name == "gamma"),
-            "Q": len(self.coefficients),
-            "T": len(self.factors),
-            "priors": self.scalar_rows(),
-            "F": len(self.priors) - free_sds,
-            "FT": free_sds,
-            "U": len(self.intercept_factor),
-            "factor": self.intercept_factor + 1,
-            "N": matrix.nnz,
-            "entries": matrix.data,
-            "columns": matrix.indices + 1,
-            "row_starts": matrix.indptr + 1,
-            "offsets": offsets,
-        }
+    def _require_recordable(self) -> None:
+        """Each row's bin must reach into the range that its own limits leave."""
+        for side, name in enumerate(["truncate_below", "truncate_above"]):
+            if not isinstance(column := getattr(self.options, name), str):
+                continue
+            if self.patterns[column].dtype.kind not in "iuf":
+                raise InputError(
+                    f"{option(name, column)}: that column must hold a number in every row."
+                )
+            cells, limits = self.cells, self.patterns[column].to_numpy()[self.pattern]
+            start, end = (limit[self.pattern] for limit in self.limits(self.patterns))
+            room = end - cells.lower if side else cells.upper - start
+            outside = np.where(cells.exact, room < 0, room <= 0) | (start >= end)
+            outside = np.where(self.is_zero(cells), limits < 0 if side else limits > 0, outside)
+            for row in np.flatnonzero(outside)[:1]:
+                raise InputError(
+                    f"A row holds {cells.labels[row]!r} where {column} is {limits[row]:g}, but "
+                    f"{option(name, column)} rules that out. Correct the row or the option."
+                )
+
+    def _sd_widths(self, design: Design) -> Array:
+        """A slope varies by about one unit for each sd of its covariate."""
+        weights, multipliers = self.sizes / self.sizes.sum(), design.multipliers(self.patterns)
+        means = weights @ multipliers
+        sds = np.sqrt(weights @ (multipliers - means) ** 2)
+        is_flag = np.isin(multipliers, (0, 1)).all(0)
+        widths = 1 / np.where(is_flag, 1, np.where(sds > 0, sds, np.abs(means)))
+        for k, factor in enumerate(design.factors):
+            if not factor.is_slope:  # it is at covariates of zero, which may be far from the data
+                is_own = [other.name == factor.name for other in design.factors]
+                widths[k] = np.linalg.norm((means * widths)[is_own])
+        return np.asarray(widths.round(12))
 
     def _defaults(self) -> dict[str, Parameter]:
         """Priors that follow the outcome's units and each covariate's own scale."""
@@ -212,7 +291,7 @@ class Regression:
             level = own.prior.unconstrain(own.start)
             if not predictor.suffix:
                 is_gamma = self.family.name == "gamma"
-                level = np.log(self.pooled.moments.center) if is_gamma else self.direction * level
+                level = np.log(self.moments.center) if is_gamma else self.direction * level
             level -= weights @ design.offset
             means = weights @ design.matrix
             sds = np.sqrt(weights @ (design.matrix - means) ** 2)
@@ -232,7 +311,8 @@ class Regression:
             centers = np.where(carries, level * carriers, 0.0)
             for name, center, width in zip(predictor.coefficients, centers, widths, strict=True):
                 defaults[name] = Parameter(center, Prior("normal", (center, width), REAL), own.unit)
-            for name in predictor.factors:
-                defaults[name] = Parameter(own.unit / 2, Prior("normal", (0, own.unit), POSITIVE))
+            for name, width in zip(predictor.factors, self._sd_widths(design), strict=True):
+                prior = Prior("normal", (0, own.unit * width), POSITIVE)
+                defaults[name] = Parameter(own.unit * width / 2, prior)
         regressed = {predictor.parameter for predictor in self.predictors}
         return defaults | {name: own for name, own in self.own.items() if name not in regressed}

@@ -1,6 +1,7 @@
 """A regression as a Model: stan/models/regression.stan, and what its draws mean."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,37 +11,43 @@ from binstan import engine
 from binstan.arrays import Array, Draws
 from binstan.bins import Bins
 from binstan.errors import InputError, OptionError
-from binstan.families import family_named, priors
-from binstan.models.base import Input, Model, Tuning
+from binstan.families import Prior, family_named, priors
+from binstan.models.base import Input, Model, Tuning, needs_family_for_tails
 from binstan.models.regression.curvature import whitening
+from binstan.models.regression.curve import Curve
 from binstan.models.regression.linear import Regression
+from binstan.models.regression.population import Population, similar_rows
 from binstan.models.regression.predictions import Predictions
-from binstan.models.support import truncation
+from binstan.models.regression.stan_input import stan_input
+from binstan.models.support import require_no_hurdle, truncation
 from binstan.notes import Note
 from binstan.options import Method, ModelOptions
 from binstan.spelling import option
 from binstan.tables import Cells
+from binstan.tables.survey import Survey
 
 PRIOR_DRIVEN = 0.45  # of the prior's sd; a prior cut in half by the data keeps 0.6
+MANY_CELLS = 500
+VAGUE_SD = 0.1  # a group sd whose log is known less well has a long tail towards zero
 NOT_RATIOS = {
     "normal": "the mean",
     "binomial": "the log odds",
     "pareto": "minus the log of the shape",
 }
 # The summary that stays proportional to the location while the spread changes.
-STEADY = {"lognormal": "medians", "loglogistic": "medians", "gamma": "means", "negbin": "means"}
+STEADY = dict.fromkeys(["lognormal", "loglogistic", "curve"], "medians")
+STEADY |= dict.fromkeys(["gamma", "negbin"], "means")
 
 
 @dataclass(eq=False)
 class RegressionModel(Model):
-    """Its draws are `values`: the regression's scalars, then its varying intercepts."""
+    """Its draws are `values`: the regression's scalars, then its groups' values."""
 
     regression: Regression
     covariates: pd.DataFrame  # of each row of the table
     options: ModelOptions
     name = "regression"
     kind = "regression"
-    tuning = Tuning(warmup=400, adapt_delta=0.9)
 
     def __post_init__(self) -> None:
         self.bins = self.regression.cells
@@ -48,27 +55,36 @@ class RegressionModel(Model):
 
     @classmethod
     def of(cls, cells: Cells, options: ModelOptions) -> Self:
-        if options.family is None or options.flexible or (options.components or 1) > 1:
+        if (options.family and options.flexible) or (options.components or 1) > 1:
             raise OptionError(
-                f"A formula needs a named {option('family')}, without {option('flexible', True)}."
+                f"A regression takes no {option('flexible', True)} or {option('components')}. For "
+                f"a free shape, leave out {option('family')} too."
             )
-        if cells.table.mean is not None or cells.table.bin_means is not None:
+        table = cells.table
+        if table.mean is not None or table.bin_means is not None:
             raise InputError(
                 f"A regression takes no {option('mean')} or {option('bin_means')}. Leave them out."
             )
-        family = family_named(options.family)
-        return cls(
-            Regression(cells.table, cells.covariates, family, options), cells.covariates, options
-        )
+        family = family_named(options.family) if options.family else Curve.of(table, options)
+        return cls(Regression(table, cells.covariates, family, options), cells.covariates, options)
 
     @property
     def title(self) -> str:
         formulas = f"~ {(self.options.formula or '1').strip('~ ')}"
-        if self.options.spread:
-            formulas += f", spread ~ {self.options.spread.strip('~ ')}"
+        for name, formula in [("spread", self.options.spread), ("zero", self.options.zero)]:
+            formulas += f", {name} ~ {formula.strip('~ ')}" if formula else ""
         family = self.regression.family
         limits = truncation(self.options, family.constant)
         return f"{family.name.capitalize()} regression {formulas}{limits}"
+
+    @property
+    def tuning(self) -> Tuning:
+        """Much data leaves z near a standard normal, so that only the step size needs adapting."""
+        if len(self.bins) < MANY_CELLS:
+            return Tuning(warmup=400, adapt_delta=0.9, digits=12)
+        if self.regression.factors and self._whitening["hyper_scale"].max(initial=0) > VAGUE_SD:
+            return Tuning(warmup=300, adapt_delta=0.85, digits=12)
+        return Tuning(warmup=75, adapt_delta=0.75, digits=12, unit_metric=True)
 
     def program(self) -> engine.Program:
         return engine.builtin(self.name)
@@ -80,16 +96,22 @@ class RegressionModel(Model):
                 f"{option('method', 'mle')} has no prior to pool groups with. Use nuts, or write "
                 "the grouping column as an ordinary term."
             )
-        whitened = whitening(self.regression, use_prior)
-        return self.regression.stan_data() | whitened | {"use_prior": int(use_prior)}
+        if self.regression.curve and not use_prior:
+            raise OptionError(
+                f"{option('method', 'mle')} has no prior to keep the curve smooth. Use map, or "
+                f"name a {option('family')}."
+            )
+        whitened = self._whitening if use_prior else whitening(self.regression, use_prior)
+        return stan_input(self.regression) | whitened | {"use_prior": int(use_prior)}
 
     def kept(self, output: Draws) -> Draws:
         return {"values": output["values"]}
 
     def parameters(self, draws: Draws) -> Draws:
         regression = self.regression
-        free = [name for name in regression.settings if name in regression.priors]
-        return {name: draws["values"][:, regression.scalars.index(name)] for name in free}
+        free = [name for name in self._shown_settings if name in regression.priors]
+        names = [*free, *regression.correlations]
+        return {name: draws["values"][:, regression.scalars.index(name)] for name in names}
 
     def variables(self, draws: Draws) -> dict[str, tuple[Array, dict[str, Any]]]:
         """ArviZ takes brackets for coordinates, so b[age] is the variable b at the term age."""
@@ -107,19 +129,59 @@ class RegressionModel(Model):
         intercepts = draws["values"][:, len(regression.scalars) :]
         for name, factor in regression.factors.items() if intercepts.size else ():
             coords = {f"{factor.name}_level": list(factor.levels)}
-            label = f"u{name[2:-1]}".replace("[", "_", 1)
+            label = f"u{name[2:-1]}".replace("[", "_", 1).replace("|", "_by_")
+            label = label.replace("[", "_").replace("]", "")
             found[label] = intercepts[:, regression.intercept_columns[name]], coords
         return found
 
+    def distribution(self, draws: Draws) -> Population:
+        """Of the whole population: the sample's rows, with their weights."""
+        return self._population(Predictions(self.regression, draws["values"]))
+
+    def untruncated(self, draws: Draws) -> Population:
+        """Of the sample's rows, had none of them been truncated."""
+        return self._population(self.predictions(draws["values"], untruncated=True))
+
+    def predictions(self, values: Array, untruncated: bool = False) -> Predictions:
+        if untruncated:
+            if self.regression.curve:
+                raise needs_family_for_tails()
+            require_no_hurdle(self.regression.has_hurdle)
+        return Predictions(self.regression, values, untruncated)
+
     def log_probs(self, draws: Draws, bins: Bins) -> Array:
-        law = Predictions(self.regression, draws["values"]).law(self.covariates.iloc[bins.rows])
-        return self.regression.log_probs(law, bins.lower, bins.upper)
+        predictions = Predictions(self.regression, draws["values"])
+        return predictions.of_patterns(self._patterns_of(bins.rows)).log_prob(
+            bins.lower, bins.upper
+        )
+
+    def plausible_values(self, draws: Draws, bins: Bins, levels: Array) -> Array:
+        predictions = Predictions(self.regression, draws["values"])
+        outcome = predictions.of_patterns(self._patterns_of(bins.rows))
+        return outcome.inside(bins.lower, bins.upper, levels)
 
     def partition(self, draws: Draws) -> None:
         """Each group has its own; see results/group_checks.py."""
 
     def prior_texts(self, use_prior: bool) -> dict[str, str]:
-        return priors.as_texts(self.regression.settings, use_prior)
+        texts = priors.as_texts(self._shown_settings, use_prior)
+        texts |= dict.fromkeys(self.regression.correlations, "~ lkj_corr(2)")
+        return texts | ({"log Q'": "~ Gaussian process"} if self.regression.curve else {})
+
+    def log_prior(self, draws: Draws) -> Array:
+        """Of the scalars: the groups' values follow their sds (Kallioinen and others, 2024)."""
+        regression, values = self.regression, draws["values"]
+        total = np.zeros(len(values))
+        for name, prior in regression.priors.items():
+            total += prior.log_density(values[:, regression.scalars.index(name)])
+        for bracket in regression.brackets:
+            total += np.linalg.slogdet(regression.correlation_matrices(values, bracket))[1]
+        return total
+
+    def free_parameters(self, draws: Draws) -> int | None:
+        """None where groups are pooled or the curve is free: neither is a number of parameters."""
+        regression = self.regression
+        return None if regression.factors or regression.curve else len(regression.priors)
 
     def prior_draws(self, rng: np.random.Generator, size: int) -> Draws:
         """Of the scalars alone."""
@@ -127,11 +189,16 @@ class RegressionModel(Model):
         values = np.zeros((size, len(regression.scalars)))
         for name, prior in regression.priors.items():
             values[:, regression.scalars.index(name)] = prior.quantile(rng.random(size))
+        for name, (term, _) in regression.correlations.items():
+            shape = 1 + len(next(b for b in regression.brackets if term in b)) / 2
+            values[:, regression.scalars.index(name)] = 2 * rng.beta(shape, shape, size) - 1
         return {"values": values}
 
     def undetermined(self, draws: Draws) -> str:
         regression = self.regression
-        free = sum(name in regression.priors for name in regression.slots)
+        free = sum(
+            name in regression.priors for name in regression.slots if name in self._shown_settings
+        )
         names = self._vague_coefficients(draws, PRIOR_DRIVEN)
         if not regression.pooled.determines(free + len(regression.predictors)):
             names = ["the family's parameters"]
@@ -140,29 +207,73 @@ class RegressionModel(Model):
     def runs_away(self, draws: Draws, use_prior: bool) -> bool:
         return not use_prior and bool(self._vague_coefficients(draws, 2.0))
 
+    def has_cluster_effects(self, survey: Survey) -> bool:
+        if survey.cluster is None:
+            return False
+        patterns = self._patterns_of(survey.row)
+        groups = (
+            f.codes(self.regression.patterns)[patterns] for f in self.regression.factors.values()
+        )
+        return any(pd.Series(survey.cluster).groupby(x).nunique().median() <= 1 for x in groups)
+
     def notes(self, draws: Draws) -> list[Note]:
         family = self.regression.family
         ratios = "means" if family.discrete else "means and of medians"
         if self.options.spread:
             ratios = STEADY.get(family.name, f"values of {family.location}")
+        if self.regression.curve and family.discrete:
+            ratios += ", before the values are rounded to counts"
         scale = NOT_RATIOS.get(family.name, f"the log scale, so exp(b) is a ratio of {ratios}")
+        if self.regression.curve and family.signed:
+            scale = "the median"
+        if self.regression.has_hurdle:
+            scale += ", before zeros are set apart" if family.discrete else ", zeros aside"
         truncated = bool(truncation(self.options, family.constant))
-        return [Note("model", f"Coefficients b act on {scale}{', before truncation' * truncated}.")]
+        texts = [f"Coefficients b act on {scale}{', before truncation' * truncated}."]
+        if self.regression.predictors[-1].suffix == "_zero":
+            zero = "a zero" if self.regression.has_hurdle else "an extra zero"
+            texts.append(f"Coefficients b_zero act on the log odds of {zero}.")
+        if self.regression.curve and not (self.options.discrete or self.options.continuous):
+            taken, other = (
+                ("counts", "continuous") if family.discrete else ("continuous", "discrete")
+            )
+            texts.append(f"The values were taken as {taken}; {option(other, True)} overrides that.")
+        return [Note("model", text) for text in texts]
 
     def weights(self, draws: Draws) -> dict[str, float]:
         return {self.regression.family.name: 1.0}
 
     def state(self) -> dict[str, Any]:
         designs = [predictor.design.state() for predictor in self.regression.predictors]
-        return {"settings": priors.to_plain(self.regression.settings), "designs": designs}
+        state = {"settings": priors.to_plain(self.regression.settings), "designs": designs}
+        curve = self.regression.curve
+        return state | ({"curve": asdict(curve)} if curve else {})
 
     @classmethod
     def restored(cls, state: dict[str, Any], data: Input, options: ModelOptions) -> Self:
         assert isinstance(data, Cells)
-        family = family_named(str(options.family))
+        family = family_named(options.family) if options.family else Curve.from_dict(state["curve"])
         regression = Regression(data.table, data.covariates, family, options, state["designs"])
         regression.settings = priors.from_plain(state["settings"])
         return cls(regression, data.covariates, options)
+
+    @cached_property
+    def _whitening(self) -> dict[str, Any]:
+        return whitening(self.regression, use_prior=True)
+
+    @property
+    def _shown_settings(self) -> dict[str, Prior | float]:
+        """Without the curve's terms, which mean nothing one by one."""
+        hidden = self.regression.curve.terms if self.regression.curve else []
+        return {name: x for name, x in self.regression.settings.items() if name not in hidden}
+
+    def _population(self, predictions: Predictions) -> Population:
+        rows, sizes = self.regression.patterns, self.regression.sizes
+        return Population.of(predictions, rows, sizes, similar_rows(predictions, rows, sizes))
+
+    def _patterns_of(self, rows: Array) -> Array:
+        """Of these rows of the table."""
+        return np.asarray(self.regression.pattern[self.bins.positions(rows)])
 
     def _vague_coefficients(self, draws: Draws, ratio: float) -> list[str]:
         """Those in a combination whose sd is over this part of its sd under the default priors.

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from binstan.arrays import Array
-from binstan.distributions import Distribution, parametric
-from binstan.families import Law
+from binstan.distributions import Distribution
 from binstan.models.regression.design import keys
 from binstan.models.regression.linear import Regression
+from binstan.models.regression.outcome import Outcome
 
 ROWS_AT_ONCE = 500
 
@@ -18,37 +20,61 @@ ROWS_AT_ONCE = 500
 @dataclass(frozen=True, eq=False)
 class Predictions:
     model: Regression
-    draws: Array  # the model's scalars, then its varying intercepts
+    draws: Array  # the model's scalars, then the groups' values of its varying terms
+    untruncated: bool = False
 
-    def law(self, rows: pd.DataFrame) -> Law:
-        """With parameters of shape (draws, rows), for groups that were in the data."""
-        return self.model.law(self._theta, *self._linear(rows))
+    def of_patterns(self, patterns: Array) -> Outcome:
+        """Of these patterns of the data."""
+        start, end = self._own_limits
+        linear = self.linear(self.model.own_design, patterns)
+        return self.outcome(linear, start[patterns], end[patterns])
 
     def distributions(
         self, rows: pd.DataFrame, noise: Callable[[str], Array]
     ) -> Iterator[Distribution]:
         """One a row. `noise` gives the standard normal draws of an unseen group, by its name."""
-        model = self.model
         for first in range(0, len(rows), ROWS_AT_ONCE):
             some = rows.iloc[first : first + ROWS_AT_ONCE]
-            location, spread = self._linear(some)
-            for predictor, eta in zip(model.predictors, (location, spread), strict=False):
-                for name, factor in predictor.factors.items():
-                    sd, levels = (
-                        self.draws[:, model.scalars.index(name)],
-                        keys(some, factor.columns),
-                    )
-                    for row in np.flatnonzero(factor.codes(some) < 0).tolist():
-                        eta[:, row] += sd * noise(f"{name} {levels[row]}")
+            linear = self.linear(self.model.design(some), np.arange(len(some)))
+            self._add_unseen(linear, some, noise)
+            start, end = self.model.limits(some, self.untruncated)
             for row in range(len(some)):
-                law = model.law(self._theta, location[:, [row]], spread[:, [row]])
-                yield parametric(law, model.cells.start, model.cells.end)
+                yield self.outcome(linear[..., [row]], start[[row]], end[[row]]).distribution()
 
-    @property
+    def linear(self, design: tuple[sparse.csr_array, Array], rows: Array) -> Array:
+        """The linear predictors of these rows of a design: (formulas, draws, rows)."""
+        (matrix, offsets), formulas = design, len(self.model.predictors)
+        places = (rows + len(offsets) // formulas * np.arange(formulas)[:, None]).ravel()
+        values = matrix[places] @ self._effects + offsets[places, None]
+        return np.asarray(values.reshape(formulas, len(rows), -1).swapaxes(1, 2))
+
+    def outcome(self, linear: Array, start: Array, end: Array) -> Outcome:
+        return self.model.outcome(self._theta, linear, start, end)
+
+    @cached_property
     def _theta(self) -> list[Array]:
-        return list(self.draws.T[: len(self.model.slots), :, None])
+        return list(self.draws.T[: len(self.model.slots), :, None].copy())
 
-    def _linear(self, rows: pd.DataFrame) -> list[Array]:
-        """The locations and the spreads."""
-        matrix, offsets = self.model.design(rows)
-        return np.split((matrix @ self.draws[:, self.model.effect_columns].T).T + offsets, 2, 1)
+    @cached_property
+    def _effects(self) -> Array:
+        return np.ascontiguousarray(self.draws.T[self.model.effect_columns])
+
+    @cached_property
+    def _own_limits(self) -> tuple[Array, Array]:
+        return self.model.limits(self.model.patterns, self.untruncated)
+
+    def _add_unseen(self, linear: Array, rows: pd.DataFrame, noise: Callable[[str], Array]) -> None:
+        """A group that was not in the data is drawn from the population of groups."""
+        model, names = self.model, list(self.model.factors)
+        multipliers = np.hstack([p.design.multipliers(rows) for p in model.predictors])
+        formulas = [k for k, predictor in enumerate(model.predictors) for _ in predictor.factors]
+        for bracket in model.brackets:
+            factor = model.factors[names[bracket[0]]]
+            if not (unseen := np.flatnonzero(factor.codes(rows) < 0)).size:
+                continue
+            sds = self.draws[:, [model.scalars.index(names[term]) for term in bracket]]
+            roots = np.linalg.cholesky(model.correlation_matrices(self.draws, bracket))
+            for row, level in zip(unseen, keys(rows, factor.columns)[unseen], strict=True):
+                standard = np.array([noise(f"{names[term]} {level}") for term in bracket])
+                values = sds * np.einsum("dij,jd->di", roots, standard)
+                linear[formulas[bracket[0]], :, row] += values @ multipliers[row, bracket]

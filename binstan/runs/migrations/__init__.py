@@ -29,7 +29,7 @@ def findings(manifest: dict[str, Any], result: Result) -> tuple[str, list[Any]]:
         return manifest["status"], manifest["remarks"]
     notes = [("model", text, ()) for text in manifest["notes"]]
     if isinstance(result, RegressionFit):
-        given, design = result.run.data["data"], result.regression.design()
+        given, design = result.run.data["data"], result.regression.own_design
         if not format1.is_same_design(given, *design):
             return "misfit", [("model", format1.WRONG_DESIGN, ()), *notes]
     return manifest["status"], notes

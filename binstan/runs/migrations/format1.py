@@ -54,6 +54,10 @@ def design_state(manifest: dict[str, Any], suffix: str) -> dict[str, Any]:
 
 def is_same_design(data: dict[str, Any], matrix: sparse.csr_array, offsets: Any) -> bool:
     """Whether the data that Stan was given is what the formula gives today."""
+    # Format 1 had rows for the spread even without a formula for it.
+    spare = max(len(data["offsets"]) - len(offsets), 0)
+    matrix = sparse.csr_array(sparse.vstack([matrix, sparse.csr_array((spare, matrix.shape[1]))]))
+    offsets = np.pad(offsets, (0, spare))
     places = (np.array(data[name], int) - 1 for name in ("columns", "row_starts"))
     shape = len(data["offsets"]), data["Q"] + data["U"]
     if shape != matrix.shape or not np.allclose(data["offsets"], offsets):

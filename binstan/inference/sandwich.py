@@ -1,0 +1,96 @@
+"""Design-based uncertainty, for any model.
+
+With weighted counts, a posterior is centred rightly but has the spread of a simple random sample.
+Its draws are stretched about their mean until they have the spread that the survey's design gives
+the estimate: Binder's (1983) sandwich, applied to draws as by Williams and Savitsky (2021).
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from binstan.arrays import Array, Draws, size_of, taken
+from binstan.inference.run import Posterior
+from binstan.models.base import Model
+from binstan.models.coordinates import Coordinates, coordinates_of
+from binstan.tables import Table
+from binstan.tables.survey import Survey
+
+STEP = 0.2  # in posterior sds, of the differences that give the scores
+DRAWS_A_DIMENSION = 10  # with fewer, a covariance of the draws is mostly noise
+NOISE = 0.3  # the prior's part of a variance is known to about this
+FEW_DEGREES = 20
+ROWS_AT_ONCE = 2000
+
+
+@np.errstate(all="ignore")
+def design_based(model: Model, posterior: Posterior, table: Table) -> Posterior:
+    """The posterior under the table's survey design, if it has one that is not yet allowed for."""
+    (draws, optimum, run), survey = posterior, table.survey
+    if survey is None or "design_degrees" in run.figures:
+        return posterior
+    run.figures["design_degrees"] = survey.degrees
+    if "aic" in run.figures:
+        run.notes.append("That likelihood is a weighted one: it suits no likelihood-ratio test.")
+    coordinates = coordinates_of(model, draws)
+    # Stretched draws would no longer meet known means.
+    if coordinates is None or table.mean is not None or table.bin_means is not None:
+        run.notes.append("The survey's design enters only through the effective sample size.")
+        return posterior
+    points = coordinates.of(draws)
+    centred = points - points.mean(0)
+    is_nested = model.has_cluster_effects(survey)
+    size = points.shape[1]
+    if is_nested or size * DRAWS_A_DIMENSION > len(points):
+        size -= len(coordinates.groups)  # which then only follow the coefficients
+    # Coordinates in which the posterior is a standard normal, and what a step in each does.
+    white = np.linalg.qr(centred[:, :size])[0] * np.sqrt(len(points) - 1)
+    steps = white.T @ centred / (len(points) - 1)
+
+    scores = _scores(model, coordinates, draws, points.mean(0), steps)
+    totals = np.zeros((len(table.counts), size))
+    totals[model.bins.rows] = model.bins.counts[:, None] * scores
+    # The variance of a Student t, since the design's own is estimated from its clusters.
+    variance = survey.variance(totals) * survey.degrees / (survey.degrees - 2)
+    if is_nested:  # the varying terms model the clusters already
+        variance = _mapped(variance, lambda values: values.clip(1))
+    else:
+        # Where the prior says more than the data, a sandwich would be too sure.
+        rest = np.eye(size) - (scores.T * model.bins.counts) @ scores
+        variance += _mapped(rest, lambda values: values * (values / NOISE).clip(0, 1))
+    stretch = _mapped(variance, lambda values: np.sqrt(values.clip(0))) - np.eye(size)
+    run.notes.append(_note(survey, size < points.shape[1]))
+    return Posterior(coordinates.moved(draws, points + white @ stretch @ steps), optimum, run)
+
+
+def _scores(
+    model: Model, coordinates: Coordinates, draws: Draws, centre: Array, steps: Array
+) -> Array:
+    """The slope of each bin's log probability along each step, less its mean: (bins, steps)."""
+    bins, points = model.bins, centre + STEP * np.vstack([steps, -steps])
+    near = coordinates.moved(taken(draws, np.full(len(points), size_of(draws) // 2)), points)
+    scores, held = np.zeros((len(bins), len(steps))), np.flatnonzero(bins.counts > 0)
+    for some in np.array_split(held, -(-len(held) // ROWS_AT_ONCE)):
+        log_p = model.log_probs(near, bins.taken(some))
+        assert log_p is not None
+        scores[some] = np.subtract(*np.split(log_p, 2)).T / (2 * STEP)
+    scores = np.nan_to_num(scores, posinf=0, neginf=0)
+    return np.asarray(scores - bins.counts @ scores / bins.n)
+
+
+def _mapped(matrix: Array, function: Callable[[Array], Array]) -> Array:
+    """A symmetric matrix, with the function applied to its eigenvalues."""
+    values, vectors = np.linalg.eigh(matrix)
+    return np.asarray((vectors * function(values)) @ vectors.T)
+
+
+def _note(survey: Survey, spares_groups: bool) -> str:
+    strata, parts = len(survey.units), []
+    parts += [f"{strata:,} strata"] * (strata > 1)
+    parts += [] if survey.cluster is None else [f"{survey.cluster.max() + 1:,} clusters"]
+    text = "Intervals are design-based" + (f", from {' and '.join(parts)}." if parts else ".")
+    if survey.degrees < FEW_DEGREES:
+        text += f" With {survey.degrees} degrees of freedom, their widths are uncertain."
+    if lonely := int((survey.units == 1).sum()):
+        text += f" Strata with a single unit ({lonely:,}) are compared with the whole sample."
+    return text + " Those of single groups rest on the model." * spares_groups

@@ -1,0 +1,182 @@
+"""The curve model as a regression's family, as in stan/regression/scores.stan.
+
+    g(value) = mu + sigma * Q(z),   z ~ normal(0, 1),   log Q' = a mean curve + a smooth process
+
+g is the log, or the identity for signed values. Covariates set mu and sigma, and all rows share Q.
+A count is such a value, rounded.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from binstan.arrays import Array
+from binstan.bins import Moments
+from binstan.families import FAMILIES, Family, Law, Parameter
+from binstan.families.catalog import location
+from binstan.families.laws import Value
+from binstan.models import kinds
+from binstan.models.curve import prior
+from binstan.models.support import has_negative_values, is_discrete
+from binstan.options import ModelOptions
+from binstan.tables import Table
+
+GAP = 0.5
+GRID = GAP * np.arange(-8, 9)  # of z
+TERMS = 9  # of the process, which hold nearly all its variance
+AMPLITUDE = 0.4  # wider than a kind's own, since covariates change the shape of what they leave
+REACH = np.arange(-6, 9, GAP)  # the starts of the steps of z over which moments are summed
+SUMMED = 16  # counts from here on are taken as continuous in moments
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The prior of log Q' on the grid: `mean` + `basis` @ standard normals."""
+
+    mean: Array
+    basis: Array
+    discrete: bool
+    signed: bool
+
+    @classmethod
+    def of(cls, table: Table, options: ModelOptions) -> Self:
+        discrete = is_discrete(table, options)
+        signed = not discrete and has_negative_values(table)
+        kind = options.kind or kinds.kind_in_words(table)
+        odds: Mapping[str, float] = prior.UNKNOWN
+        if signed or (discrete and not kind):
+            odds = {"signed" if signed else "count": 1}
+        elif kind:
+            odds = {"age": 1} if kind == "age" else prior.CURVES[kind]
+        learned, weights = prior.constants(), np.array([*odds.values()])
+        curves = np.array(
+            [np.interp(GRID, learned["z"], learned["curves"][n]["mean"]) for n in odds]
+        )
+        distance = np.sqrt(3) * np.abs(GRID[:, None] - GRID) / learned["length"]
+        covariance = AMPLITUDE**2 * (1 + distance) * np.exp(-distance)  # Matern 3/2
+        covariance += np.cov(curves.T, aweights=weights, ddof=0) if len(odds) > 1 else 0
+        # The level of log Q' is sigma's, so it is taken out where the values lie.
+        density = special.softmax(-(GRID**2) / 2)
+        level_free, stress = np.eye(len(GRID)) - density, density**0.25
+        stressed = stress[:, None] * level_free
+        variances, directions = np.linalg.eigh(stressed @ covariance @ stressed.T)
+        basis = (directions * np.sqrt(variances.clip(0)) / stress[:, None])[:, : -TERMS - 1 : -1]
+        mean = level_free @ np.average(curves, axis=0, weights=weights)
+        return cls(mean, basis * np.sign(basis[-1]), discrete, signed)
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
+        arrays = np.array(saved["mean"]), np.array(saved["basis"])
+        return cls(*arrays, saved["discrete"], saved["signed"])
+
+    @property
+    def terms(self) -> list[str]:
+        return [f"curve[{k + 1}]" for k in range(self.basis.shape[1])]
+
+    @property
+    def family(self) -> Family:
+        def parameters(moments: Moments) -> dict[str, Parameter]:
+            straight = FAMILIES["normal" if self.signed else "lognormal"].parameters(moments)
+            return straight | dict.fromkeys(self.terms, location(0.0, 1.0))
+
+        return Family("curve", self.law, parameters, "mu", "sigma", self.discrete, self.signed)
+
+    def law(self, mu: Array, sigma: Array, *terms: Array) -> Law:
+        """The terms differ by draw alone."""
+        noise = np.column_stack([np.atleast_2d(term)[:, 0] for term in terms])
+        shifted = Shifted(mu, sigma, self.mean + noise @ self.basis.T, self.signed)
+        return Rounded(shifted) if self.discrete else shifted
+
+
+@dataclass(frozen=True, eq=False)
+class Shifted(Law):
+    mu: Array
+    sigma: Array
+    log_slope: Array  # (draws, grid)
+    signed: bool = False
+
+    def tails(self, x: Value) -> tuple[Array, Array]:
+        z = self._score(x)[0]
+        small = special.ndtr(-np.abs(z))
+        return np.where(z < 0, small, 1 - small), np.where(z < 0, 1 - small, small)
+
+    def log_density(self, x: Value) -> Array:
+        z, slope = self._score(x)
+        log_link_slope = 0 if self.signed else -np.log(x)
+        log_normal = -0.5 * (z**2 + np.log(2 * np.pi))
+        return np.asarray(log_normal - np.log(self.sigma * slope) + log_link_slope)
+
+    def quantile(self, below: Value, above: Value) -> Array:
+        z = np.sign(np.subtract(above, below)) * special.ndtri(np.minimum(below, above))
+        piece = np.atleast_2d(np.searchsorted(GRID, z, "right"))
+        return self._value(z, *(np.take_along_axis(a, piece, 1) for a in self._pieces))
+
+    def moment(self, k: Value, low: Value, high: Value) -> Array:
+        """By the two-point Gauss rule on each step of z."""
+        first, last = self._score(low)[0], self._score(high)[0]
+        total = np.zeros(np.broadcast(first, last).shape)
+        for step in REACH:
+            piece = int(np.searchsorted(GRID, step, "right"))
+            start, end = first.clip(step, step + GAP), last.clip(step, step + GAP)
+            for point in (0.5 - 12**-0.5, 0.5 + 12**-0.5):
+                z = start + point * (end - start)
+                value = self._value(z, *(a[:, [piece]] for a in self._pieces))
+                total += (end - start) * np.exp(-(z**2) / 2) * value**k
+        return total / np.sqrt(8 * np.pi)
+
+    @cached_property
+    def _pieces(self) -> list[Array]:
+        """z, Q, Q' and the slope of log Q' where each piece starts. The first runs downwards."""
+        slope, change = np.exp(self.log_slope), np.diff(self.log_slope)
+        rise = np.pad(slope[:, :-1] * GAP * special.exprel(change), [(0, 0), (1, 0)]).cumsum(1)
+        at_points = [GRID + 0 * slope, rise - rise[:, [len(GRID) // 2]], slope]
+        growth = np.pad(change / GAP, [(0, 0), (1, 1)])
+        return [*(np.hstack([values[:, :1], values]) for values in at_points), growth]
+
+    def _value(self, z: Array, start: Array, height: Array, slope: Array, growth: Array) -> Array:
+        beyond = (z - start).clip(-50, 50)
+        t = self.mu + self.sigma * (height + slope * beyond * special.exprel(growth * beyond))
+        return np.asarray(t if self.signed else np.exp(t))
+
+    def _score(self, x: Value) -> tuple[Array, Array]:
+        """z, and Q' there."""
+        t = x if self.signed else np.log(np.maximum(x, 0.0))
+        given = np.asarray((t - self.mu) / self.sigma)
+        residual = np.atleast_2d(given).clip(-1e6, 1e6)
+        piece = np.zeros(residual.shape, np.int8)
+        for heights in self._pieces[1].T[1:]:
+            piece += residual >= heights[:, None]
+        flat = piece + (len(GRID) + 1) * np.arange(len(self.log_slope))[:, None]
+        start, height, slope, growth = (a.take(flat) for a in self._pieces)
+        beyond = (residual - height) / slope
+        bend = growth * beyond
+        z = start + beyond * np.divide(np.log1p(bend), bend, out=1 - bend, where=bend != 0)
+        return z.reshape(given.shape), (slope * (1 + bend)).reshape(given.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Rounded(Law):
+    values: Shifted
+    discrete = True
+
+    def tails(self, x: Value) -> tuple[Array, Array]:
+        return self.values.tails(np.floor(x) + 0.5)
+
+    def log_density(self, x: Value) -> Array:
+        return np.log(self.values.prob(x - 0.5, x + 0.5))
+
+    def quantile(self, below: Value, above: Value) -> Array:
+        return np.ceil(self.values.quantile(below, above) - 0.5) + 0.0
+
+    def moment(self, k: Value, low: Value, high: Value) -> Array:
+        low, high = np.floor(low) + 0.5, np.floor(high) + 0.5
+        far = np.maximum(low, SUMMED - 0.5), np.maximum(high, SUMMED - 0.5)
+        total = self.values.moment(k, *far)
+        above = [self.values.tails(count + 0.5)[1] for count in range(SUMMED)]
+        for count in range(1, SUMMED):
+            total += count**k * (above[count - 1] - above[count]) * ((low < count) & (count < high))
+        return total
