@@ -33,8 +33,8 @@ def design_based(model: Model, posterior: Posterior, table: Table) -> Posterior:
     if "aic" in run.figures:
         run.notes.append("That likelihood is a weighted one: it suits no likelihood-ratio test.")
     coordinates = coordinates_of(model, draws)
-    # Stretched draws would no longer meet known means.
-    if coordinates is None or table.mean is not None or table.bin_means is not None:
+    # Stretched draws would no longer meet known figures.
+    if coordinates is None or table.known or table.mean is not None or table.bin_means is not None:
         run.notes.append("The survey's design enters only through the effective sample size.")
         return posterior
     points = coordinates.of(draws)

@@ -83,7 +83,7 @@ def _quantities(fit: Summarised, draws: Draws) -> Variables:
 def _predictive(fit: Summarised, draws: Draws, rng: np.random.Generator) -> Variables:
     """A new value from each draw, and a new table."""
     found, size, bins = {}, size_of(draws), fit.predicted_bins
-    if values := fit.distribution_of(draws):
+    if values := fit.distribution and fit.distribution_of(draws):
         found = scalars({"value": values.quantile(rng.random((size, 1)))[:, 0]})
     if len(bins) * size <= MOST_POINTWISE and (counts := fit.new_counts(draws, rng)) is not None:
         found["counts"] = counts, {"bin": unique_labels(bins.labels)}

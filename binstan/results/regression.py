@@ -219,7 +219,8 @@ class RegressionFit(Fit):
             found.setdefault(f"{covariate}, {change}", []).append(e)
         return found
 
-    def distribution_of(self, draws: Draws) -> None:
+    @cached_property
+    def distribution(self) -> None:
         """Plots and checks go group by group. Only quantities are of the whole population."""
 
     def _group_lines(self) -> list[str]:
@@ -304,16 +305,15 @@ class RegressionFit(Fit):
         return Estimate.of(name, draws, prob or self.options.prob, optimum)
 
     @cached_property
-    @np.errstate(all="ignore")
     def _values(self) -> Distribution:
-        population = self.model.distribution({"values": self._all})
+        population = self.distribution_of(self.draws)
         assert population
         return population
 
     @np.errstate(all="ignore")
     def _drawn(self, name: str, quantity: Quantity) -> tuple[Array, float | None]:
-        values = quantity(self._values)[:, 0]
-        return values[: len(self.values)], None if self.optimum is None else float(values[-1])
+        best = float(quantity(self._at_optimum)[0, 0]) if self._at_optimum else None
+        return quantity(self._values)[:, 0], best
 
     def _distributions(
         self, rows: pd.DataFrame, untruncated: bool = False

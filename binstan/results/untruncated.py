@@ -23,5 +23,7 @@ def untruncated_estimates(
             fit.options.prob if prob is None else prob,
             float(of(best)[0, 0]) if best else None,
         )
-        for name, of in requested(with_quantities(fit.options, extra), values).items()
+        for name, of in requested(
+            with_quantities(fit.options, extra), values, fit.table.columns
+        ).items()
     ]

@@ -80,7 +80,7 @@ def test_varying_slopes_are_understood():
         ("~ age * 1", "1 cannot stand there"),
         ("~ age^2", r"A power is written \*\*"),
         ("~ age:(1 | zone)", r"1 \| zone cannot stand there"),
-        ("~ (1 + age | zone)", r"only intercepts can vary.*\(1 \| zone\)"),
+        ("~ (1 | log(age))", r"vary by plain columns.*\(1 \| age\)"),
         ("~ sex:offset(age)", "a term of its own"),
         ("~ I(20 < age < 50)", "cannot be chained"),
         ("~ I(log(age - 40) > 1)", r"log\(age - 40\) is not a finite number where.*20"),

@@ -48,7 +48,7 @@ def test_bad_formulas(formula, message):
         ({"truncate_below": "sex"}, "must hold a number"),
         ({"truncate_below": "age"}, "'never' where age is 20"),
         ({"untruncated": True}, "needs --truncate-below"),
-        ({"formula": None, "effects": True}, "needs a --formula"),
+        ({"formula": None, "zero": "~ age", "effects": True}, "needs a --formula"),
         ({"spread": "~ sex"}, "has no spread parameter"),
         ({"method": "mle"}, "no prior to pool groups with"),
         ({"priors": {"b[agee]": "normal(0, 1)"}}, r"Did you mean 'b\[age\]'"),

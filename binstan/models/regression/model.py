@@ -61,9 +61,10 @@ class RegressionModel(Model):
                 f"a free shape, leave out {option('family')} too."
             )
         table = cells.table
-        if table.mean is not None or table.bin_means is not None:
+        if table.known or table.mean is not None or table.bin_means is not None:
             raise InputError(
-                f"A regression takes no {option('mean')} or {option('bin_means')}. Leave them out."
+                f"A regression takes no {option('mean')}, {option('bin_means')} or other known "
+                "figures. Leave them out."
             )
         family = family_named(options.family) if options.family else Curve.of(table, options)
         return cls(Regression(table, cells.covariates, family, options), cells.covariates, options)
@@ -84,7 +85,7 @@ class RegressionModel(Model):
             return Tuning(warmup=400, adapt_delta=0.9, digits=12)
         if self.regression.factors and self._whitening["hyper_scale"].max(initial=0) > VAGUE_SD:
             return Tuning(warmup=300, adapt_delta=0.85, digits=12)
-        return Tuning(warmup=75, adapt_delta=0.75, digits=12, unit_metric=True)
+        return Tuning(warmup=75, adapt_delta=0.65, digits=12, unit_metric=True)
 
     def program(self) -> engine.Program:
         return engine.builtin(self.name)
@@ -221,15 +222,16 @@ class RegressionModel(Model):
         ratios = "means" if family.discrete else "means and of medians"
         if self.options.spread:
             ratios = STEADY.get(family.name, f"values of {family.location}")
-        if self.regression.curve and family.discrete:
-            ratios += ", before the values are rounded to counts"
         scale = NOT_RATIOS.get(family.name, f"the log scale, so exp(b) is a ratio of {ratios}")
         if self.regression.curve and family.signed:
             scale = "the median"
-        if self.regression.has_hurdle:
-            scale += ", before zeros are set apart" if family.discrete else ", zeros aside"
-        truncated = bool(truncation(self.options, family.constant))
-        texts = [f"Coefficients b act on {scale}{', before truncation' * truncated}."]
+        steps = {
+            "rounding to counts": self.regression.curve and family.discrete,
+            "the hurdle at zero": self.regression.has_hurdle,
+            "truncation": truncation(self.options, family.constant),
+        }
+        before = " and ".join(step for step, is_taken in steps.items() if is_taken)
+        texts = [f"Coefficients b act on {scale}{f', before {before}' * bool(before)}."]
         if self.regression.predictors[-1].suffix == "_zero":
             zero = "a zero" if self.regression.has_hurdle else "an extra zero"
             texts.append(f"Coefficients b_zero act on the log odds of {zero}.")
