@@ -77,6 +77,12 @@ class Changes:
             for side, keys in self.unmatched.items()
             if keys
         ]
+        if exact := dict.fromkeys(name for change in self.changes for name in change.exact):
+            found.append(
+                f"Given as exact, so the intervals leave out their sampling error: "
+                f"{', '.join(exact)}. To judge a change in the population, give "
+                f"{option('known_se')} or {option('mean_se')}."
+            )
         for change in self.changes:
             own = [change.message, *(change.notes if len(self.changes) == 1 else ())]
             found += [f"{change.key}: " * (len(self.changes) > 1) + x for x in own if x]

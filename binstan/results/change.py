@@ -30,6 +30,7 @@ class Change:
     by_quantile: Array | None = None  # at LEVELS: the lower end, the estimate and the upper end
     is_relative: bool = False  # whether those are ratios, and not differences
     notes: tuple[str, ...] = ()
+    exact: tuple[str, ...] = ()  # the figures that either side was given without an error
 
     @classmethod
     def of(cls, key: str, first: Fit, second: Fit, options: ReportOptions, factor: float) -> Self:
@@ -55,6 +56,7 @@ class Change:
         ]
         fits = {"First": first, "Second": second}
         faults = [f"{side}: {fit.notes[0]}" for side, fit in fits.items() if fit.status != "ok"]
+        notes = [f"{side}: {x.text}" for side, fit in fits.items() for x in fit.open_bin_notes]
         return cls(
             key,
             min(first.status, second.status, key=list(STATUSES).index),
@@ -63,12 +65,8 @@ class Change:
             second.table,
             np.array([[x.lower, x.estimate, x.upper] for x in curve]),
             is_relative,
-            tuple(
-                f"{side}: {note.text}"
-                for side, fit in fits.items()
-                for note in fit.remarks
-                if note.topic == "open bins"
-            ),
+            tuple(notes),
+            tuple(dict.fromkeys([*first.model.given, *second.model.given])),
         )
 
     @property

@@ -145,6 +145,8 @@ class Summarised(Result):
         """Whether the model fits, in a sentence."""
         is_family = self.options.family and not (self.options.flexible or self.options.components)
         subject = f"The {self.options.family if is_family else 'model'}"
+        if self.model.contradicted:
+            return f"{subject} does not fit one of the tables that were added."
         return self._check.sentence(subject) if self._check else checks.NO_CHECK
 
     @cached_property

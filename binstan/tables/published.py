@@ -39,7 +39,7 @@ def fields_of(figures: Sequence[Figure]) -> tuple[dict[str, Any], list[Figure]]:
         if (mean := _rough_mean(figures, curve, edges)) is None:
             mean, rest, remarks = 1.0, [*rest, Figure("mean", 1.0)], [*remarks, RELATIVE]
         edges = edges * mean
-    labels = tuple(f"people from {100 * a:g}% to {100 * b:g}%" for a, b in pairwise(curve.levels))
+    labels = tuple(f"percentiles {100 * a:g} to {100 * b:g}" for a, b in pairwise(curve.levels))
     fields = {"lower": np.append(-np.inf, edges), "upper": np.append(edges, np.inf)}
     described = {"labels": labels, "measure": "groups", "remarks": tuple(remarks)}
     return fields | described | {"counts": 100 * np.diff(curve.levels)}, rest

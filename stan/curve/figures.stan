@@ -6,13 +6,22 @@
 //   5, 6. two values with the piece's mean and variance
 
 /**
+ * Whether values can grow geometrically along a piece. A knot at zero is zero only to rounding.
+ *
+ * @param start, end The piece's first and last value
+ */
+int is_geometric(real start, real end) {
+  return start * end > 1e-11 * square(end - start);
+}
+
+/**
  * A value along a piece. Values grow geometrically, if they can.
  *
  * @param start, end The piece's first and last value
  * @param u The fraction of its length
  */
 real along(real start, real end, real u) {
-  return start * end > 0 ? start * pow(end / start, u) : start + u * (end - start);
+  return is_geometric(start, end) ? start * pow(end / start, u) : start + u * (end - start);
 }
 
 /**
@@ -53,8 +62,8 @@ vector up_to(matrix d, real x) {
       mass += d[i, 1];
       total += d[i, 1] * (d[i, 5] + d[i, 6]) / 2;
     } else if (d[i, 2] < x) {
-      real u = d[i, 2] * d[i, 3] > 0 ? log(x / d[i, 2]) / log(d[i, 3] / d[i, 2])
-                                     : (x - d[i, 2]) / (d[i, 3] - d[i, 2]);
+      real u = is_geometric(d[i, 2], d[i, 3]) ? log(x / d[i, 2]) / log(d[i, 3] / d[i, 2])
+                                              : (x - d[i, 2]) / (d[i, 3] - d[i, 2]);
       real b = d[i, 4] * u;
       real middle = abs(b) < 1e-3 ? 0.5 - b / 12 : 1 / b - 1 / expm1(b);
       real spread = sqrt(abs(b) < 1e-3 ? 1.0 / 12 : 1 / square(b) - 0.25 / square(sinh(b / 2)));

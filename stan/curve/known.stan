@@ -9,8 +9,8 @@
 //   centre, scale   y = centre + scale * its part of the noise
 //   kind, given_y, cells   as in whole_distribution
 //   known   1. each figure's kind, as in figure_of; 0 for an average of the cells' means
-//           2. its value, its unit, the place of its last digit, the last three arguments of
-//              figure_of, and 1 or -1 if the value is only its least or greatest. Those come last
+//           2. its value, its unit, the last three arguments of figure_of, and 1 or -1 if the value
+//              is only its least or greatest. Such bounds come last
 //           3. a root of the covariance of the figures' errors
 //           4. for kind 0, the shares with which it averages the cells' means
 //           5, 6. the places and pieces of as_pieces
@@ -34,11 +34,10 @@ vector misses(vector noise, vector centre, matrix scale,
   vector[J] figures = known.4 * means;
   for (j in 1:J) {
     if (known.1[j]) {
-      figures[j] = figure_of(d, known.1[j], known.2[j, 4], known.2[j, 5], known.2[j, 6]);
+      figures[j] = figure_of(d, known.1[j], known.2[j, 3], known.2[j, 4], known.2[j, 5]);
     }
   }
-  vector[J] errors = known.3 * tail(noise, J) + known.2[:, 3] .* (Phi(tail(noise, J)) - 0.5);
-  return asinh((figures + errors - known.2[:, 1]) ./ known.2[:, 2]);
+  return asinh((figures + known.3 * tail(noise, J) - known.2[:, 1]) ./ known.2[:, 2]);
 }
 
 /**
@@ -66,7 +65,7 @@ tuple(matrix, real) linearise(
     tuple(array[] int, matrix, matrix, matrix, array[,] int, matrix) known) {
   int J = size(known.1);
   int E = 0;  // figures that are no bounds
-  for (side in known.2[:, 7]) E += side == 0;
+  for (side in known.2[:, 6]) E += side == 0;
   vector[N] noise = zeros_vector(N);
   vector[N] wanted = noise;
   matrix[J, N] slopes;
@@ -83,7 +82,7 @@ tuple(matrix, real) linearise(
     directions[:, :E] = slopes[:E]' / spread;
     wanted = directions[:, :E] * (slopes[:E] * noise - missed[:E]);
     vector[N] move = wanted - noise;
-    if (!(norm2(move) > 0.3)) break;
+    if (!(norm2(move) > 0.3) || is_inf(norm2(move))) break;
     // Far from the figures the gradient is no guide: go only as far as the misses shrink.
     move /= fmax(1, norm2(move) / (2 + norm2(noise)));
     for (halving in 1:4) {
@@ -116,7 +115,7 @@ tuple(vector, real) meet_known(
     tuple(array[] int, matrix, matrix, matrix, array[,] int, matrix) known) {
   int J = cols(directions);
   vector[rows(start)] noise = start;
-  vector[J] side = known.2[:, 7];
+  vector[J] side = known.2[:, 6];
   vector[J] missed = misses(noise, centre, scale, kind, given_y, cells, known);
   matrix[J, J] slopes = identity_matrix(J);
   for (iteration in 1:40) {
@@ -125,6 +124,7 @@ tuple(vector, real) meet_known(
     matrix[J, J] active = slopes;
     for (j in 1:J) if (missed[j] * side[j] > 0) active[j] = one_hot_row_vector(J, j);
     vector[rows(start)] move = -directions * (active \ counted);
+    if (!(norm2(move) < positive_infinity())) break;
     move /= fmax(1, norm2(move) / (2 + norm2(noise - start)));
     vector[J] next;
     real left;

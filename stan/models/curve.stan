@@ -48,7 +48,7 @@ data {
 
   int<lower=0> J;                      // known figures; see curve/known.stan
   array[J] int known_kind;
-  matrix[J, 7] known;
+  matrix[J, 6] known;
   matrix[J, J] known_errors;
   matrix[J, K + A] known_shares;
   array[G + A, 2] int places;
@@ -98,7 +98,7 @@ transformed data {
   }
 
   array[S] tuple(vector[G], matrix[G, D], matrix[G, G]) given_y;
-  tuple(array[J] int, matrix[J, 7], matrix[J, J], matrix[J, K + A], array[G + A, 2] int,
+  tuple(array[J] int, matrix[J, 6], matrix[J, J], matrix[J, K + A], array[G + A, 2] int,
         matrix[G + A, 6]) figures = (known_kind, known, known_errors, known_shares, places, pieces);
   array[C, S] matrix[N, J] directions;
   matrix[C, S] log_known = rep_matrix(0, C, S);

@@ -101,9 +101,10 @@ def test_what_cannot_be_added_is_refused():
 def test_by_adds_over_the_other_keys_and_counts_nobody_twice(groups):
     frame = pd.concat([long(**groups), long(**groups).assign(town="Elm")])
     tables = read_tables(frame, by="town")
-    assert {name: x.counts.tolist() for name, x in tables.items()} == dict.fromkeys(
-        ["Ash", "Elm"], [5, 7, 10]
-    )
+    assert {name: x.counts.tolist() for name, x in tables.items()} == {
+        "Ash": [5, 7, 10],
+        "Elm": [5, 7, 10],
+    }
     keys = [name for name in frame if name not in ("age", "count")]
     wide = frame.pivot(index=keys, columns="age", values="count").reset_index()
     assert read_tables(wide, by="town")["Elm"].counts.tolist() == [5, 7, 10]

@@ -21,12 +21,12 @@ LAW = stats.burr(3.2, 0.5, scale=75_000)
 VALUES = LAW.ppf((np.arange(200_000) + 0.5) / 200_000)
 TABLE = Table.from_edges(EDGES, np.histogram(VALUES, EDGES)[0], n=3000)
 QUICK = {"method": "importance", "draws": 400, "kind": "income"}
-NAMES = (
-    "median sd gini theil q0.95 share_below_15000 share_above_120000 top_share_0.05 tvar_0.9 "
-    "bottom_share_0.4 group_share_0.2_0.6 group_mean_0_0.2 mean_between_20000_60000 "
-    "layer_40000_200000 quantile_ratio_0.9_0.1 poverty_gap_25000 share_below_0.6*median "
-    "poverty_gap_0.5*mean count_30000_60000"
-).split()
+NAMES = [
+    "median", "sd", "gini", "theil", "q0.95", "share_below_15000", "share_above_120000",
+    "top_share_0.05", "tvar_0.9", "bottom_share_0.4", "group_share_0.2_0.6", "group_mean_0_0.2",
+    "mean_between_20000_60000", "layer_40000_200000", "quantile_ratio_0.9_0.1",
+    "poverty_gap_25000", "share_below_0.6*median", "poverty_gap_0.5*mean", "count_30000_60000",
+]  # fmt: skip
 
 
 def of_values(name, x):
@@ -86,7 +86,9 @@ def test_the_draws_meet_every_kind_of_figure(names):
 
 def test_a_figure_is_exact_to_its_last_digit_or_has_its_error(tmp_path):
     fit = binstan.fit(TABLE, known={"gini": "0.42"}, **QUICK)
-    assert 0.4149 < drawn(fit, "gini").min() < 0.417 < 0.423 < drawn(fit, "gini").max() < 0.4251
+    assert np.quantile(drawn(fit, "gini"), [0.025, 0.975]) == pytest.approx(
+        [0.415, 0.425], abs=0.0012
+    )
     assert binstan.load(fit.save(tmp_path / "run")).gini().estimate == 0.42
     assert binstan.rerun(tmp_path / "run").identical
 
@@ -112,7 +114,9 @@ def test_figures_from_columns():
     frame = pd.DataFrame(
         {
             "area": ["Ash", "Elm", "Oak"],
-            **{"0-9": 10, "10-19": 20, "20+": 10},
+            "0-9": 10,
+            "10-19": 20,
+            "20+": 10,
             "mid": ["15.5", "", "20+"],
             "mid moe": [1.645, None, None],
             "top": ["22.10", "19.00", "-666666666"],
@@ -154,6 +158,19 @@ def test_a_contradiction_is_an_error_that_names_the_figures(known, problem):
         binstan.fit(TABLE, known=known)
 
 
+def test_figures_that_are_impossible_only_together_are_not_ok():
+    fit = binstan.fit(TABLE, known={"gini": "0.42", "mean": 150_000}, **QUICK)
+    assert fit.status == "unconverged" and "gini" in fit.notes[0]
+
+
+def test_figures_of_signed_values_across_a_knot_at_zero():
+    edges = np.array([-np.inf, -10, 0, 10, 20, np.inf])
+    table = Table.from_edges(edges, np.diff(stats.norm.cdf(edges, 2.5, 11)), n=1000)
+    fit = binstan.fit(table, known={"median": "2.500", "sd": "11.000"}, method="importance")
+    assert fit.status == "ok"
+    assert np.quantile(drawn(fit, "sd"), [0.05, 0.95]) == pytest.approx(11, abs=0.002)
+
+
 def test_a_family_takes_no_figures():
     with pytest.raises(InputError, match="flexible"):
         binstan.fit(TABLE, "gamma", known={"median": 55_000})
@@ -188,6 +205,12 @@ def test_deciles_are_a_table(frame):
     table = read_table(frame, n=500)
     assert table.upper[:-1].tolist() == DECILES.tolist()
     assert table.sample_counts() == pytest.approx(50)
+
+
+def test_a_file_with_bins_and_quantiles_keeps_its_bins():
+    frame = pd.DataFrame({"lower": [0, 10], "upper": [10, 20], "x": [30, 10], "P25": 4, "P75": 10})
+    table = read_table(frame, count="x", known={"q0.25": "P25", "q0.75": "P75"})
+    assert table.counts.tolist() == [30, 10] and len(table.known) == 2
 
 
 def test_shares_alone_have_the_error_of_their_sample(tmp_path):

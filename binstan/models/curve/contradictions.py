@@ -52,6 +52,13 @@ def require_consistent(figures: Sequence[Figure]) -> None:
             raise contradiction([first, second], "more would lie under the lower value")
 
 
+def is_missed(figure: Figure, draws: Distribution) -> bool:
+    """Figures that are impossible only together are met by errors far beyond their rounding."""
+    found = float(np.median(evaluate(figure.quantity, draws)))
+    room = SLACK if draws.discrete else SLACK / 10  # Stan knows counts only by their curve
+    return not abs(found - figure.value) <= figure.step + room * abs(figure.value)
+
+
 def _fault(figure: Figure, bins: Bins) -> str:
     name, error = figure.quantity, figure.step / 2 + 3 * figure.se
     if name.of:  # its threshold moves with the values

@@ -34,7 +34,6 @@ class Row(NamedTuple):
     kind: str
     value: float
     unit: float
-    step: float = 0.0
     first: float = 0.0
     second: float = 0.0
     relative: float = 0.0
@@ -75,6 +74,7 @@ class Known:
     rows: list[Row] = field(default_factory=list)
     covariance: Array = field(default_factory=lambda: np.zeros((0, 0)))  # of the first rows
     notes: list[str] = field(default_factory=list)
+    exact: tuple[Figure, ...] = ()
 
     @classmethod
     def of(cls, table: Table, bins: Bins, cells: Cells, first: Array, last: Array) -> "Known":
@@ -116,13 +116,13 @@ class Known:
         rows, size = sorted(self.rows, key=lambda row: row.side != 0), len(self.covariance)
         errors = np.diag([float(row.se) for row in rows])
         if size:
-            variances, axes = np.linalg.eigh(self.covariance)
+            variances, axes = np.linalg.eigh(self.covariance + errors[:size, :size] ** 2)
             errors[:size, :size] = axes * np.sqrt(variances.clip(0)) @ axes.T
         none = np.zeros(len(self.cells.pilot))
         return self._pieces() | {
             "J": len(rows),
             "known_kind": [KINDS.index(row.kind) for row in rows],
-            "known": [[float(x) for x in row[1:8]] for row in rows],
+            "known": [[float(x) for x in row[1:7]] for row in rows],
             "known_errors": errors.tolist(),
             "known_shares": [none if row.shares is None else row.shares for row in rows],
         }
@@ -158,6 +158,7 @@ class Known:
         if table.measure != "groups":
             contradictions.require_possible(figures, self.bins)
         figures = [x for x in figures if not (x in curve.implied and not x.se) and self._moves(x)]
+        self.exact = tuple(x for x in figures if x.is_exact)
         if drawn := [x for x in figures if x.sampled and not x.side]:
             n = table.sample_counts().sum()
             self.covariance = sampled.covariance(drawn, curve, self.cells, n)
@@ -188,8 +189,10 @@ class Known:
         base = Name.parsed(name.of)
         relative = (base.level or 1.0) if base else 0.0
         first, second = (*numbers, 0.0, 0.0)[:2]
-        step = max(step, 1e-7 * unit)  # or two figures that say the same would be singular
-        return Row(kind, figure.value, unit, step, first, second, relative, figure.side, figure.se)
+        # Rounding is an error that stays within half a step in 95% of draws. With none at all, two
+        # figures that say the same would be singular.
+        se = np.hypot(figure.se, max(step / 4, 1e-7 * unit))
+        return Row(kind, figure.value, unit, first, second, relative, figure.side, se)
 
     def _between_values(self, name: Name) -> tuple[str, tuple[float, float]]:
         """As the range low < X <= high of the curve, whose values round to any counts."""

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from binstan import engine
-from binstan.arrays import Array, Draws
+from binstan.arrays import Array, Draws, thinned
 from binstan.bins import Bins
 from binstan.distributions import Distribution
 from binstan.errors import InputError
@@ -17,6 +17,7 @@ from binstan.models import kinds
 from binstan.models.base import Input, Model, Tuning, partition_of, shares_of
 from binstan.models.curve import prior
 from binstan.models.curve.cells import Cells
+from binstan.models.curve.contradictions import is_missed
 from binstan.models.curve.known import Known, as_evidence, split
 from binstan.models.curve.support import support_of
 from binstan.models.support import too_few_bins, truncation
@@ -24,6 +25,7 @@ from binstan.notes import Note
 from binstan.options import Method, ModelOptions
 from binstan.spelling import option
 from binstan.tables import Table
+from binstan.tables.figures import Figure
 from binstan.text import percent
 
 KEPT = ("kind", "share", "node", "mean_loss", "log_prior")
@@ -38,6 +40,7 @@ class CurveModel(Model):
     options: ModelOptions
     facts: dict[str, Any]  # what the result says of the model; saved with it
     data: dict[str, Any] = dataclasses.field(default_factory=dict)  # for Stan; not saved
+    exact: tuple[Figure, ...] = ()  # that the draws must meet; not saved
     name = "curve"
 
     @classmethod
@@ -64,12 +67,15 @@ class CurveModel(Model):
             "mean": table.mean,
             "mean_se": table.mean_se,
             "given": {x.name: x.value for x in table.known if x.is_exact},
+            "figures": [x.name for x in table.known]
+            + ["mean"] * (table.mean is not None)
+            + ["the means of bins"] * has_means,
             "has_bin_means": has_means,
             "notes": known.notes,
         }
         data = _table_data(cells, first, last, rows.counts) | known.stan_data()
         data |= prior.prior_data(cells, components)
-        return cls(bins, cells, [c.name for c in components], options, facts, data)
+        return cls(bins, cells, [c.name for c in components], options, facts, data, known.exact)
 
     @property
     def tuning(self) -> Tuning:
@@ -105,7 +111,11 @@ class CurveModel(Model):
         return self.data | {"use_prior": int(method != "mle"), "effort": 0, "whole_curve": at_peak}
 
     def kept(self, output: Draws) -> Draws:
-        return {name: output[name] for name in KEPT}
+        """A draw that failed to meet the figures gives way to the next that did."""
+        met = np.flatnonzero(output["unmet"] < UNMET)
+        rows = np.arange(len(output["unmet"]))
+        rows = met[np.searchsorted(met, rows) % len(met)] if len(met) > len(rows) / 2 else rows
+        return {name: output[name][rows] for name in KEPT}
 
     def distribution(self, draws: Draws) -> Distribution:
         signed = self.cells.low < -0.5 * self.bins.discrete
@@ -137,10 +147,12 @@ class CurveModel(Model):
         return "" if self.facts["is_determined"] else too_few_bins()
 
     def problems(self, output: Draws) -> list[str]:
-        unmet = float((~(output["unmet"] < UNMET)).mean())
-        return [
-            f"{percent(unmet)} of the draws miss the given figures, which may not fit together"
-        ] * (unmet > 0.02)
+        unmet, names = float((~(output["unmet"] < UNMET)).mean()), ", ".join(self.facts["figures"])
+        if unmet > 0.02:
+            return [f"{percent(unmet)} of the draws miss what was given ({names})"]
+        values = self.distribution(thinned(output, 200)) if self.exact else None
+        missed = ", ".join(str(x) for x in self.exact if values and is_missed(x, values))
+        return [f"the draws miss {missed}: the bins and {names} cannot all hold"] * bool(missed)
 
     def notes(self, draws: Draws) -> list[Note]:
         options, facts, texts = self.options, self.facts, []

@@ -15,7 +15,7 @@ from binstan.reading.grid import TOP, Column
 from binstan.reading.labels.groups import PARTS, Group, figure_label
 from binstan.reading.layout.headers import Header, says, top_header, unit_in
 from binstan.reading.layout.keys import code_likeness, filled_down
-from binstan.reading.numerals import cell_number
+from binstan.reading.numerals import cell_number, is_number
 from binstan.reading.request import Request
 from binstan.reading.words import AGENCIES
 from binstan.spelling import option
@@ -147,11 +147,17 @@ def _has_bins(request: Request, header: Header, found: list[Place]) -> bool:
     )
     texts = {x for i in others for x in grid.columns[i].distinct(slice(TOP)) if not figure_label(x)}
     spans = [x for x in map(request.meanings.either, texts) if isinstance(x, Span) and not x.single]
-    has_counts = any(header.role(i) == "count" for i in others)
-    has_bounds = any(says(header.name(i), "lower") for i in range(header.width))
-    is_counted = has_counts or any(header.role(i) == "counted" for i in others)
-    is_coded = any(heading.is_bin for heading in grid.about.headings.values())
-    return is_coded or len(spans) > 1 or (has_bounds and is_counted) or has_counts
+    roles = {header.role(i) for i in others}
+    bounds = {i for i in range(header.width) if says(header.name(i), "lower")}
+    counted = {*header.mentioned(request.value("count"))}
+    return any(
+        [
+            len(spans) > 1 or any(heading.is_bin for heading in grid.about.headings.values()),
+            "count" in roles or counted - used or request.says_none("count"),
+            bounds - used or (bounds and "counted" in roles),
+            sum(is_number(header.name(i)) for i in others) > 1,  # single values, across
+        ]
+    )
 
 
 def _keys(request: Request, header: Header, found: list[Place]) -> list[Column]:
@@ -180,6 +186,11 @@ def _keys(request: Request, header: Header, found: list[Place]) -> list[Column]:
 
 def _tables(request: Request, header: Header, groups: dict[str, list[Place]]) -> NamedTables:
     grid, options, names = request.grid, request.options, list(groups)
+    if options.known_se:
+        raise InputError(
+            f"In a table without bins the errors follow from {option('n')}. Leave out "
+            f"{option('known_se')}."
+        )
     titled = header.only("name") if header.only("area") else []
     titles = [grid.columns[titled[0]][own[0].row] if titled else "" for own in groups.values()]
 
@@ -197,7 +208,7 @@ def _tables(request: Request, header: Header, groups: dict[str, list[Place]]) ->
         kept = {x: setting(x, "keep", own) for key, x in columns.items() if key.startswith("keep ")}
         figures = {x.name: x for x in [*_figures(request, own), *literal_figures(options)]}
         is_down = len({x.row for x in own}) > 1
-        variable = header.name(own[0].column) if is_down else header.title
+        variable = _variable(header.name(own[0].column), is_down) or header.title
         described = {"name": names[index], "title": titles[index], "variable": variable}
         return Table.from_figures(
             [*figures.values()],
@@ -208,6 +219,15 @@ def _tables(request: Request, header: Header, groups: dict[str, list[Place]]) ->
         )
 
     return NamedTables({name: i for i, name in enumerate(names)}, build, titles)
+
+
+def _variable(heading: str, is_down: bool) -> str:
+    """What is measured: by an agency's code, or by the words before those for the figure."""
+    for agency in AGENCIES.values():
+        if heading in agency.get("figures", {}):
+            return str(agency["figures_of"])
+    start = re.split(rf"(?i){'|'.join(_KINDS.values())}|value", heading)[0].strip()
+    return start if is_down or (start != heading and not figure_label(start)) else ""
 
 
 def _figures(request: Request, places: list[Place]) -> list[Figure]:

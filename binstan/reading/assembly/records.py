@@ -169,6 +169,11 @@ def _setting(layout: Layout, name: str) -> list[int | None]:
         return []
     if name == "bin_means" and not layout.bins:
         raise InputError(f"{option('bin_means')} needs a file whose bins run down a column.")
+    if name == "keep" and not header.mentioned([value]):
+        raise InputError(
+            "A threshold is a number, a multiple such as 0.6*median, or a column, and there is no "
+            f"column {value!r}. The columns are {header.listing(range(header.width))}."
+        )
     columns = header.find(name, value)
     spread = [i for i in columns if says(header.meaning(i), "margin", "error")]
     columns = (
