@@ -61,10 +61,9 @@ class RegressionModel(Model):
                 f"a free shape, leave out {option('family')} too."
             )
         table = cells.table
-        if table.known or table.mean is not None or table.bin_means is not None:
+        if table.mean is not None or table.bin_means is not None:
             raise InputError(
-                f"A regression takes no {option('mean')}, {option('bin_means')} or other known "
-                "figures. Leave them out."
+                f"A regression takes no {option('mean')} or {option('bin_means')}. Leave them out."
             )
         family = family_named(options.family) if options.family else Curve.of(table, options)
         return cls(Regression(table, cells.covariates, family, options), cells.covariates, options)
