@@ -26,6 +26,9 @@ def main(out: Path = Path("output/survey_covariates")) -> binstan.Fit:
 
     print("Men against women:", fit.contrast({"sex": "male"}, {"sex": "female"}, ratio=True))
     print("Age 65 against 25:", fit.contrast({"age": 65}, {"age": 25}))
+    print("Everyone surveyed:", fit.mean())
+    print("\nAverage marginal effects:")
+    print(fit.effects(share_above=4).to_string(index=False, float_format="{:.3f}".format))
     print("\nA woman of 60, in a surveyed region and in another:")
     women = {"age": 60, "sex": "female", "region": ["Coast", "Elsewhere"]}
     print(fit.predict(women, share_above=4).to_string(index=False, float_format="{:.2f}".format))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,12 +13,13 @@ from binstan.api import imputing
 from binstan.inference.run import Posterior
 from binstan.inference.sandwich import design_based
 from binstan.models.base import Input, Model
+from binstan.notes import Note
 from binstan.options import FitOptions
 from binstan.results import comparison, fit, regression
 from binstan.results.estimates import Estimate, as_frame
 from binstan.results.result import Result
 from binstan.results.untruncated import untruncated_estimates
-from binstan.results.wald import with_wald_intervals
+from binstan.results.wald import likelihood_notes, with_wald_intervals
 from binstan.tables import Cells
 
 if TYPE_CHECKING:
@@ -89,6 +91,10 @@ class Fit(fit.Fit, Presented):
     def aic(self) -> float:
         """Of a family's fit by maximum likelihood; otherwise NaN."""
         return self.run.figures.get("aic", math.nan)
+
+    @cached_property
+    def remarks(self) -> list[Note]:
+        return [*super().remarks, *likelihood_notes(self)]
 
     def _estimates(self, prob: float | None) -> list[Estimate]:
         found = with_wald_intervals(self, super()._estimates(prob))

@@ -43,13 +43,7 @@ def around_optimum(model: Model, options: SamplerOptions, rng: np.random.Generat
     run = Run(method).of(program, data)
     run.figures["log_posterior" if use_prior else "log_likelihood"] = found.optimum.lp
     if not use_prior and (free := model.free_parameters(model.kept(draws))):
-        run.figures["aic"] = aic = 2 * (free - found.optimum.lp)
-        run.notes.append(
-            f"Log likelihood {found.optimum.lp:,.2f}, without the multinomial constant; AIC "
-            f"{aic:,.2f}, with {free} parameter{'s' * (free > 1)}."
-        )
-    elif not use_prior:
-        run.notes.append(f"Log likelihood {found.optimum.lp:,.2f}.")
+        run.figures["aic"] = 2 * (free - found.optimum.lp)
     if not found.optimum.converged:
         run.problems.append("the optimiser stopped short of the peak")
     return Posterior(draws, optimum if run.at_optimum else None, run)

@@ -30,8 +30,6 @@ def design_based(model: Model, posterior: Posterior, table: Table) -> Posterior:
     if survey is None or "design_degrees" in run.figures:
         return posterior
     run.figures["design_degrees"] = survey.degrees
-    if "aic" in run.figures:
-        run.notes.append("That likelihood is a weighted one: it suits no likelihood-ratio test.")
     coordinates = coordinates_of(model, draws)
     # Stretched draws would no longer meet known figures.
     if coordinates is None or table.known or table.mean is not None or table.bin_means is not None:
@@ -47,7 +45,13 @@ def design_based(model: Model, posterior: Posterior, table: Table) -> Posterior:
     white = np.linalg.qr(centred[:, :size])[0] * np.sqrt(len(points) - 1)
     steps = white.T @ centred / (len(points) - 1)
 
-    scores = _scores(model, coordinates, draws, points.mean(0), steps)
+    scores = _derivatives(model, coordinates, draws, points.mean(0), steps)[0]
+    turn = np.linalg.eigh((scores.T * model.bins.counts) @ scores)[1]
+    white, steps = white @ turn, turn.T @ steps
+    scores, bends = _derivatives(model, coordinates, draws, points.mean(0), steps)
+    # Across a curved ridge the draws spread more than the likelihood's bend implies. The design
+    # must scale that spread, and not count it again.
+    scores /= np.sqrt(bends.clip(1))
     totals = np.zeros((len(table.counts), size))
     totals[model.bins.rows] = model.bins.counts[:, None] * scores
     # The variance of a Student t, since the design's own is estimated from its clusters.
@@ -63,19 +67,21 @@ def design_based(model: Model, posterior: Posterior, table: Table) -> Posterior:
     return Posterior(coordinates.moved(draws, points + white @ stretch @ steps), optimum, run)
 
 
-def _scores(
+def _derivatives(
     model: Model, coordinates: Coordinates, draws: Draws, centre: Array, steps: Array
-) -> Array:
-    """The slope of each bin's log probability along each step, less its mean: (bins, steps)."""
-    bins, points = model.bins, centre + STEP * np.vstack([steps, -steps])
+) -> tuple[Array, Array]:
+    """Along each step: each bin's score less their mean, and the log likelihood's downward bend."""
+    bins, points = model.bins, centre + STEP * np.vstack([steps, -steps, 0 * centre])
     near = coordinates.moved(taken(draws, np.full(len(points), size_of(draws) // 2)), points)
     scores, held = np.zeros((len(bins), len(steps))), np.flatnonzero(bins.counts > 0)
+    bends = np.zeros(len(steps))
     for some in np.array_split(held, -(-len(held) // ROWS_AT_ONCE)):
         log_p = model.log_probs(near, bins.taken(some))
         assert log_p is not None
-        scores[some] = np.subtract(*np.split(log_p, 2)).T / (2 * STEP)
-    scores = np.nan_to_num(scores, posinf=0, neginf=0)
-    return np.asarray(scores - bins.counts @ scores / bins.n)
+        up, down = np.split(np.nan_to_num(log_p[:-1] - log_p[-1], posinf=0, neginf=0), 2)
+        scores[some] = (up - down).T / (2 * STEP)
+        bends -= (up + down) @ bins.counts[some] / STEP**2
+    return scores - bins.counts @ scores / bins.n, bends
 
 
 def _mapped(matrix: Array, function: Callable[[Array], Array]) -> Array:

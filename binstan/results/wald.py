@@ -1,4 +1,4 @@
-"""Exact intervals for the parameters of a maximum-likelihood fit."""
+"""What maximum likelihood adds to a fit: exact intervals of its parameters, and the AIC."""
 
 from dataclasses import replace
 
@@ -6,8 +6,20 @@ import numpy as np
 from scipy import special
 
 from binstan.models.coordinates import bounded, coordinates_of, unbounded
+from binstan.notes import Note
 from binstan.results.estimates import Estimate
 from binstan.results.summarised import Summarised
+
+
+def likelihood_notes(fit: Summarised) -> list[Note]:
+    figures = fit.run.figures
+    if "log_likelihood" not in figures:
+        return []
+    text = f"Log likelihood {figures['log_likelihood']:,.2f}, without the multinomial constant"
+    text += f"; AIC {figures['aic']:,.2f}." if "aic" in figures else "."
+    if fit.table.survey:
+        text += " It ignores the survey's design, so it suits no likelihood-ratio test."
+    return [Note("model", text)]
 
 
 def with_wald_intervals(fit: Summarised, estimates: list[Estimate]) -> list[Estimate]:

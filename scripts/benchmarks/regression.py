@@ -256,9 +256,10 @@ def wages(_: np.random.Generator, __: argparse.Namespace) -> None:
     gini = ranks @ people.wage / len(people) / people.wage.sum()
     print(f"CPS1988 {formula}; raw mean {people.wage.mean():.1f} and Gini {gini:.4f}")
     found = {"raw": b, "raw se": variance[:, 0] ** 0.5}
-    for family in ("lognormal", None):
-        fit = binstan.fit(people, family, formula=formula, count="none", **BOUNDS, **LAPLACE)
-        name, values = family or "curve", fit.impute(20).filter(like="imputed").to_numpy()
+    models = {"lognormal": {"family": "lognormal"}, "curve": {}, "spread": {"spread": formula}}
+    for name, model in models.items():
+        fit = binstan.fit(people, formula=formula, count="none", **model, **BOUNDS, **LAPLACE)
+        values = fit.impute(20).filter(like="imputed").to_numpy()
         b, variance = least_squares(values)
         total = variance.mean(1) + (1 + 1 / 20) * b.var(1, ddof=1)
         found |= {f"{name} Rubin": b.mean(1), f"{name} se": total**0.5}
@@ -270,17 +271,19 @@ def wages(_: np.random.Generator, __: argparse.Namespace) -> None:
 
 def visits(_: np.random.Generator, __: argparse.Namespace) -> None:
     people, formula = _dataset("NMES1988"), "~ chronic + health + gender + school + insurance"
+    people = _binned(people, "visits", np.array([0, 1, 3, 6, 11, np.inf]))
+    people["upper"] -= 1
     people["answer"] = np.array(ANSWERS)[np.searchsorted(COUNT_EDGES, people.visits) - 1]
     print(f"NMES1988 {formula}: b[chronic]")
     for family, zero in [("negbin", None), ("negbin", formula), ("zi-negbin", formula)]:
         model = {"formula": formula, "zero": zero, "count": "none", **MLE}
-        raw, binned = (
+        raw, five, four = (
             binstan.fit(people, family, bins=column, **model).summary().loc["b[chronic]"]
-            for column in ("visits", "answer")
+            for column in ("visits", "lower,upper", "answer")
         )
         print(
             f"  {family}{' with --zero' * bool(zero)}: {raw.estimate:.3f} from the counts, "
-            f"{binned.estimate:.3f} (sd {binned.sd:.3f}) from four bins"
+            f"{five.estimate:.3f} from five bins up to 11+, {four.estimate:.3f} from four up to 5+"
         )
 
 

@@ -19,8 +19,10 @@ data {
   vector[family ? sum(size) : 0] lo;  // for other families, the rows' bounds
   vector[family ? sum(size) : 0] hi;
 
-  int<lower=0> E;                     // for family 0, the finite edges of all patterns
-  vector[E] edge;                     // as g(value)
+  int<lower=0> K;                     // for family 0, the distinct finite edges
+  vector[K] knots;                    // as g(value)
+  int<lower=0> E;                     // each pattern's edges, among those
+  array[E] int<lower=1, upper=K> knot;
   array[E] int<lower=1, upper=R> pattern;
   array[family ? 0 : sum(size)] int<lower=0, upper=E> left;   // each row's edges
   array[family ? 0 : sum(size)] int<lower=0, upper=E> right;
@@ -39,6 +41,8 @@ data {
   real gap;
   vector[J] mean_curve;               // log Q' = mean_curve + basis * the parameters after sigma
   matrix[J, J ? P - 2 : 0] basis;
+  int<lower=0, upper=1> heaped;       // values heap near edges, which moves the knots by
+  matrix[heaped * K, heaped * (P - 2)] lumps;  // this times the same parameters
 
   int<lower=0> Q;                     // coefficients
   int<lower=0> T;                     // terms that vary by group; see regression/parameters.stan
@@ -115,8 +119,10 @@ model {
   } else {
     vector[R] sigma = L > 1 && sets[2] ? exp(segment(eta, R + 1, R)) : rep_vector(theta[2], R);
     vector[J] log_slope;
+    vector[K] edge = knots;
+    if (heaped) edge += lumps * tail(theta, P - 2);
     vector[E] score;
-    for (e in 1:E) score[e] = (edge[e] - eta[pattern[e]]) / sigma[pattern[e]];
+    for (e in 1:E) score[e] = (edge[knot[e]] - eta[pattern[e]]) / sigma[pattern[e]];
     if (J) {
       log_slope = mean_curve + basis * tail(theta, P - 2);
       score = curve_scores(score, log_slope, gap);

@@ -97,11 +97,13 @@ def test_one_table_before_truncation():
 
 
 def test_the_curve_law_is_its_definition():
-    log_slope = 0.3 * np.sin(GRID)
-    law = Shifted(np.array([[1.5]]), np.array([[0.7]]), log_slope[None])
+    log_slope, knots, moved = 0.3 * np.sin(GRID), np.array([[0, 1, 2.0]]), np.array([[0, 1.1, 2]])
+    law = Shifted(np.array([[1.5]]), np.array([[0.7]]), log_slope[None], False, (knots, moved))
     z = np.linspace(-9, 9, 36001)
     height = integrate.cumulative_trapezoid(np.exp(np.interp(z, GRID, log_slope)), z, initial=0)
-    values, weights = np.exp(1.5 + 0.7 * (height - height[18000])), special.softmax(-(z**2) / 2)
+    t = 1.5 + 0.7 * (height - height[18000])
+    values = np.exp(t - np.interp(t, moved[0], (moved - knots)[0]))
+    weights = special.softmax(-(z**2) / 2)
     x, p = values[8000:28001:2500], special.ndtr(z[8000:28001:2500])
     with np.errstate(divide="ignore"):
         assert law.tails(x)[0][0] == pytest.approx(p, rel=1e-5)
@@ -113,13 +115,15 @@ def test_the_curve_law_is_its_definition():
         assert counts == pytest.approx(weights @ values.round(), rel=1e-3)
 
 
-def test_stan_has_the_same_curve():
+@pytest.mark.parametrize("exact", [0, 31])
+def test_stan_has_the_same_curve(exact):
     rng, x = np.random.default_rng(3), np.tile([0, 1, 2, 3], 40)
     values = rng.gamma(2, 10 + 5 * x)
     frame = binned(values, x=x)
-    frame.loc[:30, "lower"] = frame.loc[:30, "upper"] = values[:31]
+    frame.iloc[:exact, :2] = np.column_stack([values, values])[:exact]
     options = {"formula": "~ x", "spread": "~ x", "truncate_above": 400}
     model, given, z, values = densities(frame, 4, **options, **BOUNDS)
+    assert given["heaped"] == (not exact)
     found = engine.log_density(model.program(), given | {"use_prior": 0}, z)[0]
     with np.errstate(all="ignore"):
         expected = model.log_probs({"values": values}, model.bins) @ model.bins.counts

@@ -153,3 +153,10 @@ def test_the_impute_command_keeps_every_row(tmp_path):
     assert set(found.imputed_2[found.visits == "3-4"]) <= {3, 4}
     assert found.imputed_1.isna().tolist() == (frame.visits == "Refused").tolist()
     assert "10 rows were not part of the fit" in done.stderr
+
+
+def test_equal_weights_leave_a_curved_posterior_as_it_is(people):
+    plain = binstan.fit(people, "gb2", method="importance", **BOUNDS)
+    options = {"bins": "lower,upper", "weights": "one", "method": "importance"}
+    equal = binstan.fit(people.assign(one=1), "gb2", **options)
+    assert equal.median().sd == pytest.approx(plain.median().sd, rel=0.15)

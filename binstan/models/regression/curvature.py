@@ -41,11 +41,13 @@ class Surface:
 
     def value(self, beta: Array, shrink: sparse.csr_array) -> float:
         total = self._log_lik(self._locals(beta)).sum() + self._log_priors(beta).sum()
-        return float(np.nan_to_num(total - beta @ shrink @ beta / 2, nan=-np.inf, neginf=-np.inf))
+        total -= beta @ shrink @ beta / 2
+        return float(total) if np.isfinite(total) else -np.inf
 
-    def derivatives(self, beta: Array) -> tuple[Array, sparse.csr_array]:
+    def derivatives(self, beta: Array, by_scores: bool) -> tuple[Array, sparse.csr_array]:
         """The gradient, and a positive stand-in for minus the Hessian; without the shrinkage."""
-        slope, bend = self._local_derivatives(self._locals(beta))
+        local = self._locals(beta)
+        slope, bend = self._by_scores(local) if by_scores else self._local_derivatives(local)
         chain = self._local_jacobian(beta)
         blocks = [[sparse.diags_array(entry) for entry in row] for row in bend.transpose(1, 2, 0)]
         units = [self.model.defaults[name].unit for name in self.priors]
@@ -94,6 +96,9 @@ class Surface:
 
     def _log_lik(self, local: Array) -> Array:
         """Of each pattern."""
+        return np.bincount(self.model.pattern, self.model.cells.counts * self._log_probs(local))
+
+    def _log_probs(self, local: Array) -> Array:
         model, cells = self.model, self.model.cells
         formulas = len(model.predictors)
         shared = dict(zip(self.shared, local[0, formulas:], strict=True))
@@ -103,7 +108,18 @@ class Surface:
             for belief in [model.settings.get(name, model.constant)]
         ]
         outcome = model.outcome(theta, local.T[:formulas, model.pattern], *self.limits)
-        return np.bincount(model.pattern, cells.counts * outcome.log_prob(cells.lower, cells.upper))
+        return outcome.log_prob(cells.lower, cells.upper)
+
+    def _by_scores(self, local: Array) -> tuple[Array, Array]:
+        """With the scores' outer product for the bend: cheap, and positive far from the peak."""
+        changes = [
+            self._log_probs(local + x) - self._log_probs(local - x) for x in np.diag(self.steps)
+        ]
+        scores = np.nan_to_num(np.array(changes).T, posinf=0, neginf=0) / (2 * self.steps)
+        weighted = self.model.cells.counts[:, None] * scores
+        starts = np.flatnonzero(np.diff(self.model.pattern, prepend=-1))
+        products = weighted[:, :, None] * scores[:, None]
+        return np.add.reduceat(weighted, starts), np.add.reduceat(products, starts)
 
     def _local_derivatives(self, local: Array) -> tuple[Array, Array]:
         size = local.shape[1]
@@ -228,7 +244,8 @@ def whitening(model: Regression, use_prior: bool) -> dict[str, Any]:
             "any fixed value and any offset, or try another family."
         )
     for _ in range(100):
-        origin, shrink, (slope, precision) = beta, terms.shrink(), surface.derivatives(beta)
+        origin, shrink = beta, terms.shrink()
+        slope, precision = surface.derivatives(beta, by_scores=bool(model.curve))
         a, b, d = _blocks(precision, terms)
         shrunk = a + shrink[: len(a), : len(a)].toarray()
         inverses = np.linalg.inv(d + terms.precision[np.ix_(terms.last, terms.last)])
@@ -240,6 +257,9 @@ def whitening(model: Regression, use_prior: bool) -> dict[str, Any]:
         variances = np.append(1 / np.diag(shrunk), inverses.diagonal(0, 1, 2).T)
         if terms.update(beta, variances, inverses) and not size * move @ pull > 1e-2:
             break
+    if model.curve and model.factors:  # the scores of a small group say little of its bend
+        slope, precision = surface.derivatives(origin, by_scores=False)
+        a, b, d = _blocks(precision, terms)
     return terms.hyperparameters() | {
         "F": len(surface.priors),
         "M": len(terms.last),

@@ -3,11 +3,12 @@
     g(value) = mu + sigma * Q(z),   z ~ normal(0, 1),   log Q' = a mean curve + a smooth process
 
 g is the log, or the identity for signed values. Covariates set mu and sigma, and all rows share Q.
-A count is such a value, rounded.
+A count is such a value, rounded. Real values heap near round numbers, so that shares stray from any
+smooth curve: g may therefore lie a little off at each edge of the bins, and is linear in between.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -15,13 +16,13 @@ import numpy as np
 from scipy import special
 
 from binstan.arrays import Array
-from binstan.bins import Moments
+from binstan.bins import Bins, Moments
 from binstan.families import FAMILIES, Family, Law, Parameter
 from binstan.families.catalog import location
 from binstan.families.laws import Value
 from binstan.models import kinds
 from binstan.models.curve import prior
-from binstan.models.support import has_negative_values, is_discrete
+from binstan.models.support import family_bins, has_negative_values, is_discrete
 from binstan.options import ModelOptions
 from binstan.tables import Table
 
@@ -30,15 +31,19 @@ GRID = GAP * np.arange(-8, 9)  # of z
 TERMS = 9  # of the process, which hold nearly all its variance
 AMPLITUDE = 0.4  # wider than a kind's own, since covariates change the shape of what they leave
 REACH = np.arange(-6, 9, GAP)  # the starts of the steps of z over which moments are summed
+LUMPS, WIDEST_LUMP = 0.12, 0.05  # an edge strays by this part of its narrower bin, or of the sd
+MOST_KNOTS = 20  # with more edges, or with exact values, none strays
 SUMMED = 16  # counts from here on are taken as continuous in moments
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """The prior of log Q' on the grid: `mean` + `basis` @ standard normals."""
+    """log Q' is `mean` + `basis` @ standard normals, and `lumps` @ more of them move the knots."""
 
     mean: Array
     basis: Array
+    knots: Array  # g at the edges of the bins
+    lumps: Array
     discrete: bool
     signed: bool
 
@@ -66,16 +71,38 @@ class Curve:
         variances, directions = np.linalg.eigh(stressed @ covariance @ stressed.T)
         basis = (directions * np.sqrt(variances.clip(0)) / stress[:, None])[:, : -TERMS - 1 : -1]
         mean = level_free @ np.average(curves, axis=0, weights=weights)
-        return cls(mean, basis * np.sign(basis[-1]), discrete, signed)
+        smooth = cls(
+            mean, basis * np.sign(basis[-1]), np.empty(0), np.empty((0, 0)), discrete, signed
+        )
+        bins = family_bins(table, smooth.family, options)
+        return smooth if options.truncation_columns else smooth._with_lumps(bins)
+
+    def _with_lumps(self, bins: Bins) -> Self:
+        held = bins.taken(np.flatnonzero((bins.counts > 0) & ~bins.is_atom))
+        zero_ends = [0.5] * bool(self.discrete and bins.start < 0)
+        edges = np.unique([*held.lower, *held.upper, *zero_ends, bins.start, bins.end])
+        edges = edges[np.isfinite(edges) & (self.signed | (edges > 0))]
+        if held.exact.any() or not 3 <= len(edges) <= MOST_KNOTS:
+            return self
+        knots, moments = edges if self.signed else np.log(edges), held.moments
+        gaps = np.pad(np.diff(knots), 1, constant_values=np.inf)
+        widest = WIDEST_LUMP * (moments.spread if self.signed else moments.log_spread)
+        sds = np.minimum(LUMPS * np.minimum(gaps[1:], gaps[:-1]), widest)
+        # Together they neither shift nor stretch the knots, which would change the coefficients.
+        free = np.linalg.qr(np.column_stack([sds, sds * (knots - knots.mean())]), "complete")[0]
+        return replace(self, knots=knots, lumps=sds[:, None] * free[:, 2:])
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
-        arrays = np.array(saved["mean"]), np.array(saved["basis"])
-        return cls(*arrays, saved["discrete"], saved["signed"])
+        mean, basis, knots, lumps = (
+            np.array(saved[n]) for n in ("mean", "basis", "knots", "lumps")
+        )
+        lumps = lumps if lumps.size else np.empty((0, 0))
+        return cls(mean, basis, knots, lumps, saved["discrete"], saved["signed"])
 
     @property
     def terms(self) -> list[str]:
-        return [f"curve[{k + 1}]" for k in range(self.basis.shape[1])]
+        return [f"curve[{k + 1}]" for k in range(self.basis.shape[1] + self.lumps.shape[1])]
 
     @property
     def family(self) -> Family:
@@ -88,7 +115,9 @@ class Curve:
     def law(self, mu: Array, sigma: Array, *terms: Array) -> Law:
         """The terms differ by draw alone."""
         noise = np.column_stack([np.atleast_2d(term)[:, 0] for term in terms])
-        shifted = Shifted(mu, sigma, self.mean + noise @ self.basis.T, self.signed)
+        smooth, lumpy = np.hsplit(noise, [self.basis.shape[1]])
+        moved = (self.knots[None], self.knots + lumpy @ self.lumps.T) if self.knots.size else None
+        shifted = Shifted(mu, sigma, self.mean + smooth @ self.basis.T, self.signed, moved)
         return Rounded(shifted) if self.discrete else shifted
 
 
@@ -98,6 +127,7 @@ class Shifted(Law):
     sigma: Array
     log_slope: Array  # (draws, grid)
     signed: bool = False
+    knots: tuple[Array, Array] | None = None  # as they are, and as each draw moves them
 
     def tails(self, x: Value) -> tuple[Array, Array]:
         z = self._score(x)[0]
@@ -140,13 +170,15 @@ class Shifted(Law):
     def _value(self, z: Array, start: Array, height: Array, slope: Array, growth: Array) -> Array:
         beyond = (z - start).clip(-50, 50)
         t = self.mu + self.sigma * (height + slope * beyond * special.exprel(growth * beyond))
+        t = _warped(t, *self.knots[::-1])[0] if self.knots else t
         return np.asarray(t if self.signed else np.exp(t))
 
     def _score(self, x: Value) -> tuple[Array, Array]:
-        """z, and Q' there."""
+        """z, and the slope there of (g - mu) / sigma."""
         t = x if self.signed else np.log(np.maximum(x, 0.0))
-        given = np.asarray((t - self.mu) / self.sigma)
-        residual = np.atleast_2d(given).clip(-1e6, 1e6)
+        shape = np.broadcast(t, self.mu, self.sigma).shape
+        t, stretch = _warped(t, *self.knots) if self.knots else (t, 1.0)
+        residual = np.atleast_2d((t - self.mu) / self.sigma).clip(-1e6, 1e6)
         piece = np.zeros(residual.shape, np.int8)
         for heights in self._pieces[1].T[1:]:
             piece += residual >= heights[:, None]
@@ -155,7 +187,23 @@ class Shifted(Law):
         beyond = (residual - height) / slope
         bend = growth * beyond
         z = start + beyond * np.divide(np.log1p(bend), bend, out=1 - bend, where=bend != 0)
-        return z.reshape(given.shape), (slope * (1 + bend)).reshape(given.shape)
+        return z.reshape(shape), (slope * (1 + bend) / stretch).reshape(shape)
+
+
+def _warped(t: Value, before: Array, after: Array) -> tuple[Array, Array]:
+    """By the map that takes knots to knots, with its slope. Each has one row, or one a draw."""
+    t = np.atleast_2d(t)
+    piece = np.zeros(np.broadcast(t, before[:, :1]).shape, np.int8)
+    for knots in before.T:
+        piece += t >= knots[:, None]
+    before, after = np.broadcast_arrays(before, after)
+    slopes = np.pad(np.diff(after) / np.diff(before), [(0, 0), (1, 1)], constant_values=1).clip(
+        1e-9
+    )
+    levels = np.hstack([after[:, :1] - before[:, :1], after - slopes[:, 1:] * before])
+    flat = piece + slopes.shape[1] * np.arange(len(slopes))[:, None]
+    slope = slopes.take(flat)
+    return levels.take(flat) + slope * t, slope
 
 
 @dataclass(frozen=True, eq=False)

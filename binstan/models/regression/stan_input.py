@@ -7,7 +7,7 @@ import numpy as np
 from binstan.arrays import Array
 from binstan.families.priors import REAL, stan_row
 from binstan.models.family import family_codes
-from binstan.models.regression import curve
+from binstan.models.regression.curve import GAP, Curve
 from binstan.models.regression.linear import Regression
 
 BY_SCORES = ("normal", "lognormal", "curve")
@@ -18,30 +18,49 @@ def stan_input(model: Regression) -> dict[str, Any]:
     held = dict.fromkeys(slots, 1.0) | {str(family.constant): model.constant}
     scalars = [*slots, *model.coefficients, *model.factors]
     matrix, offsets = model.own_design
-    return _table(model) | {
-        "P": len(slots),
-        "domain": [model.own[name].prior.domain if name in model.own else REAL for name in slots],
-        "L": len(model.predictors),
-        "sets": [
-            slots.index(p.parameter) + 1 if p.parameter in slots else 0 for p in model.predictors
-        ],
-        "direction": model.direction,
-        "per_shape": int(family.name == "gamma"),
-        "J": len(curve.GRID) if model.curve else 0,
-        "gap": curve.GAP,
-        "mean_curve": model.curve.mean if model.curve else [],
-        "basis": model.curve.basis if model.curve else [],
-        "Q": len(model.coefficients),
-        "T": len(model.factors),
-        "priors": [stan_row(model.settings.get(name, held.get(name, 0.0))) for name in scalars],
-        "bracket": [bracket[0] + 1 for bracket in model.brackets for _ in bracket],
-        "groups": [len(factor.levels) for factor in model.factors.values()],
-        "first_group": [model.intercept_columns[name].start + 1 for name in model.factors],
-        "N": matrix.nnz,
-        "entries": matrix.data,
-        "columns": matrix.indices + 1,
-        "row_starts": matrix.indptr + 1,
-        "offsets": offsets,
+    return (
+        _table(model)
+        | _curve(model.curve)
+        | {
+            "P": len(slots),
+            "domain": [
+                model.own[name].prior.domain if name in model.own else REAL for name in slots
+            ],
+            "L": len(model.predictors),
+            "sets": [
+                slots.index(p.parameter) + 1 if p.parameter in slots else 0
+                for p in model.predictors
+            ],
+            "direction": model.direction,
+            "per_shape": int(family.name == "gamma"),
+            "Q": len(model.coefficients),
+            "T": len(model.factors),
+            "priors": [stan_row(model.settings.get(name, held.get(name, 0.0))) for name in scalars],
+            "bracket": [bracket[0] + 1 for bracket in model.brackets for _ in bracket],
+            "groups": [len(factor.levels) for factor in model.factors.values()],
+            "first_group": [model.intercept_columns[name].start + 1 for name in model.factors],
+            "N": matrix.nnz,
+            "entries": matrix.data,
+            "columns": matrix.indices + 1,
+            "row_starts": matrix.indptr + 1,
+            "offsets": offsets,
+        }
+    )
+
+
+def _curve(curve: Curve | None) -> dict[str, Any]:
+    """Both matrices act on all the curve's terms."""
+    if curve is None:
+        return {"J": 0, "gap": GAP, "heaped": 0} | dict.fromkeys(
+            ["mean_curve", "basis", "lumps"], np.empty(0)
+        )
+    return {
+        "J": len(curve.mean),
+        "gap": GAP,
+        "mean_curve": curve.mean,
+        "basis": np.pad(curve.basis, [(0, 0), (0, curve.lumps.shape[1])]),
+        "heaped": int(curve.knots.size > 0),
+        "lumps": np.pad(curve.lumps, [(0, 0), (curve.basis.shape[1], 0)]),
     }
 
 
@@ -71,28 +90,31 @@ def _table(model: Regression) -> dict[str, Any]:
         "others": others if model.has_hurdle else [],
     }
     if model.family.name in BY_SCORES:
-        edges = _edges(pattern, lower, upper, counts, model.family.signed)
+        edges = _edges(pattern, lower, upper, counts, model)
         return shared | edges | {"family": 0, "lo": [], "hi": []}
     bins = {"family": family_codes()[model.family.name], "lo": lower + inset, "hi": upper - inset}
-    unused = dict.fromkeys(["edge", "pattern", "left", "right"], np.empty(0))
-    return shared | bins | unused | {"E": 0, "log_link_slopes": 0}
+    unused = dict.fromkeys(["knots", "knot", "pattern", "left", "right"], np.empty(0))
+    return shared | bins | unused | {"K": 0, "E": 0, "log_link_slopes": 0}
 
 
 @np.errstate(divide="ignore")
 def _edges(
-    pattern: Array, lower: Array, upper: Array, counts: Array, signed: bool
+    pattern: Array, lower: Array, upper: Array, counts: Array, model: Regression
 ) -> dict[str, Any]:
     """Neighbouring bins share an edge, which Stan then evaluates once."""
-    ends = np.append(lower, upper)
+    ends, signed = np.append(lower, upper), model.family.signed
     ends = ends if signed else np.log(ends.clip(0))
     is_finite, places = np.isfinite(ends), np.zeros(len(ends), int)
     points = np.column_stack([np.tile(pattern, 2), ends])[is_finite]
     points, place = np.unique(points, axis=0, return_inverse=True)
     places[is_finite] = place.ravel() + 1
-    exact = lower == upper
+    exact, knots = lower == upper, np.unique(points[:, 1])
+    knots = model.curve.knots if model.curve and model.curve.knots.size else knots
     return {
         "E": len(points),
-        "edge": points[:, 1],
+        "K": len(knots),
+        "knots": knots,
+        "knot": np.searchsorted((knots[1:] + knots[:-1]) / 2, points[:, 1], "right") + 1,
         "pattern": points[:, 0].astype(int) + 1,
         "left": places[: len(lower)],
         "right": places[len(lower) :],
