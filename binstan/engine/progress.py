@@ -69,7 +69,10 @@ def _watch(stage: Stage, finished: threading.Event) -> None:
         return
     columns = "{task.description}", progress.BarColumn(), progress.TaskProgressColumn()
     with progress.Progress(*columns, console=console, transient=True) as bar:
-        known, unknown = bar.add_task("", total=1, visible=False), bar.add_task("", total=None)
+        known, unknown = (
+            bar.add_task("", total=1, visible=False),
+            bar.add_task(stage.name, total=None),
+        )
         while True:
             is_known = stage.done is not None
             bar.update(known, description=stage.name, completed=stage.done, visible=is_known)

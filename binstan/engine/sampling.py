@@ -3,7 +3,6 @@
 import functools
 import logging
 import os
-import re
 from collections.abc import Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -23,7 +22,6 @@ from binstan.engine.programs import Program
 from binstan.errors import InputError
 
 SECONDS_BETWEEN_LOOKS = 0.5
-_ITERATION = re.compile(rb"Iteration: +(\d+) / (\d+) ")
 # CmdStan's name for each statistic, then ArviZ's name and type.
 _STATS = {
     "lp": ("lp", float),
@@ -93,7 +91,7 @@ def _run_chains(
     if not os.access(this.program.exe, os.X_OK):
         raise this.cannot_start("it is missing or not executable")
     model = _model(this.program.exe, this.program.cmdstan_version)
-    chains = []
+    chains, drawn, read = [], 0, dict[Path, int]()
     with ThreadPoolExecutor(parallel) as pool:
         try:
             for number in range(1, count + 1):
@@ -104,7 +102,9 @@ def _run_chains(
                 done, waiting = wait(chains, pause, FIRST_EXCEPTION)
                 if not waiting or pause == left or any(chain.exception() for chain in done):
                     break
-                progress.report("Sampling", _chains_done(this.folder) / count)
+                drawn += _new_draws(this.folder, read)
+                share = drawn / (count * (options["iter_sampling"] + 1))
+                progress.report(*(("Sampling", share) if drawn > count else ("Warming up", None)))
             results = [chain.result() for chain in chains if chain in done]
             if waiting:
                 raise this.timed_out()
@@ -116,13 +116,16 @@ def _run_chains(
                 wait(running, 0.02)
 
 
-def _chains_done(folder: Path) -> float:
-    """From what the chains print; a part of one counts as that part."""
-    done = 0.0
-    for console in folder.glob("*/*stdout*"):
-        for reached, total in _ITERATION.findall(console.read_bytes())[-1:]:
-            done += int(reached) / int(total)
-    return done
+def _new_draws(folder: Path, read: dict[Path, int]) -> int:
+    """How many draws the chains have written since the last look, which `read` keeps track of."""
+    lines = 0
+    for path in folder.glob("*/*.csv"):
+        with path.open("rb") as file:
+            file.seek(read.get(path, 0))
+            text = file.read()
+            read[path] = file.tell()
+        lines += text.count(b"\n") - text.count(b"#")
+    return lines
 
 
 def _run_chain(this: Job, model: Any, number: int, options: dict[str, Any]) -> tuple[bytes, Array]:
@@ -135,7 +138,7 @@ def _run_chain(this: Job, model: Any, number: int, options: dict[str, Any]) -> t
             chain_ids=[number],
             output_dir=folder,
             sig_figs=this.digits,
-            refresh=50,
+            refresh=1_000_000,
             show_progress=False,
             **options,
         )

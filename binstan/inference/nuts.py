@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from arviz_stats.base import array_stats
+from scipy import special
 
 from binstan import engine
 from binstan.inference.run import Posterior, Run
@@ -60,6 +61,16 @@ def nuts(model: Model, options: SamplerOptions, rng: np.random.Generator) -> Pos
     return Posterior({n: v.reshape(-1, *v.shape[2:]) for n, v in samples.draws.items()}, None, run)
 
 
+def _worst_rhat(parameters: int) -> float:
+    """Of hundreds of parameters, one passes 1.01 by chance, even with 1,000 effective draws each.
+
+    For chains that agree, R-hat - 1 is a centred chi-squared of the half chains, over 2 ESS.
+    """
+    degrees = 2 * CHAINS - 1
+    by_chance = (special.chdtri(degrees, 0.01 / parameters) - degrees) / 2000
+    return max(WORST_RHAT, round(1 + float(by_chance), 3))
+
+
 def convergence_problems(samples: engine.Samples, names: tuple[str, ...]) -> list[str]:
     problems = []
     if divergences := int(samples.stats["diverging"].sum()):
@@ -67,9 +78,9 @@ def convergence_problems(samples: engine.Samples, names: tuple[str, ...]) -> lis
     shape = samples.stats["lp"].shape
     found = [samples.draws[name].reshape(*shape, -1) for name in names if name in samples.draws]
     draws = np.moveaxis(np.concatenate(found, axis=2), 2, 0)
-    rhat = np.max(array_stats.rhat(draws))
-    if not rhat <= WORST_RHAT:
-        problems.append(f"R-hat is {rhat:.3f}, over {WORST_RHAT}")
+    rhat, worst = np.max(array_stats.rhat(draws)), _worst_rhat(len(draws))
+    if not rhat <= worst:
+        problems.append(f"R-hat is {rhat:.3f}, over {worst:g}")
     ess, needed = np.min(array_stats.ess(draws)), min(LEAST_ESS, draws[0].size // 10)
     if not ess >= needed:
         problems.append(f"the effective sample size is {ess:.0f}, under {needed}")

@@ -84,7 +84,9 @@ class RegressionModel(Model):
             return Tuning(warmup=400, adapt_delta=0.9, digits=12)
         if self.regression.factors and self._whitening["hyper_scale"].max(initial=0) > VAGUE_SD:
             return Tuning(warmup=300, adapt_delta=0.85, digits=12)
-        return Tuning(warmup=75, adapt_delta=0.65, digits=12, unit_metric=True)
+        # Three long steps cross a few dimensions; in many, short ones cost no more.
+        accepted = 0.8 if self.regression.factors else 0.65
+        return Tuning(warmup=75, adapt_delta=accepted, digits=12, unit_metric=True)
 
     def program(self) -> engine.Program:
         return engine.builtin(self.name)
