@@ -68,7 +68,7 @@ def _worst_rhat(parameters: int) -> float:
     """
     degrees = 2 * CHAINS - 1
     by_chance = (special.chdtri(degrees, 0.01 / parameters) - degrees) / 2000
-    return max(WORST_RHAT, round(1 + float(by_chance), 3))
+    return round(WORST_RHAT + max(float(by_chance) - 0.01, 0), 3)
 
 
 def convergence_problems(samples: engine.Samples, names: tuple[str, ...]) -> list[str]:
