@@ -72,6 +72,8 @@ def family_bins(table: Table, family: Family, options: ModelOptions, hurdle: boo
     if not family.signed:
         which = "negative values" if family.discrete or hurdle else "values of zero or less"
         remedy = f"Correct the row, or choose another {option('family')}."
+        if not (family.discrete or hurdle):
+            remedy += f" Exact zeros can have their own share, with {option('zero', '~ 1')}."
         least = Limit(0.0, f"the {family.name} family has no {which}. {remedy}")
     if family.constant:
         value = constant[family.constant] = constant_of(family, options) or 0

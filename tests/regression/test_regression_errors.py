@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 from regression.made_up import respondents, survey
 
@@ -120,3 +121,9 @@ def test_saved_runs_and_specs_are_held_to_the_same_functions(pooled, tmp_path):
     (tmp_path / "spec.toml").write_text(spec)
     with pytest.raises(InputError, match="there is no function"):
         binstan.batch(tmp_path / "spec.toml", workers=1)
+
+
+def test_a_curve_of_exact_values_has_no_laplace_approximation():
+    frame = {"x": [0, 1, 0, 1], "y": [1.5, 2.25, 3.75, 8.5]}
+    with pytest.raises(InputError, match="Use nuts"):
+        binstan.fit(pd.DataFrame(frame), formula="~ x", bins="y", method="laplace")

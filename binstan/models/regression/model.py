@@ -103,6 +103,11 @@ class RegressionModel(Model):
                 f"{option('method', 'mle')} has no prior to keep the curve smooth. Use map, or "
                 f"name a {option('family')}."
             )
+        if self.regression.curve and self.bins.exact.any() and method in ("map", "laplace"):
+            raise OptionError(
+                f"The curve's density has corners, so exact values give {option('method', method)} "
+                f"no curvature to work with. Use nuts, or name a {option('family')}."
+            )
         whitened = self._whitening if use_prior else whitening(self.regression, use_prior)
         return stan_input(self.regression) | whitened | {"use_prior": int(use_prior)}
 
