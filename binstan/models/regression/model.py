@@ -27,7 +27,7 @@ from binstan.tables import Cells
 from binstan.tables.survey import Survey
 
 PRIOR_DRIVEN = 0.45  # of the prior's sd; a prior cut in half by the data keeps 0.6
-MANY_CELLS = 500
+MANY_CELLS, MANY_GROUPS = 500, 400
 VAGUE_SD = 0.1  # a group sd whose log is known less well has a long tail towards zero
 NOT_RATIOS = {
     "normal": "the mean",
@@ -84,8 +84,8 @@ class RegressionModel(Model):
             return Tuning(warmup=400, adapt_delta=0.9, digits=12)
         if self.regression.factors and self._whitening["hyper_scale"].max(initial=0) > VAGUE_SD:
             return Tuning(warmup=300, adapt_delta=0.85, digits=12)
-        # Three long steps cross a few dimensions; in many, short ones cost no more.
-        accepted = 0.8 if self.regression.factors else 0.65
+        # A few long steps cross the posterior; among very many groups, short ones cost no more.
+        accepted = 0.8 if len(self.regression.intercept_factor) > MANY_GROUPS else 0.65
         return Tuning(warmup=75, adapt_delta=accepted, digits=12, unit_metric=True)
 
     def program(self) -> engine.Program:
