@@ -93,7 +93,8 @@ class Piecewise(Distribution):
     def _growth(self) -> Array:
         """The log ratio of each segment's ends; zero where it is linear."""
         start, end = self.nodes[:, :-1], self.nodes[:, 1:]
-        return np.log(np.divide(end, start, out=np.ones(end.shape), where=start * end > 0))
+        is_apart = start * end > 1e-6 * end**2  # from zero, and on one side of it
+        return np.log(np.divide(end, start, out=np.ones(end.shape), where=is_apart))
 
     @cached_property
     def _points(self) -> list[Array]:

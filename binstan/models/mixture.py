@@ -139,7 +139,7 @@ class MixtureModel(FamilyModel):
             levels = [0, *splits, 1]
             slices = [replace(rest, counts=np.diff(reached.clip(*x))) for x in pairwise(levels)]
             mu, sigma = np.transpose([_center_and_spread(self.family, x) for x in slices])
-            parts.append((np.sort(mu), sigma.clip(spread / 5), np.diff(levels)))
+            parts.append((mu + 0.02 * spread * steps, sigma.clip(spread / 5), np.diff(levels)))
         for order in (steps, steps[::-1]):
             parts.append(
                 (center + 0.1 * spread * steps, spread * 2.0 ** (0.5 - order), 1.0 + order)
@@ -150,14 +150,14 @@ class MixtureModel(FamilyModel):
         )
         starts = [
             [
-                *(mu[0], *np.log(np.diff(mu).clip(0.05 * spread))),
+                *mu,
                 *map(self.priors["sigma"].unconstrain, sigma),
                 *np.log(weight[1:] / weight[0]),
                 *hurdle,
             ]
             for mu, sigma, weight in parts
         ]
-        return np.array(starts), np.append(spread, np.ones(len(starts[0]) - 1))
+        return np.array(starts), np.where(np.arange(len(starts[0])) < self.size, spread, 1.0)
 
 
 def _center_and_spread(family: Family, bins: Bins) -> tuple[float, float]:

@@ -7,13 +7,24 @@
  * The covariance of the smooth process at an amplitude of one: Matern 3/2 in z.
  *
  * @param grid The ends of the segments
- * @param process The length in z; the change in the log amplitude for each unit of z, up to 3;
- *   and the sd of the level, which is added to every segment alike
+ * @param process The length in z, and the change in the log amplitude for each unit of z, up to 3
  */
 matrix smooth_covariance(vector grid, vector process) {
   vector[rows(grid) - 1] z = (grid[2:] + grid[:rows(grid) - 1]) / 2;
   return quad_form_diag(gp_matern32_cov(to_array_1d(z), 1.0, process[1]),
                         exp(process[2] * fmin(fmax(z, -3), 3)));
+}
+
+/**
+ * The covariance of what every setting has: a level, and a slope for each tail beyond |z| = 1.
+ *
+ * @param grid The ends of the segments
+ * @param process Third the sd of those slopes, and fourth that of the level
+ */
+matrix common_covariance(vector grid, vector process) {
+  vector[rows(grid) - 1] z = (grid[2:] + grid[:rows(grid) - 1]) / 2;
+  matrix[rows(z), 2] depth = fmin(fdim(append_col(-z, z), 1), 2.5);
+  return tcrossprod(process[3] * depth) + square(process[4]);
 }
 
 /**
@@ -94,7 +105,7 @@ real y_log_prior(vector y, data vector y_mean, data matrix y_root) {
  * log Q' given y is normal: the mean curve + shift + gain * (y_mean - y) + root * noise.
  * Lumps act inside cells too, so no number of counts settles where a value lies in its bin.
  *
- * @param covariance Of the level and the smooth process
+ * @param covariance Of the level, the tails and the smooth process
  * @param lumps How far shares stray
  * @param window From cell_windows
  * @param y_root The Cholesky factor of the covariance of y

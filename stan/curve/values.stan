@@ -24,6 +24,22 @@ vector from_scale(vector t, vector link) {
 }
 
 /**
+ * Keep an open tail near or under a Pareto of index 1, so that it has a mean: the process alone
+ * would now and then give one that is absurdly heavy.
+ *
+ * @param rise Of Q over each segment, from the knot outwards
+ * @param width Of those segments, in z
+ * @param log_share Of the tail; the root of -2 times this is just over the normal's hazard there
+ * @param slope Of Q between the knots, which a tail may always keep
+ */
+vector tamed(vector rise, vector width, real log_share, real slope) {
+  vector[rows(rise)] depth = cumulative_sum(width);
+  vector[rows(rise)] risen = fmin(cumulative_sum(rise),
+                                  0.5 + depth .* fmax(slope, sqrt(-2 * log_share) + depth / 2));
+  return risen - append_row(0, risen[:rows(rise) - 1]);
+}
+
+/**
  * One draw of the distribution. Q rises by exp(log Q') over each segment, and passes through the
  * knots.
  *
@@ -49,7 +65,16 @@ tuple(vector, vector, real) whole_distribution(
     real stretch = (kind.3[k] - kind.3[k - 1]) / sum(rise[a:b]);
     for (j in a:b) rise[j] *= stretch;
   }
+  vector[rows(y) + 1] log_share = cell_log_shares(y, cells.1, K);
+  int bottom = cells.2[2] - 1;
+  int top = cells.2[K];
+  real slope = K > 2 ? (kind.3[K - 1] - kind.3[1]) / sum(cells.3[bottom + 1:top - 1]) : 0;
+  if (is_inf(kind.4[2])) rise[top:] = tamed(rise[top:], cells.3[top:], log_share[K], slope);
+  if (is_inf(kind.4[1])) {
+    rise[:bottom] = reverse(tamed(reverse(rise[:bottom]), reverse(cells.3[:bottom]),
+                                  log_share[1], slope));
+  }
   vector[G + 1] t = append_row(0, cumulative_sum(rise));
-  return (exp(cell_log_shares(y, cells.1, K)), from_scale(t + (kind.3[1] - t[cells.2[2]]), kind.4),
+  return (exp(log_share), from_scale(t + (kind.3[1] - t[cells.2[2]]), kind.4),
           exp(cells.4[1] + cells.4[2] * noise[G + 1]));
 }

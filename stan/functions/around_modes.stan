@@ -1,5 +1,5 @@
-// The blocks of a program that defines natural and log_posterior. It works in coordinates z in
-// which the posterior is near a standard normal, for any units and any counts.
+// The blocks of a program that defines natural, relabellings and log_posterior. It works in
+// coordinates z in which the posterior is near a standard normal, for any units and any counts.
 data {
   int<lower=1> K;               // bins
   vector[K + 1] lo;             // their bounds, then the range that could be recorded
@@ -39,12 +39,12 @@ generated quantities {
     for (i in 1:(effort ? tries : 0)) {
       vector[D] tried = proposal_rng(centre, scale, chance);
       real log_ratio = log_posterior(tried, priors, 1, family, lo, hi, counts)
-                       - log_sum_exp(proposal_log_densities(tried, centre, scale, chance));
+                       - log_sum_exp(proposal_log_densities(tried, centre, scale, chance).1);
       int keep;
       (log_weight, keep) = weigh_rng(log_weight, log_ratio - log(tries));
       if (keep) u = tried;
     }
-    theta = natural(u, priors);
-    if (S > 1) mode_excess = softmax(proposal_log_densities(u, centre, scale, chance)) - chance;
+    theta = natural(relabellings(u)[1], priors);
+    if (S > 1) mode_excess = softmax(proposal_log_densities(u, centre, scale, chance).1) - chance;
   }
 }

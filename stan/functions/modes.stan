@@ -67,24 +67,32 @@ vector proposal_rng(array[] vector centre, array[] matrix scale, vector chance) 
 }
 
 /**
- * Each mode's part of the proposal's density, on the log scale.
+ * Each mode's part of the proposal's log density, and the relabelling that is nearest to one.
  *
  * @param u Unconstrained parameters
  * @param centre, scale, chance As in proposal_rng
  */
-vector proposal_log_densities(vector u, array[] vector centre, array[] matrix scale, vector chance) {
+tuple(vector, vector) proposal_log_densities(vector u, array[] vector centre, array[] matrix scale,
+                                             vector chance) {
   vector[rows(chance)] log_q = rep_vector(-1e300, rows(chance));
-  for (m in 1:rows(chance)) {
-    if (chance[m] == 0) continue;
-    log_q[m] = log(chance[m]) - sum(log(diagonal(scale[m])))
-               + student_log_density(mdivide_left_tri_low(scale[m], u - centre[m]));
+  vector[rows(u)] nearest = u;
+  real greatest = negative_infinity();
+  for (same in relabellings(u)) {
+    for (m in 1:rows(chance)) {
+      if (chance[m] == 0) continue;
+      real term = log(chance[m]) - sum(log(diagonal(scale[m])))
+                  + student_log_density(mdivide_left_tri_low(scale[m], same - centre[m]));
+      log_q[m] = log_sum_exp(log_q[m], term);
+      if (term > greatest) (greatest, nearest) = (term, same);
+    }
   }
-  return log_q;
+  return (log_q, nearest);
 }
 
 /**
  * Find the distinct modes, then move each t distribution to the mean and covariance of weighted
- * draws, as far as those can be trusted.
+ * draws, as far as those can be trusted. Where that is not enough, as along a curved ridge, spare
+ * ones start again at some of those draws.
  *
  * @param starts Where to look for modes
  * @param unit A large step in each parameter
@@ -103,23 +111,28 @@ tuple(array[] vector, array[] matrix, vector, int) approximate_rng(
     (centre[m], scale[m]) = find_mode(starts[m], unit, priors, family, lo, hi, counts);
     log_mass[m] = log_posterior(centre[m], priors, 1, family, lo, hi, counts)
                   + sum(log(diagonal(scale[m])));
-    for (seen in 1:m - 1) {
-      if (norm2(mdivide_left_tri_low(scale[seen], centre[m] - centre[seen])) < 1
-          && log_mass[seen] > -1e300) log_mass[m] = -1e300;
+    for (same in relabellings(centre[m])) {
+      for (seen in 1:m - 1) {
+        if (norm2(mdivide_left_tri_low(scale[seen], same - centre[seen])) < 1
+            && log_mass[seen] > -1e300) log_mass[m] = -1e300;
+      }
     }
   }
   vector[S] chance = softmax(usable(log_mass));
   for (m in 1:S) chance[m] *= chance[m] > 1e-4;
   chance /= sum(chance);
 
-  int N = 100 * D;
+  int N = 100 * D * (effort > 1 ? 4 : 1);
   vector[N] log_ratio;
-  for (pass in 1:4 + 4 * (effort > 1)) {
+  vector[D] wide_centre;
+  matrix[D, D] wide_covariance = rep_matrix(0, D, D);
+  for (pass in 1:(effort > 1 ? 7 : 4)) {
     matrix[D, N] u;
     matrix[S, N] part;
     for (i in 1:N) {
-      u[:, i] = proposal_rng(centre, scale, chance);
-      vector[S] log_q = proposal_log_densities(u[:, i], centre, scale, chance);
+      vector[S] log_q;
+      (log_q, u[:, i]) = proposal_log_densities(proposal_rng(centre, scale, chance),
+                                                centre, scale, chance);
       part[:, i] = softmax(log_q);
       log_ratio[i] = log_posterior(u[:, i], priors, 1, family, lo, hi, counts) - log_sum_exp(log_q);
     }
@@ -137,7 +150,27 @@ tuple(array[] vector, array[] matrix, vector, int) approximate_rng(
       scale[m] *= cholesky_decompose(add_diag(
         trust * tcrossprod(diag_post_multiply(apart, sqrt(own))), 1 - trust));
     }
+    if (effort > 1 && pass <= 2) {
+      array[S] int ranked = sort_indices_desc(chance);
+      for (m in ranked[max(2, S - 2):]) {
+        if (chance[m] > 0.01) continue;
+        centre[m] = u[:, categorical_rng(weight)];
+        scale[m] = scale[ranked[1]];
+        chance[m] = 0.1;
+      }
+      chance /= sum(chance);
+    }
+    wide_centre = u * weight;
+    wide_covariance = tcrossprod(diag_post_multiply(u - rep_matrix(wide_centre, N), sqrt(weight)));
+  }
+  if (effort && S > 1 && max(wide_covariance) > 0) {  // one wide one guards against heavy weights
+    int m = sort_indices_asc(chance)[1];
+    centre[m] = wide_centre;
+    scale[m] = cholesky_decompose(2 * wide_covariance
+                                  + tcrossprod(scale[sort_indices_desc(chance)[1]]));
+    chance[m] = 0.25;
   }
   array[S] int best = sort_indices_desc(chance);
-  return (centre[best], scale[best], chance[best] / sum(chance), tries_for(log_ratio, effort));
+  int tries = min(tries_for(log_ratio, effort), 1000 %/% size(relabellings(centre[1])));
+  return (centre[best], scale[best], chance[best] / sum(chance), tries);
 }

@@ -1,7 +1,7 @@
 // The curve model: some smooth rising function Q turns a standard normal z into the values.
 //
 //   g(value) = Q(z)            g is a log, a logit or an asinh, as the values' limits require
-//   log Q'   = the mean curve of a kind of quantity + a level + a smooth process + lumps
+//   log Q'   = the mean curve of a kind of quantity + a level + tails + a smooth process + lumps
 //   counts   ~ multinomial(Phi(z at each row's upper edge) - Phi(z at its lower edge))
 //
 // The counts see Q only through y: the logs of the gaps between the z of neighbouring knots, the
@@ -39,7 +39,7 @@ data {
   array[C] vector[4] link;             // see curve/values.stan
   array[C] vector[G] mean_curve;
   array[C] vector[G] freedom;          // under 1 where the curve is known, next to a limit
-  vector[3] process;                   // see curve/prior.stan
+  vector[4] process;                   // see curve/prior.stan
   int<lower=1> S;                      // settings of the process
   vector[S] amplitude;
   vector[S] lumps;
@@ -76,15 +76,17 @@ transformed data {
     }
   }
   matrix[G, G] smooth = smooth_covariance(grid, process);
+  matrix[G, G] common = common_covariance(grid, process);
   array[S] matrix[D, D] y_root;
   {
-    matrix[K - 2, K - 2] in_windows = window * smooth * window';
+    matrix[K - 2, K - 2] smooth_part = window * smooth * window';
+    matrix[K - 2, K - 2] common_part = window * common * window';
     vector[D + 1] share = exp(cell_log_shares(pilot, middle, K));
     matrix[D + 1, D + 1] y_slopes
       = inverse(append_col(share_slopes(pilot, middle, K), ones_vector(D + 1)));
     for (s in 1:S) {
       y_root[s] = cholesky_decompose(y_covariance(
-        square(amplitude[s]) * in_windows + square(process[3]), lumps[s], share, y_slopes[:K - 2]));
+        square(amplitude[s]) * smooth_part + common_part, lumps[s], share, y_slopes[:K - 2]));
     }
   }
 
@@ -108,7 +110,7 @@ transformed data {
     real negligible = max(log_mass) - 9;
     for (s in 1:S) {
       if (max(log_mass[:, s]) > negligible) {
-        given_y[s] = curve_given_y(square(amplitude[s]) * smooth + square(process[3]), lumps[s],
+        given_y[s] = curve_given_y(square(amplitude[s]) * smooth + common, lumps[s],
                                    window, y_root[s], grid);
       }
       for (c in 1:C) {

@@ -15,6 +15,15 @@ functions {
   }
 
   /**
+   * Only a mixture has other parameters that give the same distribution.
+   *
+   * @param u As in natural
+   */
+  array[] vector relabellings(vector u) {
+    return {u};
+  }
+
+  /**
    * @param u, priors As in natural
    * @param use_prior 0 for the likelihood alone
    * @param family, lo, hi, counts As in the data block

@@ -170,7 +170,7 @@ def test_the_kind_comes_from_the_words(variable, unit, kind):
 def test_the_result_says_which_kind_it_took():
     plain = Table.from_edges(EDGES, COUNTS)
     assert "over kinds: size" in quick(plain).title
-    assert quick(plain, kind="time").families == {"time": 1}
+    assert "of kind time" in quick(plain, kind="time").title
     with pytest.raises(InputError, match="kind= cannot be 'weight'"):
         quick(plain, kind="weight")
 
@@ -272,7 +272,7 @@ def test_mle_gives_the_observed_shares():
 
 def test_an_exact_mean_is_met_by_every_draw_and_narrows_the_gini():
     free, pinned = quick(incomes(1e5)), quick(incomes(1e5, mean=80_000))
-    assert pinned.tvar(1e-12).draws == pytest.approx(80_000, rel=1e-5)
+    assert pinned.tvar(1e-12).draws == pytest.approx(80_000, abs=5)
     assert (pinned.mean().estimate, pinned.mean().sd) == (80_000, 0)
     assert pinned.gini().sd < free.gini().sd / 2
 

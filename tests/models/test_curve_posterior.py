@@ -1,5 +1,8 @@
 """The curve model's posterior and evidence, against its formulas worked out on a grid."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import integrate, special, stats
@@ -31,9 +34,10 @@ def exact():
     ]
     first, gap = np.meshgrid(np.linspace(-2.5, 3, 301), np.linspace(-6, 2.5, 301), indexing="ij")
     density = 0
-    for amplitude, weight in zip(prior["amplitudes"], curve["weights"], strict=True):
-        for lumps, chance in zip(prior["lumps"], prior["lump_weights"], strict=True):
+    for amplitude, weight in zip(prior["amplitudes"], curve["amplitudes"], strict=True):
+        for lumps, chance in zip(prior["lumps"], curve["lumps"], strict=True):
             variance = amplitude**2 * kernel.mean() + prior["level_sd"] ** 2
+            variance += (prior["tail_sd"] * (z - 1).clip(0).mean()) ** 2
             variance += np.square(slopes) @ (1 / (pilot / lumps**2 + 1 / 9))
             density += weight * chance * stats.norm.pdf(gap, mean, np.sqrt(variance))
     reached = stats.norm.cdf([first - np.inf, first, first + np.exp(gap), first + np.inf])
@@ -64,3 +68,12 @@ def test_the_prior_predictive_comes_from_the_prior():
     assert below.mean() == pytest.approx(0.5, abs=0.05)
     assert below.var() == pytest.approx((expected.var() * 14 + 0.25) / 15, rel=0.1)
     assert idata["prior"]["median"].to_numpy().std() > 1
+
+
+def test_simulation_based_calibration():
+    script = runpy.run_path(
+        str(Path(__file__).parents[2] / "scripts/benchmarks/curve_calibration.py")
+    )
+    found = script["calibrate"](60, "importance").groupby("quantity")
+    assert found["rank"].agg(script["uniformity"]).min() > 0.001
+    assert found["90%"].mean().min() > 0.78  # three standard errors under 90%

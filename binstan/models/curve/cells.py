@@ -107,7 +107,9 @@ class Cells:
 
     def distribution(self, share: Array, node: Array, mean_loss: Array, signed: bool) -> Piecewise:
         """From Stan's draws. A gap between two cells is a segment with no mass."""
-        node = node.clip(self.low, self.high)
+        # What a curve puts under its limit lies just over it, and so in the first bin.
+        least = self.low + 1e-9 * (self.knots[0] - self.low) if self.low > -INF else -INF
+        node = node.clip(least, self.high)
         node[:, self.first_segment[1:-1]] = self.knots  # exactly, whatever digits Stan wrote
         nodes: list[Array] = []
         tilt, masses, tilts = normal_tilt(self.grid), [], []
@@ -149,7 +151,7 @@ def _grid(z: Array, fine: bool) -> Array:
         end = np.sqrt(max(start, 0) ** 2 - 2 * np.log(TAIL_DEPTH))
         return np.asarray(start + (end - start) * (np.arange(TAIL_STEPS + 1) / TAIL_STEPS) ** 1.7)
 
-    least = np.clip(240 // len(z), 3, 10) if fine else np.clip(64 // len(z), 1, 4)
+    least = np.clip(240 // len(z), 3, 10) if fine else np.clip(88 // len(z), 1, 4)
     inner = []
     for start, gap in zip(z, np.diff(z), strict=False):
         steps = np.linspace(0, 1, max(least, int(np.ceil(gap / WIDEST_STEP))) + 1)[:-1]

@@ -7,9 +7,9 @@ from binstan.arrays import Array
 from binstan.bins import Bins
 from binstan.models.curve.links import Link
 
-# A table keeps every edge up to 2 sqrt(n) cells, within these limits. Overlapping rows cannot tell
-# narrow cells apart, so past the first limit they get fewer.
-FEW_CELLS, MOST_CELLS, OVERLAPPING_CELLS = 32, 128, 18
+# A table keeps every edge up to 2 sqrt(n) cells, within the first two limits, and otherwise up to
+# the third. Overlapping rows cannot tell narrow cells apart, so past the first they get the last.
+FEW_CELLS, MOST_CELLS, MERGED_CELLS, OVERLAPPING_CELLS = 32, 128, 64, 18
 PSEUDOCOUNT = 0.3  # in each cell of the pilot, so that none is empty
 
 
@@ -26,7 +26,7 @@ def knots_of(rows: Bins, low: float, high: float, kept: Array, fine: bool) -> Ar
     most = MOST_CELLS if fine else int(np.clip(2 * rows.n**0.5, FEW_CELLS, MOST_CELLS))
     if len(edges) < (FEW_CELLS if rows.overlap else most):
         return edges
-    most = OVERLAPPING_CELLS if rows.overlap else most
+    most = OVERLAPPING_CELLS if rows.overlap else min(most, MERGED_CELLS)
     shares = smoothed_shares(*cells_held(rows, edges), rows.counts, len(edges) + 1, 0)
     z, reached = normal_scores(shares), rows.n * shares.cumsum()[:-1]
     t = Link.of(low, high, edges, z)(edges)

@@ -18,7 +18,7 @@ from binstan.options import Kind
 LIFESPAN = 110.0  # years; people's ages end here, or five years after the table's last edge
 # Each kind's curves in prior.json, with their prior odds.
 CURVES = {
-    "income": {"income": 1},
+    "income": {"income": 3, "money": 1},
     "money": {"money": 3, "income": 1, "size": 1},
     "size": {"size": 1},
     "age": {"population": 1, "cohort": 1},
@@ -27,7 +27,7 @@ CURVES = {
 }
 LOGNORMAL_ODDS = 0.03
 OF_PEOPLE = ("population", "cohort")
-UNKNOWN = {"money": 1, "size": 1, "age": 1, "time": 1, "measure": 1, "income": 0.2}
+UNKNOWN = {"money": 1, "size": 1, "age": 1, "time": 1, "measure": 1}
 
 
 @cache
@@ -43,7 +43,7 @@ class Component:
     odds: float
     link: Link
     mean_curve: Array  # log Q' on each segment
-    amplitude_weights: Array
+    weights: Array  # of each amplitude (rows) with each level of lumps
     is_learned: bool = True
     freedom: Array | float = 1.0  # the part of the process that acts on each segment
 
@@ -62,11 +62,13 @@ def learned(cells: Cells, kind: Kind | None, discrete: bool, people: bool) -> li
     found = []
     for name, weight in odds.items():
         curve = constants()["curves"][name]
-        link = among_people(cells) if name in OF_PEOPLE else cells.link
+        link = link_of(name, cells, constants()["income_shift"])
         mean_curve = np.interp(cells.middles, constants()["z"], curve["mean"])
-        label = "age" if name in OF_PEOPLE else name
-        component = Component(label, weight, link, mean_curve, np.array(curve["weights"]))
-        found.append(_level_at_limit(component, cells) if name == "population" else component)
+        label = "age" if name in OF_PEOPLE else kind if kind == "income" else name
+        component = Component(
+            label, weight, link, mean_curve, np.outer(curve["amplitudes"], curve["lumps"])
+        )
+        found.append(_of_whole_population(component, cells) if name == "population" else component)
     if cells.low > -np.inf and cells.size > 3:
         found.append(_lognormal(cells, LOGNORMAL_ODDS * sum(odds.values())))
     return found
@@ -77,8 +79,12 @@ def _lognormal(cells: Cells, odds: float) -> Component:
     mean_curve = np.full(
         len(cells.middles), np.log(np.ptp(cells.link(cells.knots)) / np.ptp(cells.z))
     )
-    weights = 0.25 ** np.arange(len(constants()["amplitudes"]))
-    return Component("lognormal", odds, cells.link, mean_curve, weights / weights.sum(), False)
+    return Component("lognormal", odds, cells.link, mean_curve, _falling(0.25), False)
+
+
+def _falling(ratio: float) -> Array:
+    """Weights that fall by this ratio from each amplitude to the next, with the usual lumps."""
+    return np.outer(ratio ** np.arange(len(constants()["amplitudes"])), constants()["usual_lumps"])
 
 
 def level_sd(distance: float, usual: float) -> float:
@@ -86,22 +92,31 @@ def level_sd(distance: float, usual: float) -> float:
     return float(np.sqrt((3 * usual**2 + distance**2) / 4))
 
 
-def _level_at_limit(component: Component, cells: Cells) -> Component:
-    """A whole population has people of every age down to its lower limit.
+def _of_whole_population(component: Component, cells: Cells) -> Component:
+    """The sizes of the cohorts in a table say little about those beyond its ends.
 
-    Any density that is positive there has log Q' = log(phi / Phi) at the limit, and departs from
-    that in proportion to the share below.
+    There are people of every age down to the lower limit, so log Q' departs from that of a level
+    density only in proportion to the share below. Among the oldest, mortality takes over slowly.
     """
-    z = cells.middles
-    freedom = np.minimum(special.ndtr(z) / special.ndtr(cells.z[0]), 1)
-    level = -(z**2 + np.log(2 * np.pi)) / 2 - special.log_ndtr(z)
-    return replace(
-        component, mean_curve=level + freedom * (component.mean_curve - level), freedom=freedom
-    )
+    z, level = cells.middles, level_density(cells.middles)
+    young = np.minimum(special.ndtr(z) / special.ndtr(cells.z[0]), 1)
+    old = np.minimum(special.ndtr(-z) / special.ndtr(-cells.z[-1]), 1) ** 0.5
+    mean_curve = level + young * (component.mean_curve - level)
+    return replace(component, mean_curve=mean_curve, freedom=young * old)
 
 
-def among_people(cells: Cells) -> Link:
-    return cells.link._replace(high=min(cells.high, max(LIFESPAN, cells.knots[-1] + 5)))
+def link_of(name: str, cells: Cells, income_shift: float) -> Link:
+    """People's ages have an end. Incomes reach below their limit, as zeros and losses do."""
+    if name in OF_PEOPLE:
+        return cells.link._replace(high=min(cells.high, max(LIFESPAN, cells.knots[-1] + 5)))
+    if name == "income":
+        return cells.link._replace(low=cells.low - income_shift * (cells.link.centre - cells.low))
+    return cells.link
+
+
+def level_density(z: Array) -> Array:
+    """log Q' next to a lower limit at which the density is positive: log(phi / Phi)."""
+    return np.asarray(-(z**2 + np.log(2 * np.pi)) / 2 - special.log_ndtr(z))
 
 
 @np.errstate(all="ignore")
@@ -116,25 +131,15 @@ def from_family(cells: Cells, name: str, family: Distribution) -> Component:
     mean_curve = np.zeros(len(cells.middles))
     if usable.any():
         mean_curve = np.interp(cells.middles, middles[usable], log_slopes[usable])
-    size = len(constants()["amplitudes"])
-    return Component(name, 1, cells.link, mean_curve, np.full(size, 1 / size))
+    return Component(name, 1, cells.link, mean_curve, _falling(1))
 
 
 def prior_data(cells: Cells, components: list[Component]) -> dict[str, Any]:
     """For Stan. A setting of the process is an amplitude with a level of lumps."""
     prior = constants()
     amplitude, lumps = np.meshgrid(prior["amplitudes"], prior["lumps"], indexing="ij")
-    weights = [np.outer(c.odds * c.amplitude_weights, prior["lump_weights"]) for c in components]
-    inner = (cells.cell > 0) & (cells.cell < cells.size - 1)
-    distances = [
-        abs(
-            np.log(
-                np.ptp(c.link(cells.knots)) / (np.exp(c.mean_curve) @ (np.diff(cells.grid) * inner))
-            )
-        )
-        for c in components
-        if inner.any() and c.is_learned
-    ]
+    weights = [c.odds * c.weights / c.weights.sum() for c in components]
+    distances = [_distance(cells, c) for c in components if c.is_learned and cells.size > 2]
     above = np.interp(0, cells.z, cells.knots) - cells.low
     return {
         "C": len(components),
@@ -144,6 +149,7 @@ def prior_data(cells: Cells, components: list[Component]) -> dict[str, Any]:
         "process": [
             prior["length"],
             prior["growth"],
+            prior["tail_sd"],
             level_sd(min(distances, default=prior["level_sd"]), prior["level_sd"]),
         ],
         "S": amplitude.size,
@@ -152,3 +158,10 @@ def prior_data(cells: Cells, components: list[Component]) -> dict[str, Any]:
         "log_weight_prior": np.log(weights / np.sum(weights)).reshape(len(components), -1),
         "log_loss": np.add(prior["log_loss"], [np.log(above) if above < np.inf else 0, 0]),
     }
+
+
+def _distance(cells: Cells, component: Component) -> float:
+    """From the level of the component's mean curve to the table's."""
+    is_inner = (cells.cell > 0) & (cells.cell < cells.size - 1)
+    rise = np.exp(component.mean_curve) @ (np.diff(cells.grid) * is_inner)
+    return float(abs(np.log(np.ptp(component.link(cells.knots)) / rise)))
