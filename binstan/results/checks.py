@@ -12,7 +12,7 @@ from binstan.bins import Bins
 from binstan.distributions import Distribution
 from binstan.spelling import option
 
-DRAWS, IMPUTED_DRAWS = 1000, 400
+DRAWS, FEWER_DRAWS = 1000, 400  # where values are imputed, or the model follows the table
 IMPUTED_BINS, ROWS_AT_ONCE = 12, 1000
 MISFIT = 0.01  # a p-value under this contradicts the model
 NO_CHECK = (

@@ -251,12 +251,13 @@ class Summarised(Result):
     @cached_property
     @np.errstate(all="ignore")
     def _check(self) -> Check | None:
-        draws, rng = thinned(self.draws, checks.DRAWS), self.rng("check")
+        size = checks.FEWER_DRAWS if self.follows_table else checks.DRAWS
+        draws, rng = thinned(self.draws, size), self.rng("check")
         free = self.model.free_parameters(self.draws)
         bins = self.model.partition(draws)
         if bins is not None and (log_p := self.model.log_probs(draws, bins)) is not None:
             return Check.of(bins, log_p, self.options.prob, rng, free)
-        distribution = self.distribution_of(thinned(draws, checks.IMPUTED_DRAWS))
+        distribution = self.distribution_of(thinned(draws, checks.FEWER_DRAWS))
         return (
             Check.imputed(self.bins, distribution, self.options.prob, rng) if distribution else None
         )

@@ -171,6 +171,7 @@ tuple(array[] vector, array[] matrix, vector, int) approximate_rng(
     chance[m] = 0.25;
   }
   array[S] int best = sort_indices_desc(chance);
-  int tries = min(tries_for(log_ratio, effort), 1000 %/% size(relabellings(centre[1])));
+  int affordable = 1000 %/% size(relabellings(centre[1]));
+  int tries = min(tries_for(log_ratio, effort), affordable);
   return (centre[best], scale[best], chance[best] / sum(chance), tries);
 }
