@@ -9,7 +9,7 @@ import numpy as np
 
 from binstan.api.fitting import fit_input
 from binstan.api.handles import Comparison
-from binstan.api.inputs import covariates_of, origin_of, read_input, split_options
+from binstan.api.inputs import columns_of, covariates_of, origin_of, read_input, split_options
 from binstan.errors import FitError, InputError
 from binstan.families import family_named
 from binstan.inference.importance import log_evidence
@@ -52,7 +52,7 @@ def compare(
         return rank(dict(data) if isinstance(data, Mapping) else _named(data), {})
     reading, checked = split_options(options)
     formulas = _listed(formula)
-    source = read_input(data, reading, covariates_of(formulas, checked.spread))
+    source = read_input(data, reading, columns_of(checked, formulas))
     models: dict[str, Any] = {
         "family": family_names(family),
         "formula": formulas,

@@ -23,7 +23,8 @@ from binstan.tables import Cells, Table
 def fit_input(data: Input, options: FitOptions, sources: Mapping[str, str] | None = None) -> Fit:
     """`sources` stands in for the files of `options.stan`, on a machine that lacks them."""
     if options.method is None:
-        options = options.model_copy(update={"method": "nuts"})
+        many_modes = (options.components or 1) > 2
+        options = options.model_copy(update={"method": "importance" if many_modes else "nuts"})
     table, source = data.table if isinstance(data, Cells) else data, source_of(options, sources)
     _require_curve(table, options, source)
     if table.parts:

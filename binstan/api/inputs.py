@@ -19,12 +19,6 @@ from binstan.results.result import Origin
 from binstan.spelling import option
 
 
-class Reading(dict[str, Any]):
-    """The options for reading, and the columns that the options for fitting need beside them."""
-
-    columns: list[str] | None = None
-
-
 def split_options(given: Mapping[str, Any]) -> tuple[dict[str, Any], FitOptions]:
     """The options for reading, as given, and those for fitting, checked."""
     given = {name: value for name, value in given.items() if value is not None}
@@ -51,16 +45,14 @@ def split_options(given: Mapping[str, Any]) -> tuple[dict[str, Any], FitOptions]
         )
     if options.family is not None:
         options = options.model_copy(update={"family": family_named(options.family).name})
-    checked = Reading(reading)
-    checked.columns = columns_of(options)
-    return checked, options
+    return reading, options
 
 
-def columns_of(options: FitOptions) -> list[str] | None:
+def columns_of(options: FitOptions, formulas: Sequence[str | None] = ()) -> list[str] | None:
     """The columns that a regression uses; None for any other fit."""
-    if not options.is_regression:
+    if not options.is_regression and not any(formulas):
         return None
-    names = covariates_of([options.formula], options.spread) or []
+    names = covariates_of([options.formula, *formulas], options.spread) or []
     return sorted({*names, *covariate_names(options.zero, "zero"), *options.truncation_columns})
 
 
@@ -76,13 +68,13 @@ def read_inputs(
     data: Any, reading: dict[str, Any], covariates: list[str] | None
 ) -> Mapping[str, Input]:
     """Every table of the data by its key; with covariates, the cells of each regression."""
-    if (covariates := _needed(reading, covariates)) is None:
+    if covariates is None:
         return read_tables(data, **reading)
     return read_regressions(data, covariates, **reading)
 
 
 def read_input(data: Any, reading: dict[str, Any], covariates: list[str] | None) -> Input:
-    if (covariates := _needed(reading, covariates)) is None:
+    if covariates is None:
         return read_table(data, **reading)
     regressions = read_regressions(data, covariates, **reading)
     if len(regressions) > 1:
@@ -91,12 +83,6 @@ def read_input(data: Any, reading: dict[str, Any], covariates: list[str] | None)
             f"{option('group')}, fit them all in a batch, or leave it out for one of all rows."
         )
     return next(iter(regressions.values()))
-
-
-def _needed(reading: dict[str, Any], covariates: list[str] | None) -> list[str] | None:
-    if not isinstance(reading, Reading) or reading.columns is None:
-        return covariates
-    return sorted({*reading.columns, *(covariates or ())})
 
 
 def origin_of(data: Any, reading: dict[str, Any]) -> Origin:

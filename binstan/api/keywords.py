@@ -12,13 +12,14 @@ from numpy.typing import ArrayLike
 
 from binstan.api.fitting import fit_input
 from binstan.api.handles import Fit
-from binstan.api.inputs import covariates_of, origin_of, read_input, split_options
+from binstan.api.inputs import columns_of, origin_of, read_input, split_options
 from binstan.errors import InputError
 from binstan.options import Kind, Method
 from binstan.tables import Table
 
 Columns = str | int | list[str | int]
 Numbers = float | Sequence[float]
+Thresholds = float | str | Sequence[float | str]
 Ranges = tuple[float, float] | Sequence[tuple[float, float]] | str
 
 
@@ -33,14 +34,15 @@ def fit(
     components: int | None = None,
     discrete: bool = False,
     continuous: bool = False,
-    truncate_below: float | None = None,
-    truncate_above: float | None = None,
+    truncate_below: float | str | None = None,
+    truncate_above: float | str | None = None,
     trials: int | None = None,
     minimum: float | None = None,
     priors: Mapping[str, str] | None = None,
     fix: Mapping[str, float] | None = None,
     formula: str | None = None,
     spread: str | None = None,
+    zero: str | None = None,
     stan: str | PathLike[str] | None = None,
     data: Mapping[str, ArrayLike] | str | PathLike[str] | None = None,
     # The method
@@ -51,14 +53,18 @@ def fit(
     # What to report
     prob: float = 0.95,
     quantile: Numbers | None = None,
-    share_below: Numbers | None = None,
-    share_above: Numbers | None = None,
+    share_below: Thresholds | None = None,
+    share_above: Thresholds | None = None,
+    poverty_gap: Thresholds | None = None,
+    quantile_ratio: Ranges | None = None,
     top_share: Numbers | None = None,
     mean_between: Ranges | None = None,
     layer: Ranges | None = None,
     tvar: Numbers | None = None,
     theil: bool = False,
     rebin: Sequence[float] | str | None = None,
+    untruncated: bool = False,
+    effects: bool = False,
     # Reading
     sheet: str | int | None = None,
     bins: Columns | None = None,
@@ -77,8 +83,15 @@ def fit(
     deff: float | str | None = None,
     mean: float | str | None = None,
     mean_se: float | str | None = None,
+    known: Mapping[str, float | str] | None = None,
+    known_se: Mapping[str, float | str] | None = None,
+    scale: float | None = None,
+    combine: str | PathLike[str] | pd.DataFrame | None = None,
+    keep: str | list[str] | None = None,
     bin_means: str | int | None = None,
     weights: str | int | None = None,
+    strata: Columns | None = None,
+    cluster: Columns | None = None,
     margins: Literal["use", "ignore"] = "use",
     margin_level: float | None = None,
     blanks: Literal["stop", "zero"] = "stop",
@@ -100,14 +113,15 @@ def fit(
         components: Fit a mixture of this many lognormals or normals.
         discrete: Read the values as counts.
         continuous: Read the values as continuous.
-        truncate_below: Values under this one could never be recorded.
-        truncate_above: Values over this one could never be recorded.
+        truncate_below: Values under this could never be recorded: a number or a column.
+        truncate_above: Values over this could never be recorded: a number or a column.
         trials: The binomial's number of trials.
         minimum: The Pareto's lower bound.
         priors: A prior, as 'mu=normal(0,10)'.
         fix: Hold a parameter constant, as sigma=1.3.
         formula: Covariates of the location, as '~ age + (1 | region)'.
         spread: Covariates of the spread, as '~ sex'.
+        zero: Covariates of the share of zeros, as '~ age'.
         stan: Run this Stan program; see `binstan eject`.
         data: Further data for your Stan program, as a JSON file.
         method: Default: nuts; in a batch, importance.
@@ -116,14 +130,18 @@ def fit(
         timeout: Seconds that one Stan run may take.
         prob: The probability inside each interval.
         quantile: Report this quantile, as 0.9.
-        share_below: Report the share under this value.
-        share_above: Report the share over this value.
+        share_below: Report the share under this: a number, a column, or as 0.6*median.
+        share_above: Report the share over this.
+        poverty_gap: Report the poverty gap at this line.
+        quantile_ratio: Report one quantile over another, as 0.9:0.1.
         top_share: Report what the top 0.1, say, holds.
         mean_between: Report the mean inside LOW:HIGH.
         layer: Report the cost per value of the layer LOW:HIGH.
         tvar: Report the mean beyond this quantile.
         theil: Report the Theil index.
-        rebin: Report the counts between new edges, as 0,18,65,inf.
+        rebin: Report the counts between new edges, as 0,18,65,inf or 0:100:1.
+        untruncated: Report the values before truncation too.
+        effects: Of a regression: report the population and average marginal effects.
         sheet: Sheet of a workbook, by name or position.
         bins: Column of labels or values, two columns of bounds (lower,upper), or 'across'.
         count: Column(s) of counts, or 'none' if each row is one respondent.
@@ -142,8 +160,15 @@ def fit(
         deff: Design effect, to divide the sample size: number or column.
         mean: Known mean of the whole table: a number or a column.
         mean_se: Standard error of the known mean: a number or a column.
+        known: A published figure, as median=52000 or gini=COLUMN; may be repeated.
+        known_se: Standard error of a known figure, as median=400 or median=COLUMN.
+        scale: Multiply the values by this, as for another year's prices.
+        combine: Add tables into areas: a file with the columns key, area and perhaps weight.
+        keep: Column to keep with each table, for a threshold.
         bin_means: Column that holds the mean of each bin.
         weights: Column of weights, where each row is one respondent.
+        strata: Column(s) of a survey's strata, where each row is one respondent.
+        cluster: Column(s) of a survey's clusters: its primary sampling units.
         margins: Use margins of error to work out the sample size, or not.
         margin_level: Confidence level of the margins of error, as 0.95.
         blanks: Stop at blank counts and unlisted bins, or read them as zero.
@@ -162,7 +187,7 @@ def fit(
     if first is None:
         raise InputError("Give a table: a path, a DataFrame, a Series or a Table.")
     reading, options = split_options(given)
-    covariates = covariates_of([options.formula], options.spread)
+    covariates = columns_of(options)
     result = fit_input(read_input(first, reading, covariates), options)
     result.origin = origin_of(first, reading)
     return result

@@ -56,7 +56,7 @@ def fit(file: File, format: Output = Format.text, out: Out = None, **options: An
     from binstan.cli.each_table import run_each
 
     reading, checked = split_options(given(options))
-    covariates = inputs.covariates_of([checked.formula], checked.spread)
+    covariates = inputs.columns_of(checked)
     status = run_each(file, reading, covariates, lambda data: fit_input(data, checked), format, out)
     raise typer.Exit(status)
 
@@ -78,7 +78,7 @@ def compare(file: File, format: Output = Format.text, out: Out = None, **options
     def work(data: Any) -> Any:
         return comparing.compare_input(data, checked, **models)
 
-    covariates = inputs.covariates_of(models["formula"], checked.spread)
+    covariates = inputs.columns_of(checked, models["formula"])
     raise typer.Exit(run_each(file, reading, covariates, work, format, out, models))
 
 

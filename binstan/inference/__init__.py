@@ -19,8 +19,8 @@ def infer(model: Model, options: SamplerOptions, key: str) -> Posterior:
     stream = (
         f"{key} {hashlib.sha256(model.bins.pooled().counts.round(6).tobytes()).hexdigest()[:12]}"
     )
-    methods = {None: nuts, "nuts": nuts, "importance": importance}
-    method = methods.get(options.method, around_optimum)
+    methods = {"nuts": nuts, "importance": importance}
+    method = methods.get(options.method or "nuts", around_optimum)
     with progress.shown("Fitting"):
         output, optimum, run = method(model, options, generator(options.seed, stream))
     run.stream = stream

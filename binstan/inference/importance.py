@@ -44,7 +44,7 @@ def log_evidence(model: Model, options: SamplerOptions, rng: np.random.Generator
         return np.nan
     try:
         data = model.stan_data("importance")
-        return _resampled(model, data, options, rng, []).run.figures["log_evidence"]
+        return _resampled(model, data, options, rng, []).run.figures.get("log_evidence", np.nan)
     except FitError:
         return np.nan
 
@@ -67,15 +67,17 @@ def _resampled(
     size, least = options.draws or model.tuning.importance_draws, model.tuning.importance_draws
     for data, output, log_ratio in _proposals(model, given, options, rng, max(size, least), modes):
         weights = Weights.of(log_ratio)
+        run = Run("importance", figures=weights.figures).of(model.program(), data)
         if not weights.khat > WORST_KHAT and weights.ess >= least / 2:
-            run = Run("importance", figures=weights.figures).of(model.program(), data)
             if not np.isnan(model.log_prior_mass):
                 mean_weight = special.logsumexp(log_ratio) - np.log(len(log_ratio))
                 run.figures["log_evidence"] = float(mean_weight - model.log_prior_mass)
             return Posterior(taken(output, weights.resample(rng, size)), None, run)
-    raise UnreliableError(
-        f"Its k-hat was {weights.khat:.2f} and its effective sample size {weights.ess:.0f}."
-    )
+    found = f"k-hat was {weights.khat:.2f} and its effective sample size {weights.ess:.0f}"
+    if model.tuning.suits_nuts:
+        raise UnreliableError(f"Its {found}.")
+    run.problems.append(f"importance sampling's {found}")
+    return Posterior(taken(output, weights.resample(rng, size)), None, run)
 
 
 def _proposals(

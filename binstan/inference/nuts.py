@@ -23,6 +23,7 @@ def nuts(model: Model, options: SamplerOptions, rng: np.random.Generator) -> Pos
     """Sample, check, and on a problem sample once more with smaller steps and longer chains."""
     program, data, tuning = model.program(), model.stan_data("nuts"), model.tuning
     draws, run = (options.draws or DRAWS) // CHAINS, Run("nuts").of(program, data)
+    judged = tuning.identified or program.parameters
     shared: dict[str, Any] = {"seed": int(rng.integers(2**31)), "timeout": options.timeout}
     shared |= {
         "chains": CHAINS,
@@ -39,19 +40,20 @@ def nuts(model: Model, options: SamplerOptions, rng: np.random.Generator) -> Pos
         unit_metric=tuning.unit_metric,
         **shared,
     )
-    if problems := convergence_problems(samples, program.parameters):
+    if problems := convergence_problems(samples, judged):
         log.info("Sampling again, more carefully: %s.", "; ".join(problems))
         run.notes.append(f"Sampled twice, the second time more carefully: {'; '.join(problems)}.")
+        shorter = 16 if samples.stats["diverging"].mean() > 0.01 else 4
         samples = engine.sample(
             program,
             data,
             warmup=2 * (FULL_WARMUP if tuning.unit_metric else tuning.warmup),
             draws=THIN * draws,
             adapt_delta=max(0.99, (1 + tuning.adapt_delta) / 2),
-            step_size=tuning.step_size and tuning.step_size / 4,
+            step_size=tuning.step_size and tuning.step_size / shorter,
             **shared,
         )
-        run.problems = convergence_problems(samples, program.parameters)  # of all, not the thinned
+        run.problems = convergence_problems(samples, judged)  # of all, not the thinned
         diverging = samples.stats["diverging"].reshape(CHAINS, draws, THIN).max(2)
         samples = engine.Samples(
             {name: values[:, ::THIN] for name, values in samples.draws.items()},
@@ -78,6 +80,7 @@ def convergence_problems(samples: engine.Samples, names: tuple[str, ...]) -> lis
     shape = samples.stats["lp"].shape
     found = [samples.draws[name].reshape(*shape, -1) for name in names if name in samples.draws]
     draws = np.moveaxis(np.concatenate(found, axis=2), 2, 0)
+    draws = draws[np.ptp(draws, axis=(1, 2)) > 0] if np.ptp(draws, axis=(1, 2)).any() else draws
     rhat, worst = np.max(array_stats.rhat(draws)), _worst_rhat(len(draws))
     if not rhat <= worst:
         problems.append(f"R-hat is {rhat:.3f}, over {worst:g}")

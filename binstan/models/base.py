@@ -29,13 +29,11 @@ class Tuning:
     adapt_delta: float = 0.85
     step_size: float | None = None  # in place of adaptation
     digits: int = 17  # of each number that Stan writes
-    whitened: bool = (
-        True  # whether the only parameter is an unbounded vector z, with its peak near 0
-    )
+    whitened: bool = True  # whether the only parameter is an unbounded vector z, peaking near 0
     importance_draws: int = 2000
-    unit_metric: bool = (
-        False  # whether z is so near a standard normal that its scales need no adapting
-    )
+    unit_metric: bool = False  # whether z is so near a standard normal that no scale needs adapting
+    identified: tuple[str, ...] = ()  # what must converge, if the parameters can swap labels
+    suits_nuts: bool = True  # if not, NUTS runs only when it is asked for
 
 
 class Model(Protocol):

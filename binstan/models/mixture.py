@@ -28,7 +28,6 @@ class MixtureModel(FamilyModel):
     """`settings` has one prior for every mu and one for every sigma."""
 
     name = "mixture"
-    tuning = Tuning(warmup=1000, adapt_delta=0.98)
 
     @classmethod
     def of(cls, table: Table, family: Family, options: ModelOptions) -> Self:
@@ -52,6 +51,10 @@ class MixtureModel(FamilyModel):
     @property
     def size(self) -> int:
         return self.options.components or 1
+
+    @property
+    def tuning(self) -> Tuning:  # type: ignore[override]
+        return Tuning(adapt_delta=0.95, identified=("theta",), suits_nuts=self.size < 3)
 
     @property
     def title(self) -> str:

@@ -302,7 +302,7 @@ class RegressionFit(Fit):
         draws, optimum = values[: len(self.values)], None if self.optimum is None else values[-1]
         if diagnose:
             return self._estimate(name, draws, prob, optimum)
-        return Estimate.of(name, draws, prob or self.options.prob, optimum)
+        return Estimate.of(name, draws, prob or self.options.prob, optimum, source=self.source)
 
     @cached_property
     def _values(self) -> Distribution:
