@@ -47,6 +47,7 @@ class Bars:
         is_atom = (
             (table.lower == table.upper)[bins.rows[held]] & ~bins.exact[held] & (not bins.discrete)
         )
+        is_atom |= bins.is_atom[held]
         scale = _scale(bins.taken(held[~is_atom] if (~is_atom).any() else held), log)
         low, high = scale.position(lower), scale.position(upper)
         if scale.log:  # the bin beside a point mass at zero starts at zero too

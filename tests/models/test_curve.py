@@ -307,3 +307,11 @@ def test_an_impossible_mean_is_refused_and_one_slightly_off_fits():
     assert slightly.tvar(1e-12).estimate == pytest.approx(0.995 * least, rel=1e-4)
     with pytest.raises(InputError, match="Add flexible=True"):
         quick(incomes(5000, mean=80_000), "lognormal")
+
+
+def test_a_flat_density_stays_flat_inside_wide_bins():
+    edges = np.array([0, 5, 15, 25, 45, 65, 85, 100])
+    fit = quick(Table.from_edges(edges, 1000 * np.diff(edges)), kind="age")
+    years = np.arange(25.0, 65)
+    shares = np.median(fit.distribution.prob(years, years + 1), axis=0)
+    assert shares == pytest.approx(0.01, rel=0.02)

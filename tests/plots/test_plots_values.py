@@ -1,6 +1,7 @@
 """What is drawn, against SciPy and closed forms."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from claims import COUNTS, EDGES
 from hypothesis import given, settings
@@ -215,3 +216,10 @@ def test_ranking_shows_each_models_distance_from_the_best():
     behind, means, _ = comparison.plot().axes
     assert list(behind.lines[0].get_xdata()) == list(comparison.summary().elpd_diff)
     assert [text.get_text() for text in means.texts] == ["∞ in 100% of draws"]
+
+
+def test_a_row_of_zero_dollars_is_a_pin_beside_the_bars():
+    table = pd.DataFrame({"bin": ["$0", "$1-$99", "$100-$499", "$500+"], "count": [60, 10, 20, 10]})
+    ax = binstan.fit(table, method="importance").plot().axes[0]
+    assert "60% at exactly 0" in ax.texts[0].get_text()
+    assert sum(bar.get_width() * bar.get_height() for bar in ax.patches) == pytest.approx(0.4)

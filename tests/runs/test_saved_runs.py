@@ -94,10 +94,32 @@ def test_damage_and_later_formats_are_named(saved):
         binstan.load(saved)
 
 
-@pytest.mark.parametrize("name", ["flexible", "regression", "custom", "comparison", "batch"])
-def test_runs_of_format_1_keep_opening(name, tmp_path):
-    """Never write this archive again: it stands for what users have on their disks."""
-    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path)
+def test_a_manifest_without_a_key_is_named(saved):
+    manifest = json.loads((saved / "manifest.json").read_text())
+    del manifest["run"]
+    (saved / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(InputError, match="manifest.json"):
+        binstan.load(saved)
+
+
+def test_a_damaged_summary_of_a_batch_is_named(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-2.zip"), tmp_path)
+    (tmp_path / "batch" / "summary.parquet").write_bytes(b"PAR1")
+    with pytest.raises(InputError, match="summary.parquet"):
+        binstan.load(tmp_path / "batch")
+
+
+IN_BOTH = ["regression", "custom", "comparison", "batch"]
+ARCHIVED = {
+    1: ["flexible", *IN_BOTH],
+    2: ["curve", "known", "family", "mixture", "curve-regression", *IN_BOTH],
+}
+
+
+@pytest.mark.parametrize(("version", "name"), [(v, x) for v in ARCHIVED for x in ARCHIVED[v]])
+def test_runs_of_released_formats_keep_opening(version, name, tmp_path):
+    """Never write these archives again: they stand for what users have on their disks."""
+    shutil.unpack_archive(Path(__file__).with_name(f"format-{version}.zip"), tmp_path)
     loaded = binstan.load(tmp_path / name)
     found = loaded if name == "batch" else loaded.to_frame()
     stored = pd.read_csv(tmp_path / name / "summary.csv", dtype={"group": str})

@@ -99,6 +99,18 @@ class Cells:
         mass = np.abs(np.where(self.middles < 0, *np.diff(special.ndtr([self.grid, -self.grid]))))
         return np.asarray(mass / np.bincount(self.cell, mass)[self.cell])
 
+    @cached_property
+    def tilt(self) -> Array:
+        """Of each segment. It follows the pilot's bend, or a flat density would be a sawtooth."""
+        tilt = normal_tilt(self.grid)
+        rises = (self.knots[:-1] > 0) & (np.diff(self.knots) > 0) & (np.diff(self.z) > 0)
+        if rises.sum() < 2:
+            return tilt
+        start, end = np.flatnonzero(rises), np.flatnonzero(rises) + 1
+        slope = np.log(self.knots[end] / self.knots[start]) / (self.z[end] - self.z[start])
+        middles = (self.z[start] + self.z[end]) / 2
+        return np.asarray(tilt + np.diff(np.interp(self.grid, middles, np.log(slope))))
+
     def held(self, bins: Bins, is_own: Array) -> tuple[Array, Array]:
         """The first and the last cell of each row."""
         first, last = knotting.cells_held(bins, self.knots)
@@ -112,11 +124,11 @@ class Cells:
         node = node.clip(least, self.high)
         node[:, self.first_segment[1:-1]] = self.knots  # exactly, whatever digits Stan wrote
         nodes: list[Array] = []
-        tilt, masses, tilts = normal_tilt(self.grid), [], []
+        masses, tilts = [], []
         for k in self.order:
             if k < self.size:
                 a, b = self.first_segment[k : k + 2]
-                ends, parts, lean = node[:, a : b + 1], self.parts[a:b], tilt[a:b]
+                ends, parts, lean = node[:, a : b + 1], self.parts[a:b], self.tilt[a:b]
             elif self.bounds[k, 0] == -INF:
                 unit = _unit_loss()
                 ends = self.bounds[k, 1] - mean_loss[:, None] * unit.nodes / unit.mean

@@ -7,7 +7,7 @@ import numpy as np
 
 from binstan.arrays import Array
 from binstan.bins import Bins
-from binstan.distributions.piecewise import normal_tilt, two_points
+from binstan.distributions.piecewise import two_points
 from binstan.errors import InputError
 from binstan.models.curve import contradictions, sampled
 from binstan.models.curve.cells import Cells
@@ -129,7 +129,7 @@ class Known:
 
     def _pieces(self) -> dict[str, Array]:
         """The segments and the cells of their own, from the lowest values to the highest."""
-        cells, inset, tilt = self.cells, 0.5 * self.bins.discrete, normal_tilt(self.cells.grid)
+        cells, inset, tilt = self.cells, 0.5 * self.bins.discrete, self.cells.tilt
         tilt = np.where(np.abs(tilt) < 1e-9, 1e-9, tilt)  # Stan divides by it
         held = cells.bounds[cells.cell] + [inset, -inset]
         is_open = np.isinf(cells.own[:, 0])
