@@ -11,7 +11,7 @@
  * @param start, end The piece's first and last value
  */
 int is_geometric(real start, real end) {
-  return start * end > 1e-11 * square(end - start);
+  return start * end > 1e-6 * fmax(square(start), square(end));
 }
 
 /**
@@ -41,7 +41,11 @@ matrix as_pieces(vector share, vector node, real mean_loss, array[,] int places,
     d[i, 4] = pieces[i, 2];
     for (side in 0:1) {
       d[i, 2 + side] = j > 0 ? node[j + side] : pieces[i, 5] + j * mean_loss;
-      d[i, 5 + side] = j > 0 ? fmin(fmax(along(node[j], node[j + 1], pieces[i, 3 + side]),
+      // What a curve puts under its limit lies at the limit.
+      if (places[i, 1] == 1) d[i, 2 + side] = fmax(d[i, 2 + side], pieces[i, 5]);
+    }
+    for (side in 0:1) {
+      d[i, 5 + side] = j > 0 ? fmin(fmax(along(d[i, 2], d[i, 3], pieces[i, 3 + side]),
                                          pieces[i, 5]), pieces[i, 6]) : d[i, 2];
     }
   }

@@ -42,8 +42,8 @@ def fitted(name, method="importance"):
 
 
 def test_these_cases_hold_every_model():
-    # An average is tested with comparisons, and an edited curve with the starters.
-    names = {fitted(name).model.name for name in CASES} | {"average", "edited curve"}
+    # The other three are tested with comparisons, with the starters and with added tables.
+    names = {fitted(name).model.name for name in CASES} | {"average", "edited curve", "populations"}
     assert names == {model.name for model in MODELS}
 
 

@@ -47,12 +47,16 @@ generated quantities { vector[L] quantiles = -log1m(levels) / rate; }
 WAITS = Table.from_values(np.random.default_rng(1).exponential(4, 60))
 
 
-@pytest.mark.parametrize("name", TWINS)
-@pytest.mark.parametrize(
-    ("method", "tolerance"), [("mle", 0.01), ("map", 0.01), ("importance", 0.2)]
-)
-def test_each_starter_agrees_with_its_twin(name, method, tolerance):
-    table, twin = TWINS[name]
+TOLERANCES = {"mle": 0.01, "map": 0.01, "importance": 0.2}
+# A mode depends on the coordinates, and only the starter keeps its components in order.
+COMPARABLE = [
+    (x, method) for x in TWINS for method in TOLERANCES if (x, method) != ("mixture", "map")
+]
+
+
+@pytest.mark.parametrize(("name", "method"), COMPARABLE)
+def test_each_starter_agrees_with_its_twin(name, method):
+    (table, twin), tolerance = TWINS[name], TOLERANCES[method]
     asked = {"method": method, "quantile": 0.8, "share_above": 12, "tvar": 0.9}
     own = binstan.fit(table, stan=STARTERS / f"{name}.stan", **asked)
     general = binstan.fit(table, **twin, **asked)

@@ -9,7 +9,7 @@ from scipy import integrate, special, stats
 
 import binstan
 from binstan import engine
-from binstan.api.inputs import read_input, split_options
+from binstan.api.inputs import columns_of, read_input, split_options
 from binstan.models.choice import model_of
 from binstan.models.regression.curve import GRID, Rounded, Shifted
 from binstan.runs import save
@@ -26,7 +26,7 @@ def binned(values, edges=INCOME_EDGES, **columns):
 def densities(data, points, **options):
     """The model, Stan's log density at random z, and the values there."""
     reading, checked = split_options(options)
-    model = model_of(read_input(data, reading, None), checked)
+    model = model_of(read_input(data, reading, columns_of(checked)), checked)
     given = model.stan_data("nuts")
     z = np.random.default_rng(0).normal(size=(points, len(given["origin"]) + given["H"]))
     values = engine.generate(model.program(), given, z, seed=1)["values"]
