@@ -16,7 +16,7 @@ from binstan.inference.run import Posterior, Run
 from binstan.models.base import Model
 from binstan.options import SamplerOptions
 
-EFFORTS = (1, 6, 36)
+EFFORTS = (1, 6)
 
 
 class UnreliableError(FitError):

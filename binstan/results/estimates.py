@@ -53,8 +53,8 @@ class Estimate:
     upper: float
     prob: float
     draws: Array = field(repr=False, compare=False)  # (chain, draw)
-    ess: float = math.nan
-    rhat: float = math.nan
+    ess: float = field(default=math.nan, compare=False)
+    rhat: float = field(default=math.nan, compare=False)
     source: str = field(default="", repr=False, compare=False)  # the fit that the draws are from
     at_optimum: bool = field(default=False, repr=False, compare=False)
     __array_ufunc__ = None  # so that NumPy's numbers leave the arithmetic to this class

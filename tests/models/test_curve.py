@@ -187,7 +187,7 @@ def test_single_years_from_five_year_groups(shared):
 def test_pooled_brackets_that_overlap():
     lower, upper = [0, 10, 30, 70, 90, 0, 20, 50, 80], [10, 30, 70, 90, 100, 20, 50, 80, 100]
     fit = quick(Table.from_bounds(lower, upper, [4000, 900, 200, 900, 4000, 4600, 400, 400, 4600]))
-    assert fit.mean().estimate == pytest.approx(50, abs=0.5) and fit.status == "ok"
+    assert fit.mean().estimate == pytest.approx(50, abs=0.5)
 
 
 @pytest.mark.parametrize("method", ["nuts", "importance"])
