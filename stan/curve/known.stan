@@ -118,6 +118,7 @@ tuple(vector, real) meet_known(
   vector[J] side = known.2[:, 6];
   vector[J] missed = misses(noise, centre, scale, kind, given_y, cells, known);
   matrix[J, J] slopes = identity_matrix(J);
+  int stalls = 0;
   for (iteration in 1:40) {
     vector[J] counted = binding(missed, side);
     if (max(abs(counted)) < 1e-7) break;
@@ -137,6 +138,12 @@ tuple(vector, real) meet_known(
     if (left < 1) {
       noise += move;
       missed = next;
+    }
+    // A tail at its cap has no gradient, so a draw that is stuck there steps back from it.
+    stalls = left < 0.9 ? 0 : stalls + 1;
+    if (stalls > 1) {
+      noise *= 0.7;
+      missed = misses(noise, centre, scale, kind, given_y, cells, known);
     }
     for (j in 1:(left < 0.2 ? 0 : J)) {
       real h = 1e-4 / norm2(directions[:, j]);
