@@ -67,7 +67,7 @@ def test_a_fits_labels_stay_text(visit, tmp_path):
     assert MARKUP[2] in page.title() and MARKUP[1] in page.inner_text("h1")
     assert page.locator("b, i, script").count() == 0
     assert (
-        page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [True] * 3
+        page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [True] * 4
     )
 
 
