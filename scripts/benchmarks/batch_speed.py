@@ -27,7 +27,7 @@ from scipy import stats
 import binstan
 from binstan import engine
 
-BATCHES = {"lognormal": (["--family", "lognormal"], 10), "default": ([], 4)}
+BATCHES = {"lognormal": (["--family", "lognormal"], 35), "default": ([], 12)}
 MOST_TIME_RATIO, MOST_MEGABYTES = 11, 1000
 
 

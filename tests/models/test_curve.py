@@ -179,7 +179,8 @@ def test_the_result_says_which_kind_it_took():
 def test_single_years_from_five_year_groups(shared):
     people = pd.read_csv(shared / "states" / "us-ages-2000.csv")["population"].to_numpy()
     groups = Table.from_edges([*range(0, 90, 5), INF], np.add.reduceat(people, range(0, 90, 5)))
-    found = quick(groups, kind="age").rebin([*range(101), INF])["estimate"].to_numpy()
+    fit = quick(groups, kind="age", draws=12_000)  # 1,000 draws move the RMSE by up to 0.001
+    found = fit.rebin([*range(101), INF])["estimate"].to_numpy()
     assert 1 / 2.5 < found[-1] / people[-1] < 2.5
     assert np.sqrt(np.mean((found / people - 1)[:85] ** 2)) < 0.026
 
