@@ -9,7 +9,7 @@ import numpy as np
 
 from binstan.api.fitting import fit_input
 from binstan.api.handles import Comparison
-from binstan.api.inputs import columns_of, covariates_of, origin_of, read_input, split_options
+from binstan.api.inputs import columns_of, origin_of, read_input, split_options
 from binstan.errors import FitError, InputError
 from binstan.families import family_named
 from binstan.inference.importance import log_evidence
@@ -17,6 +17,7 @@ from binstan.inference.optimum import greatest_log_likelihood
 from binstan.models.base import Input
 from binstan.models.choice import suitable_families
 from binstan.models.family import without_zeros
+from binstan.models.regression.design import covariate_names
 from binstan.models.support import family_bins
 from binstan.options import FitOptions, validated
 from binstan.results.comparison import require_comparable
@@ -170,7 +171,7 @@ def _parameters(family: str | None, formula: str | None, named: list[str]) -> se
     """The family's own, and those of the `named` coefficients whose columns the formula has."""
     if family is None and formula is None:
         return set()
-    columns = {"Intercept", *(covariates_of([formula], None) or ())}
+    columns = {"Intercept", *covariate_names(formula)}
     terms = {
         name
         for name in named

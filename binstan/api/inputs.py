@@ -52,16 +52,9 @@ def columns_of(options: FitOptions, formulas: Sequence[str | None] = ()) -> list
     """The columns that a regression uses; None for any other fit."""
     if not options.is_regression and not any(formulas):
         return None
-    names = covariates_of([options.formula, *formulas], options.spread) or []
-    return sorted({*names, *covariate_names(options.zero, "zero"), *options.truncation_columns})
-
-
-def covariates_of(formulas: Sequence[str | None], spread: str | None) -> list[str] | None:
-    """The columns that formulas use; None where there is no formula."""
-    if not any(formulas) and not spread:
-        return None
-    names = [name for formula in formulas for name in covariate_names(formula)]
-    return sorted({*names, *covariate_names(spread, "spread")})
+    names = [name for formula in (options.formula, *formulas) for name in covariate_names(formula)]
+    names += [*covariate_names(options.spread, "spread"), *covariate_names(options.zero, "zero")]
+    return sorted({*names, *options.truncation_columns})
 
 
 def read_inputs(
