@@ -11,7 +11,7 @@ import pandas as pd
 from pydantic_core import from_json, to_json
 
 from binstan.api import fit_input
-from binstan.engine import progress
+from binstan.engine import progress, sharing_processes
 from binstan.errors import FitError, InputError, OptionError, SetupError
 from binstan.models.base import Input
 from binstan.options import FitOptions
@@ -74,6 +74,7 @@ def decode(table: bytes, covariates: bytes | None) -> Input:
     return found if covariates is None else Cells(pd.read_parquet(io.BytesIO(covariates)), found)
 
 
+@sharing_processes()
 def fit_chunk(jobs: list[Job]) -> list[Outcome]:
     """The outcomes of the first jobs: as many as fit in the time, and at least one."""
     outcomes, deadline = [], time.monotonic() + CHUNK_SECONDS

@@ -2,7 +2,8 @@
 
 from binstan.engine.checkup import doctor
 from binstan.engine.declarations import declared
-from binstan.engine.evaluation import evaluate, generate, log_density, simulate
+from binstan.engine.density import log_density
+from binstan.engine.generating import evaluate, generate, sharing_processes, simulate
 from binstan.engine.optimization import Laplace, Optimum, laplace, optimize
 from binstan.engine.programs import Program, builtin, compile_program, compile_sources, precompile
 from binstan.engine.sampling import Samples, sample
@@ -28,5 +29,6 @@ __all__ = [
     "precompile",
     "read_sources",
     "sample",
+    "sharing_processes",
     "simulate",
 ]

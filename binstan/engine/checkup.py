@@ -10,7 +10,7 @@ from pathlib import Path
 
 from binstan.engine import limits
 from binstan.engine.condarc import route
-from binstan.engine.evaluation import evaluate
+from binstan.engine.generating import evaluate
 from binstan.engine.programs import NEEDS_SDK, trial_program
 from binstan.engine.settings import STAN_DIR, cache_dir, cache_problem, download_forbidden
 from binstan.engine.toolchain import DOWNLOAD, Toolchain, candidates

@@ -18,7 +18,9 @@ SIG_FIGS = 17  # enough to give back every double exactly
 
 def write_json(path: Path, data: Data) -> Path:
     plain = {name: int(value) if isinstance(value, bool) else value for name, value in data.items()}
-    path.write_bytes(to_json(plain, inf_nan_mode="constants", fallback=_to_list))
+    path.write_bytes(
+        to_json(plain, inf_nan_mode="constants", fallback=lambda x: as_numbers(x).tolist())
+    )
     return path
 
 
@@ -57,8 +59,8 @@ def _layout(header: bytes) -> dict[str, stanio.Variable]:
     return stanio.parse_header(header.decode())
 
 
-def _to_list(value: Any) -> Any:
+def as_numbers(value: Any) -> NDArray[Any]:
     array = np.asarray(value)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"Stan data must be numbers, not {array.dtype}")
-    return (array.astype(int) if array.dtype.kind == "b" else array).tolist()
+    return array.astype(int) if array.dtype.kind == "b" else array

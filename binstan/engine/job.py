@@ -1,6 +1,5 @@
 """One call's temporary folder, deadline and runs of a Stan executable."""
 
-import re
 import subprocess
 import tempfile
 import time
@@ -9,14 +8,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from binstan.engine import failures
 from binstan.engine.files import SIG_FIGS, Data, write_json
 from binstan.engine.processes import child, tidy_termination
-from binstan.engine.programs import Program, is_builtin
+from binstan.engine.programs import Program
 from binstan.engine.settings import temporary_dir
-from binstan.errors import BinstanError, FitError, InputError, SetupError
-
-_BAD_DATA = re.compile(r"processing stage=data initialization|binstan_model: \S+ is ")
-_TELLING = re.compile(r"exception|error|fail|reject|not finite|log\(0\)|invalid|improper", re.I)
 
 
 @dataclass(frozen=True)
@@ -51,35 +47,17 @@ class Job:
             with child(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
                 console, _ = process.communicate(timeout=self.seconds_left())
         except subprocess.TimeoutExpired:
-            raise self.timed_out() from None
+            raise failures.timed_out(self.program, self.timeout) from None
         except OSError as error:
-            raise self.cannot_start(error.strerror) from None
+            raise failures.cannot_start(self.program, error.strerror) from None
         return process.returncode, console.decode(errors="replace")
 
     def check(self, *arguments: str, output: str, seed: int = 0) -> str:
         """Like `run`, but a failure raises."""
         status, console = self.run(*arguments, output=output, seed=seed)
         if status:
-            raise self.failure(console, status)
+            raise failures.failure(self.program, console, status)
         return console
-
-    def timed_out(self) -> FitError:
-        return FitError(f"Stan timed out after {self.timeout:g} s on {self.program.main}.")
-
-    def cannot_start(self, reason: str | None) -> SetupError:
-        exe = self.program.exe
-        return SetupError(f"Cannot run {exe}: {reason}. Delete {exe.parent} and run this again.")
-
-    def failure(self, console: str, status: int | None = None) -> BinstanError:
-        message = brief(console) or f"it stopped with status {status}"
-        if status == 127:  # the loader's, for a missing library
-            return self.cannot_start(message)
-        if _BAD_DATA.search(message) and not is_builtin(self.program):
-            return InputError(
-                f"The data block of {self.program.main} does not match the data it was given: "
-                f"{message}"
-            )
-        return FitError(f"Stan failed on {self.program.main}: {message}")
 
 
 @contextmanager
@@ -93,13 +71,3 @@ def job(
         this = Job(program, Path(folder), timeout, time.monotonic(), digits)
         write_json(this.data_file, data)
         yield this
-
-
-def brief(console: str) -> str:
-    """Stan's last few complaints, each once, without the echo of its arguments."""
-    lines = [line.strip() for line in console.splitlines()]
-    lines = [line for line in lines if line and not re.fullmatch(r"\w+( = .*)?", line)]
-    telling = [line for line in lines if _TELLING.search(line)] or lines[-2:]
-    # The same complaint comes back with other numbers at each try.
-    distinct = {re.sub(r"-?\d[\d.e+-]*", "", line): line for line in telling}
-    return " ".join(line.removeprefix("Exception: ")[:400] for line in [*distinct.values()][-4:])

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from binstan.engine import failures
 from binstan.engine.files import Array, Data, by_name, read_rows, write_json
 from binstan.engine.job import Job, job
 from binstan.engine.programs import Program
@@ -122,7 +123,7 @@ def _attempt(
     status, console = this.run(*start, *method, output=output.name, seed=seed)
     header, rows = read_rows(output) if output.exists() else (b"", np.empty(0))
     if not len(rows) or not np.isfinite(rows[-1, 0]):
-        raise this.failure(console, status)
+        raise failures.failure(this.program, console, status)
     values, extras = by_name(header, rows[-1])
     lp = float(extras["lp"])
     # Tolerances this tight can end in a failed line search at the very mode: ask the gradient.

@@ -29,6 +29,8 @@ log = logging.getLogger("binstan")
 
 NEEDS_SDK = "On macOS the compiler needs Apple's SDK: run `xcode-select --install`."
 _MEMORY_PER_COMPILE = 3e9
+_CPP = {file.name: file.read_text("utf-8") for file in Path(__file__).with_name("cpp").iterdir()}
+_EXECUTABLES = (f"model{EXE}", f"generator{EXE}")
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,11 @@ class Program:
     parameters: tuple[str, ...]
     transformed_parameters: tuple[str, ...]
     generated_quantities: tuple[str, ...]
+
+    @property
+    def generator(self) -> Path:
+        """The second executable; see generating.py."""
+        return self.exe.with_name(f"generator{EXE}")
 
 
 def compile_program(path: str | os.PathLike[str]) -> Program:
@@ -131,12 +138,12 @@ def _built(sources: dict[str, str], main: str, toolchain: Toolchain, folder: Pat
 def _key(sources: dict[str, str], main: str, toolchain: Toolchain) -> str:
     # The executable finds its libraries by absolute path, so the toolchain's place counts too.
     build = [toolchain.version, str(toolchain.root), toolchain.local_settings, toolchain.flags]
-    text = json.dumps([sources, main, build, platform.machine()], sort_keys=True)
+    text = json.dumps([sources, main, _CPP, build, platform.machine()], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:20]
 
 
 def _is_whole(folder: Path) -> bool:
-    return (folder / f"model{EXE}").exists() and (folder / "info.json").exists()
+    return all((folder / name).exists() for name in (*_EXECUTABLES, "info.json"))
 
 
 def _build(
@@ -152,8 +159,11 @@ def _build(
         write_sources(sources, source)
         stanc(toolchain, source, main, f"--o={scratch / 'model.hpp'}")
         (result / "info.json").write_bytes(stanc(toolchain, source, main, "--info"))
-        _make(toolchain, scratch / f"model{EXE}", main, stop)
-        for file in (scratch / f"model{EXE}", *toolchain.windows_libraries()):
+        write_sources(_CPP, scratch)
+        with (scratch / "model.hpp").open("a", encoding="utf-8") as model:
+            model.write('\n#include "generator.hpp"\n')
+        _make(toolchain, scratch, main, stop)
+        for file in (*(scratch / name for name in _EXECUTABLES), *toolchain.windows_libraries()):
             shutil.copy(file, result)
         result.rename(folder)
 
@@ -168,10 +178,11 @@ def stanc(toolchain: Toolchain, source: Path, main: str, action: str) -> bytes:
     return done.stdout
 
 
-def _make(toolchain: Toolchain, exe: Path, main: str, stop: threading.Event) -> None:
-    command = toolchain.make_command(exe.as_posix())
-    env = toolchain.environment() | {"TMPDIR": str(exe.parent)}
-    transcript = exe.with_name("make.log")
+def _make(toolchain: Toolchain, folder: Path, main: str, stop: threading.Event) -> None:
+    rules, *targets = ((folder / name).as_posix() for name in ("generator.mk", *_EXECUTABLES))
+    command = toolchain.make_command("-f", "makefile", "-f", rules, *targets)
+    env = toolchain.environment() | {"TMPDIR": str(folder)}
+    transcript = folder / "make.log"
     with (
         transcript.open("wb") as output,
         child(command, cwd=toolchain.root, env=env, stdout=output, stderr=output) as make,

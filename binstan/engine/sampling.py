@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from binstan.engine import progress
+from binstan.engine import failures, progress
 from binstan.engine.files import SIG_FIGS, Array, Data, by_name, read_rows
 from binstan.engine.job import Job, job
 from binstan.engine.limits import cores
@@ -89,7 +89,7 @@ def _run_chains(
     Left to queue them itself, it would start the waiting ones after Ctrl-C and time each apart.
     """
     if not os.access(this.program.exe, os.X_OK):
-        raise this.cannot_start("it is missing or not executable")
+        raise failures.cannot_start(this.program, "it is missing or not executable")
     model = _model(this.program.exe, this.program.cmdstan_version)
     chains, drawn, read = [], 0, dict[Path, int]()
     with ThreadPoolExecutor(parallel) as pool:
@@ -107,7 +107,7 @@ def _run_chains(
                 progress.report(*(("Sampling", share) if drawn > count else ("Warming up", None)))
             results = [chain.result() for chain in chains if chain in done]
             if waiting:
-                raise this.timed_out()
+                raise failures.timed_out(this.program, this.timeout)
             return results
         finally:
             running = [chain for chain in chains if not chain.cancel()]
@@ -144,7 +144,7 @@ def _run_chain(this: Job, model: Any, number: int, options: dict[str, Any]) -> t
         )
     except RuntimeError as error:
         console = "".join(file.read_text(errors="replace") for file in folder.glob("*stdout*"))
-        raise this.failure(console) from error
+        raise failures.failure(this.program, console) from error
     except ValueError as error:
         raise InputError(f"The sampler refused its settings: {error}") from error
     return read_rows(Path(fit.csv_files[0]))

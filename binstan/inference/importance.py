@@ -96,12 +96,5 @@ def _proposals(
         return
     for effort in EFFORTS:
         data, seed = data | {"effort": effort}, int(rng.integers(2**31))
-        output = engine.simulate(
-            program,
-            data,
-            draws=size,
-            seed=seed,
-            digits=model.tuning.digits,
-            timeout=options.timeout,
-        )
+        output = engine.simulate(program, data, draws=size, seed=seed, timeout=options.timeout)
         yield data, output, output["log_weight"] + output.get("log_offset", 0)
