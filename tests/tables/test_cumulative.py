@@ -35,6 +35,11 @@ THREE = "0:10=20 10:20=50 20:inf=30"
         ("le,count|1,5|2,7|+Inf,9", {}, "-inf:1=5 1:2=2 2:inf=2"),
         ("x,n|<1s,9|<200ms,4|<2s,11", {"cumulative": True}, "-inf:0.2=4 0.2:1=5 1:2=2"),
         ("lower,upper,count|0,10,1|0,20,2|0,30,3", {}, "0:10=1 0:20=2 0:30=3"),
+        ("x,n|0-,9|5-,5|10-,4", {"edges": "lower"}, "0:5=9 5:10=5 10:inf=4"),
+        ("x,n|0-,1|5-,2|10+,4", {"edges": "lower"}, "0:5=1 5:10=2 10:inf=4"),
+        ("s,0-,5-,10-|a,9,5,4", {"edges": "lower"}, "0:5=9 5:10=5 10:inf=4"),
+        ("x,n|0-,100|10-,80|20-,30", {"cumulative": True}, THREE),
+        ("x,n|<5,4|<10,5|<20,9", {"edges": "upper", "per_bin": True}, "-inf:5=4 5:10=5 10:20=9"),
     ],
 )
 def test_running_totals(write, brief, text, options, expected):
@@ -50,11 +55,17 @@ def test_running_totals(write, brief, text, options, expected):
         ("x,%|0-9,20|10-19,70|20-29,90", {}),
         ("Cumulative cases|x,n|0-9,20|10-19,70|20+,90", {}),
         ("le,count|1,5|2,3|+Inf,9", {}),
+        ("x,n|<5,4|<10,5|<20,9", {"edges": "upper"}),
     ],
 )
 def test_a_doubt_stops_the_reading(write, text, options):
     with pytest.raises(InputError, match="running total.*--per-bin"):
         read_table(write(text), **options)
+
+
+def test_labels_that_start_their_bins_are_no_running_totals(write):
+    with pytest.raises(InputError, match="--edges lower"):
+        read_table(write("x,n|0-,9|5-,5|10-,4"))
 
 
 def test_one_table_of_many_may_rise_to_100_by_chance(write):

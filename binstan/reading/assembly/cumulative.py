@@ -83,11 +83,14 @@ class _Table:
         """Raises if the numbers could as well be running totals as not."""
         if len({span[:2] for span in self.spans}) < max(len(self.spans), 2):
             return False
-        # Explicit bounds may overlap, as censored values do.
-        if said or (self._nested() and len(self.records.layout.bins) < 2):
+        if said or self.options.per_bin:
+            return bool(said)
+        # With `edges`, labels that hold one another may as well name the ends of separate bins.
+        nested = self._labels_accumulate()
+        if nested and not self.options.edges:
             return True
         peak, found = self.values.max(), self.values.sum()
-        if self.options.per_bin or not found > peak:
+        if not found > peak:
             return False
         whole, shares = self._whole(), self.side.measure == "percentages"
         if whole and sizes.adds_up(whole, found, self.values, shares):
@@ -97,7 +100,7 @@ class _Table:
         sizes_given = (100, self.options.n and cell_number(str(self.options.n)))
         ends_whole = self.values[-1] == peak and (peak in sizes_given or peak == whole)
         titled = says(self.records.layout.notes(), "cumulative")
-        if ends_whole or titled or (shares and whole and found > 1.06 * whole):
+        if nested or ends_whole or titled or (shares and whole and found > 1.06 * whole):
             raise InputError(
                 f"{self.records.place(self.bins[self.values.argmax()])}: the counts "
                 f"{'rise to' if self.values[-1] == peak else 'fall from'} {show(peak)}, as running "
@@ -146,6 +149,13 @@ class _Table:
             (self.records.entries[self.records.entry[i]], self.records.count[i], i)
             for i in self.others
         ]
+
+    def _labels_accumulate(self) -> bool:
+        """Not so explicit bounds, which may be censored values, nor `5-`, which starts a bin."""
+        records = self.records
+        labels = (records.entries[entry].text for entry in records.entry[self.bins])
+        starts = any(label.endswith("-") for label in labels)
+        return bool(self._nested()) and len(records.layout.bins) < 2 and not starts
 
     def _nested(self) -> str:
         """The end that all the labels share, as "under 10" and "under 20" share the lower."""
