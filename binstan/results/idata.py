@@ -56,6 +56,8 @@ def draws_group(variables: Variables, chains: int) -> xr.Dataset:
         coords = {"chain": range(chains), "draw": range(len(values) // chains), **further}
         # netCDF allows no slash in a name.
         coords = {dim.replace("/", "|"): list(labels) for dim, labels in coords.items()}
+        if "bin" in coords:
+            coords["bin"] = unique_labels(further["bin"])
         shaped = values.reshape(chains, -1, *values.shape[1:])
         arrays[name.replace("/", "|")] = xr.DataArray(shaped, coords, list(coords))
     return xr.Dataset(
@@ -86,7 +88,7 @@ def _predictive(fit: Summarised, draws: Draws, rng: np.random.Generator) -> Vari
     if values := fit.distribution and fit.distribution_of(draws):
         found = scalars({"value": values.quantile(rng.random((size, 1)))[:, 0]})
     if len(bins) * size <= MOST_POINTWISE and (counts := fit.new_counts(draws, rng)) is not None:
-        found["counts"] = counts, {"bin": unique_labels(bins.labels)}
+        found["counts"] = counts, {"bin": bins.labels}
     return found
 
 
@@ -96,11 +98,7 @@ def _log_likelihood(fit: Summarised) -> Variables:
     if len(held) * size_of(fit.draws) > MOST_POINTWISE:
         return {}
     log_p = fit.model.log_probs(fit.draws, held)
-    return (
-        {}
-        if log_p is None
-        else {"counts": (held.counts * log_p, {"bin": unique_labels(held.labels)})}
-    )
+    return {} if log_p is None else {"counts": (held.counts * log_p, {"bin": held.labels})}
 
 
 def _table_groups(bins: Bins) -> dict[str, xr.Dataset]:

@@ -194,3 +194,27 @@ def test_a_simplex_counts_as_one_parameter_fewer(noise, size):
     model = CustomModel(free_bins(table, False, FitOptions(), True), FitOptions(), facts)
     assert model.free_parameters({"w": w}) == size
     assert bool(model.undetermined({"w": w})) == (size == 3)
+
+
+def test_a_variable_that_only_shares_a_name_with_what_binstan_reads_is_kept():
+    table, rng = Table.from_edges([0, 1, 2, np.inf], [5, 9, 7]), np.random.default_rng(1)
+    facts = {"parameters": [], "terms": []}
+    model = CustomModel(free_bins(table, False, FitOptions(), True), FitOptions(), facts)
+    draws = {"cdf": rng.random(9), "quantiles": rng.random((9, 2)), "lprior": rng.random((9, 1))}
+    assert list(model.parameters(draws)) == ["cdf", "quantiles[1]", "quantiles[2]", "lprior[1]"]
+    assert model.distribution(draws) is None and model.log_prior(draws) is None
+    assert "no quantities but its own" in model.notes(draws)[0].text
+
+
+def test_quantiles_at_levels_of_its_own_give_no_quantities(tmp_path):
+    program = "parameters { real mu; } generated quantities { vector[2] quantiles; }"
+    (tmp_path / "my.stan").write_text(program)
+    with pytest.raises(InputError, match="cannot be worked out"):
+        binstan.fit(CLAIMS, stan=tmp_path / "my.stan", quantile=0.9)
+
+
+def test_log_p_has_the_labels_of_the_bins():
+    fit = binstan.fit(CLAIMS, stan=STARTERS / "lognormal.stan", method="importance")
+    log_p = fit.idata["posterior"]["log_p"]
+    assert log_p["bin"].values.tolist() == list(CLAIMS.labels)
+    assert np.allclose(log_p * CLAIMS.counts, fit.idata["log_likelihood"]["counts"])

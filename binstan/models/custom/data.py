@@ -61,7 +61,8 @@ class Source:
     @property
     def has_distribution(self) -> bool:
         written = {*self.declared["transformed parameters"], *self.declared["generated quantities"]}
-        return self.is_curve or bool({"cdf", "quantiles"} & written)
+        points = {"cdf": "grid", "quantiles": "levels"}
+        return self.is_curve or any(x in written and at in self.inputs for x, at in points.items())
 
     def compiled(self) -> engine.Program:
         return engine.compile_sources(self.files, self.main)

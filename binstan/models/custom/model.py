@@ -24,7 +24,6 @@ from binstan.options import Method, ModelOptions
 from binstan.spelling import option
 from binstan.tables import Cells
 
-READ = ("log_p", "lprior", "cdf", "quantiles")  # by binstan, so they are no rows of the summary
 ROUNDING = 1e-12  # relative; more than a constraint loses to floating point
 
 
@@ -87,19 +86,24 @@ class CustomModel(Model):
         return {name: offered[name] for name in self.source.inputs}
 
     def variables(self, draws: Draws) -> dict[str, tuple[Array, dict[str, Any]]]:
-        own = {name: values for name, values in draws.items() if name not in READ[2:]}
+        curves = self._curves(draws)
+        own = {name: values for name, values in draws.items() if name not in curves}
         found = _with_coordinates(own)
+        if self._has_log_p(draws):
+            found["log_p"] = own["log_p"], {"bin": self.bins.labels}
         if "b" in own and own["b"].shape[1:] == (len(self.facts["terms"]),):
             found["b"] = own["b"], {"term": self.facts["terms"]}
         return found
 
     def parameters(self, draws: Draws) -> Draws:
-        return _flattened({n: v for n, v in self.variables(draws).items() if n not in READ})
+        read = ["log_p"] + ["lprior"] * (self.log_prior(draws) is not None)
+        return _flattened({n: v for n, v in self.variables(draws).items() if n not in read})
 
     def distribution(self, draws: Draws) -> Distribution | None:
-        if "grid" in self.facts and draws.get("cdf", np.zeros(1)).shape[1:] == self._grid.shape:
+        curves = self._curves(draws)
+        if "cdf" in curves:
             return self._from_cdf(draws["cdf"])
-        if draws.get("quantiles", np.zeros(1)).shape[1:] == LEVELS.shape:
+        if "quantiles" in curves:
             return self._from_quantiles(draws["quantiles"])
         return None
 
@@ -130,7 +134,7 @@ class CustomModel(Model):
         return replace(self.bins, labels=(*self.bins.labels, "ranges not listed"), **parts)
 
     def log_prior(self, draws: Draws) -> Array | None:
-        return draws.get("lprior")
+        return draws["lprior"] if "lprior" in draws and draws["lprior"].ndim == 1 else None
 
     def free_parameters(self, draws: Draws) -> int:
         return sum(_free_values(draws[name]) for name in self.facts["parameters"] if name in draws)
@@ -145,9 +149,12 @@ class CustomModel(Model):
         )
 
     def notes(self, draws: Draws) -> list[Note]:
-        if self.facts["terms"] or {"cdf", "quantiles"} & draws.keys():
+        if self.facts["terms"] or self._curves(draws):
             return []
-        text = "The program gives no `cdf` or `quantiles`, so there are no quantities but its own."
+        text = (
+            "The program gives no `cdf` at `grid` or `quantiles` at `levels`, so there are no "
+            "quantities but its own."
+        )
         return [Note("model", text)]
 
     def state(self) -> dict[str, Any]:
@@ -160,6 +167,13 @@ class CustomModel(Model):
     @property
     def _grid(self) -> Array:
         return np.array(self.facts["grid"], float)
+
+    def _curves(self, draws: Draws) -> list[str]:
+        """Those that give the distribution. Of any other size, they are ordinary variables."""
+        shapes = {"quantiles": LEVELS.shape}
+        if "grid" in self.facts:
+            shapes["cdf"] = self._grid.shape
+        return [name for name in shapes if name in draws and draws[name].shape[1:] == shapes[name]]
 
     def _has_log_p(self, draws: Draws) -> bool:
         return "log_p" in draws and draws["log_p"].shape[1:] == (len(self.bins),)
