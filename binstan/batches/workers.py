@@ -27,6 +27,8 @@ MEMORY_PER_WORKER = 4e8  # Python with its libraries, and the runs of Stan
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
+# Or glibc gives each table's arrays back to the system, and the next table faults them in again.
+KEEP_MEMORY = dict.fromkeys(["MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"], str(2**24))
 
 
 class Workers(Protocol):
@@ -114,7 +116,8 @@ class _Worker:
     def _start(self) -> None:
         self._folder = Path(tempfile.mkdtemp(dir=self._scratch))
         setting = (os.getpid(), self._folder, log.isEnabledFor(logging.INFO))
-        self._pool = ProcessPoolExecutor(1, initializer=_set_up, initargs=setting, env=ONE_THREAD)
+        variables = ONE_THREAD | KEEP_MEMORY
+        self._pool = ProcessPoolExecutor(1, initializer=_set_up, initargs=setting, env=variables)
         self._pool.submit(os.getpid)  # a pool starts its process at the first task
 
 

@@ -10,7 +10,9 @@ from scipy import special
 from binstan.arrays import Array
 from binstan.distributions.base import INF, Distribution
 from binstan.distributions.histogram import Histogram, whole_number_edges
-from binstan.families.laws import Value
+from binstan.families.laws import Value, prob_between
+
+Function = Callable[[Array], Array]
 
 
 def normal_tilt(z: Array) -> Array:
@@ -41,14 +43,7 @@ class Piecewise(Distribution):
     discrete = False
 
     def prob(self, low: Value, high: Value) -> Array:
-        if np.ndim(low) == np.ndim(high) == 1:  # neighbouring bins share their edges
-            edges, at = np.unique(np.append(low, high), return_inverse=True)
-            tails = self._tails(edges)
-            ends = [[x[:, side] for x in tails] for side in np.split(at, [np.size(low)])]
-        else:
-            ends = [list(self._tails(low)), list(self._tails(high))]
-        (below_low, above_low), (below_high, above_high) = ends
-        return np.where(below_low < 0.5, below_high - below_low, above_low - above_high).clip(0)
+        return prob_between(self._tails, low, high)
 
     def quantile(self, p: Value) -> Array:
         segment = _rank(self._below[:, 1:-1], np.nextafter(p, 0))
@@ -59,19 +54,21 @@ class Piecewise(Distribution):
         return self._value(u.clip(0, 1), segment)
 
     def moment(self, k: int, low: Value = -INF, high: Value = INF) -> Array:
-        return self._up_to(lambda x: x**k, high) - self._up_to(lambda x: x**k, low)
+        power = np.asarray if k == 1 else np.square
+        parts = self._parts_of_mean if k == 1 else self._parts(power)
+        return self._up_to(power, parts, high) - self._up_to(power, parts, low)
 
     def variance(self) -> Array:
-        return self._up_to(lambda x: (x - self.mean) ** 2, INF)
+        return _total(self._parts(lambda x: np.square(x - self.mean)))
 
     def half_mean_difference(self) -> Array:
         first, second = self._points
-        between = (first + second) / 2 * (self._below[:, :-1] - self._above[:, 1:])
-        within = self.mass * (second - first) / np.sqrt(12)
-        return np.asarray((self.mass * (between + within)).sum(1, keepdims=True))
+        between = _dot(self._parts_of_mean, self._below[:, :-1] + self._below[:, 1:])
+        between -= self.mean * self._below[:, -1:]
+        return between + _dot(self.mass, self.mass, second - first) / np.sqrt(12)
 
     def mean_x_log_x(self) -> Array:
-        return self._up_to(lambda x: special.xlogy(x, x), INF)
+        return _total(self._parts(lambda x: special.xlogy(x, x)))
 
     def rounded(self) -> Histogram:
         """The values rounded to whole numbers: one by one in the bulk, by blocks beyond it."""
@@ -83,11 +80,11 @@ class Piecewise(Distribution):
 
     @cached_property
     def _below(self) -> Array:
-        return np.pad(self.mass.cumsum(1), [(0, 0), (1, 0)])
+        return _running_sums(self.mass)
 
     @cached_property
     def _above(self) -> Array:
-        return np.pad(self.mass[:, ::-1].cumsum(1)[:, ::-1], [(0, 0), (0, 1)])
+        return _running_sums(self.mass[:, ::-1])[:, ::-1]
 
     @cached_property
     def _growth(self) -> Array:
@@ -100,12 +97,22 @@ class Piecewise(Distribution):
     def _points(self) -> list[Array]:
         return [self._value(u) for u in two_points(self.tilt)]
 
+    @cached_property
+    def _parts_of_mean(self) -> Array:
+        return self._parts(np.asarray)
+
+    def _parts(self, f: Function) -> Array:
+        """E[f(X); X in the segment], for each segment."""
+        first, second = self._points
+        return np.where(self.mass > 0, self.mass / 2 * (f(first) + f(second)), 0)
+
     def _of(self, segment: Array | None, *arrays: Array) -> list[Array]:
-        return [a if segment is None else np.take_along_axis(a, segment, 1) for a in arrays]
+        return [a if segment is None else a[np.arange(len(a))[:, None], segment] for a in arrays]
 
     def _value(self, u: Array, segment: Array | None = None) -> Array:
         start, end, growth = self._of(segment, self.nodes[:, :-1], self.nodes[:, 1:], self._growth)
-        return np.where(growth == 0, start + u * (end - start), start * np.exp(u * growth))
+        values, is_linear = start * np.exp(u * growth), growth == 0
+        return np.where(is_linear, start + u * (end - start), values) if is_linear.any() else values
 
     def _place(self, x: Value) -> tuple[Array, Array, Array]:
         """The segment of x, its u there, and the mass of that segment up to it."""
@@ -121,23 +128,36 @@ class Piecewise(Distribution):
         mass, below, above = self._of(segment, self.mass, self._below, self._above[:, 1:])
         return below + part, above + (mass - part)
 
-    def _up_to(self, f: Callable[[Array], Array], x: Value) -> Array:
-        """E[f(X); X <= x]."""
-        if np.ndim(x) == 0 and x == -INF:
-            return np.zeros((len(self.mass), 1))
-        whole = np.where(self.mass > 0, self.mass * sum(map(f, self._points)) / 2, 0)
-        if np.ndim(x) == 0 and x == INF:
-            return np.asarray(whole.sum(1, keepdims=True))
+    def _up_to(self, f: Function, parts: Array, x: Value) -> Array:
+        """E[f(X); X <= x], given the segments' parts of the whole."""
+        if np.ndim(x) == 0 and np.isinf(x):
+            return _total(parts if x > 0 else parts[:, :0])
         segment, u, part = self._place(x)
-        before, tilt = self._of(segment, whole.cumsum(1) - whole, self.tilt)
+        before, tilt = self._of(segment, _running_sums(parts), self.tilt)
         first, second = (f(self._value(u * point, segment)) for point in two_points(tilt * u))
         return np.asarray(before + part * (first + second) / 2)
+
+
+def _total(parts: Array) -> Array:
+    return np.asarray(parts.sum(1, keepdims=True))
+
+
+def _dot(*factors: Array) -> Array:
+    """For each draw, the sum of the products."""
+    return np.asarray(np.einsum(",".join(["ds"] * len(factors)) + "->d", *factors)[:, None])
+
+
+def _running_sums(parts: Array) -> Array:
+    """From zero."""
+    sums = np.zeros((len(parts), parts.shape[1] + 1))
+    parts.cumsum(1, out=sums[:, 1:])
+    return sums
 
 
 def _rank(ordered: Array, x: Value) -> Array:
     """For each draw, how many of its ordered values are at most each x."""
     x = np.atleast_2d(x)
-    if len(x) > 1:
+    if len(x) > 1 or x.size == 1:
         return np.column_stack([(ordered <= column[:, None]).sum(1) for column in x.T])
     # The same x for all draws: find each value's place among them, and count the places.
     order, places = np.argsort(x[0]), x.shape[1] + 1

@@ -52,6 +52,7 @@ def sample(
     draws: int = 1000,
     adapt_delta: float = 0.8,
     step_size: float | None = None,
+    max_depth: int = 10,
     unit_metric: bool = False,
     init_radius: float = 2.0,
     digits: int = SIG_FIGS,
@@ -69,6 +70,7 @@ def sample(
         "adapt_engaged": adapts,
         "adapt_delta": adapt_delta if adapts else None,
         "step_size": step_size,
+        "max_treedepth": max_depth,
         "metric": "unit_e" if unit_metric else None,
         "inits": init_radius,
     }

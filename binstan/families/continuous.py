@@ -22,7 +22,8 @@ def _minus_log(p: Value, complement: Value) -> Array:
 
 def _normal_tails(z: Array) -> tuple[Array, Array]:
     small = special.ndtr(-np.abs(z))
-    return np.where(z < 0, small, 1 - small), np.where(z < 0, 1 - small, small)
+    large, is_low = 1 - small, z < 0
+    return np.where(is_low, small, large), np.where(is_low, large, small)
 
 
 def _normal_score(below: Value, above: Value) -> Array:

@@ -37,6 +37,7 @@ def nuts(model: Model, options: SamplerOptions, rng: np.random.Generator) -> Pos
         draws=draws,
         adapt_delta=tuning.adapt_delta,
         step_size=tuning.step_size,
+        max_depth=tuning.max_depth,
         unit_metric=tuning.unit_metric,
         **shared,
     )

@@ -28,6 +28,7 @@ class Tuning:
     warmup: int = 500
     adapt_delta: float = 0.85
     step_size: float | None = None  # in place of adaptation
+    max_depth: int = 10  # of the first run's trees
     digits: int = 17  # of each number that Stan writes
     whitened: bool = True  # whether the only parameter is an unbounded vector z, peaking near 0
     importance_draws: int = 2000

@@ -15,7 +15,7 @@ from binstan.errors import InputError, did_you_mean
 from binstan.plots import canvas
 from binstan.plots.canvas import BLUE, INK, RED, figure_legend, finish, heading, panels
 from binstan.plots.labels import aside, plain, titled, value_label
-from binstan.results.checks import Check, shown_p_value
+from binstan.results.checks import Check
 from binstan.results.fit import Fit
 from binstan.results.regression import Columns, RegressionFit
 
@@ -32,7 +32,7 @@ def check(fit: Fit) -> Figure:
     _draw(bottom, found, differences=True)
     _name_bins(bottom, found.bins.labels)
     verdict = "The model does not fit" if found.misfit else "The model is consistent with"
-    title = f"{verdict} the table ({shown_p_value(found.excess)})"
+    title = f"{verdict} the table ({found.shown_p_value})"
     if found.is_saturated and not found.misfit:
         title = "The check has no degrees of freedom"
     finish(top, titled(fit.table, title), y="Count")
@@ -52,7 +52,7 @@ def group_checks(
     for name in set(groups or ()) - found.checks.keys():
         raise InputError(f"There is no group {name!r}.{did_you_mean(str(name), found.checks)}")
     names = list(groups or found.checks)
-    title = f"Fit by group (all together, {shown_p_value(found.excess)})"
+    title = f"Fit by group (all together, {found.shown_p_value})"
     if not groups and len(names) > MOST_GROUPS:
         names.sort(key=lambda name: (found[name].p_value, -found[name].excess.mean()))
         title += f": the {MOST_GROUPS} worst of {len(names):,}"
@@ -68,7 +68,7 @@ def group_checks(
             ax.set_xticks([])
         else:
             _name_bins(ax, found[name].bins.labels, columns)
-        label = f"{name} {aside(shown_p_value(found[name].excess))}"
+        label = f"{name} {aside(found[name].shown_p_value)}"
         finish(ax, label, y="Count" * (k % columns == 0), width=min(84 // columns, 60))
     figure_legend(axes[0], _entries(fit.options.prob))
     return heading(axes[0], titled(fit.table, title))

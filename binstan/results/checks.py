@@ -40,7 +40,7 @@ class Check:
 
     bins: Bins
     log_p: Array  # (draws, bins)
-    predicted: Array
+    rng: np.random.Generator  # for the predicted tables alone
     prob: float
     observed: Array  # the counts; or where they are imputed, a row for each draw
     free_parameters: int | None = None
@@ -55,9 +55,7 @@ class Check:
         free: int | None = None,
     ) -> "Check":
         log_p = np.nan_to_num(log_p, nan=-1e3, neginf=-1e6)
-        return cls(
-            bins, log_p, predicted_counts(np.exp(log_p), bins.n, rng), prob, bins.counts, free
-        )
+        return cls(bins, log_p, rng, prob, bins.counts, free)
 
     @classmethod
     def imputed(
@@ -83,10 +81,17 @@ class Check:
         return replace(cls.of(bins, np.log(np.diff(reached)), prob, rng), observed=observed)
 
     @cached_property
+    def predicted(self) -> Array:
+        return predicted_counts(np.exp(self.log_p), self.bins.n, self.rng)
+
+    @cached_property
+    def _deviance(self) -> Array:
+        return np.asarray(deviances(self.observed, self.log_p).sum(1))
+
+    @cached_property
     def excess(self) -> Array:
         """For each draw, how much worse it fits the table than a table of its own making."""
-        observed, predicted = (deviances(c, self.log_p) for c in (self.observed, self.predicted))
-        return np.asarray(observed.sum(1) - predicted.sum(1))
+        return np.asarray(self._deviance - deviances(self.predicted, self.log_p).sum(1))
 
     @property
     def is_saturated(self) -> bool:
@@ -94,9 +99,15 @@ class Check:
         cells = (self.expected > 1e-9).sum()
         return self.free_parameters is not None and self.free_parameters >= cells - 1
 
-    @property
+    @cached_property
     def p_value(self) -> float:
-        return p_value(self.excess)
+        """No tables are drawn where none could fit as badly as this one."""
+        is_hopeless = tail_bound(self._deviance.min(), len(self.bins)) < 1e-10
+        return 0.0 if is_hopeless else p_value(self.excess)
+
+    @property
+    def shown_p_value(self) -> str:
+        return shown_p_value(self.p_value, len(self.log_p))
 
     @property
     def misfit(self) -> bool:
@@ -114,7 +125,7 @@ class Check:
         return pd.DataFrame(columns | {"lower": lower, "upper": upper}, index=index)
 
     def sentence(self, subject: str = "The model") -> str:
-        p = shown_p_value(self.excess)
+        p = self.shown_p_value
         if self.misfit:
             return f"{subject} does not fit the table ({p}): {self.where()}"
         if self.is_saturated:
@@ -158,9 +169,18 @@ def p_value(excess: Array) -> float:
     return float((excess <= 1e-9).mean())
 
 
-def shown_p_value(excess: Array) -> str:
-    p = p_value(excess)
-    return f"p = {p:.2g}" if p else f"p < {1 / len(excess):.1g}"
+def shown_p_value(p: float, draws: int) -> str:
+    return f"p = {p:.2g}" if p else f"p < {1 / draws:.1g}"
+
+
+def tail_bound(deviance: float, bins: int) -> float:
+    """At least the chance that a multinomial's G-squared reaches this, whatever n and the shares.
+
+    Agrawal (2020), Finite-sample concentration of the multinomial in relative entropy.
+    """
+    degrees = max(bins - 1, 1)
+    ratio = float(np.clip(deviance / (2 * degrees), 1, 1e300))
+    return float(np.exp(-degrees * (ratio - 1 - np.log(ratio))))
 
 
 def _round_numbers(cuts: Array) -> Array:

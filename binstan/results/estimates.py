@@ -3,6 +3,7 @@
 import math
 import warnings
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -29,7 +30,7 @@ def hdi(ordered: Array, prob: float) -> tuple[float, float]:
         )
     span = int(prob * len(ordered))
     with np.errstate(invalid="ignore"):
-        widths = np.nan_to_num(ordered[span:] - ordered[: -span or None], nan=np.inf, posinf=np.inf)
+        widths = np.fmin(ordered[span:] - ordered[: -span or None], np.inf)  # NaN too is infinite
     # Of intervals that tie, as whole numbers and infinities do, the most central.
     shortest = np.flatnonzero(widths == widths.min())
     first = shortest[np.abs(shortest - (len(widths) - 1) / 2).argmin()]
@@ -87,9 +88,9 @@ class Estimate:
 
     @property
     def infinite_share(self) -> float:
-        return float(np.isinf(self.draws).mean())
+        return np.count_nonzero(np.isinf(self.draws)) / self.draws.size
 
-    @property
+    @cached_property
     def caveat(self) -> str:
         """A sentence on draws that are infinite, undefined or at a limit; or nothing."""
         if self.infinite_share:

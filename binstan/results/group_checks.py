@@ -49,7 +49,7 @@ class GroupChecks:
             own = _at_effective_size(own, survey) if survey else own
             bins = schemes[waves[patterns[0]]].counting(own)
             log_p = np.log(_probs(predictions, patterns, bins))
-            checks[name or "all"] = Check.of(bins, log_p, prob, rng)
+            checks[name or "all"] = Check.of(bins, log_p, prob, rng.spawn(1)[0])
         return cls(checks)
 
     def __getitem__(self, name: str) -> Check:
@@ -63,6 +63,10 @@ class GroupChecks:
     def p_value(self) -> float:
         """Of all groups together."""
         return p_value(self.excess) if self.checks else np.nan
+
+    @property
+    def shown_p_value(self) -> str:
+        return shown_p_value(self.p_value, len(self.excess))
 
     @property
     def misfit(self) -> bool:
@@ -79,7 +83,7 @@ class GroupChecks:
                 "If each wave has its own bins, put the wave's column in the formula."
             )
         verdict = "does not fit" if self.misfit else "is consistent with"
-        text = f"The regression {verdict} the data ({shown_p_value(self.excess)})."
+        text = f"The regression {verdict} the data ({self.shown_p_value})."
         if self.misfit:
             name = max(self.checks, key=lambda name: self.checks[name].excess.mean())
             group = f" for {name}" if len(self.checks) > 1 else ""

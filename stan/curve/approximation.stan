@@ -40,17 +40,17 @@ tuple(vector, matrix) score_and_information(
  *
  * @param pilot Where to start
  * @param y_mean Each kind's prior mean
- * @param y_root The Cholesky factor of their common covariance
+ * @param y_whitener The inverse of the Cholesky factor of their common covariance
  * @param log_weight Each kind's log prior probability, with this setting
  * @param use_prior 0: approximate the likelihood alone
  * @param table, K As in table_log_lik
  * @return Each kind's mode, a root of the covariance there, and each kind's log evidence
  */
 tuple(array[] vector, matrix, vector) approximate(
-    vector pilot, data array[] vector y_mean, data matrix y_root, vector log_weight, int use_prior,
-    data tuple(int, array[] int, array[] int, array[] int, vector) table, int K) {
+    vector pilot, data array[] vector y_mean, data matrix y_whitener, vector log_weight,
+    int use_prior, data tuple(int, array[] int, array[] int, array[] int, vector) table, int K) {
   int D = rows(pilot);
-  matrix[D, D] precision = chol2inv(y_root) * (use_prior ? 1 : 1e-10);
+  matrix[D, D] precision = crossprod(y_whitener) * (use_prior ? 1 : 1e-10);
   vector[D] y = pilot;
   array[size(y_mean)] vector[D] centre;
   matrix[D, D] scale;
@@ -71,9 +71,10 @@ tuple(array[] vector, matrix, vector) approximate(
     y += move / fmax(1, max(abs(move))) * (iteration > 6 ? 0.5 : 1);
   }
   for (c in 1:size(y_mean)) {
-    log_mass[c] = y_log_prior(centre[c], y_mean[c], y_root) + table_log_lik(centre[c], table, K);
+    log_mass[c] = y_log_prior(centre[c], y_mean[c], y_whitener)
+                  + table_log_lik(centre[c], table, K);
     if (is_nan(log_mass[c])) log_mass[c] = negative_infinity();
   }
-  real log_volume = sum(log(diagonal(scale)) - log(diagonal(y_root))) + D * log(2 * pi()) / 2;
+  real log_volume = sum(log(diagonal(scale)) + log(diagonal(y_whitener))) + D * log(2 * pi()) / 2;
   return (centre, scale, log_weight + log_mass + log_volume);
 }

@@ -95,10 +95,10 @@ matrix y_covariance(matrix in_windows, real lumps, vector share, matrix gap_slop
  *
  * @param y As in cell_log_shares
  * @param y_mean The component's mean
- * @param y_root The Cholesky factor of its covariance
+ * @param y_whitener The inverse of the Cholesky factor of its covariance
  */
-real y_log_prior(vector y, data vector y_mean, data matrix y_root) {
-  return -0.5 * (dot_self(mdivide_left_tri_low(y_root, y - y_mean)) + rows(y) * log(2 * pi()));
+real y_log_prior(vector y, data vector y_mean, data matrix y_whitener) {
+  return -0.5 * (dot_self(y_whitener * (y - y_mean)) + rows(y) * log(2 * pi()));
 }
 
 /**
@@ -108,17 +108,17 @@ real y_log_prior(vector y, data vector y_mean, data matrix y_root) {
  * @param covariance Of the level, the tails and the smooth process
  * @param lumps How far shares stray
  * @param window From cell_windows
- * @param y_root The Cholesky factor of the covariance of y
+ * @param y_whitener As in y_log_prior
  * @param grid The ends of the segments
  * @return The shift, the gain and the root
  */
 tuple(vector, matrix, matrix) curve_given_y(matrix covariance, real lumps, matrix window,
-                                            matrix y_root, vector grid) {
+                                            matrix y_whitener, vector grid) {
   int G = rows(covariance);
-  matrix[rows(y_root), G] cross = rep_matrix(0, rows(y_root), G);
+  matrix[rows(y_whitener), G] cross = rep_matrix(0, rows(y_whitener), G);
   if (rows(window)) cross[:rows(window)] = window * covariance;
-  cross = mdivide_left_tri_low(y_root, cross);
+  cross = y_whitener * cross;
   vector[G] lumpy = lump_variance(abs(Phi(grid[2:]) - Phi(grid[:G])), lumps, 1);
-  return (-lumpy / 2, mdivide_right_tri_low(cross', y_root),
+  return (-lumpy / 2, cross' * y_whitener,
           cholesky_decompose(add_diag(covariance - crossprod(cross), lumpy)));
 }

@@ -66,18 +66,17 @@ transformed data {
 
   // The prior of y, and of log Q' given y.
   matrix[K - 2, G] window = cell_windows(grid, first_segment);
-  array[C] vector[K - 1] t;
   array[C] vector[D] y_mean;
+  array[C] tuple(vector[D], vector[G], vector[K - 1], vector[4], vector[G]) of_kind;
   for (c in 1:C) {
-    t[c] = to_scale(knots, link[c]);
+    vector[K - 1] t = to_scale(knots, link[c]);
     y_mean[c] = zeros_vector(D);
-    if (K > 2) {
-      y_mean[c, 1:K - 2] = log(t[c, 2:] - t[c, :K - 2]) - log(window * exp(mean_curve[c]));
-    }
+    if (K > 2) y_mean[c, 1:K - 2] = log(t[2:] - t[:K - 2]) - log(window * exp(mean_curve[c]));
+    of_kind[c] = (y_mean[c], mean_curve[c], t, link[c], freedom[c]);
   }
   matrix[G, G] smooth = smooth_covariance(grid, process);
   matrix[G, G] common = common_covariance(grid, process);
-  array[S] matrix[D, D] y_root;
+  array[S] matrix[D, D] y_whitener;
   {
     matrix[K - 2, K - 2] smooth_part = window * smooth * window';
     matrix[K - 2, K - 2] common_part = window * common * window';
@@ -85,8 +84,9 @@ transformed data {
     matrix[D + 1, D + 1] y_slopes
       = inverse(append_col(share_slopes(pilot, middle, K), ones_vector(D + 1)));
     for (s in 1:S) {
-      y_root[s] = cholesky_decompose(y_covariance(
-        square(amplitude[s]) * smooth_part + common_part, lumps[s], share, y_slopes[:K - 2]));
+      matrix[D, D] covariance = y_covariance(square(amplitude[s]) * smooth_part + common_part,
+                                             lumps[s], share, y_slopes[:K - 2]);
+      y_whitener[s] = mdivide_left_tri_low(cholesky_decompose(covariance), identity_matrix(D));
     }
   }
 
@@ -96,7 +96,7 @@ transformed data {
   matrix[C, S] log_mass;
   for (s in 1:S) {
     (centre[:, s], scale[s], log_mass[:, s]) = approximate(
-      pilot, y_mean, y_root[s], log_weight_prior[:, s], use_prior, table, K);
+      pilot, y_mean, y_whitener[s], log_weight_prior[:, s], use_prior, table, K);
   }
 
   array[S] tuple(vector[G], matrix[G, D], matrix[G, G]) given_y;
@@ -111,14 +111,13 @@ transformed data {
     for (s in 1:S) {
       if (max(log_mass[:, s]) > negligible) {
         given_y[s] = curve_given_y(square(amplitude[s]) * smooth + common, lumps[s],
-                                   window, y_root[s], grid);
+                                   window, y_whitener[s], grid);
       }
       for (c in 1:C) {
         if (!(log_mass[c, s] > negligible)) log_mass[c, s] = negative_infinity();
         else if (J > 0) {
           (directions[c, s], log_known[c, s]) = linearise(
-            N, centre[c, s], scale[s], (y_mean[c], mean_curve[c], t[c], link[c], freedom[c]),
-            given_y[s], cells, figures);
+            N, centre[c, s], scale[s], of_kind[c], given_y[s], cells, figures);
         }
       }
     }
@@ -128,7 +127,7 @@ transformed data {
   vector[C * S + 1] levels = choice_levels(log_chance);
   // What the log posterior adds to a component's prior and likelihood, in those coordinates.
   matrix[C, S] log_rest = log_weight_prior - log_mass;
-  for (s in 1:S) log_rest[:, s] += sum(log(diagonal(scale[s])) - log(diagonal(y_root[s])));
+  for (s in 1:S) log_rest[:, s] += sum(log(diagonal(scale[s])) + log(diagonal(y_whitener[s])));
 
   int tries = 1;
   if (effort) {
@@ -139,7 +138,7 @@ transformed data {
       int s = (pick - 1) %/% C + 1;
       vector[D] u = student_rng(D);
       vector[D] y = centre[c, s] + scale[s] * u;
-      log_ratio[i] = log_rest[c, s] + y_log_prior(y, y_mean[c], y_root[s])
+      log_ratio[i] = log_rest[c, s] + y_log_prior(y, y_mean[c], y_whitener[s])
                      + table_log_lik(y, table, K) - student_log_density(u);
     }
     tries = tries_for(log_ratio, effort);
@@ -155,7 +154,7 @@ model {
     int s = (pick - 1) %/% C + 1;
     vector[D] y = centre[c, s] + scale[s] * z[2:D + 1];
 
-    if (use_prior) target += log_rest[c, s] + y_log_prior(y, y_mean[c], y_root[s]);
+    if (use_prior) target += log_rest[c, s] + y_log_prior(y, y_mean[c], y_whitener[s]);
     target += table_log_lik(y, table, K);
     target += -0.5 * (square(z[1]) + dot_self(tail(z, rows(z) - D - 1)));
   }
@@ -170,7 +169,7 @@ generated quantities {
   real log_weight = negative_infinity();
   real log_offset = log_offset_;
   {
-    vector[N] noise = to_vector(normal_rng(zeros_vector(N), 1));
+    vector[N] noise = append_row(zeros_vector(D), to_vector(normal_rng(zeros_vector(N - D), 1)));
     int pick = 0;
     if (!effort) {
       pick = choose_by(z[1], levels);
@@ -182,7 +181,7 @@ generated quantities {
       int s = (tried - 1) %/% C + 1;
       vector[D] u = student_rng(D);
       vector[D] y = centre[c, s] + scale[s] * u;
-      real log_ratio = log_rest[c, s] + y_log_prior(y, y_mean[c], y_root[s])
+      real log_ratio = log_rest[c, s] + y_log_prior(y, y_mean[c], y_whitener[s])
                        + table_log_lik(y, table, K) - student_log_density(u);
       int keep;
       (log_weight, keep) = weigh_rng(log_weight, log_ratio - log(tries));
@@ -193,15 +192,14 @@ generated quantities {
     }
     kind = (pick - 1) % C + 1;
     int s = (pick - 1) %/% C + 1;
-    tuple(vector[D], vector[G], vector[K - 1], vector[4], vector[G]) of_kind
-      = (y_mean[kind], mean_curve[kind], t[kind], link[kind], freedom[kind]);
     if (J > 0) {
-      (noise, unmet) = meet_known(noise, directions[kind, s], centre[kind, s], scale[s], of_kind,
-                                  given_y[s], cells, figures);
+      (noise, unmet) = meet_known(noise, directions[kind, s], centre[kind, s], scale[s],
+                                  of_kind[kind], given_y[s], cells, figures);
     }
     vector[D] y = centre[kind, s] + scale[s] * noise[:D];
-    (share, node, mean_loss) = whole_distribution(y, noise[D + 1:], of_kind, given_y[s], cells);
-    log_prior = log_weight_prior[kind, s] + y_log_prior(y, y_mean[kind], y_root[s])
-                - sum(log(diagonal(y_root[s])));
+    (share, node, mean_loss) = whole_distribution(y, noise[D + 1:], of_kind[kind], given_y[s],
+                                                  cells);
+    log_prior = log_weight_prior[kind, s] + y_log_prior(y, y_mean[kind], y_whitener[s])
+                + sum(log(diagonal(y_whitener[s])));
   }
 }

@@ -121,8 +121,10 @@ class Cells:
         """From Stan's draws. A gap between two cells is a segment with no mass."""
         # What a curve puts under its limit lies just over it, and so in the first bin.
         least = self.low + 1e-9 * (self.knots[0] - self.low) if self.low > -INF else -INF
-        node = node.clip(least, self.high)
-        node[:, self.first_segment[1:-1]] = self.knots  # exactly, whatever digits Stan wrote
+        edges, at_knots = np.array([least, *self.knots, self.high]), self.first_segment[1:-1]
+        before, after = (at_knots.searchsorted(range(len(self.grid)), x) for x in ("left", "right"))
+        node = node.clip(edges[after], edges[before + 1])  # in its cell, whatever digits Stan wrote
+        share = share / share.sum(1, keepdims=True)
         nodes: list[Array] = []
         masses, tilts = [], []
         for k in self.order:
@@ -145,10 +147,7 @@ class Cells:
             nodes.append(ends)
             masses.append(share[:, [k]] * parts)
             tilts.append(lean)
-        mass = np.hstack(masses)
-        mass /= mass.sum(1, keepdims=True)
-        ordered = np.maximum.accumulate(np.hstack(nodes), axis=1)
-        return Piecewise(ordered, mass, np.concatenate(tilts)[None], signed)
+        return Piecewise(np.hstack(nodes), np.hstack(masses), np.concatenate(tilts)[None], signed)
 
 
 @cache

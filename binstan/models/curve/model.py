@@ -83,7 +83,7 @@ class CurveModel(Model):
         finest = np.diff(knots).min(initial=np.inf) / np.abs(knots).max(initial=1e-300)
         digits = int(np.clip(5 - np.log10(min(finest, 0.1)), 7, 17))
         # The choice of component makes steps in the density, which would defeat adaptation.
-        return Tuning(warmup=50, step_size=0.35, digits=digits, importance_draws=1000)
+        return Tuning(warmup=50, step_size=0.35, max_depth=3, digits=digits, importance_draws=1000)
 
     @property
     def title(self) -> str:
@@ -121,6 +121,13 @@ class CurveModel(Model):
         signed = self.cells.low < -0.5 * self.bins.discrete
         curve = self.cells.distribution(draws["share"], draws["node"], draws["mean_loss"], signed)
         return curve.rounded() if self.bins.discrete else curve
+
+    def log_probs(self, draws: Draws, bins: Bins) -> Array | None:
+        """Where the bins are the cells, as in most tables, the draws hold their shares."""
+        order = self.cells.order
+        if np.array_equal(self.cells.bounds[order].T, [bins.lower, bins.upper]):
+            return np.log(draws["share"][:, order] / draws["share"].sum(1, keepdims=True))
+        return super().log_probs(draws, bins)
 
     def partition(self, draws: Draws) -> Bins | None:
         """Of very many rows, the cells: inside those the curve does not follow the rows."""
