@@ -157,11 +157,13 @@ def _build(
         source, result = scratch / "source", scratch / "result"
         result.mkdir()
         write_sources(sources, source)
-        stanc(toolchain, source, main, f"--o={scratch / 'model.hpp'}")
+        model = scratch / "model.hpp"
+        stanc(toolchain, source, main, f"--o={model}")
         (result / "info.json").write_bytes(stanc(toolchain, source, main, "--info"))
         write_sources(_CPP, scratch)
-        with (scratch / "model.hpp").open("a", encoding="utf-8") as model:
-            model.write('\n#include "generator.hpp"\n')
+        # Written out, since a precompiled header serves only the main file's first #include.
+        before, after = (_CPP[name].encode() for name in ("assign.hpp", "generator.hpp"))
+        model.write_bytes(b"\n".join([before, model.read_bytes(), after]))
         _make(toolchain, scratch, main, stop)
         for file in (*(scratch / name for name in _EXECUTABLES), *toolchain.windows_libraries()):
             shutil.copy(file, result)

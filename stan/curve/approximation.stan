@@ -38,7 +38,7 @@ tuple(vector, matrix) score_and_information(
  * Fisher scoring for one setting of the process, under the kind that suits the table best. The
  * other kinds share its curvature.
  *
- * @param pilot Where to start
+ * @param pilot, at_pilot Where to start, and the score and information there
  * @param y_mean Each kind's prior mean
  * @param y_whitener The inverse of the Cholesky factor of their common covariance
  * @param log_weight Each kind's log prior probability, with this setting
@@ -47,16 +47,17 @@ tuple(vector, matrix) score_and_information(
  * @return Each kind's mode, a root of the covariance there, and each kind's log evidence
  */
 tuple(array[] vector, matrix, vector) approximate(
-    vector pilot, data array[] vector y_mean, data matrix y_whitener, vector log_weight,
-    int use_prior, data tuple(int, array[] int, array[] int, array[] int, vector) table, int K) {
+    vector pilot, tuple(vector, matrix) at_pilot, data array[] vector y_mean,
+    data matrix y_whitener, vector log_weight, int use_prior,
+    data tuple(int, array[] int, array[] int, array[] int, vector) table, int K) {
   int D = rows(pilot);
   matrix[D, D] precision = crossprod(y_whitener) * (use_prior ? 1 : 1e-10);
   vector[D] y = pilot;
+  tuple(vector[D], matrix[D, D]) local = at_pilot;
   array[size(y_mean)] vector[D] centre;
   matrix[D, D] scale;
   vector[size(y_mean)] log_mass;
   for (iteration in 1:25) {
-    tuple(vector[D], matrix[D, D]) local = score_and_information(y, table, K);
     matrix[D, D] curvature = local.2 + precision;
     matrix[D, D] root = cholesky_decompose((curvature + curvature') / 2);
     scale = mdivide_left_tri_low(root, identity_matrix(D))';
@@ -69,6 +70,7 @@ tuple(array[] vector, matrix, vector) approximate(
     vector[D] move = centre[sort_indices_desc(log_mass)[1]] - y;
     if (dot_self(root' * move) < 0.1) break;
     y += move / fmax(1, max(abs(move))) * (iteration > 6 ? 0.5 : 1);
+    local = score_and_information(y, table, K);
   }
   for (c in 1:size(y_mean)) {
     log_mass[c] = y_log_prior(centre[c], y_mean[c], y_whitener)

@@ -21,6 +21,8 @@ transformed data {
   vector[S] chance;
   int tries;
   (centre, scale, chance, tries) = approximate_rng(starts, unit, effort, priors, family, lo, hi, counts);
+  tuple(array[S] vector[D], array[S] matrix[D, D], vector[S]) modes
+    = standardised(centre, scale, chance);
 }
 parameters {
   vector[effort ? 0 : D] z;
@@ -39,12 +41,12 @@ generated quantities {
     for (i in 1:(effort ? tries : 0)) {
       vector[D] tried = proposal_rng(centre, scale, chance);
       real log_ratio = log_posterior(tried, priors, 1, family, lo, hi, counts)
-                       - log_sum_exp(proposal_log_densities(tried, centre, scale, chance).1);
+                       - log_sum_exp(proposal_log_densities(relabellings(tried), modes));
       int keep;
       (log_weight, keep) = weigh_rng(log_weight, log_ratio - log(tries));
       if (keep) u = tried;
     }
     theta = natural(relabellings(u)[1], priors);
-    if (S > 1) mode_excess = softmax(proposal_log_densities(u, centre, scale, chance).1) - chance;
+    if (S > 1) mode_excess = mode_shares(proposal_log_densities(relabellings(u), modes)) - chance;
   }
 }

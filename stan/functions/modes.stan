@@ -62,31 +62,53 @@ tuple(vector, matrix) find_mode(vector start, vector unit, data matrix priors, i
  * @param chance The probability of each
  */
 vector proposal_rng(array[] vector centre, array[] matrix scale, vector chance) {
-  int m = categorical_rng(chance);
+  int m = rows(chance) > 1 ? categorical_rng(chance) : 1;
   return centre[m] + scale[m] * student_rng(rows(centre[m]));
 }
 
 /**
- * Each mode's part of the proposal's log density, and the relabelling that is nearest to one.
+ * What proposal_log_densities needs of each mode.
  *
- * @param u Unconstrained parameters
  * @param centre, scale, chance As in proposal_rng
+ * @return The centres, the inverse scales, and the log of each chance over its scale's volume
  */
-tuple(vector, vector) proposal_log_densities(vector u, array[] vector centre, array[] matrix scale,
-                                             vector chance) {
-  vector[rows(chance)] log_q = rep_vector(-1e300, rows(chance));
-  vector[rows(u)] nearest = u;
-  real greatest = negative_infinity();
-  for (same in relabellings(u)) {
-    for (m in 1:rows(chance)) {
-      if (chance[m] == 0) continue;
-      real term = log(chance[m]) - sum(log(diagonal(scale[m])))
-                  + student_log_density(mdivide_left_tri_low(scale[m], same - centre[m]));
-      log_q[m] = log_sum_exp(log_q[m], term);
-      if (term > greatest) (greatest, nearest) = (term, same);
+tuple(array[] vector, array[] matrix, vector) standardised(array[] vector centre,
+                                                           array[] matrix scale, vector chance) {
+  int D = rows(centre[1]);
+  array[rows(chance)] matrix[D, D] whitener;
+  vector[rows(chance)] log_height;
+  for (m in 1:rows(chance)) {
+    whitener[m] = mdivide_left_tri_low(scale[m], identity_matrix(D));
+    log_height[m] = log(chance[m]) - sum(log(diagonal(scale[m])));
+  }
+  return (centre, whitener, log_height);
+}
+
+/**
+ * The proposal's log density in parts: a row for each mode, and a column for each relabelling.
+ *
+ * @param same The relabellings of some unconstrained parameters
+ * @param modes From standardised
+ */
+matrix proposal_log_densities(array[] vector same,
+                              tuple(array[] vector, array[] matrix, vector) modes) {
+  matrix[rows(modes.3), size(same)] log_q;
+  for (m in 1:rows(log_q)) {
+    for (i in 1:size(same)) {
+      log_q[m, i] = modes.3[m] > -1e300
+        ? modes.3[m] + student_log_density(modes.2[m] * (same[i] - modes.1[m])) : -1e300;
     }
   }
-  return (log_q, nearest);
+  return log_q;
+}
+
+/**
+ * Each mode's share of the proposal's density.
+ *
+ * @param log_q From proposal_log_densities
+ */
+vector mode_shares(matrix log_q) {
+  return exp(log_q - log_sum_exp(log_q)) * ones_vector(cols(log_q));
 }
 
 /**
@@ -123,18 +145,22 @@ tuple(array[] vector, array[] matrix, vector, int) approximate_rng(
   chance /= sum(chance);
 
   int N = 100 * D * (effort > 1 ? 4 : 1);
+  int orders = size(relabellings(centre[1]));
   vector[N] log_ratio;
   vector[D] wide_centre;
   matrix[D, D] wide_covariance = rep_matrix(0, D, D);
   for (pass in 1:(effort > 1 ? 7 : 4)) {
     matrix[D, N] u;
     matrix[S, N] part;
+    tuple(array[S] vector[D], array[S] matrix[D, D], vector[S]) modes
+      = standardised(centre, scale, chance);
     for (i in 1:N) {
-      vector[S] log_q;
-      (log_q, u[:, i]) = proposal_log_densities(proposal_rng(centre, scale, chance),
-                                                centre, scale, chance);
-      part[:, i] = softmax(log_q);
-      log_ratio[i] = log_posterior(u[:, i], priors, 1, family, lo, hi, counts) - log_sum_exp(log_q);
+      array[orders] vector[D] same = relabellings(proposal_rng(centre, scale, chance));
+      matrix[S, orders] log_q = proposal_log_densities(same, modes);
+      vector[D] nearest = same[(sort_indices_desc(to_vector(log_q))[1] - 1) %/% S + 1];
+      u[:, i] = nearest;
+      part[:, i] = mode_shares(log_q);
+      log_ratio[i] = log_posterior(nearest, priors, 1, family, lo, hi, counts) - log_sum_exp(log_q);
     }
     vector[N] weight = softmax(usable(log_ratio));
     if (N * dot_self(weight) < 1.25) break;
@@ -171,7 +197,6 @@ tuple(array[] vector, array[] matrix, vector, int) approximate_rng(
     chance[m] = 0.25;
   }
   array[S] int best = sort_indices_desc(chance);
-  int affordable = 1000 %/% size(relabellings(centre[1]));
-  int tries = min(tries_for(log_ratio, effort), affordable);
+  int tries = min(tries_for(log_ratio, effort), 1000 %/% orders);
   return (centre[best], scale[best], chance[best] / sum(chance), tries);
 }

@@ -54,6 +54,7 @@ int tries_for(vector log_ratio, int effort) {
  */
 tuple(real, int) weigh_rng(real log_total, real log_weight) {
   if (!(abs(log_weight) < 1e300)) return (log_total, 0);
+  if (is_inf(log_total)) return (log_weight, 1);
   real total = log_sum_exp(log_total, log_weight);
   return (total, uniform_rng(0, 1) < exp(log_weight - total));
 }

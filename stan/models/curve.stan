@@ -94,9 +94,10 @@ transformed data {
   array[C, S] vector[D] centre;
   array[S] matrix[D, D] scale;
   matrix[C, S] log_mass;
+  tuple(vector[D], matrix[D, D]) at_pilot = score_and_information(pilot, table, K);
   for (s in 1:S) {
     (centre[:, s], scale[s], log_mass[:, s]) = approximate(
-      pilot, y_mean, y_whitener[s], log_weight_prior[:, s], use_prior, table, K);
+      pilot, at_pilot, y_mean, y_whitener[s], log_weight_prior[:, s], use_prior, table, K);
   }
 
   array[S] tuple(vector[G], matrix[G, D], matrix[G, G]) given_y;
