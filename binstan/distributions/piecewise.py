@@ -89,9 +89,10 @@ class Piecewise(Distribution):
     @cached_property
     def _growth(self) -> Array:
         """The log ratio of each segment's ends; zero where it is linear."""
-        start, end = self.nodes[:, :-1], self.nodes[:, 1:]
-        is_apart = start * end > 1e-6 * end**2  # from zero, and on one side of it
-        return np.log(np.divide(end, start, out=np.ones(end.shape), where=is_apart))
+        with np.errstate(all="ignore"):
+            growth = np.log(self.nodes[:, 1:] / self.nodes[:, :-1])
+        is_apart = (growth > -INF) & (growth < np.log(1e6))  # from zero, and on one side of it
+        return np.where(is_apart, growth, 0)
 
     @cached_property
     def _points(self) -> list[Array]:
@@ -148,9 +149,10 @@ def _dot(*factors: Array) -> Array:
 
 
 def _running_sums(parts: Array) -> Array:
-    """From zero."""
-    sums = np.zeros((len(parts), parts.shape[1] + 1))
-    parts.cumsum(1, out=sums[:, 1:])
+    """From zero. A segment at a time, which for many draws is twice as fast as cumsum."""
+    sums = np.zeros_like(parts, shape=(len(parts), parts.shape[1] + 1))
+    for before, part, after in zip(sums.T, parts.T, sums.T[1:], strict=False):
+        np.add(before, part, out=after)
     return sums
 
 

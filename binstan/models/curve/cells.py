@@ -123,7 +123,8 @@ class Cells:
         least = self.low + 1e-9 * (self.knots[0] - self.low) if self.low > -INF else -INF
         edges, at_knots = np.array([least, *self.knots, self.high]), self.first_segment[1:-1]
         before, after = (at_knots.searchsorted(range(len(self.grid)), x) for x in ("left", "right"))
-        node = node.clip(edges[after], edges[before + 1])  # in its cell, whatever digits Stan wrote
+        # Each node in its cell, whatever digits Stan wrote. Sums are faster by columns.
+        node = np.asfortranarray(node).clip(edges[after], edges[before + 1])
         share = share / share.sum(1, keepdims=True)
         nodes: list[Array] = []
         masses, tilts = [], []
@@ -145,7 +146,7 @@ class Cells:
             elif nodes:
                 parts, lean = np.append(0, parts), np.append(0, lean)
             nodes.append(ends)
-            masses.append(share[:, [k]] * parts)
+            masses.append(np.outer(parts, share[:, k]).T)
             tilts.append(lean)
         return Piecewise(np.hstack(nodes), np.hstack(masses), np.concatenate(tilts)[None], signed)
 

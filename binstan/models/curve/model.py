@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from binstan import engine
-from binstan.arrays import Array, Draws, thinned
+from binstan.arrays import Array, Draws, taken, thinned
 from binstan.bins import Bins
 from binstan.distributions import Distribution
 from binstan.errors import InputError
@@ -112,10 +112,11 @@ class CurveModel(Model):
 
     def kept(self, output: Draws) -> Draws:
         """A draw that failed to meet the figures gives way to the next that did."""
+        draws, size = {name: output[name] for name in KEPT}, len(output["unmet"])
         met = np.flatnonzero(output["unmet"] < UNMET)
-        rows = np.arange(len(output["unmet"]))
-        rows = met[np.searchsorted(met, rows) % len(met)] if len(met) > len(rows) / 2 else rows
-        return {name: output[name][rows] for name in KEPT}
+        if not size / 2 < len(met) < size:
+            return draws
+        return taken(draws, met[np.searchsorted(met, np.arange(size)) % len(met)])
 
     def distribution(self, draws: Draws) -> Distribution:
         signed = self.cells.low < -0.5 * self.bins.discrete
