@@ -8,6 +8,7 @@ from binstan import engine
 from binstan.api.handles import Fit, handle
 from binstan.errors import InputError, OptionError
 from binstan.inference import infer
+from binstan.inference.sandwich import design_based
 from binstan.models.base import Input, Model
 from binstan.models.choice import model_of, programs_of
 from binstan.models.curve import CurveModel
@@ -22,9 +23,6 @@ from binstan.tables import Cells, Table
 
 def fit_input(data: Input, options: FitOptions, sources: Mapping[str, str] | None = None) -> Fit:
     """`sources` stands in for the files of `options.stan`, on a machine that lacks them."""
-    if options.method is None:
-        many_modes = (options.components or 1) > 2
-        options = options.model_copy(update={"method": "importance" if many_modes else "nuts"})
     table, source = data.table if isinstance(data, Cells) else data, source_of(options, sources)
     _require_curve(table, options, source)
     if table.parts:
@@ -35,7 +33,11 @@ def fit_input(data: Input, options: FitOptions, sources: Mapping[str, str] | Non
         engine.precompile(programs_of(options))
     if options.family and options.flexible:
         model = _curve_around(model, table, options)
-    result = handle(data, options, model, infer(model, options, table.name))
+    if options.method is None:
+        method = "nuts" if model.tuning.suits_nuts else "importance"
+        options = options.model_copy(update={"method": method})
+    posterior = design_based(model, infer(model, options, table.name), table)
+    result = handle(data, options, model, posterior)
     _ = result.quantity_draws  # refuses a quantity that these values cannot have
     return result
 

@@ -11,7 +11,6 @@ import pandas as pd
 
 from binstan.api import imputing
 from binstan.inference.run import Posterior
-from binstan.inference.sandwich import design_based
 from binstan.models.base import Input, Model
 from binstan.notes import Note
 from binstan.options import FitOptions
@@ -20,7 +19,6 @@ from binstan.results.estimates import Estimate, as_frame
 from binstan.results.result import Result
 from binstan.results.untruncated import untruncated_estimates
 from binstan.results.wald import likelihood_notes, with_wald_intervals
-from binstan.tables import Cells
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -111,6 +109,4 @@ class Comparison(comparison.Comparison, Presented):
 
 
 def handle(data: Input, options: FitOptions, model: Model, posterior: Posterior) -> Fit:
-    """A survey's design is allowed for here, once, whatever the model and the method."""
-    posterior = design_based(model, posterior, data.table if isinstance(data, Cells) else data)
     return (RegressionFit if model.kind == "regression" else Fit)(data, options, model, posterior)

@@ -21,10 +21,10 @@ from binstan.batches.folder import DRAWS, REPORT, TABLES, BatchFolder, claim
 from binstan.batches.jobs import Job, failed_row, rows_of
 from binstan.batches.journal import Journal, open_journal
 from binstan.batches.parts import Part, Unreadable, naming, store_tables
-from binstan.batches.progress import showing_progress
 from binstan.batches.spec import Plan
 from binstan.batches.summary import STATUS, write_summary
 from binstan.batches.workers import Workers
+from binstan.engine import progress
 from binstan.errors import InputError, SetupError
 from binstan.models.choice import programs_of
 from binstan.results.result import option_words
@@ -107,7 +107,7 @@ class Batch:
         missing = [not self._is_done(job, journal) for job in self.jobs()]
         count, done = sum(missing), len(missing) - sum(missing)
         log.info("Tables to fit: %s%s.", f"{count:,}", f"; already done: {done:,}" * (done > 0))
-        with showing_progress(done, len(missing)) as advance:
+        with progress.shown("Fitting"):
             for finished in dispatch(itertools.compress(self.jobs(), missing), count, self.workers):
                 for job, outcome in finished:
                     if outcome.wrong_option:
@@ -115,7 +115,8 @@ class Batch:
                     if outcome.draws:
                         self.folder.save_draws(job, outcome.draws)
                 journal.add(finished)
-                advance(len(finished))
+                done += len(finished)
+                progress.report(f"{done:,} of {len(missing):,} tables", done / max(len(missing), 1))
 
     def _refuse(self, job: Job, reason: str) -> None:
         part = next(part for part in self.parts if part.fit_options == job.model.options)

@@ -1,5 +1,6 @@
 """Where fits run: by default, in processes on this machine."""
 
+import gc
 import importlib
 import logging
 import os
@@ -137,6 +138,7 @@ def _set_up(parent: int, folder: Path, verbose: bool) -> None:
         log.addHandler(logging.StreamHandler())
         log.setLevel(logging.INFO)
     importlib.import_module("binstan.batches.jobs")
+    gc.freeze()  # or each full collection would walk through all the libraries
 
 
 def _follow(parent: int, scratch: Path) -> None:

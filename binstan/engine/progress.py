@@ -1,6 +1,8 @@
-"""How far a fit has come: a bar on a terminal, otherwise a line now and then."""
+"""How far the work has come: a bar on a terminal or in a notebook, otherwise a line now and then."""
 
+import datetime
 import logging
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -9,7 +11,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 log = logging.getLogger("binstan")
-SECONDS_BEFORE_BAR, SECONDS_BETWEEN_LINES = 2.0, 15.0
+SECONDS_BEFORE_BAR, SECONDS_BETWEEN_LINES = 2.0, 10.0
+BAR, LINE = 20, 72  # characters
 
 
 @dataclass
@@ -22,7 +25,7 @@ _stage: ContextVar[Stage | None] = ContextVar("stage", default=None)
 
 
 def report(name: str, done: float | None = None) -> None:
-    """Say what the fit is at. Outside `shown`, this does nothing."""
+    """Say what the work is at. Outside `shown`, this does nothing."""
     if stage := _stage.get():
         stage.name, stage.done = name, done
 
@@ -58,24 +61,18 @@ def _watch(stage: Stage, finished: threading.Event) -> None:
     start = time.monotonic()
     if finished.wait(SECONDS_BEFORE_BAR):
         return
-    from rich import progress  # a quick fit never needs it
-    from rich.console import Console
-
-    console = Console(stderr=True, force_jupyter=False)
-    if not console.is_terminal:
+    if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
         while not finished.wait(SECONDS_BETWEEN_LINES):
-            share = "" if stage.done is None else f" {stage.done:.0%},"
-            log.info("%s:%s %.0f s", stage.name, share, time.monotonic() - start)
+            log.info("%s: %s", stage.name, _status(stage, time.monotonic() - start))
         return
-    columns = "{task.description}", progress.BarColumn(), progress.TaskProgressColumn()
-    with progress.Progress(*columns, console=console, transient=True) as bar:
-        known, unknown = (
-            bar.add_task("", total=1, visible=False),
-            bar.add_task(stage.name, total=None),
-        )
-        while True:
-            is_known = stage.done is not None
-            bar.update(known, description=stage.name, completed=stage.done, visible=is_known)
-            bar.update(unknown, description=stage.name, visible=not is_known)
-            if finished.wait(0.2):
-                return
+    while not finished.is_set():
+        bar = "" if stage.done is None else f" [{'#' * int(BAR * stage.done):{BAR}}]"
+        line = f"{stage.name}{bar} {_status(stage, time.monotonic() - start)}"
+        print(f"\r{line:{LINE}}", end="", file=sys.stderr, flush=True)
+        finished.wait(0.5)
+    print(f"\r{'':{LINE}}\r", end="", file=sys.stderr, flush=True)
+
+
+def _status(stage: Stage, seconds: float) -> str:
+    spent = datetime.timedelta(seconds=round(seconds))
+    return f"{spent}" if stage.done is None else f"{stage.done:.0%} after {spent}"

@@ -25,9 +25,9 @@ ROWS_AT_ONCE = 2000
 
 @np.errstate(all="ignore")
 def design_based(model: Model, posterior: Posterior, table: Table) -> Posterior:
-    """The posterior under the table's survey design, if it has one that is not yet allowed for."""
+    """The posterior under the table's survey design, if it has one."""
     (draws, optimum, run), survey = posterior, table.survey
-    if survey is None or "design_degrees" in run.figures:
+    if survey is None:
         return posterior
     run.figures["design_degrees"] = survey.degrees
     coordinates = coordinates_of(model, draws)

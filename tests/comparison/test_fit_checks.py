@@ -1,5 +1,6 @@
 """The fit check and prior sensitivity."""
 
+from itertools import product
 from math import inf
 
 import numpy as np
@@ -11,6 +12,7 @@ import binstan
 from binstan import InputError, Table
 
 pytestmark = pytest.mark.usefixtures("flags")
+from binstan.results.checks import tail_bound
 
 BOMBS = Table.from_labels([*"01234", "5+"], [229, 211, 93, 35, 7, 1])
 VISITS = Table.from_labels(["1", "2", "3", "4+"], [120, 105, 55, 30])
@@ -94,6 +96,17 @@ def test_overlapping_rows_are_checked_by_imputing_their_values():
     assert fit(Table.from_bounds(lower, upper, right), "gamma").check().p_value > 0.2
     wrong = [600, 200, 900, 300, 700, 200, 1000, 100]
     assert fit(Table.from_bounds(lower, upper, wrong), "gamma").status == "misfit"
+
+
+@pytest.mark.parametrize("shares", [[0.5, 0.5], [0.2, 0.3, 0.5], [0.001, 0.009, 0.09, 0.9]])
+@pytest.mark.parametrize("n", [1, 6, 25])
+def test_the_bound_that_spares_the_simulation_is_over_the_exact_tail(shares, n):
+    tables = np.array([c for c in product(range(n + 1), repeat=len(shares) - 1) if sum(c) <= n])
+    tables = np.column_stack([tables, n - tables.sum(1)])
+    chance = stats.multinomial.pmf(tables, n, shares)
+    g_squared = 2 * n * stats.entropy(tables, [shares], axis=1)
+    for value in g_squared:
+        assert chance[g_squared >= value].sum() <= tail_bound(value, len(shares)) + 1e-15
 
 
 def test_checks_keep_their_digits_in_a_huge_table():

@@ -1,10 +1,14 @@
 import logging
 import os
 import signal
+import sys
 import tempfile
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -23,6 +27,7 @@ from binstan.errors import FitError, InputError, SetupError
 SHAPE = np.array([3.0, 50.0, 400.0])
 DATA = {"N": 3, "shape": SHAPE, "rate": 2.0}
 ECHO = {"R": 1, "C": 1, "K": 1, "m": [[1.0]], "v": [1.0], "s": 1.0}
+TRAPS = REJECTS, MISASSIGNS, LOOPS = 13, 14, 15  # values of s in echo.stan
 ENDLESS = {"seed": 1, "warmup": 10**9, "parallel_chains": 2}
 
 CALLS = {
@@ -35,12 +40,13 @@ CALLS = {
 
 def running(program):
     children = psutil.Process().children(recursive=True)
-    return [child for child in children if child.name() == program.exe.name]
+    return [child for child in children if child.name() in (program.exe.name, "generator")]
 
 
 @settings(max_examples=60)
 @given(
-    m=arrays(float, array_shapes(min_dims=2, max_dims=2)), s=st.floats().filter(lambda s: s != 13)
+    m=arrays(float, array_shapes(min_dims=2, max_dims=2)),
+    s=st.floats().filter(lambda s: s not in TRAPS),
 )
 def test_evaluate_gives_back_every_double_in_its_place(echo, m, s):
     data = {"R": m.shape[0], "C": m.shape[1], "K": m.size, "m": m, "v": m.ravel(), "s": s}
@@ -68,7 +74,65 @@ def test_numpy_scalars_booleans_large_integers_and_empty_arrays_are_data(echo):
 
 def test_an_exception_in_generated_quantities_is_not_passed_off_as_nan(echo):
     with pytest.raises(FitError, match="unlucky number"):
-        engine.evaluate(echo, ECHO | {"s": 13})
+        engine.evaluate(echo, ECHO | {"s": REJECTS})
+
+
+def test_an_assignment_of_the_wrong_size_is_an_error(echo):
+    with pytest.raises(FitError, match=r"v_out \(1\) .* \(2\) must match in size"):
+        engine.evaluate(echo, ECHO | {"s": MISASSIGNS})
+
+
+def test_one_process_serves_a_block_and_gives_what_each_call_gives_alone(echo):
+    def noise(seed):
+        return engine.simulate(echo, ECHO, draws=2000, seed=seed)["noise"]
+
+    with engine.sharing_processes():
+        shared = [noise(1)]
+        [process] = running(echo)
+        shared += [noise(2), noise(1)]
+        assert running(echo) == [process]
+    assert not running(echo)
+    assert_array_equal(shared, [noise(1), noise(2), noise(1)])
+    assert stats.kstest(np.append(*shared[:2]), "norm").pvalue > 0.001
+    assert abs(np.corrcoef(shared[:2])[0, 1]) < 0.1
+
+
+@pytest.mark.parametrize("s", TRAPS)
+def test_a_failure_spares_the_next_call_of_the_block(echo, s):
+    with engine.sharing_processes():
+        with pytest.raises(FitError):
+            engine.evaluate(echo, ECHO | {"s": s}, timeout=0.5)
+        assert engine.evaluate(echo, ECHO | {"s": 7})["s_out"] == 7
+
+
+def test_a_process_that_is_killed_at_work_is_reported(echo):
+    threading.Timer(0.5, lambda: running(echo)[0].kill()).start()
+    with pytest.raises(FitError, match="stopped with status"):
+        engine.evaluate(echo, ECHO | {"s": LOOPS}, timeout=60)
+
+
+def test_a_busy_process_ends_with_a_caller_that_is_killed(echo):
+    code = (
+        "from binstan import engine; import sys\n"
+        f"engine.evaluate(engine.compile_program(sys.argv[1]), {ECHO | {'s': LOOPS}})"
+    )
+    caller = psutil.Popen([sys.executable, "-c", code, Path(__file__).parent / "stan/echo.stan"])
+    while not [process for process in caller.children() if process.cpu_times().user > 0.1]:
+        assert caller.poll() is None
+        time.sleep(0.05)
+    [process] = caller.children()
+    caller.kill()
+    caller.wait()
+    deadline = time.monotonic() + 60
+    with suppress(psutil.NoSuchProcess):
+        while process.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
+
+def test_a_program_with_parameters_cannot_be_simulated(gamma):
+    with pytest.raises(FitError, match="parameters"):
+        engine.simulate(gamma, DATA, draws=1)
 
 
 @pytest.mark.parametrize("jacobian", [True, False])
@@ -200,7 +264,7 @@ def test_timeouts_leave_nothing(gamma, echo, temp):
     with pytest.raises(FitError, match="timed out"):
         engine.laplace(gamma, DATA, jacobian=True, seed=1, draws=10**9, timeout=0.3)
     with pytest.raises(FitError, match="timed out"):
-        engine.evaluate(echo, ECHO, timeout=0)
+        engine.evaluate(echo, ECHO | {"s": LOOPS}, timeout=0.1)
     assert not running(gamma)
     assert not list(temp.iterdir())
 

@@ -11,4 +11,7 @@ generated quantities {
   vector[K] v_out = v;
   real s_out = s;
   if (s == 13) reject("unlucky number");
+  if (s == 14) v_out = append_row(v, s);
+  while (s == 15 && uniform_rng(0, 1) < 2) s_out += 1;
+  real noise = std_normal_rng();
 }
