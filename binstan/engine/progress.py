@@ -1,4 +1,4 @@
-"""How far the work has come: a bar on a terminal or in a notebook, otherwise a line now and then."""
+"""How far the work has come: a bar on a terminal or in a notebook, or else a line at times."""
 
 import datetime
 import logging

@@ -10,9 +10,9 @@ from scipy import stats
 
 import binstan
 from binstan import InputError, Table
+from binstan.results.checks import tail_bound
 
 pytestmark = pytest.mark.usefixtures("flags")
-from binstan.results.checks import tail_bound
 
 BOMBS = Table.from_labels([*"01234", "5+"], [229, 211, 93, 35, 7, 1])
 VISITS = Table.from_labels(["1", "2", "3", "4+"], [120, 105, 55, 30])
