@@ -10,7 +10,7 @@ CMDSTAN_VERSION := {version}
 \t@if [ -e {folder}/fail ]; then echo 'model.hpp:1: error: out of memory'; exit 1; fi
 \t@rm $@; cp {exe} $@
 %/generator: %/model
-\t@cp {exe.parent}/generator $@
+\t@cp $(dir {exe})generator $@
 """
 
 

@@ -4,10 +4,10 @@ from collections import Counter
 from typing import Any
 
 from binstan.api import split_options
-from binstan.batches.progress import showing_progress
 from binstan.changes import sides
 from binstan.changes.result import Changes
 from binstan.changes.sides import Side
+from binstan.engine import progress, sharing_processes
 from binstan.errors import FitError, InputError, OptionError
 from binstan.options import FitOptions, ReportOptions, assignments, validated
 from binstan.reading import ReadOptions
@@ -46,8 +46,9 @@ def diff(first: Any, second: Any, /, *, scale_first: float = 1.0, **options: Any
         "second": [key for key in after.fits if key not in seconds],
     }
     report, found = _report(fitting, before, after), []
-    with showing_progress(0, len(pairs)) as advance:
+    with progress.shown("Comparing"), sharing_processes():
         for key, other in pairs.items():
+            progress.report(f"{len(found):,} of {len(pairs):,} tables", len(found) / len(pairs))
             name = key if key and _short(key) != _short(other) else ""
             name = f"{name} to {other}" if name and other else other or key
             try:
@@ -58,7 +59,6 @@ def diff(first: Any, second: Any, /, *, scale_first: float = 1.0, **options: Any
                 if len(pairs) == 1 or isinstance(error, OptionError):
                     raise
                 found.append(Change(name, "failed", str(error)))
-            advance(1)
     if all(change.status == "failed" for change in found):
         raise InputError(f"No pair of tables could be compared. {found[0].message}")
     return Changes(found, unmatched, report.prob)

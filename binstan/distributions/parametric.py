@@ -122,7 +122,7 @@ class Counts(Parametric):
             probs = np.exp(self.law.log_density(edges[1:] - 0.5))
         else:
             edges = whole_number_edges(first - 0.5, last + 0.5)
-            probs = self.law.prob(edges[:-1], edges[1:])
+            probs = self.law.cell_probs(edges)
         return Histogram(edges, probs / self.mass, discrete=True)
 
 

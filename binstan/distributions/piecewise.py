@@ -10,7 +10,7 @@ from scipy import special
 from binstan.arrays import Array
 from binstan.distributions.base import INF, Distribution
 from binstan.distributions.histogram import Histogram, whole_number_edges
-from binstan.families.laws import Value, prob_between
+from binstan.families.laws import Value
 
 Function = Callable[[Array], Array]
 
@@ -43,7 +43,14 @@ class Piecewise(Distribution):
     discrete = False
 
     def prob(self, low: Value, high: Value) -> Array:
-        return prob_between(self._tails, low, high)
+        if np.ndim(low) == np.ndim(high) == 1:  # neighbouring bins share their edges
+            edges, at = np.unique(np.append(low, high), return_inverse=True)
+            tails = self._tails(edges)
+            ends = [[x[:, side] for x in tails] for side in np.split(at, [np.size(low)])]
+        else:
+            ends = [list(self._tails(low)), list(self._tails(high))]
+        (below_low, above_low), (below_high, above_high) = ends
+        return np.where(below_low < 0.5, below_high - below_low, above_low - above_high).clip(0)
 
     def quantile(self, p: Value) -> Array:
         segment = _rank(self._below[:, 1:-1], np.nextafter(p, 0))

@@ -4,25 +4,12 @@ Parameters are columns of shape (draws, 1) and values are rows, so results are (
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 
 import numpy as np
 
 from binstan.arrays import Array
 
 Value = Array | float
-
-
-def prob_between(tails: Callable[[Value], tuple[Array, Array]], low: Value, high: Value) -> Array:
-    """P(low < X <= high), from whichever tail keeps its digits."""
-    if np.ndim(low) == np.ndim(high) == 1:  # neighbouring bins share their edges
-        edges, at = np.unique(np.append(low, high), return_inverse=True)
-        below, above = tails(edges)
-        ends = [(below[:, side], above[:, side]) for side in np.split(at, [np.size(low)])]
-    else:
-        ends = [tails(low), tails(high)]
-    (below_low, above_low), (below_high, above_high) = ends
-    return np.where(below_low < 0.5, below_high - below_low, above_low - above_high).clip(0)
 
 
 class Law(ABC):
@@ -49,7 +36,12 @@ class Law(ABC):
         return None
 
     def prob(self, low: Value, high: Value) -> Array:
-        return prob_between(self.tails, low, high)
+        (below_low, above_low), (below_high, above_high) = self.tails(low), self.tails(high)
+        return np.where(below_low < 0.5, below_high - below_low, above_low - above_high).clip(0)
+
+    def cell_probs(self, edges: Array) -> Array:
+        below, above = self.tails(edges)
+        return np.where(below[:, :-1] < 0.5, np.diff(below), -np.diff(above)).clip(0)
 
     def log_prob(self, low: Array, high: Array) -> Array:
         """Log probabilities of bins; the log density where a bin is an exact value."""

@@ -88,7 +88,7 @@ class Estimate:
 
     @property
     def infinite_share(self) -> float:
-        return np.count_nonzero(np.isinf(self.draws)) / self.draws.size
+        return float(np.count_nonzero(np.isinf(self.draws)) / self.draws.size)
 
     @cached_property
     def caveat(self) -> str:

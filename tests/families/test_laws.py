@@ -67,8 +67,7 @@ def test_count_laws_match_scipy(family, data):
 @pytest.mark.parametrize("family", TRUTHS)
 def test_the_whole_line_has_probability_one(family):
     ours = law(family, TRUTHS[family], TRUTHS[family])
-    edges = np.array([-inf, -3.5, 0.5, 2.5, 40.5, 1e300, inf])
-    probs = ours.prob(edges[:-1], edges[1:])
+    probs = ours.cell_probs(np.array([-inf, -3.5, 0.5, 2.5, 40.5, 1e300, inf]))
     assert probs.shape == (2, 6)
     assert probs.sum(1) == pytest.approx(1)
     assert ours.prob(-inf, inf) == pytest.approx(1)

@@ -1,5 +1,6 @@
 """The curve model on each kind of table."""
 
+import re
 from itertools import pairwise
 
 import numpy as np
@@ -170,7 +171,7 @@ def test_the_kind_comes_from_the_words(variable, unit, kind):
 
 def test_the_result_says_which_kind_it_took():
     plain = Table.from_edges(EDGES, COUNTS)
-    assert "over kinds: size" in quick(plain).title
+    assert re.search(r"over kinds: .*size \d+%", quick(plain).title)
     assert "of kind time" in quick(plain, kind="time").title
     with pytest.raises(InputError, match="kind= cannot be 'weight'"):
         quick(plain, kind="weight")

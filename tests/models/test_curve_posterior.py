@@ -25,6 +25,7 @@ def exact():
     distance = np.sqrt(3) * abs(z[:, None] - z) / prior["length"]
     kernel = (1 + distance) * np.exp(-distance) * np.exp(prior["growth"] * (z[:, None] + z))
     mean = np.log(np.log(3)) - np.log(np.exp(np.interp(z, prior["z"], curve["mean"])).mean())
+    level_variance = (3 * prior["level_sd"] ** 2 + (np.log(np.ptp(ends)) - mean) ** 2) / 4
 
     def log_gap(log_shares):
         return np.log(np.diff(stats.norm.ppf(special.softmax(log_shares).cumsum()[:2])))[0]
@@ -36,7 +37,7 @@ def exact():
     density = 0
     for amplitude, weight in zip(prior["amplitudes"], curve["amplitudes"], strict=True):
         for lumps, chance in zip(prior["lumps"], curve["lumps"], strict=True):
-            variance = amplitude**2 * kernel.mean() + prior["level_sd"] ** 2
+            variance = amplitude**2 * kernel.mean() + level_variance
             variance += (prior["tail_sd"] * (z - 1).clip(0).mean()) ** 2
             variance += np.square(slopes) @ (1 / (pilot / lumps**2 + 1 / 9))
             density += weight * chance * stats.norm.pdf(gap, mean, np.sqrt(variance))
@@ -57,7 +58,7 @@ def test_the_shares_and_the_evidence_equal_quadrature(exact, method):
         assert found.sd == pytest.approx(sd, rel=0.05)
     evidence = integrate.trapezoid(integrate.trapezoid(joint, gap[0]), first[:, 0])
     ranked = binstan.compare({"curve": fit}).summary()
-    assert ranked["log_evidence"].item() == pytest.approx(np.log(evidence), abs=0.05)
+    assert ranked["log_evidence"].item() == pytest.approx(np.log(evidence), abs=0.03)
 
 
 def test_the_prior_predictive_comes_from_the_prior():
