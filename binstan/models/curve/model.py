@@ -83,6 +83,7 @@ class CurveModel(Model):
         finest = np.diff(knots).min(initial=np.inf) / np.abs(knots).max(initial=1e-300)
         digits = int(np.clip(5 - np.log10(min(finest, 0.1)), 7, 17))
         # The choice of component makes steps in the density, which would defeat adaptation.
+        # Seven steps nearly cross a standard normal; the next eight would be thrown away.
         return Tuning(warmup=50, step_size=0.35, max_depth=3, digits=digits, importance_draws=1000)
 
     @property
