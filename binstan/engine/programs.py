@@ -115,7 +115,7 @@ def _compile(sources: dict[str, str], main: str, stop: threading.Event) -> Progr
     if not _is_whole(folder):
         with FileLock(prepare_cache() / f"{key}.lock"):
             if not _is_whole(folder):
-                log.info("Compiling %s; this happens once and can take a minute", main)
+                log.info("Compiling %s; this happens once and can take two minutes", main)
                 _build(sources, main, toolchain, folder, stop)
     return _built(sources, main, toolchain, folder)
 
