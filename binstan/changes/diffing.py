@@ -1,6 +1,7 @@
 """`diff`: match two sides' tables by key, and take each pair's differences."""
 
 from collections import Counter
+from contextlib import nullcontext
 from typing import Any
 
 from binstan.api import split_options
@@ -52,9 +53,9 @@ def diff(first: Any, second: Any, /, *, scale_first: float = 1.0, **options: Any
             name = key if key and _short(key) != _short(other) else ""
             name = f"{name} to {other}" if name and other else other or key
             try:
-                found.append(
-                    Change.of(name, before.fits[key](), after.fits[other](), report, factor)
-                )
+                with progress.hidden() if len(pairs) > 1 else nullcontext():
+                    fits = before.fits[key](), after.fits[other]()
+                found.append(Change.of(name, *fits, report, factor))
             except (InputError, FitError) as error:
                 if len(pairs) == 1 or isinstance(error, OptionError):
                     raise

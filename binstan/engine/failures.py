@@ -14,8 +14,9 @@ def timed_out(program: Program, timeout: float | None) -> FitError:
 
 
 def cannot_start(program: Program, reason: str | None) -> SetupError:
-    exe = program.exe
-    return SetupError(f"Cannot run {exe}: {reason}. Delete {exe.parent} and run this again.")
+    return SetupError(
+        f"Cannot run {program.main}: {reason}. Delete {program.exe.parent} and run this again."
+    )
 
 
 def failure(program: Program, console: str, status: int | None = None) -> BinstanError:

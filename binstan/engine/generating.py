@@ -90,19 +90,21 @@ def _deadline(program: Program, process: Process, timeout: float | None) -> Iter
             raise failures.failure(program, console, status) from None
     finally:
         timer.cancel()
+        if timer.is_alive():  # if it has just woken, it must not hit the next call
+            timer.join()
     if expired.is_set():
         process.wait()
         raise failures.timed_out(program, timeout)
 
 
 def _request(data: Data, z: Array, seed: int) -> bytes:
-    parts = [f"{seed} {len(z)} {z.shape[1]} {len(data)} ".encode()]
+    parts = [f"{seed} {len(z)} {z.shape[1]} {len(data)}".encode()]
     for name, value in data.items():
         x = as_numbers(value)
         doubles = x.astype(float)
         is_integer = x.dtype.kind != "f" and np.abs(doubles).max(initial=0) < 2**31
         sizes = " ".join(map(str, (int(is_integer), x.ndim, *x.shape)))
-        parts += [f"{name} {sizes}\n".encode(), doubles.tobytes("F")]
+        parts += [f" {name} {sizes}\n".encode(), doubles.tobytes("F")]
     return b"".join([*parts, b"\n", z.astype(float).tobytes()])
 
 

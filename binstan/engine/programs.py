@@ -29,7 +29,10 @@ log = logging.getLogger("binstan")
 
 NEEDS_SDK = "On macOS the compiler needs Apple's SDK: run `xcode-select --install`."
 _MEMORY_PER_COMPILE = 3e9
-_CPP = {file.name: file.read_text("utf-8") for file in Path(__file__).with_name("cpp").iterdir()}
+_CPP = {
+    name: (Path(__file__).with_name("cpp") / name).read_text("utf-8")
+    for name in ("assign.hpp", "generator.hpp", "generator.mk", "main.cpp")
+}
 _EXECUTABLES = (f"model{EXE}", f"generator{EXE}")
 
 

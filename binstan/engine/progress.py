@@ -2,6 +2,7 @@
 
 import datetime
 import logging
+import shutil
 import sys
 import threading
 import time
@@ -12,13 +13,21 @@ from dataclasses import dataclass
 
 log = logging.getLogger("binstan")
 SECONDS_BEFORE_BAR, SECONDS_BETWEEN_LINES = 2.0, 10.0
-BAR, LINE = 20, 72  # characters
+BAR, LINE = 20, 78  # characters
 
 
 @dataclass
 class Stage:
     name: str
     done: float | None = None  # as a share, where that is known
+    first: tuple[float, float] | None = None  # the time of its first report, and the share then
+
+    def status(self) -> str:
+        if self.done is None or self.first is None:
+            return ""
+        seconds, gained = time.monotonic() - self.first[0], self.done - self.first[1]
+        left = f", {_clock(seconds * (1 - self.done) / gained)} left" if gained > 0 else ""
+        return f" {self.done:.0%}{left}"
 
 
 _stage: ContextVar[Stage | None] = ContextVar("stage", default=None)
@@ -27,6 +36,8 @@ _stage: ContextVar[Stage | None] = ContextVar("stage", default=None)
 def report(name: str, done: float | None = None) -> None:
     """Say what the work is at. Outside `shown`, this does nothing."""
     if stage := _stage.get():
+        if done is None or stage.first is None or done < stage.first[1]:
+            stage.first = None if done is None else (time.monotonic(), done)
         stage.name, stage.done = name, done
 
 
@@ -59,20 +70,24 @@ def shown(name: str) -> Iterator[None]:
 
 def _watch(stage: Stage, finished: threading.Event) -> None:
     start = time.monotonic()
-    if finished.wait(SECONDS_BEFORE_BAR):
+    if finished.wait(SECONDS_BEFORE_BAR) or sys.stderr is None:
         return
     if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
         while not finished.wait(SECONDS_BETWEEN_LINES):
-            log.info("%s: %s", stage.name, _status(stage, time.monotonic() - start))
+            log.info("%s %s%s", _clock(time.monotonic() - start), stage.name, stage.status())
         return
     while not finished.is_set():
         bar = "" if stage.done is None else f" [{'#' * int(BAR * stage.done):{BAR}}]"
-        line = f"{stage.name}{bar} {_status(stage, time.monotonic() - start)}"
-        print(f"\r{line:{LINE}}", end="", file=sys.stderr, flush=True)
+        _overwrite(f"{_clock(time.monotonic() - start)} {stage.name}{bar}{stage.status()}")
         finished.wait(0.5)
-    print(f"\r{'':{LINE}}\r", end="", file=sys.stderr, flush=True)
+    _overwrite("")
 
 
-def _status(stage: Stage, seconds: float) -> str:
-    spent = datetime.timedelta(seconds=round(seconds))
-    return f"{spent}" if stage.done is None else f"{stage.done:.0%} after {spent}"
+def _overwrite(line: str) -> None:
+    """The cursor goes back, so that a message starts at the margin."""
+    width = min(LINE, shutil.get_terminal_size().columns - 1)
+    print(f"\r{line:{width}.{width}}\r", end="", file=sys.stderr, flush=True)
+
+
+def _clock(seconds: float) -> str:
+    return str(datetime.timedelta(seconds=round(seconds)))
