@@ -46,7 +46,7 @@ def diff(first: Any, second: Any, /, *, scale_first: float = 1.0, **options: Any
         "first": [key for key in before.fits if key not in pairs],
         "second": [key for key in after.fits if key not in seconds],
     }
-    report, found = _report(fitting, before, after), []
+    report, found = _report(fitting, before, after), list[Change]()
     with progress.shown("Comparing"), sharing_processes():
         for key, other in pairs.items():
             progress.report(f"{len(found):,} of {len(pairs):,} tables", len(found) / len(pairs))
