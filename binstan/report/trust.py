@@ -92,7 +92,7 @@ def _open_bins(fit: Fit) -> Finding:
     bins = fit.bins.pooled()
     if not (text := open_bins.counts_sentence(bins)):
         return Finding(topic, "good", "No count lies in an open bin.")
-    many, notes = open_bins.share_of_counts(bins) > 0.2, fit.open_bin_notes
+    many, notes = open_bins.share_of_counts(bins) > open_bins.MANY, fit.open_bin_notes
     if not fit.distribution:
         text += " How much the answers rest on that was not measured."
         return Finding(topic, "caution" if many else "unchecked", text)

@@ -11,6 +11,7 @@ from binstan.spelling import option
 from binstan.text import percent
 
 INF = np.inf
+MANY = 0.2  # of the counts
 
 
 def listed(bins: Bins) -> list[tuple[str, float, float]]:
@@ -43,9 +44,12 @@ def counts_sentence(bins: Bins) -> str:
 
 
 def notes(
-    bins: Bins, names: dict[str, Name], draws: dict[str, Array], of_mean: float
+    bins: Bins, names: dict[str, Name], draws: dict[str, Array], of_mean: float | None
 ) -> list[Note]:
-    """On quantities that lie in or lean on an open bin. `of_mean` is the top one's part of it."""
+    """On quantities that lie in or lean on an open bin.
+
+    `of_mean` is the top one's part of the mean; None where a known figure pins that down.
+    """
     found, opened = [], listed(bins)
     quantiles = {row for row, name in names.items() if name.level}
     reach = {
@@ -78,13 +82,19 @@ def notes(
                 f"{', '.join(inside)}: the table does not show it, so it rests on the model."
             )
             found.append(Note("open bins", text, tuple(inside)))
-    if of_mean > 1 / 3:
+    if of_mean and of_mean > 1 / 3:
         text = (
             f"{percent(of_mean)} of the mean comes from the open bin {tops[-1][0]!r}, so the mean, "
             f"sd and inequality rest {'mostly' if of_mean > 0.5 else 'heavily'} on how the model "
             f"extends the tail. A published mean ({option('mean')}) would pin it down."
         )
         found.append(Note("open bins", text, ("mean", "sd", "gini", "theil")))
+    if bins.signed and of_mean is not None and share_of_counts(bins) > MANY:
+        text = (
+            f"With {percent(share_of_counts(bins))} of the counts in open bins, the mean and sd "
+            "rest heavily on how the model extends the tails."
+        )
+        found.append(Note("open bins", text, ("mean", "sd")))
     return found
 
 

@@ -204,7 +204,7 @@ class Summarised(Result):
         draws = {name: values for name, (values, _) in self.quantity_draws.items()}
         names = {"median": Name("median")} | asked(self.options, self.table.columns)
         names = {row: name for row, name in names.items() if row not in self.model.given}
-        return open_bins.notes(self.bins, names, draws, 0 if is_pinned else self.open_share)
+        return open_bins.notes(self.bins, names, draws, None if is_pinned else self.open_share)
 
     @cached_property
     def open_share(self) -> float:

@@ -137,6 +137,37 @@ def test_one_loss_among_incomes_changes_almost_nothing():
     assert with_loss.summary().estimate["gini"] == pytest.approx(without.gini().estimate, rel=0.01)
 
 
+@pytest.mark.parametrize("kind", [None, "size", "income"])
+def test_the_density_does_not_vanish_at_a_deductible(kind):
+    law, edges = stats.lognorm(1.5, scale=2000), np.array([1, 2, 3, 5, 10, 25, 100, np.inf]) * 1000
+    counts = np.round(5000 * -np.diff(law.sf(edges)) / law.sf(1000))
+    found = quick(Table.from_edges(edges, counts), kind=kind).share_below(1100)
+    truth = 1 - law.sf(1100) / law.sf(1000)
+    assert found.lower < truth < found.upper
+    assert found.estimate == pytest.approx(truth, rel=0.25)
+
+
+def test_a_town_of_students_has_small_children_and_nobody_over_110():
+    fit = quick(
+        Table.from_edges([0, 15, 25, 45, 65, np.inf], [655, 1490, 1980, 940, 435]), kind="age"
+    )
+    assert fit.share_below(1).estimate * 5500 > 655 / 15 / 3
+    assert not fit.share_above(110).draws.any()
+
+
+def test_the_lower_tail_of_signed_values_is_no_wilder_than_the_upper():
+    edges, counts = (
+        np.array([-np.inf, -15, 0, 15, 30, 60, 120, np.inf]),
+        [1979, 1297, 884, 330, 246, 202, 178],
+    )
+    fit, mirrored = (
+        quick(Table.from_edges(*x)) for x in [(edges, counts), (-edges[::-1], counts[::-1])]
+    )
+    widths = [x.mean().upper - x.mean().lower for x in (fit, mirrored)]
+    assert 1 / 3 < widths[0] / widths[1] < 3
+    assert any("42% of the counts in open bins" in note for note in fit.notes)
+
+
 def test_peoples_ages_end_and_those_of_buildings_do_not():
     labels, counts = (
         ["Under 20 years", "20 to 39", "40 to 59", "60 years and over"],

@@ -103,6 +103,9 @@ class Cells:
     def tilt(self) -> Array:
         """Of each segment. It follows the pilot's bend, or a flat density would be a sawtooth."""
         tilt = normal_tilt(self.grid)
+        if self.low > 0:  # over such a limit the curve grows geometrically from it, not from zero
+            below = special.ndtr(self.grid.clip(max=self.z[0])) / special.ndtr(self.z[0])
+            tilt -= np.diff(np.log1p(self.low / (below * (self.knots[0] - self.low))))
         rises = (self.knots[:-1] > 0) & (np.diff(self.knots) > 0) & (np.diff(self.z) > 0)
         if rises.sum() < 2:
             return tilt

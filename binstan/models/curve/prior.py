@@ -16,6 +16,7 @@ from binstan.models.curve.links import Link
 from binstan.options import Kind
 
 LIFESPAN = 110.0  # years; people's ages end here, or five years after the table's last edge
+MINORS = 18.0  # a table of people that has a bin for them has them at every age
 # Each kind's curves in prior.json, with their prior odds.
 CURVES = {
     "income": {"income": 3, "money": 1},
@@ -59,27 +60,33 @@ def learned(cells: Cells, kind: Kind | None, discrete: bool, people: bool) -> li
         odds["count"] = sum(odds.values())
     if cells.high < np.inf and not odds.keys() & OF_PEOPLE:
         odds["bounded"] = sum(odds.values())
-    found = []
+    are_people = kind == "age" and people
+    found, cut = [], 0.0 if discrete else _cut(cells, are_people)
     for name, weight in odds.items():
         curve = constants()["curves"][name]
-        link = link_of(name, cells, constants()["income_shift"])
+        link = link_of(name, cells, constants()["income_shift"] * (1 - cut))
         mean_curve = np.interp(cells.middles, constants()["z"], curve["mean"])
         label = "age" if name in OF_PEOPLE else kind if kind == "income" else name
         component = Component(
             label, weight, link, mean_curve, np.outer(curve["amplitudes"], curve["lumps"])
         )
-        found.append(_of_whole_population(component, cells) if name == "population" else component)
+        if name == "population":
+            found.append(_dying_out(_level_at_limit(component, cells, 1), cells))
+        elif name == "signed":
+            found.append(_with_two_tails(component, cells))
+        else:
+            found.append(_level_at_limit(component, cells, cut))
     if cells.low > -np.inf and cells.size > 3:
-        found.append(_lognormal(cells, LOGNORMAL_ODDS * sum(odds.values())))
+        link = found[0].link if are_people else cells.link
+        lognormal = _lognormal(cells, link, LOGNORMAL_ODDS * sum(odds.values()))
+        found.append(_level_at_limit(lognormal, cells, cut))
     return found
 
 
-def _lognormal(cells: Cells, odds: float) -> Component:
+def _lognormal(cells: Cells, link: Link, odds: float) -> Component:
     """A straight Q at the table's own slope, for values that are as regular as a textbook's."""
-    mean_curve = np.full(
-        len(cells.middles), np.log(np.ptp(cells.link(cells.knots)) / np.ptp(cells.z))
-    )
-    return Component("lognormal", odds, cells.link, mean_curve, _falling(0.25), False)
+    mean_curve = np.full(len(cells.middles), np.log(np.ptp(link(cells.knots)) / np.ptp(cells.z)))
+    return Component("lognormal", odds, link, mean_curve, _falling(0.25), False)
 
 
 def _falling(ratio: float) -> Array:
@@ -92,17 +99,44 @@ def level_sd(distance: float, usual: float) -> float:
     return float(np.sqrt((3 * usual**2 + distance**2) / 4))
 
 
-def _of_whole_population(component: Component, cells: Cells) -> Component:
-    """The sizes of the cohorts in a table say little about those beyond its ends.
+def _cut(cells: Cells, are_people: bool) -> float:
+    """From 0 to 1: how far the lower limit cuts through the values, as a deductible does.
 
-    There are people of every age down to the lower limit, so log Q' departs from that of a level
-    density only in proportion to the share below. Among the oldest, mortality takes over slowly.
+    Values fade out towards zero. At another limit the first two cells tell: a density that rose
+    from nothing would make the first at most a third as dense as the second.
     """
-    z, level = cells.middles, level_density(cells.middles)
-    young = np.minimum(special.ndtr(z) / special.ndtr(cells.z[0]), 1)
-    old = np.minimum(special.ndtr(-z) / special.ndtr(-cells.z[-1]), 1) ** 0.5
-    mean_curve = level + young * (component.mean_curve - level)
-    return replace(component, mean_curve=mean_curve, freedom=young * old)
+    if cells.low == -np.inf or cells.size < 3:
+        return 0.0
+    if are_people and cells.knots[0] <= MINORS:
+        return 1.0
+    widths = np.diff([cells.low, *cells.knots[:2]])
+    first, second = cells.pilot[:2] / widths
+    is_zero = abs(cells.low) < widths[0] / 100  # as in "$1 to $4,999"
+    return 0.0 if is_zero else float(np.clip(3 * first / second - 1, 0, 1))
+
+
+def _level_at_limit(component: Component, cells: Cells, cut: float) -> Component:
+    """By a cut, log Q' departs from a level density's only in proportion to the share below."""
+    if not cut:
+        return component
+    z, mean, level = cells.middles, component.mean_curve, level_density(cells.middles)
+    below = np.minimum(special.ndtr(z) / special.ndtr(cells.z[0]), 1)  # of the first cell
+    if_cut = np.where(below < 1, level + below * np.interp(cells.z[0], z, mean - level), mean)
+    return replace(
+        component, mean_curve=mean + cut * (if_cut - mean), freedom=1 - cut * (1 - below)
+    )
+
+
+def _dying_out(component: Component, cells: Cells) -> Component:
+    """The sizes of a table's cohorts say little of the oldest, where mortality takes over."""
+    left = np.minimum(special.ndtr(-cells.middles) / special.ndtr(-cells.z[-1]), 1)
+    return replace(component, freedom=component.freedom * left**0.5)
+
+
+def _with_two_tails(component: Component, cells: Cells) -> Component:
+    """The process grows towards a lower limit. With none, it fades in that tail as in the other."""
+    depth = (min(cells.z[0], 0) - cells.middles.clip(-3)).clip(0)
+    return replace(component, freedom=np.exp(2 * constants()["growth"] * depth))
 
 
 def link_of(name: str, cells: Cells, income_shift: float) -> Link:
