@@ -36,7 +36,8 @@ def eject(name: str, out: str | PathLike[str] | None = None) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.exists() and path.read_text(encoding="utf-8", errors="replace") != source:
         raise InputError(
-            f"{path} exists and may hold your edits. Give another name with {option('out')}."
+            f"{path} exists and may hold your edits. To fit it, give {option('stan', str(path))}; "
+            f"for a fresh copy, give another name with {option('out')}."
         )
     path.write_text(source, encoding="utf-8")
     return path

@@ -23,6 +23,7 @@ from binstan.batches.journal import Journal, open_journal
 from binstan.batches.parts import Part, Unreadable, naming, store_tables
 from binstan.batches.spec import Plan
 from binstan.batches.summary import STATUS, write_summary
+from binstan.batches.wide import with_names
 from binstan.batches.workers import Workers
 from binstan.engine import progress
 from binstan.errors import InputError, SetupError
@@ -58,7 +59,7 @@ def run_plan(plan: Plan, workers: Workers, path: Path, keep: bool) -> pd.DataFra
                 folder.discard(place)
             folder.publish(_manifest(plan, parts, workers, path) | tallies | {"notes": notes})
             summary = read_summary(path)
-            report.write_batch(summary, read_manifest(path), path / REPORT)
+            report.write_batch(with_names(summary, path), read_manifest(path), path / REPORT)
             return summary
     except OSError as error:
         kept = f" Finished tables are kept in {path}: the same command resumes." if keep else ""

@@ -27,3 +27,12 @@ def write_wide(blocks: list[pd.DataFrame], path: Path) -> None:
         for number, block in enumerate(blocks):
             frame = block.reindex(columns=columns).rename(columns=spreadsheet_text)
             file.write(as_csv(frame, header=not number).encode())
+
+
+def with_names(summary: pd.DataFrame, folder: Path) -> pd.DataFrame:
+    """With a column `name`, if the batch's areas have names beside their keys."""
+    if not (path := folder / "wide.csv").exists():  # format 1 has none
+        return summary
+    areas = pd.read_csv(path, usecols=["key", "name"], dtype=str, keep_default_na=False)
+    names = areas.query("name != ''").drop_duplicates("key").set_index("key")["name"]
+    return summary.assign(name=summary["group"].map(names)) if len(names) else summary

@@ -87,6 +87,7 @@ def report(
     out: Annotated[Path | None, typer.Option(help="Default: report.html in the folder.")] = None,
 ) -> None:
     """Write a saved run's report: one HTML page that needs no network."""
+    from binstan.batches.wide import with_names
     from binstan.report import write_batch
     from binstan.runs.manifest import read_manifest
 
@@ -95,8 +96,10 @@ def report(
         binstan.load(folder),
         read_manifest(folder),
     )
-    is_batch = manifest["kind"] == "batch"
-    say(str(write_batch(saved, manifest, path) if is_batch else saved.report(path)))
+    if manifest["kind"] == "batch":
+        say(str(write_batch(with_names(saved, folder), manifest, path)))
+    else:
+        say(str(saved.report(path)))
 
 
 def eject(

@@ -174,6 +174,7 @@ class Bars:
             step = max(step, 1) if self.bins.discrete else step
             ax.yaxis.set_major_formatter(lambda height, _: number(height * step))
             per = f"interval of {with_unit(number(step), self.table.unit)}"
+            per = "unit" if step == 1 else per
         height = f"Share per {per}"
         finish(ax, title, value_label(self.table) + ", log scale" * self.scale.log, height)
 

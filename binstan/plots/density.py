@@ -95,7 +95,9 @@ def predictive(fit: Fit, *, log: bool | None = None, ax: Axes | None = None) -> 
     ax, draws, prob = single(ax), some_draws(fit), fit.options.prob
     assert draws
     bars = Bars.of(fit.table, fit.bins, draws, log)
-    low, middle, high = band(fit.predict(), prob)
+    steps = min(round(20 / (1 - prob)), 2000)  # even ones, where random values would add noise
+    with np.errstate(all="ignore"):
+        low, middle, high = band(draws.quantile(np.arange(1, steps) / steps).ravel(), prob)
     bars = bars.reaching(low, high)
     entries = bars.draw(ax)
     x, heights = curves(bars, draws)

@@ -1,6 +1,7 @@
 """Words and numbers on axes."""
 
 import math
+import re
 import textwrap
 from collections.abc import Sequence
 
@@ -74,4 +75,5 @@ def name_rows(ax: Axes, names: Sequence[object], most: int = 40) -> None:
 
 
 def _with_unit(text: str, table: Table) -> str:
-    return f"{text} ({table.unit})" if table.unit and table.unit not in text.split() else text
+    is_said = not table.unit or table.unit in re.split(r"[\s()\[\],]", text)
+    return text if is_said else f"{text} ({table.unit})"

@@ -85,6 +85,8 @@ def draw_posterior(ax: Axes, estimate: Estimate, scale: Scale, position: int = 0
 
 def summary_text(estimate: Estimate) -> str:
     text = estimate.with_interval.removesuffix("*").replace("inf", "∞")
+    if estimate.sd == 0:
+        return f"{estimate.shown(estimate.estimate)} in every draw"
     if estimate.infinite_share == 1:
         return "infinite in every draw"
     if estimate.infinite_share:
@@ -95,11 +97,11 @@ def summary_text(estimate: Estimate) -> str:
 def posterior(
     fit: Fit, *, quantity: str | Estimate | Sequence[str] | None = None, ax: Axes | None = None
 ) -> Figure:
-    """By default the main quantities, a panel each."""
+    """By default the main quantities that were not given, a panel each."""
     if quantity is None:
-        names = [e.quantity for e in fit.default_estimates]
-        first = list(fit.quantity_draws)
-        quantity = list(dict.fromkeys(first + names))[: MOST_PANELS if ax is None else 1]
+        names = dict.fromkeys([*fit.quantity_draws, *(e.quantity for e in fit.default_estimates)])
+        estimated = [name for name in names if name not in fit.model.given]
+        quantity = (estimated or [*names])[: MOST_PANELS if ax is None else 1]
     wanted = [quantity] if isinstance(quantity, str | Estimate) else list(quantity)
     estimates = [q if isinstance(q, Estimate) else estimate_named(fit, q) for q in wanted]
     if not estimates or (ax is not None and len(estimates) > 1):

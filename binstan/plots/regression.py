@@ -118,6 +118,7 @@ def effect(
     held = held_values(rows)
     title = f"{label} by {covariate}, with {fit.options.prob * 100:g}% intervals"
     title = titled(fit.table, title + (f"\nat {held}" if held else ""))
+    label = ": ".join(filter(None, [fit.table.variable, label]))
     finite = found[np.isfinite(found)]
     scale = Scale.suiting(finite.min(), finite.max()) if finite.size else Scale()
     if not is_curve:

@@ -15,14 +15,14 @@ from binstan.report.pages import destination, publish, render
 from binstan.results.result import STATUSES
 from binstan.results.wording import has_units, spoken
 
-KEYS = ("dataset", "model", "group")
+KEYS = ("dataset", "model", "name", "group")
 MOST_QUANTITIES = 12
 
 
 def write_batch(
     summary: pd.DataFrame, manifest: Mapping[str, Any], path: str | PathLike[str]
 ) -> Path:
-    """`summary` has the rows of a batch's summary.csv."""
+    """`summary` has the rows of a batch's summary.csv, and may have a column `name`."""
     path = destination(path)
     keys = [name for name in KEYS if name in summary]
     texts = summary.reindex(columns=[*keys, "status", "method", "message", "quantity"])

@@ -112,6 +112,7 @@ def test_a_batch_for_a_map(tmp_path):
     summary = binstan.batch(frame, tmp_path, family="dagum", workers=1, **asked)
     wide = pd.read_csv(tmp_path / "wide.csv").set_index("key")
     assert wide["name"].tolist() == ["'=Alder", "Birch", "Cedar"]
+    assert '"Birch"' in (tmp_path / "report.html").read_text()
     assert wide["status"].iloc[2] == "failed" and wide.iloc[2, 2:].isna().all()
     for row in summary[summary.status != "failed"].itertuples():
         names = [f"{row.quantity}_{x}" for x in ("estimate", "lower", "upper")]
