@@ -1,5 +1,6 @@
 """A batch's parts, one for each dataset and model, and the stored tables that they fit."""
 
+import gc
 import hashlib
 import json
 import re
@@ -124,7 +125,8 @@ def store_tables(requests: list[Request], parts: list[Part], path: Path) -> list
             if origin.sha256:
                 part.input["path"] = str(Path(request.data).expanduser().absolute())
             notes += remarks.sentences()
-    pa.default_memory_pool().release_unused()  # what reading took, before more workers start
+    gc.collect()  # give back what reading took, before more workers start
+    pa.default_memory_pool().release_unused()
     return list(dict.fromkeys(notes))
 
 
