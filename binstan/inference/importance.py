@@ -69,7 +69,7 @@ def _resampled(
         run = Run("importance", figures=weights.figures).of(model.program(), data)
         if not weights.khat > WORST_KHAT and weights.ess >= least / 2:
             if not np.isnan(model.log_prior_mass):
-                mean_weight = np.log(np.exp(log_ratio - log_ratio.max()).mean()) + log_ratio.max()
+                mean_weight = np.logaddexp.reduce(log_ratio) - np.log(len(log_ratio))
                 run.figures["log_evidence"] = float(mean_weight - model.log_prior_mass)
             return Posterior(taken(output, weights.resample(rng, size)), None, run)
     found = f"k-hat was {weights.khat:.2f} and its effective sample size {weights.ess:.0f}"
