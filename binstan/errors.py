@@ -24,10 +24,6 @@ class FitError(BinstanError, RuntimeError):
     """Stan ran, but gave no result."""
 
 
-class NoPeakError(FitError):
-    """The optimiser stopped where the density has no maximum."""
-
-
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to end a message with, or nothing when no known word is close."""
     close = difflib.get_close_matches(word, list(known), n=1)

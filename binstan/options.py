@@ -147,7 +147,7 @@ class ModelOptions(_Options):
 
     family: str | None = Field(None, description="A named family. Default: the curve model.")
     kind: Kind | None = Field(
-        None, description="What the values measure. Default: from the table's words, or averaged."
+        None, description="What the values measure. Default: from the table's words, or any."
     )
     flexible: bool = Field(
         False, description="Centre the curve model on the family; in compare, add that model."
@@ -165,6 +165,9 @@ class ModelOptions(_Options):
     )
     trials: int | None = Field(None, ge=1, description="The binomial's number of trials.")
     minimum: Finite | None = Field(None, gt=0, description="The Pareto's lower bound.")
+    independent: Annotated[list[str], BeforeValidator(_listed)] = Field(
+        [], description="A known figure that is not from the table's own answers, as mean."
+    )
     priors: Annotated[dict[str, str], BeforeValidator(assignments)] = Field(
         {}, description="A prior, as 'mu=normal(0,10)'."
     )

@@ -9,8 +9,8 @@ CMDSTAN_VERSION := {version}
 \t@while [ -e {folder}/hold ]; do sleep 0.05; done
 \t@if [ -e {folder}/fail ]; then echo 'model.hpp:1: error: out of memory'; exit 1; fi
 \t@rm $@; cp {exe} $@
-%/generator: %/model
-\t@cp $(dir {exe})generator $@
+%/density: %/model
+\t@cp $(dir {exe})density $@
 """
 
 

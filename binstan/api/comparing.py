@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from binstan.api.inputs import columns_of, origin_of, read_input, split_options
 from binstan.errors import FitError, InputError
 from binstan.families import family_named
 from binstan.inference.importance import log_evidence
-from binstan.inference.optimum import greatest_log_likelihood
-from binstan.models.base import Input
+from binstan.inference.optimum import highest
+from binstan.models.base import Input, table_of
 from binstan.models.choice import suitable_families
 from binstan.models.family import without_zeros
 from binstan.models.regression.design import covariate_names
@@ -92,7 +93,7 @@ def compare_input(
         if getattr(options, name):
             what = "Formulas" if isinstance(data, Cells) else "Models"
             raise InputError(f"{what} are only ranked. Give {option(name)} to a fit of the best.")
-    table = data.table if isinstance(data, Cells) else data
+    table = table_of(data)
     if table.parts:
         raise InputError(
             "These added tables differ in their bins. Compare the models of each alone."
@@ -189,19 +190,25 @@ def _parameters(family: str | None, formula: str | None, named: list[str]) -> se
     }
 
 
+@np.errstate(all="ignore")
 def rank(
     fits: dict[str, Fit], failures: dict[str, str], options: FitOptions | None = None
 ) -> Comparison:
     maxima = {}
     for name, fit in fits.items():
-        if np.isnan(fit.model.log_prior_mass):
+        try:
+            task = fit.model.task("importance") if fit.kind == "fit" else None
+        except InputError:  # it has no run of its own
+            continue
+        if task is None or task.log_prior_mass is None:
             continue
         if "log_evidence" not in fit.run.figures:
-            evidence = log_evidence(fit.model, fit.options, fit.rng("evidence"))
-            fit.run.figures["log_evidence"] = evidence
-        if size := fit.model.free_parameters(fit.draws):
+            fit.run.figures["log_evidence"] = log_evidence(task, fit.options, fit.rng("evidence"))
+        if task.parameters:
+            likelihood = replace(task, data=task.data | {"use_prior": 0})
             try:
-                maxima[name] = greatest_log_likelihood(fit.model, fit.options), size
+                peak = highest(likelihood, fit.options, fit.rng("maximum"), jacobian=False)
+                maxima[name] = float(peak.log_p[0]), task.parameters
             except FitError as error:
                 log.info("%s has no AIC or BIC: %s", name, error)
     return Comparison(fits, options or next(iter(fits.values())).options, maxima, failures)

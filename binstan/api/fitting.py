@@ -1,15 +1,17 @@
 """One fit, of whichever model the options ask for."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from binstan import engine
 from binstan.api.handles import Fit, handle
+from binstan.arrays import Draws
 from binstan.errors import InputError, OptionError
 from binstan.inference import infer
 from binstan.inference.sandwich import design_based
-from binstan.models.base import Input, Model
+from binstan.models.base import Input, Model, table_of
 from binstan.models.choice import model_of, programs_of
 from binstan.models.curve import CurveModel
 from binstan.models.custom import Source
@@ -18,12 +20,15 @@ from binstan.results.fit import NO_DISTRIBUTION
 from binstan.results.populations import joined
 from binstan.results.quantities import QUANTITY_OPTIONS, requested
 from binstan.spelling import option
-from binstan.tables import Cells, Table
+from binstan.tables import Table
+
+FIRST_DRAWS = 400  # of a fit that only prepares another
+TANGENTS = 2  # times that figures which are not linear are expanded again, about a fit with them
 
 
 def fit_input(data: Input, options: FitOptions, sources: Mapping[str, str] | None = None) -> Fit:
     """`sources` stands in for the files of `options.stan`, on a machine that lacks them."""
-    table, source = data.table if isinstance(data, Cells) else data, source_of(options, sources)
+    table, source = table_of(data), source_of(options, sources)
     _require_curve(table, options, source)
     if table.parts:
         return _populations(table, options)
@@ -31,12 +36,17 @@ def fit_input(data: Input, options: FitOptions, sources: Mapping[str, str] | Non
     if source is None:
         _require_quantities(model, options)
         engine.precompile(programs_of(options))
-    if options.family and options.flexible:
-        model = _curve_around(model, table, options)
-    if options.method is None:
-        method = "nuts" if model.tuning.suits_nuts else "importance"
+    with engine.sharing_processes():
+        if options.family and options.flexible:
+            model = _curve_around(model, table, options)
+        if isinstance(model, CurveModel) and model.has_figures:
+            model = with_figures(model, table, options)
+        task = model.task(options.method or "nuts")
+        method = options.method or ("nuts" if task.suits_nuts else "importance")
         options = options.model_copy(update={"method": method})
-    posterior = design_based(model, infer(model, options, table.name), table)
+        posterior = design_based(model, infer(task, options, table.name, model.bins), table)
+    if isinstance(model, CurveModel):
+        model.note_misses(posterior.draws)
     result = handle(data, options, model, posterior)
     _ = result.quantity_draws  # refuses a quantity that these values cannot have
     return result
@@ -79,7 +89,7 @@ def _populations(table: Table, options: FitOptions) -> Fit:
 
 
 def _require_quantities(model: Model, options: FitOptions) -> None:
-    if model.kind == "regression":
+    if options.is_regression:
         requested(options, model.bins)
         if options.rebin:
             raise OptionError(
@@ -89,6 +99,20 @@ def _require_quantities(model: Model, options: FitOptions) -> None:
 
 def _curve_around(family: Model, table: Table, options: FitOptions) -> CurveModel:
     """The family, at its posterior medians, supplies the curve model's mean curve."""
-    draws = infer(family, options.model_copy(update={"method": "importance"}), table.name).draws
+    draws = _first_draws(family, table, options)
     medians = {name: np.median(values, axis=0, keepdims=True) for name, values in draws.items()}
     return CurveModel.of(table, options, family.distribution(medians))
+
+
+def with_figures(model: CurveModel, table: Table, options: FitOptions) -> CurveModel:
+    model = model.with_figures(_first_draws(model, table, options))
+    for _ in range(TANGENTS * model.needs_reference):
+        model = model.with_figures(_first_draws(model, table, options))
+    return model
+
+
+def _first_draws(model: Model, table: Table, options: FitOptions) -> Draws:
+    """Rough ones will do, so NUTS never takes over."""
+    task = replace(model.task("importance"), importance_draws=FIRST_DRAWS, suits_nuts=False)
+    quick = options.model_copy(update={"method": "importance", "draws": None})
+    return infer(task, quick, f"{table.name} first", model.bins).draws

@@ -109,4 +109,4 @@ class Comparison(comparison.Comparison, Presented):
 
 
 def handle(data: Input, options: FitOptions, model: Model, posterior: Posterior) -> Fit:
-    return (RegressionFit if model.kind == "regression" else Fit)(data, options, model, posterior)
+    return (RegressionFit if model.name == "regression" else Fit)(data, options, model, posterior)

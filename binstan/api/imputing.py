@@ -75,4 +75,4 @@ def _drawn(fit: Summarised, rows: Array, m: int) -> Array:
     if m > size:
         raise InputError(f"{option('m', m)} is more than the fit's {size:,} draws. Ask for fewer.")
     draws, bins = taken(fit.draws, rng.choice(size, m, replace=False)), fit.bins.of_rows(rows)
-    return fit.model.plausible_values(draws, bins, rng.random((m, len(rows))))
+    return fit.plausible_values(draws, bins, rng.random((m, len(rows))))

@@ -38,6 +38,7 @@ def fit(
     truncate_above: float | str | None = None,
     trials: int | None = None,
     minimum: float | None = None,
+    independent: str | Sequence[str] = (),
     priors: Mapping[str, str] | None = None,
     fix: Mapping[str, float] | None = None,
     formula: str | None = None,
@@ -117,6 +118,7 @@ def fit(
         truncate_above: Values over this could never be recorded: a number or a column.
         trials: The binomial's number of trials.
         minimum: The Pareto's lower bound.
+        independent: A known figure that is not from the table's own answers, as mean.
         priors: A prior, as 'mu=normal(0,10)'.
         fix: Hold a parameter constant, as sigma=1.3.
         formula: Covariates of the location, as '~ age + (1 | region)'.

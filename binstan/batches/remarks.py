@@ -4,8 +4,7 @@ import logging
 import re
 from collections import Counter
 
-from binstan.models.base import Input
-from binstan.tables import Cells
+from binstan.models.base import Input, table_of
 from binstan.text import terminal_text
 
 log = logging.getLogger("binstan")
@@ -23,7 +22,7 @@ class Remarks:
         self._faults = 0
 
     def add(self, data: Input) -> None:
-        table = data.table if isinstance(data, Cells) else data
+        table = table_of(data)
         left_out = [
             f"Left out {row.label!r}, which holds {row.count:,.10g}: {row.reason}."
             for row in table.left_out

@@ -4,7 +4,7 @@ from binstan.distributions.base import Distribution
 from binstan.distributions.combined import Blend, Hurdle, Interleaved, Scaled
 from binstan.distributions.histogram import Histogram
 from binstan.distributions.parametric import parametric
-from binstan.distributions.piecewise import Piecewise
+from binstan.distributions.piecewise import Piecewise, Piled
 
 __all__ = [
     "Blend",
@@ -13,6 +13,7 @@ __all__ = [
     "Hurdle",
     "Interleaved",
     "Piecewise",
+    "Piled",
     "Scaled",
     "parametric",
 ]

@@ -36,7 +36,7 @@ class Piecewise(Distribution):
     geometrically, or linearly from or across zero. A lognormal is nearly so at any step.
     """
 
-    nodes: Array  # (draws, segments + 1)
+    nodes: Array  # (draws, segments + 1), or one row for all draws
     mass: Array  # (draws, segments)
     tilt: Array  # the same, or one row for all draws
     signed: bool
@@ -94,7 +94,7 @@ class Piecewise(Distribution):
         return _running_sums(self.mass[:, ::-1])[:, ::-1]
 
     @cached_property
-    def _growth(self) -> Array:
+    def growth(self) -> Array:
         """The log ratio of each segment's ends; zero where it is linear."""
         with np.errstate(all="ignore"):
             growth = np.log(self.nodes[:, 1:] / self.nodes[:, :-1])
@@ -118,7 +118,7 @@ class Piecewise(Distribution):
         return [a if segment is None else a[np.arange(len(a))[:, None], segment] for a in arrays]
 
     def _value(self, u: Array, segment: Array | None = None) -> Array:
-        start, end, growth = self._of(segment, self.nodes[:, :-1], self.nodes[:, 1:], self._growth)
+        start, end, growth = self._of(segment, self.nodes[:, :-1], self.nodes[:, 1:], self.growth)
         values, is_linear = start * np.exp(u * growth), growth == 0
         return np.where(is_linear, start + u * (end - start), values) if is_linear.any() else values
 
@@ -126,7 +126,7 @@ class Piecewise(Distribution):
         """The segment of x, its u there, and the mass of that segment up to it."""
         segment = _rank(self.nodes[:, 1:-1], x)
         start, end = self._of(segment, self.nodes[:, :-1], self.nodes[:, 1:])
-        growth, mass, tilt = self._of(segment, self._growth, self.mass, self.tilt)
+        growth, mass, tilt = self._of(segment, self.growth, self.mass, self.tilt)
         u = np.where(growth == 0, (x - start) / (end - start), np.log(x / start) / growth)
         u = np.where(x >= end, 1.0, np.where(x <= start, 0.0, u))
         return segment, u, mass * u * special.exprel(-tilt * u) / special.exprel(-tilt)
@@ -144,6 +144,16 @@ class Piecewise(Distribution):
         before, tilt = self._of(segment, _running_sums(parts), self.tilt)
         first, second = (f(self._value(u * point, segment)) for point in two_points(tilt * u))
         return np.asarray(before + part * (first + second) / 2)
+
+
+class Piled(Piecewise):
+    """With point masses on both limits, which belong to the bins that end there."""
+
+    def log_prob(self, low: Array, high: Array) -> Array:
+        return super().log_prob(np.where((low <= self.nodes[0, 0]) & (low < high), -INF, low), high)
+
+    def just_under(self, x: Value) -> Value:
+        return super().just_under(np.where(x == self.nodes[0, -1], INF, x)[()])
 
 
 def _total(parts: Array) -> Array:

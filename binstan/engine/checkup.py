@@ -8,9 +8,11 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
+import numpy as np
+
 from binstan.engine import limits
 from binstan.engine.condarc import route
-from binstan.engine.generating import evaluate
+from binstan.engine.density import density
 from binstan.engine.programs import NEEDS_SDK, trial_program
 from binstan.engine.settings import STAN_DIR, cache_dir, cache_problem, download_forbidden
 from binstan.engine.toolchain import DOWNLOAD, Toolchain, candidates
@@ -81,8 +83,11 @@ def _sdk() -> Finding:
 def _trial(toolchain: Toolchain) -> Finding:
     log.info("Compiling a small program as a trial; this can take a minute")
     try:
-        with trial_program({"trial.stan": _TRIAL}, "trial.stan", toolchain) as program:
-            answer = evaluate(program, _TRIAL_DATA, timeout=60)["s_out"]
+        with (
+            trial_program({"trial.stan": _TRIAL}, "trial.stan", toolchain) as program,
+            density(program, _TRIAL_DATA, timeout=60) as trial,
+        ):
+            answer = trial.variables(np.empty((1, 0)))["s_out"][0]
     except (BinstanError, OSError) as error:
         return "Trial", str(error), False
     is_right = bool(answer == _TRIAL_DATA["s"])

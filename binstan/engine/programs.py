@@ -31,9 +31,9 @@ NEEDS_SDK = "On macOS the compiler needs Apple's SDK: run `xcode-select --instal
 _MEMORY_PER_COMPILE = 3e9
 _CPP = {
     name: (Path(__file__).with_name("cpp") / name).read_text("utf-8")
-    for name in ("assign.hpp", "generator.hpp", "generator.mk", "main.cpp")
+    for name in ("assign.hpp", "density.hpp", "density.mk", "main.cpp")
 }
-_EXECUTABLES = (f"model{EXE}", f"generator{EXE}")
+_EXECUTABLES = (f"model{EXE}", f"density{EXE}")
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,9 @@ class Program:
     generated_quantities: tuple[str, ...]
 
     @property
-    def generator(self) -> Path:
-        """The second executable; see generating.py."""
-        return self.exe.with_name(f"generator{EXE}")
+    def density(self) -> Path:
+        """The second executable; see density.py."""
+        return self.exe.with_name(f"density{EXE}")
 
 
 def compile_program(path: str | os.PathLike[str]) -> Program:
@@ -165,7 +165,7 @@ def _build(
         (result / "info.json").write_bytes(stanc(toolchain, source, main, "--info"))
         write_sources(_CPP, scratch)
         # Written out, since a precompiled header serves only the main file's first #include.
-        before, after = (_CPP[name].encode() for name in ("assign.hpp", "generator.hpp"))
+        before, after = (_CPP[name].encode() for name in ("assign.hpp", "density.hpp"))
         model.write_bytes(b"\n".join([before, model.read_bytes(), after]))
         _make(toolchain, scratch, main, stop)
         for file in (*(scratch / name for name in _EXECUTABLES), *toolchain.windows_libraries()):
@@ -184,7 +184,7 @@ def stanc(toolchain: Toolchain, source: Path, main: str, action: str) -> bytes:
 
 
 def _make(toolchain: Toolchain, folder: Path, main: str, stop: threading.Event) -> None:
-    rules, *targets = ((folder / name).as_posix() for name in ("generator.mk", *_EXECUTABLES))
+    rules, *targets = ((folder / name).as_posix() for name in ("density.mk", *_EXECUTABLES))
     command = toolchain.make_command("-f", "makefile", "-f", rules, *targets)
     env = toolchain.environment() | {"TMPDIR": str(folder)}
     transcript = folder / "make.log"

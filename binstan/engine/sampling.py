@@ -3,7 +3,7 @@
 import functools
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,11 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from binstan.engine import failures, progress
-from binstan.engine.files import SIG_FIGS, Array, Data, by_name, read_rows
+from binstan.engine.files import SIG_FIGS, Array, Data, by_name, read_rows, write_json
 from binstan.engine.job import Job, job
 from binstan.engine.limits import cores
 from binstan.engine.processes import kill_children_using
 from binstan.engine.programs import Program
+from binstan.engine.task import Metric
 from binstan.errors import InputError
 
 SECONDS_BETWEEN_LOOKS = 0.5
@@ -51,28 +52,24 @@ def sample(
     warmup: int = 1000,
     draws: int = 1000,
     adapt_delta: float = 0.8,
-    step_size: float | None = None,
-    max_depth: int = 10,
-    unit_metric: bool = False,
-    init_radius: float = 2.0,
+    metric: Metric = "diag_e",
+    inits: Sequence[Data] | float = 2.0,
     digits: int = SIG_FIGS,
     parallel_chains: int | None = None,
     timeout: float | None = None,
 ) -> Samples:
-    """Run NUTS. A `step_size` turns adaptation off. `timeout` covers all chains together."""
+    """Run NUTS. `inits` has each chain's values, or a radius. `timeout` covers all chains."""
     if not program.parameters:
         raise InputError(f"{program.main} has nothing to sample. Declare a parameter in it.")
-    adapts = warmup > 0 and step_size is None
+    adapts = warmup > 0
     options = {
         "seed": int(seed),
         "iter_warmup": warmup,
         "iter_sampling": draws,
         "adapt_engaged": adapts,
         "adapt_delta": adapt_delta if adapts else None,
-        "step_size": step_size,
-        "max_treedepth": max_depth,
-        "metric": "unit_e" if unit_metric else None,
-        "inits": init_radius,
+        "metric": metric,
+        "inits": inits,
     }
     with job(program, data, timeout, digits) as this, _restoring("STAN_NUM_THREADS"):
         results = _run_chains(this, chains, parallel_chains or cores(), options)
@@ -133,6 +130,8 @@ def _new_draws(folder: Path, read: dict[Path, int]) -> int:
 def _run_chain(this: Job, model: Any, number: int, options: dict[str, Any]) -> tuple[bytes, Array]:
     folder = this.folder / str(number)
     folder.mkdir()
+    if isinstance(inits := options["inits"], Sequence):
+        options = options | {"inits": str(write_json(folder / "inits.json", inits[number - 1]))}
     try:
         fit = model.sample(
             data=str(this.data_file),

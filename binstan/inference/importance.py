@@ -1,99 +1,113 @@
-"""Pareto-smoothed importance sampling, which hands over to NUTS where its checks fail."""
+"""Adaptive importance sampling with Pareto-smoothed weights. Where its checks fail, NUTS runs."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from binstan import engine
-from binstan.arrays import Array, Draws, taken
-from binstan.errors import FitError, NoPeakError
+from binstan.arrays import Array
+from binstan.engine import Density, Task
+from binstan.errors import FitError
+from binstan.inference.funnel import Funnel
+from binstan.inference.modes import modes_of, starts_of
 from binstan.inference.nuts import nuts
-from binstan.inference.optimum import laplace, local_optima
+from binstan.inference.proposal import MOST_COMPONENTS, Proposal
 from binstan.inference.psis import WORST_KHAT, Weights
 from binstan.inference.run import Posterior, Run
-from binstan.models.base import Model
 from binstan.options import SamplerOptions
 
-EFFORTS = (1, 6)
+MOST_ROUNDS, GROWTH = 9, 1.35  # each round has this many times the draws of the last
+WANTED, ENOUGH = 0.7, 0.5  # effective draws, as parts of the draws
+POOR, HOPELESS = 0.2, 0.004  # effective draws, as parts of a round
+Unfold = Callable[[Array], tuple[Array, Array]]
 
 
-class UnreliableError(FitError):
-    """The weights failed their checks."""
+class Weighted(NamedTuple):
+    points: Array
+    weights: Weights
+    log_evidence: float
 
 
-def importance(model: Model, options: SamplerOptions, rng: np.random.Generator) -> Posterior:
-    data = model.stan_data("importance")
-    modes = local_optima(model, data, options, rng)
-    try:
-        posterior = _resampled(model, data, options, rng, modes)
-        if not _visits(posterior.draws, modes):
-            raise UnreliableError("The posterior has more than one mode.")
-    except (UnreliableError, NoPeakError) as error:
-        posterior = nuts(model, options, rng)
-        posterior.run.notes.insert(0, f"NUTS ran in place of importance sampling. {error}")
-        if not _visits(posterior.draws, modes):
-            posterior.run.problems.append("the draws miss a mode of the posterior")
+def importance(task: Task, options: SamplerOptions, rng: np.random.Generator) -> Posterior:
+    size, least = options.draws or task.importance_draws, task.importance_draws
+    with engine.density(task.program, task.data, timeout=options.timeout) as density:
+        points, weights, log_evidence = weighted(task, density, rng, max(size, least))
+        run = Run("importance", figures=weights.figures).of(task)
+        found = f"k-hat was {weights.khat:.2f} and its effective sample size {weights.ess:.0f}"
+        if not (is_reliable := _is_reliable(weights, ENOUGH * least)):
+            run.problems.append(f"importance sampling's {found}")
+        elif task.log_prior_mass is not None:
+            run.figures["log_evidence"] = log_evidence - task.log_prior_mass
+        if is_reliable or not task.suits_nuts:
+            chosen = points[weights.resample(rng, size)]
+            return Posterior(density.variables(chosen, int(rng.integers(2**31))), None, run)
+    posterior = nuts(task, options, rng)
+    posterior.run.notes.insert(0, f"NUTS ran in place of importance sampling. Its {found}.")
     return posterior
 
 
-def log_evidence(model: Model, options: SamplerOptions, rng: np.random.Generator) -> float:
+def log_evidence(task: Task, options: SamplerOptions, rng: np.random.Generator) -> float:
     """Without the multinomial constant; NaN where it is unreliable, or would not compare."""
-    if np.isnan(model.log_prior_mass):
+    if task.log_prior_mass is None:
         return np.nan
     try:
-        data = model.stan_data("importance")
-        return _resampled(model, data, options, rng, []).run.figures.get("log_evidence", np.nan)
+        with engine.density(task.program, task.data, timeout=options.timeout) as density:
+            found = weighted(task, density, rng, task.importance_draws)
     except FitError:
         return np.nan
+    is_reliable = _is_reliable(found.weights, ENOUGH * task.importance_draws)
+    return found.log_evidence - task.log_prior_mass if is_reliable else np.nan
 
 
-def _visits(draws: Draws, modes: list[Draws]) -> bool:
-    return all(
-        ((draws[name].min(0) <= value) & (value <= draws[name].max(0))).all()
-        for mode in modes
-        for name, value in mode.items()
-    )
+def weighted(task: Task, density: Density, rng: np.random.Generator, size: int) -> Weighted:
+    """Rounds of draws from a proposal that adapts. Each counts by its effective size."""
+    proposal, unfold = _first_proposal(task, density, rng)
+    rounds: list[tuple[Array, Array, float, float]] = []
+    count, effective = size, 0.0
+    for number in range(MOST_ROUNDS):
+        drawn = proposal.draws(rng, count)
+        log_parts, drawn = proposal.log_parts(drawn)
+        points, log_jacobian = unfold(drawn)
+        log_ratio = density.log_p(points) + log_jacobian - np.logaddexp.reduce(log_parts)
+        log_ratio = np.fmax(log_ratio, -1e300)
+        weights = special.softmax(log_ratio)
+        ess, log_total = 1 / (weights @ weights), special.logsumexp(log_ratio)
+        # A round from a much poorer proposal would add only its heaviest weights.
+        rounds = [x for x in rounds if x[2] / len(x[0]) > ess / count / 3]
+        rounds.append((points, log_ratio - log_total + np.log(ess), ess, log_total - np.log(count)))
+        effective = sum(x[2] for x in rounds)
+        is_last = number == MOST_ROUNDS - 1 or (number > 3 and ess < HOPELESS * count)
+        if effective > WANTED * size or is_last:
+            pooled = Weights.of(np.concatenate([x[1] for x in rounds]))
+            if is_last or _is_reliable(pooled, ENOUGH * size):
+                break
+        proposal = proposal.adapted(drawn, weights, log_parts)
+        if number and (ess < POOR * count or effective > WANTED * size):
+            proposal = proposal.branched(drawn, weights)
+        lacking = (WANTED * size - effective) * count / ess
+        count = int(np.clip(lacking, size / 2, size * GROWTH ** (number + 1)))
+    evidence = special.logsumexp([x[3] for x in rounds], b=[x[2] / effective for x in rounds])
+    return Weighted(np.vstack([x[0] for x in rounds]), pooled, float(evidence))
 
 
-def _resampled(
-    model: Model,
-    given: dict[str, Any],
-    options: SamplerOptions,
-    rng: np.random.Generator,
-    modes: list[Draws],
-) -> Posterior:
-    size, least = options.draws or model.tuning.importance_draws, model.tuning.importance_draws
-    for data, output, log_ratio in _proposals(model, given, options, rng, max(size, least), modes):
-        weights = Weights.of(log_ratio)
-        run = Run("importance", figures=weights.figures).of(model.program(), data)
-        if not weights.khat > WORST_KHAT and weights.ess >= least / 2:
-            if not np.isnan(model.log_prior_mass):
-                mean_weight = np.logaddexp.reduce(log_ratio) - np.log(len(log_ratio))
-                run.figures["log_evidence"] = float(mean_weight - model.log_prior_mass)
-            return Posterior(taken(output, weights.resample(rng, size)), None, run)
-    found = f"k-hat was {weights.khat:.2f} and its effective sample size {weights.ess:.0f}"
-    if model.tuning.suits_nuts:
-        raise UnreliableError(f"Its {found}.")
-    run.problems.append(f"importance sampling's {found}")
-    return Posterior(taken(output, weights.resample(rng, size)), None, run)
+def _first_proposal(
+    task: Task, density: Density, rng: np.random.Generator
+) -> tuple[Proposal, Unfold]:
+    """And the map from its coordinates to the program's, with the log Jacobian."""
+    starts = starts_of(task, density, rng)
+    if task.funnel in density.names:
+        funnel = Funnel.of(density, starts[0], task.funnel)
+        centre, sds = funnel.approximation()
+        return Proposal(np.ones(1), centre[None], np.diag(sds)[None]), funnel.original
+    modes = modes_of(task, density, starts)
+    chances = special.softmax(modes.log_mass)
+    modes = modes.taken(np.flatnonzero(chances > 1e-4)[: MOST_COMPONENTS - 4])
+    chances = chances[: len(modes.points)].clip(0.05)
+    proposal = Proposal(chances / chances.sum(), modes.points, modes.axes, task.relabelled)
+    return proposal, lambda points: (points, np.zeros(len(points)))
 
 
-def _proposals(
-    model: Model,
-    data: dict[str, Any],
-    options: SamplerOptions,
-    rng: np.random.Generator,
-    size: int,
-    modes: list[Draws],
-) -> Iterator[tuple[dict[str, Any], Draws, Array]]:
-    """Rounds of draws with their log weights: the program's own, or else Laplace's."""
-    program = model.program()
-    if "effort" not in data:
-        found = laplace(model, data, options, int(rng.integers(2**31)), 2 * size, modes)
-        yield data, found.draws, found.log_p - found.log_q
-        return
-    for effort in EFFORTS:
-        data, seed = data | {"effort": effort}, int(rng.integers(2**31))
-        output = engine.simulate(program, data, draws=size, seed=seed, timeout=options.timeout)
-        yield data, output, output["log_weight"] + output.get("log_offset", 0)
+def _is_reliable(weights: Weights, least: float) -> bool:
+    return not weights.khat > WORST_KHAT and weights.ess >= least

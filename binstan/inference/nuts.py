@@ -8,8 +8,10 @@ from arviz_stats.base import array_stats
 from scipy import special
 
 from binstan import engine
+from binstan.arrays import Draws
+from binstan.engine import Task
+from binstan.inference.modes import MANY, modes_of, starts_of
 from binstan.inference.run import Posterior, Run
-from binstan.models.base import Model
 from binstan.options import SamplerOptions
 
 log = logging.getLogger("binstan")
@@ -17,41 +19,38 @@ CHAINS, DRAWS = 4, 4000
 WORST_RHAT, LEAST_ESS = 1.01, 400
 FULL_WARMUP = 400  # enough to adapt the scales
 THIN = 3  # of the second, longer run
+RIVAL = 0.15  # of the posterior: a mode that holds this much must be visited
 
 
-def nuts(model: Model, options: SamplerOptions, rng: np.random.Generator) -> Posterior:
+def nuts(task: Task, options: SamplerOptions, rng: np.random.Generator) -> Posterior:
     """Sample, check, and on a problem sample once more with smaller steps and longer chains."""
-    program, data, tuning = model.program(), model.stan_data("nuts"), model.tuning
-    draws, run = (options.draws or DRAWS) // CHAINS, Run("nuts").of(program, data)
-    judged = tuning.identified or program.parameters
+    tuning, draws, run = task.nuts, (options.draws or DRAWS) // CHAINS, Run("nuts").of(task)
+    judged = tuning.identified or task.program.parameters
     shared: dict[str, Any] = {"seed": int(rng.integers(2**31)), "timeout": options.timeout}
-    shared |= {
-        "chains": CHAINS,
-        "digits": tuning.digits,
-        "init_radius": 1 if tuning.whitened else 2,
-    }
+    shared |= {"chains": CHAINS, "digits": tuning.digits, "inits": 1.0 if task.starts else 2.0}
+    modes: Draws = {}
+    if tuning.from_mode or not task.starts:
+        modes, inits = _modes(task, options, rng)
+        shared |= {"inits": inits} if tuning.from_mode else {}
     samples = engine.sample(
-        program,
-        data,
+        task.program,
+        task.data,
         warmup=tuning.warmup,
         draws=draws,
         adapt_delta=tuning.adapt_delta,
-        step_size=tuning.step_size,
-        max_depth=tuning.max_depth,
-        unit_metric=tuning.unit_metric,
+        metric=tuning.metric,
         **shared,
     )
     if problems := convergence_problems(samples, judged):
         log.info("Sampling again, more carefully: %s.", "; ".join(problems))
         run.notes.append(f"Sampled twice, the second time more carefully: {'; '.join(problems)}.")
-        shorter = 16 if samples.stats["diverging"].mean() > 0.01 else 4
         samples = engine.sample(
-            program,
-            data,
-            warmup=2 * (FULL_WARMUP if tuning.unit_metric else tuning.warmup),
+            task.program,
+            task.data,
+            warmup=2 * max(FULL_WARMUP, tuning.warmup),
             draws=THIN * draws,
             adapt_delta=max(0.99, (1 + tuning.adapt_delta) / 2),
-            step_size=tuning.step_size and tuning.step_size / shorter,
+            metric="diag_e" if tuning.metric == "unit_e" else tuning.metric,
             **shared,
         )
         run.problems = convergence_problems(samples, judged)  # of all, not the thinned
@@ -61,7 +60,31 @@ def nuts(model: Model, options: SamplerOptions, rng: np.random.Generator) -> Pos
             {name: v[:, ::THIN] for name, v in samples.stats.items()} | {"diverging": diverging},
         )
     run.stats = samples.stats
-    return Posterior({n: v.reshape(-1, *v.shape[2:]) for n, v in samples.draws.items()}, None, run)
+    found = {name: x.reshape(-1, *x.shape[2:]) for name, x in samples.draws.items()}
+    if any(
+        ((modes[name] < found[name].min(0)) | (modes[name] > found[name].max(0))).any()
+        for name in modes.keys() & set(judged)
+    ):
+        run.problems.append("the draws miss a mode of the posterior")
+    return Posterior(found, None, run)
+
+
+def _modes(
+    task: Task, options: SamplerOptions, rng: np.random.Generator
+) -> tuple[Draws, list[Draws]]:
+    """The rivals of one another, which the draws must all visit; and a start for each chain."""
+    with engine.density(task.program, task.data, timeout=options.timeout) as density:
+        if not task.nuts.from_mode and len(density.names) > MANY:  # too dear, for a check
+            return {}, []
+        modes = modes_of(task, density, starts_of(task, density, rng))
+        rivals = modes.points[special.softmax(modes.log_mass) > RIVAL]
+        near = modes.points[0] + rng.uniform(-1, 1, (100, len(density.names))) @ modes.axes[0].T
+        # Where the normal approximation is poor, some of those lie far down.
+        is_high = density.log_p(near) > modes.log_p[0] - 3 * len(density.names)
+        inits = density.variables(np.vstack([near[is_high], modes.points[[0] * CHAINS]])[:CHAINS])
+        own = [name for name in task.program.parameters if name in inits]
+        found = density.variables(rivals) if len(rivals) > 1 else {}
+    return found, [{name: inits[name][chain] for name in own} for chain in range(CHAINS)]
 
 
 def _worst_rhat(parameters: int) -> float:

@@ -37,11 +37,11 @@ class Run:
     def chains(self) -> int:
         return len(self.stats.get("lp", [0]))
 
-    def of(self, program: engine.Program, data: dict[str, Any]) -> "Run":
-        """Note that this program ran on this data."""
-        self.cmdstan, self.program = program.cmdstan_version, program.main
-        self.sources |= program.sources
-        self.data["data"] = data
+    def of(self, task: engine.Task) -> "Run":
+        """Note which program ran on which data."""
+        self.cmdstan, self.program = task.program.cmdstan_version, task.program.main
+        self.sources |= task.program.sources
+        self.data["data"] = task.data
         return self
 
 

@@ -37,7 +37,7 @@ def design_based(model: Model, posterior: Posterior, table: Table) -> Posterior:
         return posterior
     points = coordinates.of(draws)
     centred = points - points.mean(0)
-    is_nested = model.has_cluster_effects(survey)
+    is_nested = coordinates.model_clusters(survey)
     size = points.shape[1]
     if is_nested or size * DRAWS_A_DIMENSION > len(points):
         size -= len(coordinates.groups)  # which then only follow the coefficients

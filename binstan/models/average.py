@@ -7,7 +7,7 @@ import numpy as np
 
 from binstan.arrays import Array, Draws
 from binstan.distributions import Distribution, Interleaved
-from binstan.models.base import Input, Model, shares_of
+from binstan.models.base import Description, Input, Model, shares_of
 from binstan.models.family import FamilyModel
 from binstan.models.support import truncation
 from binstan.options import ModelOptions
@@ -25,14 +25,21 @@ class AverageModel(Model):
     def __post_init__(self) -> None:
         self.bins = min((model.bins for model in self.models), key=lambda b: b.start - b.end)
 
-    @property
-    def title(self) -> str:
-        return "Average of families"
-
-    def described(self, draws: Draws) -> str:
-        listed = ", ".join(f"{name} {percent(x)}" for name, x in self.weights(draws).items())
+    def describe(self, draws: Draws, use_prior: bool = True) -> Description:
+        weights = shares_of(draws["model"], [model.family.name for model in self.models])
+        listed = ", ".join(f"{name} {percent(x)}" for name, x in weights.items())
         values = "counts" if self.bins.discrete else "continuous values"
-        return f"{self.title}: {listed}{truncation(self.options)}; {values}"
+        return Description(
+            f"Average of families: {listed}{truncation(self.options)}; {values}",
+            priors={
+                f"{model.family.name}.{name}": text
+                for model in self.models
+                for name, text in model.describe(draws, use_prior).priors.items()
+            },
+            weights=weights,
+            free_parameters=max(model.free_parameters for model in self.models),
+            undetermined=max(model.undetermined for model in self.models),
+        )
 
     def parts(self, draws: Draws) -> list[tuple[FamilyModel, Array, Draws]]:
         """Each family that has draws, with their positions and the draws themselves."""
@@ -47,13 +54,6 @@ class AverageModel(Model):
             [(rows, model.distribution(own)) for model, rows, own in self.parts(draws)]
         )
 
-    def prior_texts(self, use_prior: bool) -> dict[str, str]:
-        return {
-            f"{model.family.name}.{name}": text
-            for model in self.models
-            for name, text in model.prior_texts(use_prior).items()
-        }
-
     def log_prior(self, draws: Draws) -> Array:
         total = np.zeros(len(draws["model"]))
         for model, rows, own in self.parts(draws):
@@ -64,15 +64,6 @@ class AverageModel(Model):
         which = rng.integers(len(self.models), size=size)
         theta = np.array([model.prior_draws(rng, size)["theta"] for model in self.models])
         return {"model": which, "theta": theta[which, np.arange(size)]}
-
-    def free_parameters(self, draws: Draws) -> int | None:
-        return max(len(model.priors) for model in self.models)
-
-    def undetermined(self, draws: Draws) -> str:
-        return max(model.undetermined(draws) for model in self.models)
-
-    def weights(self, draws: Draws) -> dict[str, float]:
-        return shares_of(draws["model"], [model.family.name for model in self.models])
 
     def state(self) -> dict[str, Any]:
         return {"models": [model.state() for model in self.models]}

@@ -3,7 +3,7 @@
 from binstan.errors import InputError, OptionError
 from binstan.families import FAMILIES, Family, family_named
 from binstan.models.average import AverageModel
-from binstan.models.base import Input, Model, needs_family_for_tails
+from binstan.models.base import Input, Model, needs_family_for_tails, table_of
 from binstan.models.curve import CurveModel
 from binstan.models.custom import CustomModel, EditedCurve, Source, own_model
 from binstan.models.family import FamilyModel
@@ -45,7 +45,7 @@ def model_of(data: Input, options: FitOptions, source: Source | None = None) -> 
             )
         return own_model(data, options, source)
     _check(options)
-    table = data.table if isinstance(data, Cells) else data
+    table = table_of(data)
     is_discrete(table, options)  # refuses flags that contradict the family
     if isinstance(data, Cells):
         return RegressionModel.of(data, options)

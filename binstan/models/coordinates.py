@@ -1,5 +1,6 @@
 """Each model's draws as points of an unbounded space, where a posterior is nearly normal."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,6 +12,7 @@ from binstan.models.curve import CurveModel
 from binstan.models.family import FamilyModel
 from binstan.models.mixture import MixtureModel
 from binstan.models.regression.model import RegressionModel
+from binstan.tables.survey import Survey
 
 Bounds = tuple[float, float]
 REAL = (-np.inf, np.inf)
@@ -25,6 +27,8 @@ class Coordinates:
     shares: list[int] = field(default_factory=list)  # columns that sum to one
     groups: list[int] = field(default_factory=list)  # the values of varying terms; they come last
     names: dict[str, int] = field(default_factory=dict)  # the columns of the summary's parameters
+    # Whether the model gives a survey's clusters, or groups inside them, their own terms.
+    model_clusters: Callable[[Survey], bool] = lambda survey: False
 
     def of(self, draws: Draws) -> Array:
         values = draws[self.variable]
@@ -48,7 +52,9 @@ def coordinates_of(model: Model, draws: Draws) -> Coordinates | None:
     """None for a program of the user's own, whose parameters' ranges are unknown here."""
     match model:
         case CurveModel():
-            return Coordinates("share", shares=list(range(draws["share"].shape[1])))
+            return Coordinates(
+                "share", shares=np.flatnonzero(draws["share"].min(0) > 1e-30).tolist()
+            )
         case MixtureModel(size=size, priors=priors):
             ranges = dict(enumerate([REAL] * size + [priors["sigma"].bounds] * size))
             ranges |= {3 * size: priors["zero"].bounds} if "zero" in priors else {}
@@ -63,7 +69,7 @@ def coordinates_of(model: Model, draws: Draws) -> Coordinates | None:
             names = {name: scalars.index(name) for name in priors if name not in regression.factors}
             groups = list(range(len(scalars), draws["values"].shape[1]))
             ranges = {k: priors[name].bounds for name, k in names.items()}
-            return Coordinates("values", ranges, groups=groups, names=names)
+            return Coordinates("values", ranges, [], groups, names, model.has_cluster_effects)
     return None
 
 

@@ -15,7 +15,7 @@ from binstan.distributions import Distribution, Hurdle, parametric
 from binstan.errors import InputError, OptionError, did_you_mean
 from binstan.families import Family, Parameter, Prior, family_named, priors
 from binstan.families.catalog import share
-from binstan.models.base import Input, Model
+from binstan.models.base import Description, Input, Model
 from binstan.models.support import (
     constant_of,
     family_bins,
@@ -111,19 +111,20 @@ class FamilyModel(Model):
         hurdle = {"zero": SLOTS - 1} if self.bins.atoms else {}
         return {name: i for i, name in enumerate(self.settings)} | hurdle
 
-    def program(self) -> engine.Program:
-        return engine.builtin(self.name)
-
-    def stan_data(self, method: Method) -> dict[str, Any]:
-        if method == "mle" and self.undetermined({}):
+    def task(self, method: Method) -> engine.Task:
+        if method == "mle" and self.undetermined:
             raise InputError(
                 f"The table cannot determine the {self.family.name} family's parameters, so they "
                 "have no maximum-likelihood estimate: too few bins hold counts. Use finer bins, "
                 f"hold a parameter with {option('fix')}, or use {option('method', 'nuts')}."
             )
         rows, (starts, unit) = self._prior_rows(), self._starts()
-        lo, hi = self.bins.stan_bounds()
-        return {
+        (lo, hi), origin, unit = (
+            self.bins.stan_bounds(),
+            self._origin(starts),
+            unit / np.sqrt(self.bins.n),
+        )
+        data = {
             "K": len(self.bins),
             "lo": lo,
             "hi": hi,
@@ -133,14 +134,28 @@ class FamilyModel(Model):
             "priors": [priors.stan_row(row) for row in rows],
             "use_prior": int(method != "mle"),
             "D": len(unit),
-            "S": len(starts),
-            "starts": starts,
+            "origin": origin,
             "unit": unit,
-            "effort": 0,
         }
+        return engine.Task(
+            engine.builtin(self.name),
+            data,
+            {"u": (starts - origin) / unit},
+            engine.Nuts(metric="dense_e", from_mode=True),
+            kept=lambda output: {"theta": output["theta"]},
+            runs_away=self._runs_away,
+            log_prior_mass=sum(prior.log_mass for prior in self.priors.values()),
+            parameters=self.free_parameters,
+        )
 
-    def kept(self, output: Draws) -> Draws:
-        return {"theta": output["theta"]}
+    def describe(self, draws: Draws, use_prior: bool = True) -> Description:
+        return Description(
+            self.title,
+            priors=priors.as_texts(self.settings, use_prior),
+            weights={self.family.name: 1.0},
+            free_parameters=self.free_parameters,
+            undetermined=self.undetermined,
+        )
 
     def parameters(self, draws: Draws) -> Draws:
         return {name: draws["theta"][:, self.slots[name]] for name in self.priors}
@@ -159,9 +174,6 @@ class FamilyModel(Model):
         whole = dataclasses.replace(self.bins, start=start, end=end)
         return dataclasses.replace(self, bins=whole).distribution(draws)
 
-    def prior_texts(self, use_prior: bool) -> dict[str, str]:
-        return priors.as_texts(self.settings, use_prior)
-
     def log_prior(self, draws: Draws) -> Array:
         values = self.parameters(draws)
         return np.sum([prior.log_density(values[name]) for name, prior in self.priors.items()], 0)
@@ -173,14 +185,16 @@ class FamilyModel(Model):
             theta[:, self.slots[name]] = values
         return {"theta": theta}
 
-    def free_parameters(self, draws: Draws) -> int:
+    @property
+    def free_parameters(self) -> int:
         return len(self.priors)
 
-    def undetermined(self, draws: Draws) -> str:
-        own = self.free_parameters(draws) - ("zero" in self.priors and bool(self.bins.atoms))
+    @property
+    def undetermined(self) -> str:
+        own = self.free_parameters - ("zero" in self.priors and bool(self.bins.atoms))
         return "" if without_zeros(self.bins).determines(own) else too_few_bins()
 
-    def runs_away(self, draws: Draws, use_prior: bool) -> bool:
+    def _runs_away(self, draws: Draws) -> bool:
         values = self.parameters(draws)
         for (name, prior), unit in zip(self.priors.items(), self._starts()[1], strict=True):
             low, high = np.quantile(values[name], [0.16, 0.84], method="nearest")
@@ -189,13 +203,6 @@ class FamilyModel(Model):
             if prior.unconstrain(high) - prior.unconstrain(low) > 2 * RUNAWAY * unit:
                 return True
         return False
-
-    def weights(self, draws: Draws) -> dict[str, float]:
-        return {self.family.name: 1.0}
-
-    @property
-    def log_prior_mass(self) -> float:
-        return sum(prior.log_mass for prior in self.priors.values())
 
     def state(self) -> dict[str, Any]:
         bins, settings = dataclasses.asdict(self.bins), priors.to_plain(self.settings)
@@ -216,3 +223,6 @@ class FamilyModel(Model):
         start = [prior.unconstrain(defaults[name].start) for name, prior in self.priors.items()]
         unit = [defaults[n].unit if np.isinf(p.bounds[0]) else 1.0 for n, p in self.priors.items()]
         return np.array([start]), np.array(unit)
+
+    def _origin(self, starts: Array) -> Array:
+        return np.asarray(starts[0])

@@ -1,11 +1,12 @@
 """A mixture of normals or of lognormals: stan/models/mixture.stan, and what it is given."""
 
 from dataclasses import replace
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, permutations
 from typing import Self
 
 import numpy as np
 
+from binstan import engine
 from binstan.arrays import Array, Draws
 from binstan.bins import Bins
 from binstan.distributions import Distribution, Hurdle, parametric
@@ -13,15 +14,14 @@ from binstan.errors import OptionError
 from binstan.families import Family, Prior
 from binstan.families.catalog import location, scale
 from binstan.families.mixed import Mixed
-from binstan.models.base import Tuning
+from binstan.models.base import Description
 from binstan.models.family import FamilyModel, default_parameters, resolve, without_zeros
 from binstan.models.support import family_bins, truncation
-from binstan.options import ModelOptions
+from binstan.options import Method, ModelOptions
 from binstan.spelling import option
 from binstan.tables import Table
 
 SPLITS = (0.03, 0.15, 0.35, 0.5, 0.65, 0.85, 0.97)  # where starting components part the values
-MISSED_MODE = 0.15  # of the posterior
 
 
 class MixtureModel(FamilyModel):
@@ -52,9 +52,18 @@ class MixtureModel(FamilyModel):
     def size(self) -> int:
         return self.options.components or 1
 
-    @property
-    def tuning(self) -> Tuning:  # type: ignore[override]
-        return Tuning(adapt_delta=0.95, identified=("theta",), suits_nuts=self.size < 3)
+    def task(self, method: Method) -> engine.Task:
+        task, zero = (
+            super().task(method),
+            self.priors["zero"].log_mass if "zero" in self.priors else 0,
+        )
+        return replace(
+            task,
+            nuts=replace(task.nuts, adapt_delta=0.95, identified=("theta",)),
+            suits_nuts=self.size < 3,
+            relabelled=self._relabelled,
+            log_prior_mass=self.size * self.priors["sigma"].log_mass + zero,
+        )
 
     @property
     def title(self) -> str:
@@ -92,8 +101,11 @@ class MixtureModel(FamilyModel):
         recorded = law.weight * law.components.prob(self.bins.start, self.bins.end)
         return list(zip(recorded / recorded.sum(0), parts, strict=True))
 
-    def prior_texts(self, use_prior: bool) -> dict[str, str]:
-        return super().prior_texts(use_prior) | ({"weight": "~ dirichlet(2)"} if use_prior else {})
+    def describe(self, draws: Draws, use_prior: bool = True) -> Description:
+        found = super().describe(draws, use_prior)
+        return replace(
+            found, priors=found.priors | ({"weight": "~ dirichlet(2)"} if use_prior else {})
+        )
 
     def log_prior(self, draws: Draws) -> Array:
         law = self.law(draws)
@@ -112,22 +124,32 @@ class MixtureModel(FamilyModel):
             "theta": np.hstack([np.sort(mu), sigma, rng.dirichlet([2] * self.size, size), zero])
         }
 
-    def free_parameters(self, draws: Draws) -> int:
+    @property
+    def free_parameters(self) -> int:
         return 3 * self.size - 1 + ("zero" in self.priors)
 
-    def runs_away(self, draws: Draws, use_prior: bool) -> bool:
+    def _runs_away(self, draws: Draws) -> bool:
         return not np.isfinite(draws["theta"]).all()
 
-    def problems(self, output: Draws) -> list[str]:
-        missed = -output["mode_excess"].mean(0).min()
-        return [f"the draws miss a mode that holds {missed:.0%} of the posterior"] * bool(
-            missed > MISSED_MODE
+    def _relabelled(self, points: Array) -> Array:
+        """The same mixtures, with their components in each order."""
+        mu, sigma, odds, zero = np.split(points, [self.size, 2 * self.size, 3 * self.size - 1], 1)
+        odds = np.pad(odds, [(0, 0), (1, 0)])
+        return np.array(
+            [
+                np.hstack([mu[:, x], sigma[:, x], odds[:, x[1:]] - odds[:, x[:1]], zero])
+                for x in map(list, permutations(range(self.size)))
+            ]
         )
 
-    @property
-    def log_prior_mass(self) -> float:
-        zero = self.priors["zero"].log_mass if "zero" in self.priors else 0
-        return self.size * self.priors["sigma"].log_mass + zero
+    def _origin(self, starts: Array) -> Array:
+        """The same for all components, so that they can swap labels."""
+        origin, size = np.zeros(starts.shape[1]), self.size
+        origin[:size], origin[size : 2 * size] = (
+            starts[:, :size].mean(),
+            starts[:, size : 2 * size].mean(),
+        )
+        return origin
 
     def _prior_rows(self) -> list[Prior | float]:
         return [self.settings["mu"], self.settings["sigma"], self.settings.get("zero", 0.0)]

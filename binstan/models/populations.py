@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -10,15 +10,13 @@ from binstan.arrays import Draws
 from binstan.bins import Bins, Limit
 from binstan.distributions import Blend, Distribution
 from binstan.errors import InputError
-from binstan.models.base import Input, Model
+from binstan.models.base import Description, Input, Model
 from binstan.models.curve import CurveModel
 from binstan.models.family import FamilyModel
 from binstan.models.mixture import MixtureModel
 from binstan.options import ModelOptions
 from binstan.spelling import option
 from binstan.tables import Table
-
-PARTS: dict[str, type[Model]] = {x.name: x for x in (CurveModel, FamilyModel, MixtureModel)}
 
 
 @dataclass(eq=False)
@@ -29,6 +27,9 @@ class PopulationsModel(Model):
     models: list[Model]
     contradicted: bool = False  # whether some part's model does not fit its table
     name = "populations"
+    kinds: ClassVar[dict[str, type[Model]]] = {
+        x.name: x for x in (CurveModel, FamilyModel, MixtureModel)
+    }
 
     def __post_init__(self) -> None:
         own = [model.bins for model in self.models]
@@ -43,9 +44,16 @@ class PopulationsModel(Model):
         atoms = sorted({atom for bins in own for atom in bins.atoms})
         self.bins = Bins.of(self.table, own[0].discrete, *limits, atoms)
 
-    @property
-    def title(self) -> str:
-        return f"{self.models[0].title}, for each of {len(self.models)} populations"
+    def describe(self, draws: Draws, use_prior: bool = True) -> Description:
+        parts = [model.describe(own, use_prior) for model, own in self.parts(draws)]
+        name = parts[0].title.partition(" over kinds")[0].partition(";")[0]
+        return Description(
+            f"{name}, for each of {len(parts)} populations",
+            priors=parts[0].priors,
+            undetermined=max(part.undetermined for part in parts),
+            contradiction="The model does not fit one of the tables that were added."
+            * self.contradicted,
+        )
 
     def parts(self, draws: Draws) -> list[tuple[Model, Draws]]:
         return [
@@ -64,12 +72,6 @@ class PopulationsModel(Model):
         common = self.bins.cut_at(reduce(np.intersect1d, edges))
         return common.counting(self.bins)
 
-    def prior_texts(self, use_prior: bool) -> dict[str, str]:
-        return self.models[0].prior_texts(use_prior)
-
-    def undetermined(self, draws: Draws) -> str:
-        return max(model.undetermined(own) for model, own in self.parts(draws))
-
     def state(self) -> dict[str, Any]:
         parts = [{"name": model.name, "state": model.state()} for model in self.models]
         return {"parts": parts, "contradicted": self.contradicted}
@@ -78,7 +80,7 @@ class PopulationsModel(Model):
     def restored(cls, state: dict[str, Any], data: Input, options: ModelOptions) -> Self:
         assert isinstance(data, Table)
         models = [
-            PARTS[saved["name"]].restored(saved["state"], part, options)
+            cls.kinds[saved["name"]].restored(saved["state"], part, options)
             for saved, part in zip(state["parts"], data.parts, strict=True)
         ]
         return cls(data, models, state["contradicted"])

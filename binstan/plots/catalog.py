@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+from functools import singledispatch
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -25,6 +26,7 @@ from binstan.results.regression import RegressionFit
 from binstan.results.result import Result
 
 log = logging.getLogger("binstan")
+OF_CHAINS: dict[str, Plot] = {"trace": chains.trace, "autocorrelation": chains.autocorrelation}
 
 
 def kinds(result: Result) -> list[str]:
@@ -55,9 +57,9 @@ def plot(result: Result, kind: str | None = None, **options: Any) -> Figure:
 def images(result: Result) -> dict[str, bytes]:
     """The standard plots as PNG files, by kind."""
     skipped = {"update", "predictive", "autocorrelation", "lorenz", "survival"}
-    if isinstance(result, Fit) and result.run.method != "nuts":
+    if result.main_fit.run.method != "nuts":
         skipped.add("trace")  # only a Markov chain's draws have an order
-    if isinstance(result, RegressionFit):
+    if result.kind == "regression":
         skipped.add("posterior")
     found = {}
     for kind, draw in _suited(result).items():
@@ -71,36 +73,46 @@ def images(result: Result) -> dict[str, bytes]:
 
 
 def _suited(result: Result) -> dict[str, Plot]:
-    plots: dict[str, Plot | bool]
-    of_chains = {"trace": chains.trace, "autocorrelation": chains.autocorrelation}
-    if isinstance(result, RegressionFit):
-        plots = {
-            "forest": regression.forest,
-            "pooling": any(not f.is_slope for f in result.regression.predictors[0].design.factors)
-            and regression.pooling,
-            "effect": bool(len(result.covariates.columns)) and regression.effect,
-            "check": bool(result.check().checks) and checks.group_checks,
-            "posterior": posteriors.posterior,
-            **of_chains,
-        }
-    elif isinstance(result, Fit):
-        values = result.distribution
-        plots = {
-            "density": density.has_density(result) and density.density,
-            "posterior": posteriors.posterior,
-            "update": bool(update.parameters(result)) and update.update,
-            "predictive": bool(values) and density.predictive,
-            "check": result.has_check and checks.check,
-            "cdf": bool(values) and cumulative.cdf,
-            "survival": bool(values) and cumulative.survival,
-            "lorenz": bool(values and not values.signed) and lorenz.lorenz,
-            **of_chains,
-        }
-    elif isinstance(result, Comparison):
-        plots = {
-            "ranking": comparisons.ranking,
-            "overlay": bool(comparisons.with_curves(result)) and comparisons.overlay,
-        }
-    else:
-        raise InputError(f"Give a fit or a comparison to plot, not {type(result).__name__}.")
-    return {kind: draw for kind, draw in plots.items() if callable(draw)}
+    return {kind: draw for kind, draw in _offered(result).items() if callable(draw)}
+
+
+@singledispatch
+def _offered(result: object) -> dict[str, Plot | bool]:
+    raise InputError(f"Give a fit or a comparison to plot, not {type(result).__name__}.")
+
+
+@_offered.register
+def _of_fit(fit: Fit) -> dict[str, Plot | bool]:
+    values = fit.distribution
+    return {
+        "density": density.has_density(fit) and density.density,
+        "posterior": posteriors.posterior,
+        "update": bool(update.parameters(fit)) and update.update,
+        "predictive": bool(values) and density.predictive,
+        "check": fit.has_check and checks.check,
+        "cdf": bool(values) and cumulative.cdf,
+        "survival": bool(values) and cumulative.survival,
+        "lorenz": bool(values and not values.signed) and lorenz.lorenz,
+        **OF_CHAINS,
+    }
+
+
+@_offered.register
+def _of_regression(fit: RegressionFit) -> dict[str, Plot | bool]:
+    factors = fit.regression.predictors[0].design.factors
+    return {
+        "forest": regression.forest,
+        "pooling": any(not f.is_slope for f in factors) and regression.pooling,
+        "effect": bool(len(fit.covariates.columns)) and regression.effect,
+        "check": bool(fit.check().checks) and checks.group_checks,
+        "posterior": posteriors.posterior,
+        **OF_CHAINS,
+    }
+
+
+@_offered.register
+def _of_comparison(comparison: Comparison) -> dict[str, Plot | bool]:
+    return {
+        "ranking": comparisons.ranking,
+        "overlay": bool(comparisons.with_curves(comparison)) and comparisons.overlay,
+    }

@@ -106,7 +106,9 @@ def _chains(source: Any, quantity: Names) -> tuple[dict[str, dict[str, Array]], 
 
 def _scalars(source: Any) -> dict[str, Array]:
     if isinstance(source, Fit):
-        estimated = [e for e in source.default_estimates if e.quantity not in source.model.given]
+        estimated = [
+            e for e in source.default_estimates if e.quantity not in source.description.given
+        ]
         return {e.quantity: np.atleast_2d(e.draws) for e in estimated}
     if not isinstance(source, DataTree) or "posterior" not in source.children:
         raise InputError("Give a fit, a DataTree with a posterior group, or a dict of them.")

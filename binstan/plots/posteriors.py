@@ -100,7 +100,7 @@ def posterior(
     """By default the main quantities that were not given, a panel each."""
     if quantity is None:
         names = dict.fromkeys([*fit.quantity_draws, *(e.quantity for e in fit.default_estimates)])
-        estimated = [name for name in names if name not in fit.model.given]
+        estimated = [name for name in names if name not in fit.description.given]
         quantity = (estimated or [*names])[: MOST_PANELS if ax is None else 1]
     wanted = [quantity] if isinstance(quantity, str | Estimate) else list(quantity)
     estimates = [q if isinstance(q, Estimate) else estimate_named(fit, q) for q in wanted]

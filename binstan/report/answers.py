@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import singledispatch
 
 import numpy as np
 
@@ -18,16 +19,16 @@ from binstan.tables import Table
 MOST_SENTENCES = 8  # of coefficients or a program's variables; the table under them has all
 
 
+@singledispatch
 def answer(result: Result) -> list[str]:
-    if isinstance(result, Comparison):
-        return _comparison(result)
-    if isinstance(result, RegressionFit):
-        return _regression(result)
-    assert isinstance(result, Fit)
+    return _quantities(result.main_fit)
+
+
+def _quantities(result: Fit) -> list[str]:
     estimates = result.default_estimates
     answers = [e for e in estimates if e.quantity in result.quantity_draws]
     shown = answers or estimates[:MOST_SENTENCES]
-    return [sentence(e, result.table, e.quantity in result.model.given) for e in shown]
+    return [sentence(e, result.table, e.quantity in result.description.given) for e in shown]
 
 
 def sentence(estimate: Estimate, table: Table, is_given: bool = False) -> str:
@@ -41,8 +42,9 @@ def sentence(estimate: Estimate, table: Table, is_given: bool = False) -> str:
     if estimate.infinite_share == 1:
         return f"{subject} is infinite."
     value = amount(estimate, estimate.estimate, table)
+    value += ", as given" * is_given
     if estimate.sd == 0:
-        return f"{subject} is {value}{', as given' * is_given}."
+        return f"{subject} is {value}."
     value = "probably infinite" if estimate.estimate == math.inf else value
     said = f"{subject} is {value} {interval(estimate, table)}."
     return f"{said} {estimate.caveat.replace(name, spoken(name), 1)}".strip()
@@ -62,6 +64,7 @@ def amount(estimate: Estimate, value: float, table: Table) -> str:
     return with_unit(estimate.shown(value), table.unit if has_units(estimate.quantity) else "")
 
 
+@answer.register
 def _comparison(comparison: Comparison) -> list[str]:
     ranks, (best, *others) = comparison.summary(), comparison.fits
     said = [f"Of {len(comparison.fits)} fitted, the model that predicts the data best is {best}."]
@@ -70,8 +73,8 @@ def _comparison(comparison: Comparison) -> list[str]:
             f"Next is {name}, behind by {ranks.elpd_diff[name]:,.1f} in leave-one-out log "
             f"predictive density (standard error {ranks.diff_se[name]:,.1f})."
         )
-    if isinstance(comparison.best, RegressionFit):
-        said += _regression(comparison.best)
+    if comparison.best.kind == "regression":
+        said += answer(comparison.best)
     # The best stays in even as a misfit: its answer is the one that is quoted.
     fits = [fit for fit in comparison.fits.values() if fit is comparison.best or not fit.misfit]
     for quantity in comparison.quantities:
@@ -87,6 +90,7 @@ def _comparison(comparison: Comparison) -> list[str]:
     return said
 
 
+@answer.register
 def _regression(fit: RegressionFit) -> list[str]:
     model, table = fit.regression, fit.table
     terms = [name for name in model.predictors[0].coefficients if name != "b[Intercept]"]

@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from binstan.results import open_bins
-from binstan.results.comparison import Comparison
 from binstan.results.fit import Fit
 from binstan.results.result import METHOD_NAMES, Result
 from binstan.results.wording import spoken
@@ -23,8 +22,7 @@ class Finding(NamedTuple):
 
 def findings(result: Result) -> list[Finding]:
     """Of a comparison, those of its best model."""
-    fit = result.best if isinstance(result, Comparison) else result
-    assert isinstance(fit, Fit)
+    fit = result.main_fit
     return [_convergence(fit), _misfit(fit), _priors(fit), _open_bins(fit)]
 
 
@@ -70,7 +68,7 @@ def _priors(fit: Fit) -> Finding:
     if fit.run.method == "mle":
         return Finding(topic, "good", "Maximum likelihood uses no prior.")
     has_answers = fit.distribution or fit.kind == "regression"
-    if not has_answers or fit.model.log_prior(fit.draws) is None:
+    if not has_answers or fit.log_prior is None:
         text = "Enough bins hold counts to determine the parameters. Sensitivity to the priors "
         return Finding(topic, "unchecked", text + "was not measured.")
     measurable = [e.quantity for e in fit.default_estimates if 0 < e.sd < np.inf]

@@ -66,7 +66,7 @@ class Change:
             np.array([[x.lower, x.estimate, x.upper] for x in curve]),
             is_relative,
             tuple(notes),
-            tuple(dict.fromkeys([*first.model.given, *second.model.given])),
+            tuple(dict.fromkeys([*first.description.given, *second.description.given])),
         )
 
     @property

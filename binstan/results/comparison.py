@@ -60,7 +60,11 @@ class Comparison(Result):
     @property
     def best(self) -> Fit:
         """The fit that predicts best."""
-        return next(iter(self.fits.values()))
+        return self.main_fit
+
+    @property
+    def named_fits(self) -> dict[str, Fit]:
+        return self.fits
 
     @property
     def title(self) -> str:
@@ -113,6 +117,12 @@ class Comparison(Result):
         for quantity in self.quantities:
             frame[quantity] = pd.Series({m: _cell(e) for m, e in self._across(quantity).items()})
         return frame.astype(object).fillna("").rename_axis(None)
+
+    def text_tables(self) -> list[pd.DataFrame]:
+        """It is too wide for one."""
+        frame, names = self.text_frame(), self.quantities
+        ranks = frame[frame["status"] != ""].drop(columns=names)
+        return [ranks, *(frame[names[k : k + 2]] for k in range(0, len(names), 2))]
 
     def body(self) -> str:
         n, frame = self.table.sample_counts().sum(), self.text_frame()

@@ -20,6 +20,7 @@ from binstan.text import percent
 COLUMNS = ["estimate", "sd", "lower", "upper", "ess", "rhat"]
 OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 LONGEST_NAME = 80
+WILD = 2  # widths of that interval: 10 sds from the middle of a normal
 
 
 def hdi(ordered: Array, prob: float) -> tuple[float, float]:
@@ -35,6 +36,13 @@ def hdi(ordered: Array, prob: float) -> tuple[float, float]:
     shortest = np.flatnonzero(widths == widths.min())
     first = shortest[np.abs(shortest - (len(widths) - 1) / 2).argmin()]
     return float(ordered[first]), float(ordered[first + span])
+
+
+def _sd(ordered: Array) -> float:
+    """Winsorised far outside the 95% interval, where one wild draw would otherwise decide it."""
+    low, high = ordered[[len(ordered) // 40, -1 - len(ordered) // 40]]
+    reach = WILD * (high - low) or np.inf
+    return float(ordered.clip(low - reach, high + reach).std(ddof=1))
 
 
 @dataclass(frozen=True)
@@ -80,7 +88,7 @@ class Estimate:
                 finite = np.nan_to_num(draws, posinf=1e300, neginf=-1e300)
                 ess, rhat = float(array_stats.ess(finite)), float(array_stats.rhat(finite))
         with np.errstate(over="ignore"):
-            sd = float(ordered.std(ddof=1)) if np.isfinite(ordered[[0, -1]]).all() else math.inf
+            sd = _sd(ordered) if np.isfinite(ordered[[0, -1]]).all() else math.inf
         sd = sd if ordered[0] < ordered[-1] or sd == math.inf else 0.0
         estimate = float(ordered[(len(ordered) - 1) // 2]) if optimum is None else optimum
         origin = source, optimum is not None

@@ -13,6 +13,7 @@ from binstan.bins import range_label
 from binstan.distributions import Distribution
 from binstan.distributions.named import FORMULAS
 from binstan.errors import InputError
+from binstan.models.base import HasComponents
 from binstan.options import ReportOptions, validated
 from binstan.results import quantities
 from binstan.results.arithmetic import paired
@@ -37,6 +38,10 @@ class Fit(Summarised):
 
     Given a list of values, a method returns a DataFrame with a row for each.
     """
+
+    @property
+    def named_fits(self) -> dict[str, "Fit"]:
+        return {"": self}
 
     def mean(self, prob: float | None = None) -> Estimate:
         """The mean of the values.
@@ -277,6 +282,10 @@ class Fit(Summarised):
 
         return as_datatree(self)
 
+    def cell_table(self, most: int) -> pd.DataFrame | None:
+        """The first rows as text, where the table alone would not show them."""
+        return None
+
     @cached_property
     def _loo(self) -> Loo:
         return Loo.of(self.model, self.draws, self.table.sample_counts())
@@ -289,9 +298,9 @@ class Fit(Summarised):
 
     @property
     def _components(self) -> list[tuple[Array, Distribution]]:
-        if not (found := self.model.components(self.draws)):
+        if not isinstance(self.model, HasComponents):
             raise InputError("Only a mixture has components. Fit one with components=2.")
-        return found
+        return self.model.components(self.draws)
 
     def _quantity(self, name: str, quantity: Quantity, prob: float | None) -> Estimate:
         _ = self._values

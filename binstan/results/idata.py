@@ -1,18 +1,17 @@
 """A fit as an ArviZ DataTree."""
 
 from collections import Counter
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from binstan.arrays import Array, Draws, size_of
+from binstan.arrays import Draws, size_of
 from binstan.bins import Bins
+from binstan.models.base import HasPrior, Variables
 from binstan.results.summarised import Summarised
 
 MOST_POINTWISE = 2e7  # numbers; past this the groups by bin are left out
 PRIOR_DRAWS = 1000
-Variables = dict[str, tuple[Array, dict[str, Any]]]  # values, and their further coordinates
 
 
 @np.errstate(all="ignore")
@@ -31,9 +30,9 @@ def as_datatree(fit: Summarised) -> xr.DataTree:
     }
     groups["posterior_predictive"] = _predictive(fit, draws, fit.rng("predict"))
     priors: dict[str, Variables] = {}
-    if fit.run.method != "mle":
-        if (log_prior := model.log_prior(draws)) is not None:
-            groups["log_prior"] = scalars({"parameters": log_prior})
+    if fit.run.method != "mle" and isinstance(model, HasPrior):
+        if fit.log_prior is not None:
+            groups["log_prior"] = scalars({"parameters": fit.log_prior})
         if prior := model.prior_draws(rng := fit.rng("prior"), PRIOR_DRAWS):
             priors["prior"] = model.variables(prior) or _quantities(fit, prior)
             priors["prior_predictive"] = _predictive(fit, prior, rng) if fit.distribution else {}

@@ -28,9 +28,10 @@ class Loo:
         """`counts` are those of the table's rows."""
         rows = np.flatnonzero(counts > 0)
         terms, khat = [], []
+        left_out = getattr(model, "left_out", model.log_probs)  # some have it in closed form
         for first in range(0, len(rows), ROWS_AT_ONCE):
             some = rows[first : first + ROWS_AT_ONCE]
-            if (pointwise := model.pointwise(draws, model.bins.of_rows(some))) is None:
+            if (pointwise := left_out(draws, model.bins.of_rows(some))) is None:
                 raise InputError("Leave-one-out needs the program's `log_p`, `cdf` or `quantiles`.")
             for log_p, count in zip(pointwise.clip(-1e6).T, counts[some], strict=True):
                 weights = Weights.of(-min(count, 1) * log_p)

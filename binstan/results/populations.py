@@ -33,5 +33,5 @@ def joined(table: Table, fits: Sequence[Fit]) -> tuple[PopulationsModel, Posteri
 def _record(run: Run, fit: Fit, name: str) -> None:
     run.sources |= fit.run.sources
     run.problems += [f"{name.lower()}: {problem}" for problem in fit.run.problems]
-    notes = [note.text for note in fit.model.notes(fit.draws)] + [fit.verdict] * fit.misfit
+    notes = [note.text for note in fit.description.notes] + [fit.verdict] * fit.misfit
     run.notes += [f"{name}: {text}" for text in [*notes, *fit.run.notes]]

@@ -26,6 +26,7 @@ from binstan.results.fit import Fit
 from binstan.results.group_checks import GroupChecks
 from binstan.results.profiles import Columns, Profiles, Rows, held_values
 from binstan.results.quantities import USUAL, Quantity, extras, requested
+from binstan.tables.numbers import show
 
 GROUPS_SHOWN = 30
 POPULATION = "population"
@@ -38,9 +39,35 @@ class RegressionFit(Fit):
         super().__init__(data, options, model, posterior)
         assert isinstance(model, RegressionModel)
         self.regression, self.covariates = model.regression, model.covariates
-        self._predictions = model.predictions
+        self._predictions, self._plausible_values = model.predictions, model.plausible_values
         self.values = self.draws["values"]  # the regression's scalars, then its varying intercepts
         self.profiles = Profiles(self.regression)
+
+    @property
+    def kind(self) -> str:
+        return "regression"
+
+    def plausible_values(self, draws: Draws, bins: Bins, levels: Array) -> Array:
+        return self._plausible_values(draws, bins, levels)
+
+    def group_table(self) -> pd.DataFrame | None:
+        rows = {
+            group: {e.quantity: e.with_interval for e in estimates}
+            for group, estimates in self.group_estimates.items()
+        }
+        by = ":".join(self.grouping(None))
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis(by) if rows else None
+
+    def cell_table(self, most: int) -> pd.DataFrame:
+        table = self.table
+        columns = {"lower": table.lower, "upper": table.upper, "count": table.counts}
+        if self.regression.family.discrete:
+            first, last = table.integer_bounds()
+            columns = {"first": first.clip(0), "last": last, "count": table.counts}
+        bins = pd.DataFrame({name: map(show, values[:most]) for name, values in columns.items()})
+        covariates = self.covariates.head(most).reset_index(drop=True).astype(str)
+        labels = pd.Index(table.labels[:most], name="label")
+        return pd.concat([bins, covariates], axis=1).set_axis(labels)
 
     def ratios(self, prob: float | None = None) -> pd.DataFrame:
         """exp(b): the factor on the mean, median or rate for one unit of each covariate.

@@ -5,7 +5,7 @@ import shlex
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,9 @@ from binstan.results.estimates import COLUMNS
 from binstan.spelling import flag
 from binstan.tables import Table
 from binstan.tables.spans import name_bounds
+
+if TYPE_CHECKING:
+    from binstan.results.fit import Fit
 
 METHOD_NAMES = {
     "nuts": "NUTS",
@@ -82,6 +85,23 @@ class Result(ABC):
     @abstractmethod
     def body(self) -> str:
         """The result as text, without the notes."""
+
+    @abstractmethod
+    def text_tables(self) -> list[pd.DataFrame]:
+        """The estimates as a page shows them."""
+
+    @property
+    @abstractmethod
+    def named_fits(self) -> dict[str, "Fit"]:
+        """The fits that it is made of, best first."""
+
+    @property
+    def main_fit(self) -> "Fit":
+        return next(iter(self.named_fits.values()))
+
+    def group_table(self) -> pd.DataFrame | None:
+        """Each group's quantities as text, if there are groups."""
+        return None
 
     @property
     def notes(self) -> list[str]:

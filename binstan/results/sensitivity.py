@@ -25,7 +25,7 @@ def power_scaling(fit: Summarised) -> pd.DataFrame:
             f"{option('method', 'mle')} uses no prior, so it has no sensitivity to one."
         )
     with np.errstate(all="ignore"):
-        log_prior = fit.model.log_prior(fit.draws)
+        log_prior = fit.log_prior
         log_likelihood = None if log_prior is None else _log_likelihood(fit)
     if log_prior is None or log_likelihood is None:
         raise InputError(

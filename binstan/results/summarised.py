@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binstan.arrays import Array, Draws, size_of, thinned
+from binstan.arrays import Array, Draws, size_of, taken, thinned
 from binstan.bins import Bins
 from binstan.distributions import Distribution
 from binstan.errors import InputError
 from binstan.inference.run import Posterior, generator
-from binstan.models.base import Input, Model
+from binstan.models.base import Description, HasPrior, Input, Model, table_of
 from binstan.names import OF_TOTAL, Name
 from binstan.notes import Note
 from binstan.options import FitOptions, ReportOptions
@@ -23,7 +23,6 @@ from binstan.results.quantities import Quantity, asked, extras, requested, scale
 from binstan.results.result import METHOD_NAMES, SUMMARY_COLUMNS, Result
 from binstan.results.wording import has_units, spoken
 from binstan.spelling import option
-from binstan.tables import Cells
 
 OPEN_RATIO = 100  # between the ends of a 95% interval: two orders of magnitude
 
@@ -33,12 +32,16 @@ class Summarised(Result):
         self, data: Input, options: FitOptions, model: Model, posterior: Posterior
     ) -> None:
         self.data, self.options, self.model = data, options, model
-        self.table = data.table if isinstance(data, Cells) else data
+        self.table = table_of(data)
         self.draws, self.optimum, self.run = posterior
 
     @property
     def kind(self) -> str:
-        return self.model.kind
+        return "custom" if self.options.stan else "fit"
+
+    @cached_property
+    def description(self) -> Description:
+        return self.model.describe(self.draws, self.run.method != "mle")
 
     @property
     def bins(self) -> Bins:
@@ -47,17 +50,17 @@ class Summarised(Result):
 
     @property
     def title(self) -> str:
-        return self.model.described(self.draws)
+        return self.description.title
 
     @property
     def priors(self) -> dict[str, str]:
         """Each parameter's prior, or its constant value, as text."""
-        return self.model.prior_texts(self.run.method != "mle")
+        return self.description.priors
 
     @property
     def families(self) -> dict[str, float]:
         """Each family's share of the draws; of the curve model, each kind of quantity's."""
-        return self.model.weights(self.draws)
+        return self.description.weights
 
     @cached_property
     def distribution(self) -> Distribution | None:
@@ -130,14 +133,34 @@ class Summarised(Result):
         log_p = self.model.log_probs(draws, self._check.bins) if self._check else None
         return None if log_p is None else checks.predicted_counts(np.exp(log_p), self.bins.n, rng)
 
+    def plausible_values(self, draws: Draws, bins: Bins, levels: Array) -> Array:
+        """For each draw and bin, this quantile of the values inside the bin: (draws, bins)."""
+        values, inset = np.empty(levels.shape), 0.5 * bins.discrete
+        for k, own in enumerate(levels):
+            if (distribution := self.model.distribution(taken(draws, slice(k, k + 1)))) is None:
+                raise InputError("Plausible values need the program's `cdf` or `quantiles`.")
+            below, up_to = (distribution.prob(-np.inf, bound)[0] for bound in bins.half_open)
+            values[k] = distribution.quantile(
+                (below + own * (up_to - below)).clip(1e-16, 1 - 1e-16)
+            )
+        return np.asarray(values.clip(bins.lower + inset, bins.upper - inset))
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def log_prior(self) -> Array | None:
+        """At each draw, if the model can tell."""
+        return self.model.log_prior(self.draws) if isinstance(self.model, HasPrior) else None
+
     @property
     def misfit(self) -> bool:
-        return self.model.contradicted or (self._check is not None and self._check.misfit)
+        return bool(self.description.contradiction) or (
+            self._check is not None and self._check.misfit
+        )
 
     @property
     def follows_table(self) -> bool:
         """Whether the model bends to any counts, so that its check says little."""
-        is_flexible = self.model.free_parameters(self.draws) is None
+        is_flexible = self.description.free_parameters is None
         return is_flexible and bool(self.distribution) and self.bins.is_partition
 
     @property
@@ -145,14 +168,14 @@ class Summarised(Result):
         """Whether the model fits, in a sentence."""
         is_family = self.options.family and not (self.options.flexible or self.options.components)
         subject = f"The {self.options.family if is_family else 'model'}"
-        if self.model.contradicted:
-            return f"{subject} does not fit one of the tables that were added."
+        if self.description.contradiction:
+            return self.description.contradiction
         return self._check.sentence(subject) if self._check else checks.NO_CHECK
 
     @cached_property
     def undetermined(self) -> str:
         """Why the table cannot determine the answer; empty if it can."""
-        if reason := self.model.undetermined(self.draws):
+        if reason := self.description.undetermined:
             return reason
         vague = [
             f"the {spoken(name)} open from {rounded(low, low)} to {rounded(high, high)}"
@@ -187,7 +210,7 @@ class Summarised(Result):
             Note(
                 "model", narrow * (self.misfit and bool(self.options.family and self.distribution))
             ),
-            *self.model.notes(self.draws),
+            *self.description.notes,
             *self.open_bin_notes,
             *(Note("model", e.caveat, (e.quantity,)) for e in self.default_estimates),
             *(Note("model", text) for text in self.run.notes),
@@ -203,7 +226,7 @@ class Summarised(Result):
         is_pinned |= any(x.quantity.kind in (*OF_TOTAL, "gini", "tvar") for x in self.table.known)
         draws = {name: values for name, (values, _) in self.quantity_draws.items()}
         names = {"median": Name("median")} | asked(self.options, self.table.columns)
-        names = {row: name for row, name in names.items() if row not in self.model.given}
+        names = {row: name for row, name in names.items() if row not in self.description.given}
         return open_bins.notes(self.bins, names, draws, None if is_pinned else self.open_share)
 
     @cached_property
@@ -229,6 +252,9 @@ class Summarised(Result):
         """
         return pd.DataFrame(self.rows(), columns=SUMMARY_COLUMNS)
 
+    def text_tables(self) -> list[pd.DataFrame]:
+        return [as_text_frame(self.default_estimates)]
+
     def body(self) -> str:
         n = self.table.sample_counts().sum()
         lines = [self.heading] if self.heading else []
@@ -253,7 +279,7 @@ class Summarised(Result):
     def _check(self) -> Check | None:
         size = checks.FEWER_DRAWS if self.follows_table else checks.DRAWS
         draws, rng = thinned(self.draws, size), self.rng("check")
-        free = self.model.free_parameters(self.draws)
+        free = self.description.free_parameters
         bins = self.model.partition(draws)
         if bins is not None and (log_p := self.model.log_probs(draws, bins)) is not None:
             return Check.of(bins, log_p, self.options.prob, rng, free)
@@ -279,8 +305,8 @@ class Summarised(Result):
     def _drawn(self, name: str, quantity: Quantity) -> tuple[Array, float | None]:
         assert self.distribution
         draws = quantity(self.distribution)[:, 0]
-        if name in self.model.given:  # the draws meet it, to the digits that Stan wrote
-            return np.full(len(draws), self.model.given[name]), None
+        if name in self.description.given:
+            return draws, self.description.given[name]
         return draws, float(quantity(self._at_optimum)[0, 0]) if self._at_optimum else None
 
     def _counts(self, edges: list[float]) -> dict[str, tuple[Array, float | None]]:

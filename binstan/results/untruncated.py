@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from binstan.models.base import HasTails, needs_family_for_tails
 from binstan.results.asking import with_quantities
 from binstan.results.estimates import Estimate
 from binstan.results.quantities import requested
@@ -14,6 +15,8 @@ from binstan.results.summarised import Summarised
 def untruncated_estimates(
     fit: Summarised, prob: float | None, extra: dict[str, Any]
 ) -> list[Estimate]:
+    if not isinstance(fit.model, HasTails):
+        raise needs_family_for_tails()
     values = fit.model.untruncated(fit.draws)
     best = fit.model.untruncated(fit.optimum) if fit.optimum else None
     return [

@@ -11,7 +11,7 @@ import pydantic_core
 
 from binstan.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 PACKAGES = ("binstan", "cmdstanpy", "numpy", "scipy", "pandas", "arviz-stats")
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from functools import singledispatch
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,6 @@ import numpy as np
 from binstan import plots, report
 from binstan.engine.sources import write_sources
 from binstan.results.comparison import Comparison
-from binstan.results.fit import Fit
 from binstan.results.result import Result
 from binstan.runs.folder import files_in, replacing
 from binstan.runs.manifest import FORMAT_VERSION, MANIFEST, sha256, to_json, versions
@@ -30,11 +30,7 @@ def _write(result: Result, folder: Path, pictures: bool) -> None:
     table = to_json(result.table.to_dict())
     (folder / "table.json").write_bytes(table)
     (folder / "summary.csv").write_bytes(as_csv(result.to_frame()).encode())
-    if isinstance(result, Comparison):
-        fit, details = result.best, _write_comparison(result, folder)
-    else:
-        assert isinstance(result, Fit)
-        fit, details = result, _write_fit(result, folder)
+    details = _write_details(result, folder)
     if pictures:
         images = plots.images(result)
         (folder / "plots").mkdir()
@@ -50,7 +46,7 @@ def _write(result: Result, folder: Path, pictures: bool) -> None:
         "seed": result.options.seed,
         "options": result.options.model_dump(exclude_defaults=True),
         "input": origin | {"table_sha256": hashlib.sha256(table).hexdigest()},
-        "versions": versions(fit.run.cmdstan),
+        "versions": versions(result.main_fit.run.cmdstan),
         "notes": result.notes,
         "remarks": result.remarks,
         **details,
@@ -59,15 +55,9 @@ def _write(result: Result, folder: Path, pictures: bool) -> None:
     (folder / MANIFEST).write_bytes(to_json(manifest))
 
 
-def _write_comparison(comparison: Comparison, folder: Path) -> dict[str, Any]:
-    places = {name: f"fits/{file_name(name)}" for name in comparison.fits}
-    for name, fit in comparison.fits.items():
-        _write(fit, folder / places[name], pictures=False)
-    return {"fits": places, "maxima": comparison.maxima, "failures": comparison.failures}
-
-
-def _write_fit(fit: Fit, folder: Path) -> dict[str, Any]:
-    run = fit.run
+@singledispatch
+def _write_details(result: Result, folder: Path) -> dict[str, Any]:
+    fit, run = result.main_fit, result.main_fit.run
     fit.idata.to_netcdf(folder / "draws.nc", engine="h5netcdf")
     write_sources(run.sources, folder / "stan")
     for name, data in run.data.items():
@@ -83,3 +73,11 @@ def _write_fit(fit: Fit, folder: Path) -> dict[str, Any]:
         "model": {"name": fit.model.name, "state": fit.model.state()},
         "optimum": fit.optimum,
     }
+
+
+@_write_details.register
+def _write_comparison(comparison: Comparison, folder: Path) -> dict[str, Any]:
+    places = {name: f"fits/{file_name(name)}" for name in comparison.fits}
+    for name, fit in comparison.fits.items():
+        _write(fit, folder / places[name], pictures=False)
+    return {"fits": places, "maxima": comparison.maxima, "failures": comparison.failures}

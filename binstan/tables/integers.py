@@ -14,6 +14,8 @@ from binstan.tables.units import MEASURED
 if TYPE_CHECKING:
     from binstan.tables.table import Table
 
+LARGEST_COUNT = 1000  # from here on, half a unit is lost in the width of a bin
+
 
 def bounds(table: Table) -> tuple[Floats, Floats]:
     """Inclusive bounds: from the labels where they say, and otherwise from `closed`."""
@@ -80,3 +82,13 @@ def look_like_counts(table: Table) -> bool:
     # Among explicit bounds, one value inside another row's range is an exact measurement.
     starts, ends = np.unique(np.column_stack([first, last]), axis=0).T
     return bool(single.any() and (table.first is not None or (starts[1:] > ends[:-1]).all()))
+
+
+def are_whole_labels(table: Table) -> bool:
+    """Whether ranges such as 1-10, 11-20 name their own first and last numbers, all of them small."""
+    if table.unit in MEASURED or table.first is None or table.last is None or table.closed:
+        return False
+    ends = np.append(table.first, table.last)
+    ends = ends[~np.isinf(ends)]
+    is_closed = np.isfinite(table.last - table.first)
+    return bool(is_closed.any() and ((ends % 1 == 0) & (ends >= 0) & (ends < LARGEST_COUNT)).all())

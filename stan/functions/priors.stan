@@ -58,8 +58,7 @@ vector constrain(vector u, data matrix priors) {
 }
 
 /**
- * Whether a free parameter has overflowed, or rounded to a bound. A family would throw there, and
- * outside the model block nothing catches that.
+ * Whether a free parameter has overflowed, or rounded to a bound.
  *
  * @param theta The result of constrain
  * @param priors A row for each parameter

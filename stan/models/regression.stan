@@ -7,6 +7,7 @@
 functions {
   #include families/dispatch.stan
   #include functions/priors.stan
+  #include curve/scores.stan
   #include regression/whitening.stan
   #include regression/parameters.stan
   #include regression/scores.stan
@@ -37,8 +38,7 @@ data {
   vector[sets[L] ? 0 : R] zeros;      // with a hurdle, each pattern's zeros and its other values
   vector[sets[L] ? 0 : R] others;
 
-  int<lower=0> J;                     // points of the curve's grid; 0 for a named family
-  real gap;
+  int<lower=0> J;                     // the curve's knots; 0 for a named family
   vector[J] mean_curve;               // log Q' = mean_curve + basis * the parameters after sigma
   matrix[J, J ? P - 2 : 0] basis;
   int<lower=0, upper=1> heaped;       // values heap near edges, which moves the knots by
@@ -125,14 +125,15 @@ model {
     for (e in 1:E) score[e] = (edge[knot[e]] - eta[pattern[e]]) / sigma[pattern[e]];
     if (J) {
       log_slope = mean_curve + basis * tail(theta, P - 2);
-      score = curve_scores(score, log_slope, gap);
+      vector[J] height = curve_heights(log_slope);
+      score = curve_scores(score, log_slope, height - height[9]);  // Q(0) = 0
     }
     target += scores_log_lik(counts, score, left, right) + log_link_slopes;
     for (k in 1:rows(counts)) {  // an exact value's density is that of its score, times dz / dg
       int e = left[k];
       if (e && e == right[k]) {
         target += -counts[k] * (log(sigma[pattern[e]])
-                                + (J ? curve_log_slope(score[e], log_slope, gap) : 0));
+                                + (J ? curve_log_slope(score[e], log_slope) : 0));
       }
     }
   }

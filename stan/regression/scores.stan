@@ -1,53 +1,16 @@
 // The normal, the lognormal and the curve: g(value) = location + sigma * Q(z), z ~ normal(0, 1).
 //
-// Q is the identity for the first two. For the curve, log Q' is linear between the points of an
-// even grid of z and constant beyond them, and Q is zero at the middle point.
-
-/**
- * The inverse of the curve's Q.
- *
- * @param residual Values of (g(value) - location) / sigma
- * @param log_slope log Q' at each point of the grid, of which there is an odd number
- * @param gap The distance between those points
- */
-vector curve_scores(vector residual, vector log_slope, data real gap) {
-  int J = rows(log_slope);
-  int middle = (J + 1) %/% 2;
-  vector[J] slope = exp(log_slope);
-  vector[J] growth = append_row((log_slope[2:] - log_slope[:J - 1]) / gap, 0);
-  vector[J] Q = zeros_vector(J);
-  for (j in 1:J - 1) {
-    real change = growth[j] * gap;
-    Q[j + 1] = Q[j] + slope[j] * gap * (abs(change) < 1e-6 ? 1 + change / 2 : expm1(change) / change);
-  }
-  real median = Q[middle];
-  Q -= median;
-  vector[J] rate = growth ./ slope;
-
-  vector[rows(residual)] z;
-  int j = middle;
-  for (e in 1:rows(residual)) {
-    while (j > 1 && residual[e] < Q[j]) j -= 1;
-    while (j < J && residual[e] >= Q[j + 1]) j += 1;
-    real beyond = residual[e] - Q[j];
-    real start = (j - middle) * gap;
-    if (beyond < 0) z[e] = start + beyond / slope[j];
-    else if (abs(growth[j]) < 1e-6) z[e] = start + beyond / slope[j] * (1 - rate[j] * beyond / 2);
-    else z[e] = start + log1p(rate[j] * beyond) / growth[j];
-  }
-  return z;
-}
+// Q is the identity for the first two, and for the curve that of curve/scores.stan.
 
 /**
  * The curve's log Q' at one score.
  *
  * @param z The score
- * @param log_slope, gap As in curve_scores
+ * @param log_slope At each knot
  */
-real curve_log_slope(real z, vector log_slope, data real gap) {
-  int J = rows(log_slope);
-  real place = z / gap + (J + 1) / 2.0;
-  if (place <= 1 || place >= J) return log_slope[place <= 1 ? 1 : J];
+real curve_log_slope(real z, vector log_slope) {
+  real place = 2 * z + 9;
+  if (place <= 1 || place >= 17) return log_slope[place <= 1 ? 1 : 17];
   int j = 1;
   while (place >= j + 1) j += 1;
   return log_slope[j] + (place - j) * (log_slope[j + 1] - log_slope[j]);

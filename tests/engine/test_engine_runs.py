@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+import stan_calls
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
@@ -21,8 +22,10 @@ from scipy import stats
 
 from binstan import engine
 from binstan.batches.scratch import scratch_folder
-from binstan.engine import optimization
 from binstan.errors import FitError, InputError, SetupError
+from binstan.inference.importance import importance
+from binstan.inference.optimum import around_optimum, highest
+from binstan.options import SamplerOptions
 
 SHAPE = np.array([3.0, 50.0, 400.0])
 DATA = {"N": 3, "shape": SHAPE, "rate": 2.0}
@@ -30,17 +33,30 @@ ECHO = {"R": 1, "C": 1, "K": 1, "m": [[1.0]], "v": [1.0], "s": 1.0}
 TRAPS = REJECTS, MISASSIGNS, LOOPS = 13, 14, 15  # values of s in echo.stan
 ENDLESS = {"seed": 1, "warmup": 10**9, "parallel_chains": 2}
 
+
+def by(method, program, data, **options):
+    infer = importance if method == "importance" else around_optimum
+    with np.errstate(all="ignore"):
+        options = SamplerOptions(method=method, **options)
+        return infer(engine.Task(program, data), options, np.random.default_rng(1))
+
+
+@np.errstate(all="ignore")
+def optimum_of(program, data, jacobian=True, **starts):
+    task = engine.Task(program, data, starts)
+    return highest(task, SamplerOptions(), np.random.default_rng(1), jacobian)
+
+
 CALLS = {
     "sample": lambda program, data: engine.sample(program, data, seed=1, draws=10),
-    "optimize": lambda program, data: engine.optimize(program, data, jacobian=True, seed=1),
-    "laplace": lambda program, data: engine.laplace(program, data, jacobian=True, seed=1, draws=5),
-    "log_density": lambda program, data: engine.log_density(program, data, np.zeros((1, 3))),
+    "laplace": lambda program, data: by("laplace", program, data),
+    "importance": lambda program, data: by("importance", program, data),
 }
 
 
 def running(program):
     children = psutil.Process().children(recursive=True)
-    return [child for child in children if child.name() in (program.exe.name, "generator")]
+    return [child for child in children if child.name() in (program.exe.name, "density")]
 
 
 @settings(max_examples=60)
@@ -50,7 +66,7 @@ def running(program):
 )
 def test_evaluate_gives_back_every_double_in_its_place(echo, m, s):
     data = {"R": m.shape[0], "C": m.shape[1], "K": m.size, "m": m, "v": m.ravel(), "s": s}
-    result = engine.evaluate(echo, data)
+    result = stan_calls.evaluate(echo, data)
     assert_array_equal(result["m_out"], m, strict=True)
     assert_array_equal(result["stacked"], np.stack([m, -m]), strict=True)
     assert_array_equal(result["v_out"], m.ravel(), strict=True)
@@ -60,13 +76,13 @@ def test_evaluate_gives_back_every_double_in_its_place(echo, m, s):
 def test_evaluate_keeps_all_digits_of_many_numbers(echo):
     rng = np.random.default_rng(0)
     v = rng.normal(size=20_000) * 10.0 ** rng.integers(-300, 300, 20_000)
-    assert_array_equal(engine.evaluate(echo, ECHO | {"K": len(v), "v": v})["v_out"], v)
+    assert_array_equal(stan_calls.evaluate(echo, ECHO | {"K": len(v), "v": v})["v_out"], v)
 
 
 def test_numpy_scalars_booleans_large_integers_and_empty_arrays_are_data(echo):
     v = np.array([1, 3 * 10**9, -(10**15)])
     data = {"R": np.int64(0), "C": True, "K": 3, "m": np.empty((0, 1)), "v": v, "s": np.True_}
-    result = engine.evaluate(echo, data)
+    result = stan_calls.evaluate(echo, data)
     assert_array_equal(result["v_out"], v)
     assert result["s_out"] == 1
     assert "m_out" not in result
@@ -74,17 +90,17 @@ def test_numpy_scalars_booleans_large_integers_and_empty_arrays_are_data(echo):
 
 def test_an_exception_in_generated_quantities_is_not_passed_off_as_nan(echo):
     with pytest.raises(FitError, match="unlucky number"):
-        engine.evaluate(echo, ECHO | {"s": REJECTS})
+        stan_calls.evaluate(echo, ECHO | {"s": REJECTS})
 
 
 def test_an_assignment_of_the_wrong_size_is_an_error(echo):
     with pytest.raises(FitError, match=r"v_out \(1\) .* \(2\) must match in size"):
-        engine.evaluate(echo, ECHO | {"s": MISASSIGNS})
+        stan_calls.evaluate(echo, ECHO | {"s": MISASSIGNS})
 
 
 def test_one_process_serves_a_block_and_gives_what_each_call_gives_alone(echo):
     def noise(seed):
-        return engine.simulate(echo, ECHO, draws=2000, seed=seed)["noise"]
+        return stan_calls.simulate(echo, ECHO, draws=2000, seed=seed)["noise"]
 
     with engine.sharing_processes():
         shared = [noise(1)]
@@ -101,22 +117,23 @@ def test_one_process_serves_a_block_and_gives_what_each_call_gives_alone(echo):
 def test_a_failure_spares_the_next_call_of_the_block(echo, s):
     with engine.sharing_processes():
         with pytest.raises(FitError):
-            engine.evaluate(echo, ECHO | {"s": s}, timeout=0.5)
-        assert engine.evaluate(echo, ECHO | {"s": 7})["s_out"] == 7
+            stan_calls.evaluate(echo, ECHO | {"s": s}, timeout=0.5)
+        assert stan_calls.evaluate(echo, ECHO | {"s": 7})["s_out"] == 7
 
 
 def test_a_process_that_is_killed_at_work_is_reported(echo):
     threading.Timer(0.5, lambda: running(echo)[0].kill()).start()
     with pytest.raises(FitError, match="stopped with status"):
-        engine.evaluate(echo, ECHO | {"s": LOOPS}, timeout=60)
+        stan_calls.evaluate(echo, ECHO | {"s": LOOPS}, timeout=60)
 
 
 def test_a_busy_process_ends_with_a_caller_that_is_killed(echo):
     code = (
-        "from binstan import engine; import sys\n"
-        f"engine.evaluate(engine.compile_program(sys.argv[1]), {ECHO | {'s': LOOPS}})"
+        "from binstan import engine; import sys; sys.path.append(sys.argv[2]); import stan_calls\n"
+        f"stan_calls.evaluate(engine.compile_program(sys.argv[1]), {ECHO | {'s': LOOPS}})"
     )
-    caller = psutil.Popen([sys.executable, "-c", code, Path(__file__).parent / "stan/echo.stan"])
+    here = Path(__file__).parent
+    caller = psutil.Popen([sys.executable, "-c", code, here / "stan/echo.stan", here.parent])
     while not [process for process in caller.children() if process.cpu_times().user > 0.1]:
         assert caller.poll() is None
         time.sleep(0.05)
@@ -132,14 +149,14 @@ def test_a_busy_process_ends_with_a_caller_that_is_killed(echo):
 
 def test_a_program_with_parameters_cannot_be_simulated(gamma):
     with pytest.raises(FitError, match="parameters"):
-        engine.simulate(gamma, DATA, draws=1)
+        stan_calls.simulate(gamma, DATA, draws=1)
 
 
 @pytest.mark.parametrize("jacobian", [True, False])
 @pytest.mark.parametrize("n", [1, 7])
 def test_log_density_and_gradient(gamma, jacobian, n):
     u = np.random.default_rng(0).normal(size=(n, 3))
-    lp, gradient = engine.log_density(gamma, DATA, u, jacobian=jacobian)
+    lp, gradient = stan_calls.log_density(gamma, DATA, u, jacobian=jacobian)
     power = SHAPE - 1 + jacobian
     assert_allclose(lp, (power * u - 2 * np.exp(u)).sum(axis=1), rtol=1e-13)
     assert_allclose(gradient, power - 2 * np.exp(u), rtol=1e-13)
@@ -150,43 +167,51 @@ def test_log_density_and_gradient(gamma, jacobian, n):
 def test_optimum_is_good_to_seven_digits(gamma, shape, rate, jacobian):
     shapes = shape * np.array([1, 2])
     data = {"N": 2, "shape": shapes, "rate": rate}
-    optimum = engine.optimize(gamma, data, jacobian=jacobian, seed=1)
+    optimum = optimum_of(gamma, data, jacobian)
     power = shapes - 1 + jacobian
     assert optimum.converged
-    assert_allclose(optimum.values["x"], power / rate, rtol=1e-7)
-    assert_allclose(optimum.lp, (power * (np.log(power / rate) - 1)).sum(), rtol=1e-12, atol=1e-12)
+    assert_allclose(np.exp(optimum.points[0]), power / rate, rtol=1e-7)
+    peak = (power * (np.log(power / rate) - 1)).sum()
+    assert_allclose(optimum.log_p, peak, rtol=1e-12, atol=1e-12)
 
 
 def test_starting_at_the_mode_converges(gamma):
-    optimum = engine.optimize(gamma, DATA, jacobian=True, seed=1, inits={"x": SHAPE / 2})
+    optimum = optimum_of(gamma, DATA, x=np.log(SHAPE[None] / 2))
     assert optimum.converged
-    assert_allclose(optimum.values["x"], SHAPE / 2, rtol=1e-12)
+    assert_allclose(np.exp(optimum.points[0]), SHAPE / 2, rtol=1e-12)
 
 
-@pytest.mark.parametrize("jacobian", [True, False])
-def test_bfgs_takes_over_when_lbfgs_stops_short(gamma, monkeypatch, jacobian):
-    optimisers = [("iter=1", "algorithm=lbfgs"), optimization._OPTIMISERS[1]]
-    monkeypatch.setattr(optimization, "_OPTIMISERS", optimisers)
-    optimum = engine.optimize(gamma, DATA, jacobian=jacobian, seed=1)
+def test_many_parameters_reach_their_mode(gamma):
+    shapes = np.geomspace(2, 1e6, 80)
+    optimum = optimum_of(gamma, {"N": 80, "shape": shapes, "rate": 2.0})
     assert optimum.converged
-    assert_allclose(optimum.values["x"], (SHAPE - 1 + jacobian) / 2, rtol=1e-7)
+    assert_allclose(np.exp(optimum.points[0]), shapes / 2, rtol=1e-7)
 
 
 def test_a_density_without_a_mode_does_not_converge(gamma):
     data = DATA | {"rate": 0}
-    assert not engine.optimize(gamma, data, jacobian=True, seed=1).converged
-    with pytest.raises(FitError):
-        engine.laplace(gamma, data, jacobian=True, seed=1, draws=10)
+    assert not optimum_of(gamma, data).converged
+    with pytest.raises(InputError, match="no peak"):
+        by("laplace", gamma, data)
 
 
 def test_laplace_is_normal_on_the_log_scale(gamma):
-    result = engine.laplace(gamma, DATA, jacobian=True, seed=1, draws=4000)
-    x = result.draws["x"]
-    z = np.log(x / (SHAPE / 2)) * np.sqrt(SHAPE)
+    draws = by("laplace", gamma, DATA).draws
+    z = np.log(draws["x"] / (SHAPE / 2)) * np.sqrt(SHAPE)
     assert stats.kstest(z.ravel(), "norm").pvalue > 1e-3
-    assert_allclose(result.log_q, -(z**2).sum(axis=1) / 2, atol=1e-4)
-    assert_allclose(result.log_p, (SHAPE * np.log(x) - 2 * x).sum(axis=1), rtol=1e-12)
-    assert result.draws["multiples"].shape == (4000, 2, 3)
+    assert_allclose(np.cov(z.T), np.eye(3), atol=1e-4)
+    assert draws["multiples"].shape == (4000, 2, 3)
+
+
+def test_importance_sampling_draws_from_the_density(gamma):
+    draws, _, run = by("importance", gamma, DATA)
+    levels = stats.gamma.cdf(draws["x"][::5], SHAPE, scale=0.5)
+    assert run.method == "importance" and stats.kstest(levels.ravel(), "uniform")[1] > 1e-3
+
+
+def test_two_densities_of_one_program_keep_their_own_data(gamma):
+    with engine.density(gamma, DATA) as first, engine.density(gamma, DATA | {"rate": 1}) as second:
+        assert [x.log_p(np.zeros((1, 3)))[0] for x in (first, second, first)] == [-6, -3, -6]
 
 
 def test_sample_draws_from_the_density(gamma):
@@ -253,18 +278,19 @@ def test_any_temporary_folder_will_do(gamma, machine, monkeypatch, name):
     assert engine.sample(gamma, DATA, seed=1, draws=10).draws["x"].shape == (4, 10, 3)
     with scratch_folder() as scratch:
         monkeypatch.setattr(tempfile, "tempdir", str(scratch))  # as in a batch's worker
-        found = engine.laplace(gamma, DATA, jacobian=True, seed=1, draws=5)
-    assert_allclose(found.optimum.values["x"], SHAPE / 2, rtol=1e-7)
+        found = by("map", gamma, DATA)
+    assert_allclose(found.optimum["x"][0], SHAPE / 2, rtol=1e-7)
     assert not [*folder.glob("binstan*"), *machine.cache.glob("*/*")]
 
 
 def test_timeouts_leave_nothing(gamma, echo, temp):
     with pytest.raises(FitError, match="timed out"):
         engine.sample(gamma, DATA, timeout=0.3, **ENDLESS)
+    with pytest.raises(FitError, match="timed out"), engine.density(gamma, DATA, timeout=0.3) as at:
+        while True:
+            at.gradient(np.zeros((1000, 3)))
     with pytest.raises(FitError, match="timed out"):
-        engine.laplace(gamma, DATA, jacobian=True, seed=1, draws=10**9, timeout=0.3)
-    with pytest.raises(FitError, match="timed out"):
-        engine.evaluate(echo, ECHO | {"s": LOOPS}, timeout=0.1)
+        stan_calls.evaluate(echo, ECHO | {"s": LOOPS}, timeout=0.1)
     assert not running(gamma)
     assert not list(temp.iterdir())
 

@@ -183,7 +183,7 @@ def test_doctor_compiles_and_runs_a_program_each_time(machine, monkeypatch):
 
     (machine.folder / "fail").unlink()
     makefile = root / "makefile"
-    makefile.write_text(makefile.read_text().replace(f"$(dir {machine.exe})generator", __file__))
+    makefile.write_text(makefile.read_text().replace(f"$(dir {machine.exe})density", __file__))
     finding, ok = findings()["Trial"]
     assert not ok and "Cannot run" in finding
 

@@ -13,7 +13,6 @@ from scipy import stats
 
 import binstan
 from binstan import InputError, Table
-from binstan.models.curve.model import UNMET
 from binstan.models.kinds import kind_in_words
 from binstan.results.turnbull import turnbull
 

@@ -190,20 +190,20 @@ def test_a_syntax_error_shows_the_line(tmp_path):
 def test_a_simplex_counts_as_one_parameter_fewer(noise, size):
     table, rng = Table.from_edges([0, 1, 2, np.inf], [5, 9, 7]), np.random.default_rng(1)
     w = rng.dirichlet([5e6, 9e6, 7e6], 400) + rng.normal(0, noise, (400, 3))
-    facts = {"parameters": ["w"], "terms": []}
+    facts = {"program": "my.stan", "parameters": ["w"], "terms": []}
     model = CustomModel(free_bins(table, False, FitOptions(), True), FitOptions(), facts)
-    assert model.free_parameters({"w": w}) == size
-    assert bool(model.undetermined({"w": w})) == (size == 3)
+    assert model.describe({"w": w}).free_parameters == size
+    assert bool(model.describe({"w": w}).undetermined) == (size == 3)
 
 
 def test_a_variable_that_only_shares_a_name_with_what_binstan_reads_is_kept():
     table, rng = Table.from_edges([0, 1, 2, np.inf], [5, 9, 7]), np.random.default_rng(1)
-    facts = {"parameters": [], "terms": []}
+    facts = {"program": "my.stan", "parameters": [], "terms": []}
     model = CustomModel(free_bins(table, False, FitOptions(), True), FitOptions(), facts)
     draws = {"cdf": rng.random(9), "quantiles": rng.random((9, 2)), "lprior": rng.random((9, 1))}
     assert list(model.parameters(draws)) == ["cdf", "quantiles[1]", "quantiles[2]", "lprior[1]"]
     assert model.distribution(draws) is None and model.log_prior(draws) is None
-    assert "no quantities but its own" in model.notes(draws)[0].text
+    assert "no quantities but its own" in model.describe(draws).notes[0].text
 
 
 def test_quantiles_at_levels_of_its_own_give_no_quantities(tmp_path):

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import stan_calls
 from regression.made_up import ANSWER_EDGES, ANSWERS, INCOME_EDGES, cells, grid
 from regression.test_regression_likelihood import maximum
 from scipy import integrate, special, stats
@@ -27,9 +28,9 @@ def densities(data, points, **options):
     """The model, Stan's log density at random z, and the values there."""
     reading, checked = split_options(options)
     model = model_of(read_input(data, reading, columns_of(checked)), checked)
-    given = model.stan_data("nuts")
+    given = model.task("nuts").data
     z = np.random.default_rng(0).normal(size=(points, len(given["origin"]) + given["H"]))
-    values = engine.generate(model.program(), given, z, seed=1)["values"]
+    values = stan_calls.generate(engine.builtin("regression"), given, z, seed=1)["values"]
     return model, given, z, values
 
 
@@ -124,7 +125,7 @@ def test_stan_has_the_same_curve(exact):
     options = {"formula": "~ x", "spread": "~ x", "truncate_above": 400}
     model, given, z, values = densities(frame, 4, **options, **BOUNDS)
     assert given["heaped"] == (not exact)
-    found = engine.log_density(model.program(), given | {"use_prior": 0}, z)[0]
+    found = stan_calls.log_density(engine.builtin("regression"), given | {"use_prior": 0}, z)[0]
     with np.errstate(all="ignore"):
         expected = model.log_probs({"values": values}, model.bins) @ model.bins.counts
     assert found == pytest.approx(expected)
@@ -149,9 +150,9 @@ def test_varying_slopes_have_their_prior_and_jacobian():
     frame = binned(rng.lognormal(3.5 + 0.3 * x, 0.7), x=x, w=w, g=g, h=h)
     formula = "~ x + (1 + x + w | g) + (1 + x | h)"
     model, given, z, values = densities(frame, 3, family="lognormal", formula=formula, **BOUNDS)
-    program, names, size = model.program(), model.regression.scalars, z.shape[1]
+    program, names, size = engine.builtin("regression"), model.regression.scalars, z.shape[1]
     steps = (z[:, None, None] + 1e-5 * np.array([np.eye(size), -np.eye(size)])).reshape(-1, size)
-    moved = engine.generate(program, given, steps, seed=1)["values"].reshape(3, 2, size, -1)
+    moved = stan_calls.generate(program, given, steps, seed=1)["values"].reshape(3, 2, size, -1)
     jacobians = (moved[:, 0] - moved[:, 1])[..., 1:] / 2e-5  # the first value is the unused mu
 
     def log_density(value):
@@ -171,7 +172,7 @@ def test_varying_slopes_have_their_prior_and_jacobian():
         return total + np.log(law.cdf(frame.upper) - law.cdf(frame.lower)).sum()
 
     expected = [log_density(value) for value in values] + np.linalg.slogdet(jacobians)[1]
-    found = engine.log_density(program, given, z)[0]
+    found = stan_calls.log_density(program, given, z)[0]
     assert np.diff(found) == pytest.approx(np.diff(expected), abs=1e-5)
 
 

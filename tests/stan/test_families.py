@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import stan_calls
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
@@ -42,12 +43,12 @@ def stan_data(cases, differentiate):
 
 
 def values(probe, *cases):
-    return engine.evaluate(probe, stan_data(cases, 0))["log_p"]
+    return stan_calls.evaluate(probe, stan_data(cases, 0))["log_p"]
 
 
 def gradients(probe, *cases):
     data = stan_data(cases, 1)
-    return engine.log_density(probe, data, np.zeros(4 * data["N"]))[1].reshape(-1, 4)
+    return stan_calls.log_density(probe, data, np.zeros(4 * data["N"]))[1].reshape(-1, 4)
 
 
 def errors(probe, cases):

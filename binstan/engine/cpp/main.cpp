@@ -1,4 +1,4 @@
-// generator.hpp is compiled with the program, whose object file must also link with CmdStan's main.
+// density.hpp is compiled with the program, whose object file must also link with CmdStan's main.
 int serve();
 
 int main() { return serve(); }

@@ -31,15 +31,22 @@ def point_of(figure: Figure) -> tuple[float, float] | None:
     return None
 
 
-def require_possible(figures: Sequence[Figure], bins: Bins) -> None:
+def require_possible(
+    figures: Sequence[Figure], bins: Bins, independent: Sequence[str] = ()
+) -> None:
     """Names every figure that no values in these bins could have."""
     held = bins.taken(np.flatnonzero(bins.counts > 0))
-    faults = [fault for figure in figures if (fault := _fault(figure, held))]
+    faults = []
+    for figure in figures:
+        if figure.name == "mean" and not figure.side:
+            _require_possible_mean(figure, held, figure.name in independent)
+        elif fault := _fault(figure, held, figure.name in independent):
+            faults.append(fault)
     if faults:
         raise InputError(
             f"{option('known')} contradicts the bins: {'; '.join(faults)}. Check the units, and "
             f"that it belongs to this table. A figure from another sample needs "
-            f"{option('known_se')}."
+            f"{option('independent')}."
         )
 
 
@@ -52,19 +59,43 @@ def require_consistent(figures: Sequence[Figure]) -> None:
             raise contradiction([first, second], "more would lie under the lower value")
 
 
-def is_missed(figure: Figure, draws: Distribution) -> bool:
-    """Figures that are impossible only together are met by errors far beyond their rounding."""
-    found = float(np.median(evaluate(figure.quantity, draws)))
-    room = SLACK if draws.discrete else SLACK / 10  # Stan knows counts only by their curve
-    return not abs(found - figure.value) <= figure.step + room * abs(figure.value)
+def inside_bins(means: Array, bins: Bins) -> tuple[Array, list[str]]:
+    """The bins' means, and notes on those that rounding or losses had put just outside."""
+    if bins.overlap:
+        raise InputError(f"{option('bin_means')} needs bins that do not overlap.")
+    (lower, upper), notes = (bounds[:-1] for bounds in bins.stan_bounds()), []
+    size = max(abs(bins.moments.center), bins.moments.spread)
+    for k in np.flatnonzero(((means < lower) | (means > upper)) & (bins.counts > 0)):
+        excess = max(lower[k] - means[k], means[k] - upper[k])
+        has_losses = k == 0 and means[k] < lower[k]
+        if excess > SLACK * (size * bins.n / bins.counts[k] if has_losses else abs(means[k])):
+            raise InputError(
+                f"{option('bin_means')}: the mean of {bins.labels[k]!r} is {means[k]:,.6g}, "
+                "outside that bin. Check the column and its units: means, not totals."
+            )
+        notes.append(f"The mean of {bins.labels[k]!r} lies just outside it, and was moved in.")
+    return means.clip(lower, upper), notes
 
 
-def _fault(figure: Figure, bins: Bins) -> str:
+def _require_possible_mean(mean: Figure, bins: Bins, is_independent: bool) -> None:
+    least, most = (np.average(x[:-1], weights=bins.counts) for x in bins.stan_bounds())
+    chance = 3 / np.sqrt(bins.n) * is_independent
+    room = (SLACK + chance) * bins.moments.spread + mean.step / 2 + 3 * mean.se
+    if max(least - mean.value, mean.value - most) > room:
+        allowed = f"between {least:,.6g} and {most:,.6g}"
+        allowed = f"at least {least:,.6g}" if most == np.inf else allowed
+        raise InputError(
+            f"{option('mean', mean.value)} is impossible: by the bins it is {allowed}. "
+            "Check its units, and that it belongs to this table."
+        )
+
+
+def _fault(figure: Figure, bins: Bins, is_independent: bool) -> str:
     name, error = figure.quantity, figure.step / 2 + 3 * figure.se
     if name.of:  # its threshold moves with the values
         return ""
     # A figure with an error may be from other answers, so the counts' own error counts too.
-    chance = 1.5 / np.sqrt(bins.n) * bool(figure.se or figure.sampled)
+    chance = 1.5 / np.sqrt(bins.n) * bool(figure.se or is_independent)
     room = SHARE_SLACK + 0.5 / bins.n + chance
     lower, upper = (bounds[:-1] for bounds in bins.stan_bounds())
     if name.level:

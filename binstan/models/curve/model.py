@@ -1,233 +1,277 @@
 """The curve model on one table."""
 
 import dataclasses
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from binstan import engine
-from binstan.arrays import Array, Draws, taken, thinned
+from binstan.arrays import Array, Draws, thinned
 from binstan.bins import Bins
 from binstan.distributions import Distribution
 from binstan.errors import InputError
-from binstan.models import kinds
-from binstan.models.base import Input, Model, Tuning, partition_of, shares_of
+from binstan.models.base import Description, Input, Model, partition_of
 from binstan.models.curve import prior
-from binstan.models.curve.cells import Cells
-from binstan.models.curve.contradictions import is_missed
-from binstan.models.curve.known import Known, as_evidence, split
+from binstan.models.curve.evidence import Evidence, no_evidence
+from binstan.models.curve.known import Known, as_evidence
+from binstan.models.curve.pieces import Layout, Pieces
+from binstan.models.curve.stan_input import stan_input
 from binstan.models.curve.support import support_of
 from binstan.models.support import too_few_bins, truncation
 from binstan.notes import Note
 from binstan.options import Method, ModelOptions
 from binstan.spelling import option
 from binstan.tables import Table
-from binstan.tables.figures import Figure
 from binstan.text import percent
 
-KEPT = ("kind", "share", "node", "mean_loss", "log_prior")
-UNMET = 1e-4  # of a known figure's unit
+
+class Setup(NamedTuple):
+    """What a model needs to be run, and a saved one lacks."""
+
+    layout: Layout
+    known: Known
+    data: dict[str, Any]
+    starts: dict[str, Array]
+    evidence: Evidence | None = None
 
 
 @dataclass(eq=False)
 class CurveModel(Model):
+    """Its draws are each cell's `share` and each piece's `part` of its cell."""
+
     bins: Bins
-    cells: Cells
-    kinds: list[str]  # of the prior's components
+    pieces: Pieces
     options: ModelOptions
     facts: dict[str, Any]  # what the result says of the model; saved with it
-    data: dict[str, Any] = dataclasses.field(default_factory=dict)  # for Stan; not saved
-    exact: tuple[Figure, ...] = ()  # that the draws must meet; not saved
+    setup: Setup | None = None
     name = "curve"
 
     @classmethod
     @np.errstate(all="ignore")
-    def of(cls, table: Table, options: ModelOptions, family: Distribution | None = None) -> Self:
-        """`family` is the named one at its estimates, which then supplies the mean curve."""
-        kind = options.kind or kinds.kind_in_words(table)
-        bins, is_own, low, high = support_of(as_evidence(table), options)
-        has_means = table.bin_means is not None
-        rows, is_own_row = split(bins, is_own, table)
-        cells = Cells.of(rows, is_own_row, low, high, fine=has_means)
-        if family is None:
-            components = prior.learned(cells, kind, bins.discrete, kinds.could_be_people(table))
-        else:
-            components = [prior.from_family(cells, str(options.family), family)]
-        first, last = cells.held(rows, is_own_row)
-        known = Known.of(table, rows, cells, first, last)
-        held = rows.taken(np.flatnonzero((rows.counts > 0) & ~is_own_row))
-        edges = np.append(held.lower, held.upper)
+    def of(
+        cls,
+        table: Table,
+        options: ModelOptions,
+        family: Distribution | None = None,
+        learned: prior.Constants | None = None,
+    ) -> Self:
+        """Without the figures that need a reference; see `with_figures`.
+
+        `family` is the named one at its estimates, which then supplies the mean curve.
+        """
+        support, learned = support_of(as_evidence(table), options), learned or prior.constants()
+        known = Known.of(table, support, options)
+        layout = Layout.of(support, known.rows, known.is_own, fine=table.bin_means is not None)
+        shape = prior.Shape.of(group := prior.group_of(layout), support.kind, learned)
+        shape = shape.around(family, layout) if family else shape
+        pieces = layout.pieces(
+            np.exp(prior.Level.of(layout, shape, learned).mean), group == "bounded"
+        )
+        data, starts = stan_input(layout, pieces, shape, learned)
+        held = known.rows.taken(np.flatnonzero((known.rows.counts > 0) & ~known.is_own))
+        edges = np.append(held.lower, held.upper).clip(*pieces.bounds[[0, -1]])
         facts = {
-            "kind": kind,
+            "kind": support.kind,
+            "group": group,
             "is_determined": bool(len(held)) and held.determines(2),
-            "follows_rows": bool(np.isin(edges, cells.bounds).all() and not held.exact.any()),
-            "mean": table.mean,
-            "mean_se": table.mean_se,
-            "given": {x.name: x.value for x in table.known if x.is_exact},
-            "figures": [x.name for x in table.known]
-            + ["mean"] * (table.mean is not None)
-            + ["the means of bins"] * has_means,
-            "has_bin_means": has_means,
+            "follows_rows": bool(np.isin(edges, pieces.bounds).all() and not held.exact.any()),
+            "is_of_bins": known.rows is support.bins,
+            "given": known.given,
             "notes": known.notes,
+            "conflicts": [],
         }
-        data = _table_data(cells, first, last, rows.counts) | known.stan_data()
-        data |= prior.prior_data(cells, components)
-        return cls(bins, cells, [c.name for c in components], options, facts, data, known.exact)
+        setup = Setup(layout, known, data | no_evidence(pieces), starts)
+        return cls(support.bins, pieces, options, facts, setup)
 
     @property
-    def tuning(self) -> Tuning:
-        knots = self.cells.knots
-        finest = np.diff(knots).min(initial=np.inf) / np.abs(knots).max(initial=1e-300)
-        digits = int(np.clip(5 - np.log10(min(finest, 0.1)), 7, 17))
-        # The choice of component makes steps in the density, which would defeat adaptation.
-        # Seven steps nearly cross a standard normal; the next eight would be thrown away.
-        return Tuning(warmup=50, step_size=0.35, max_depth=3, digits=digits, importance_draws=1000)
+    def has_figures(self) -> bool:
+        known = self._setup.known
+        return bool(known.figures) or known.bin_means is not None
 
     @property
-    def title(self) -> str:
-        around = f" around the {self.options.family}" if self.options.family else ""
-        return f"Curve model{around}"
+    def needs_reference(self) -> bool:
+        """Whether some figure is only a tangent, which a better reference would move."""
+        return bool(self._setup.evidence and not self._setup.evidence.is_exact)
 
-    def described(self, draws: Draws) -> str:
-        shares = [f"{name} {percent(x)}" for name, x in self.weights(draws).items() if x >= 0.05]
-        kind = self.facts["kind"] if self.cells.low > -np.inf else "signed"
-        measured = f" of kind {kind}" if kind else f" over kinds: {', '.join(shares)}"
-        values = "counts" if self.bins.discrete else "continuous values"
-        limits = truncation(self.options)
-        return f"{self.title}{measured * (not self.options.family)}{limits}; {values}"
+    def with_figures(self, draws: Draws) -> Self:
+        """The figures join the likelihood, about the distribution of an earlier fit's draws.
 
-    def program(self) -> engine.Program:
-        return engine.builtin("curve")
+        A fit without them is their prediction, which shows those that conflict with the table.
+        """
+        (layout, known, *_, earlier), mass = self._setup, self._mass(draws)
+        evidence, facts = Evidence.of(known, layout, self.pieces, mass.mean(0)), self.facts
+        if not earlier and (known.has_sample or known.rows.overlap):
+            odd = evidence.conflicts(draws["part"], mass, self.pieces, layout.counts)
+            facts = facts | {"conflicts": odd}
+        return replace(self, facts=facts, setup=self._setup._replace(evidence=evidence))
 
-    def stan_data(self, method: Method) -> dict[str, Any]:
-        if method == "mle" and not self._has_maximum():
+    def note_misses(self, draws: Draws) -> None:
+        """Figures that are impossible only together are missed even by the fit that has them."""
+        layout, evidence = self._setup.layout, self._setup.evidence
+        if evidence and len(evidence.labels) > 1:
+            odd = evidence.conflicts(draws["part"], self._mass(draws), self.pieces, layout.counts)
+            self.facts["conflicts"] = list(dict.fromkeys([*self.facts["conflicts"], *odd]))
+
+    def task(self, method: Method) -> engine.Task:
+        _, _, data, starts, evidence = self._setup
+        data = data | (evidence.stan_data() if evidence else {})
+        if method == "mle" and (data["free_shares"] or not data["counts"][self._listed].all()):
             raise InputError(
-                "The curve has no maximum-likelihood estimate where a range between or beyond the "
-                f"bins is empty. Use {option('method', 'map')}, or name a {option('family')}."
+                "The curve has no maximum-likelihood estimate where rows overlap, or a range "
+                "between or beyond the bins is empty, or a figure is independent. Use "
+                f"{option('method', 'map')}, or name a {option('family')}."
             )
-        at_peak = method in ("mle", "map", "laplace")
-        return self.data | {"use_prior": int(method != "mle"), "effort": 0, "whole_curve": at_peak}
-
-    def kept(self, output: Draws) -> Draws:
-        """A draw that failed to meet the figures gives way to the next that did."""
-        draws, size = {name: output[name] for name in KEPT}, len(output["unmet"])
-        met = np.flatnonzero(output["unmet"] < UNMET)
-        if not size / 2 < len(met) < size:
-            return draws
-        return taken(draws, met[np.searchsorted(met, np.arange(size)) % len(met)])
+        is_comparable = self.facts["follows_rows"] and self.facts["is_of_bins"] and not evidence
+        return engine.Task(
+            self._program(),
+            data | {"use_prior": int(method != "mle")},
+            starts,
+            engine.Nuts(warmup=300, adapt_delta=0.95, metric="dense_e", digits=8),
+            importance_draws=1000,
+            funnel="roughness",
+            at_peak={"at_peak": 1},
+            kept=self._kept,
+            log_prior_mass=float(np.log(_levels(data)[1].sum())) if is_comparable else None,
+        )
 
     def distribution(self, draws: Draws) -> Distribution:
-        signed = self.cells.low < -0.5 * self.bins.discrete
-        curve = self.cells.distribution(draws["share"], draws["node"], draws["mean_loss"], signed)
-        return curve.rounded() if self.bins.discrete else curve
+        return self.pieces.distribution(self._mass(draws), draws["tilt"][0])
 
     def log_probs(self, draws: Draws, bins: Bins) -> Array | None:
-        """Where the bins are the cells, as in most tables, the draws hold their shares."""
-        order = self.cells.order
-        if np.array_equal(self.cells.bounds[order].T, [bins.lower, bins.upper]):
-            return np.log(draws["share"][:, order] / draws["share"].sum(1, keepdims=True))
-        return super().log_probs(draws, bins)
+        """Of the values as the table records them, which an edit may set apart from the truth."""
+        bounds, share = self.pieces.bounds, draws.get("recorded", draws["share"])
+        lower, upper = (x.clip(bounds[0], bounds[-1]) for x in (bins.lower, bins.upper))
+        first = np.searchsorted(bounds, lower, "right") - 1 - bins.is_atom
+        first = first.clip(0, len(bounds) - 2)
+        is_cell = (bounds[first] == lower) & (bounds[first + 1] == upper) & ~bins.exact
+        log_p = np.log(share[:, first] / share.sum(1, keepdims=True))
+        if not is_cell.all():
+            others = bins.taken(np.flatnonzero(~is_cell)).half_open
+            log_p[:, ~is_cell] = self.distribution(draws | {"share": share}).log_prob(*others)
+        return np.asarray(log_p)
 
     def partition(self, draws: Draws) -> Bins | None:
         """Of very many rows, the cells: inside those the curve does not follow the rows."""
         if self.bins.is_partition and not self.facts["follows_rows"]:
-            return self.bins.cut_at(self.cells.bounds.ravel()[: 2 * self.cells.size]).counting(
-                self.bins
-            )
+            return self.bins.cut_at(self.pieces.bounds[1:-1]).counting(self.bins)
         return partition_of(self.bins)
 
-    def prior_texts(self, use_prior: bool) -> dict[str, str]:
-        around = " or ".join(dict.fromkeys(self.kinds))
-        return {"log Q'": f"~ Gaussian process around the curve of {around}"}
+    def log_prior(self, draws: Draws) -> Array | None:
+        return draws.get("log_prior")
 
-    def log_prior(self, draws: Draws) -> Array:
-        return draws["log_prior"]
+    def prior_draws(self, rng: np.random.Generator, size: int) -> Draws | None:
+        _, _, data, _, _ = self._setup
+        data = data | {"counts": 0 * data["counts"], "free_shares": 0, "R": 0}
+        data |= {"holds": data["holds"][:0], "row_counts": []}
+        with engine.density(engine.builtin("curve"), data) as density:
+            return self._kept(
+                density.variables(prior_points(data, rng, size), int(rng.integers(2**31)))
+            )
 
-    def prior_draws(self, rng: np.random.Generator, size: int) -> Draws:
-        nothing = {"counts": 0 * self.data["counts"], "J": 0}
-        nothing |= {name: [] for name in self.data if name.startswith("known")}
-        data = self.stan_data("importance") | nothing | {"effort": 8}
-        return engine.simulate(self.program(), data, draws=size, seed=int(rng.integers(2**31)))
+    def describe(self, draws: Draws, use_prior: bool = True) -> Description:
+        facts, family = self.facts, self.options.family
+        weights = {family or facts["kind"] or facts["group"]: 1.0}
+        if not (family or facts["kind"]) and facts["group"] in prior.WITH_KINDS:
+            weights = prior.resemblance(thinned(draws, 200)["log_slope"], facts["group"])
+        shares = [f"{name} {percent(x)}" for name, x in weights.items() if x >= 0.05]
+        measured = (
+            f" over kinds: {', '.join(shares)}"
+            if len(weights) > 1
+            else f" of kind {next(iter(weights))}"
+        )
+        measured = f" around the {family}" if family else measured
+        values = "counts" if self.bins.discrete else "continuous values"
+        medians = [facts["given"][name] for name in ("median", "q0.5") if name in facts["given"]]
+        conflicts = " and ".join(facts["conflicts"])
+        return Description(
+            f"Curve model{measured}{truncation(self.options)}; {values}",
+            priors={"curve": f"~ Gaussian process around that of {family or 'real populations'}"},
+            notes=[Note("model", text) for text in [*self._choices(), *facts["notes"]]],
+            weights=weights,
+            undetermined="" if facts["is_determined"] else too_few_bins(),
+            contradiction=conflicts
+            and f"What was given conflicts with the table: {conflicts}. Check its units and that it "
+            f"belongs to this table. A figure from another source needs {option('independent')}.",
+            given=dict.fromkeys(["median", "q0.5"] * len(medians), *medians[:1]) | facts["given"],
+        )
 
-    def undetermined(self, draws: Draws) -> str:
-        return "" if self.facts["is_determined"] else too_few_bins()
+    def state(self) -> dict[str, Any]:
+        bins, pieces = dataclasses.asdict(self.bins), self.pieces.to_dict()
+        return {"bins": bins, "pieces": pieces, "facts": self.facts}
 
-    def problems(self, output: Draws) -> list[str]:
-        unmet, names = float((~(output["unmet"] < UNMET)).mean()), ", ".join(self.facts["figures"])
-        if unmet > 0.02:
-            return [f"{percent(unmet)} of the draws miss what was given ({names})"]
-        values = self.distribution(thinned(output, 200)) if self.exact else None
-        missed = ", ".join(str(x) for x in self.exact if values and is_missed(x, values))
-        return [f"the draws miss {missed}: the bins and {names} cannot all hold"] * bool(missed)
+    @classmethod
+    def restored(cls, state: dict[str, Any], data: Input, options: ModelOptions) -> Self:
+        bins, pieces = Bins.from_dict(state["bins"]), Pieces.from_dict(state["pieces"])
+        return cls(bins, pieces, options, state["facts"])
 
-    def notes(self, draws: Draws) -> list[Note]:
-        options, facts, texts = self.options, self.facts, []
+    @property
+    def _setup(self) -> Setup:
+        if self.setup is None:
+            raise InputError("A saved fit cannot be run as it is. Fit the table again.")
+        return self.setup
+
+    @property
+    def _listed(self) -> Array:
+        """The cells of the curve, and not the gaps beside them."""
+        bounds, link = self.pieces.bounds, self.pieces.link
+        return np.asarray((bounds[:-1] >= link.low) & (bounds[1:] <= link.high))
+
+    def _program(self) -> engine.Program:
+        return engine.builtin("curve")
+
+    def _kept(self, output: Draws) -> Draws:
+        mass, evidence = output["mass"] + 1e-300, self._setup.evidence
+        share, tilt = (
+            self.pieces.shares(mass),
+            evidence.tilt if evidence else self.pieces.tilt(mass.mean(0)),
+        )
+        return {
+            "share": share,
+            "part": mass / share[:, self.pieces.cell],
+            "tilt": np.broadcast_to(tilt, mass.shape),
+            "log_slope": output["log_slope"],
+            "log_prior": output["lprior"],
+        }
+
+    def _mass(self, draws: Draws) -> Array:
+        share = draws["share"] / draws["share"].sum(1, keepdims=True)
+        return np.asarray(share[:, self.pieces.cell] * draws["part"])
+
+    def _choices(self) -> list[str]:
+        """What was decided for the user, and how to decide otherwise."""
+        options, kind, texts = self.options, self.facts["kind"], []
         if not (options.family or options.discrete or options.continuous):
             taken, other = (
                 ("counts", "continuous") if self.bins.discrete else ("continuous", "discrete")
             )
             texts.append(f"The values were taken as {taken}; {option(other, True)} overrides that.")
-        if not (options.family or options.kind) and self.cells.low > -np.inf:
-            how = f"The table's words gave the kind {facts['kind']}"
-            how = how if facts["kind"] else "The kinds of quantity were weighed by their evidence"
-            texts.append(f"{how}; {option('kind')} overrides that.")
-        if facts["mean"] is not None:
-            error = (
-                f", with a standard error of {facts['mean_se']:,.6g}" if facts["mean_se"] else ""
+        if (
+            self.pieces.signed
+            and self.bins.upper[self.bins.counts > 0].min() > 0 > -self.bins.lower[-1]
+            and self.bins.start == -np.inf
+        ):
+            texts.append(
+                "Nothing says that the values are positive, so the open bottom bin reaches under "
+                f"zero. If they are, give {option('kind')} or {option('truncate_below', 0)}."
             )
-            texts.append(f"The mean was given as {facts['mean']:,.10g}{error}.")
-        texts += ["The means inside bins were given."] * facts["has_bin_means"]
-        return [Note("model", text) for text in [*texts, *facts["notes"]]]
-
-    def weights(self, draws: Draws) -> dict[str, float]:
-        return shares_of(draws["kind"] - 1, self.kinds)
-
-    @property
-    def given(self) -> Mapping[str, float]:
-        is_exact = self.facts["mean"] is not None and not self.facts["mean_se"]
-        given = self.facts.get("given", {}) | ({"mean": self.facts["mean"]} if is_exact else {})
-        medians = [given[name] for name in ("median", "q0.5") if name in given]
-        return dict.fromkeys(["median", "q0.5"] * len(medians), *medians[:1]) | dict(given)
-
-    @property
-    def log_prior_mass(self) -> float:
-        return 0.0 if self.facts["follows_rows"] and self.data.get("J") == 0 else math.nan
-
-    def state(self) -> dict[str, Any]:
-        bins, cells = dataclasses.asdict(self.bins), self.cells.to_dict()
-        return {"bins": bins, "cells": cells, "kinds": self.kinds, "facts": self.facts}
-
-    @classmethod
-    def restored(cls, state: dict[str, Any], data: Input, options: ModelOptions) -> Self:
-        bins, cells = Bins.from_dict(state["bins"]), Cells.from_dict(state["cells"])
-        return cls(bins, cells, state["kinds"], options, state["facts"])
-
-    def _has_maximum(self) -> bool:
-        alone = self.data["first"][self.data["first"] == self.data["last"]]
-        return len(np.unique(alone)) == len(self.cells.pilot)
+        elif not (options.family or options.kind or self.pieces.signed):
+            how = f"The table's words gave the kind {kind}"
+            how = how if kind else "The prior allows for any kind of quantity"
+            texts.append(f"{how}; {option('kind')} overrides that.")
+        return texts
 
 
-def _table_data(cells: Cells, first: Array, last: Array, counts: Array) -> dict[str, Any]:
-    """Rows that hold the same cells are one row to Stan, which counts from 1."""
-    place, held = np.argsort(cells.order) + 1, counts > 0
-    rows, same = np.unique(np.c_[place[first], place[last]][held], axis=0, return_inverse=True)
-    middle, curve = int(np.abs(cells.z).argmin()), cells.pilot[: cells.size].sum()
-    odds = np.log(cells.pilot[cells.size :] / curve)
-    return {
-        "K": cells.size,
-        "A": len(cells.own),
-        "knots": cells.knots,
-        "middle": middle + 1,
-        "order": cells.order + 1,
-        "R": len(rows),
-        "first": rows[:, 0],
-        "last": rows[:, 1],
-        "counts": np.bincount(same.ravel(), counts[held]),
-        "pilot": [*np.log(np.diff(cells.z)), cells.z[middle], *odds],
-        "G": len(cells.middles),
-        "grid": cells.grid,
-        "first_segment": cells.first_segment + 1,
-    }
+def _levels(data: dict[str, Any]) -> tuple[Array, Array]:
+    return prior.Level(*(data[f"level_{name}"] for name in prior.Level._fields)).grid()
+
+
+def prior_points(data: dict[str, Any], rng: np.random.Generator, size: int) -> Array:
+    """Draws of the parameters' prior, on Stan's unconstrained scale."""
+    odds = data["odds_sd"] * rng.standard_normal((size, len(data["odds_sd"])))
+    levels, mass = _levels(data)
+    anchor, level = (
+        rng.normal(0, 2, size),
+        rng.choice(levels - data["level_mean"], size, p=mass / mass.sum()),
+    )
+    return np.column_stack([anchor, level, rng.standard_normal((size, data["M"] + 1)), odds])

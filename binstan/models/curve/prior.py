@@ -1,201 +1,142 @@
 """The prior for one table, with constants from scripts/benchmarks/learn_prior.py."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import special
 
 from binstan.arrays import Array
 from binstan.distributions import Distribution
-from binstan.models.curve.cells import Cells
-from binstan.models.curve.links import Link
-from binstan.options import Kind
+from binstan.models.curve.pieces import Layout
 
-LIFESPAN = 110.0  # years; people's ages end here, or five years after the table's last edge
-MINORS = 18.0  # a table of people that has a bin for them has them at every age
-# Each kind's curves in prior.json, with their prior odds.
-CURVES = {
-    "income": {"income": 3, "money": 1},
-    "money": {"money": 3, "income": 1, "size": 1},
-    "size": {"size": 1},
-    "age": {"population": 1, "cohort": 1},
-    "time": {"time": 1},
-    "measure": {"measure": 1},
-}
-LOGNORMAL_ODDS = 0.03
-OF_PEOPLE = ("population", "cohort")
-UNKNOWN = {"money": 1, "size": 1, "age": 1, "time": 1, "measure": 1}
+KNOTS = np.arange(-8, 9) / 2  # of z, as in stan/curve/scores.stan
+BULK = special.softmax(-(KNOTS**2) / 2)  # the level is the average of log Q' with these weights
+TERMS = 10  # of the process, which hold nearly all its variance
+WITH_KINDS = ("from zero", "from a limit")  # the groups whose curve differs by kind of quantity
+_STUDENT = special.stdtrit(5, np.arange(0.5, 2000) / 2000)
+Constants = Mapping[str, Any]
 
 
 @cache
-def constants() -> dict[str, Any]:
+def constants() -> Constants:
     return dict(json.loads(Path(__file__).with_name("prior.json").read_bytes()))
 
 
+def group_of(layout: Layout) -> str:
+    """Tables with the same kind of limits share a prior."""
+    support, (low, high) = layout.support, layout.link[:2]
+    if low == -np.inf:
+        return "signed"
+    if support.are_people:
+        return "people"
+    if high < np.inf:
+        return "bounded"
+    if support.bins.discrete and low < 1:
+        return "count"
+    if abs(low) > (layout.knots[0] - low) / 100:  # "$1 to $4,999" is from zero
+        return "from a limit"
+    return "income" if support.kind == "income" else "from zero"
+
+
+def matern(length: float, sds: Array | float) -> Array:
+    """A root of the covariance of a Matern 3/2 process at the knots, less its level."""
+    distance = np.sqrt(3) * np.abs(KNOTS[:, None] - KNOTS) / length
+    root = np.reshape(sds, (-1, 1)) * np.linalg.cholesky((1 + distance) * np.exp(-distance))
+    return np.asarray(root - BULK @ root)
+
+
+@cache
+def process(sd: float, length: float, growth: float, tail_sd: float) -> Array:
+    """The basis of a smooth process whose log sd grows along z, and of a slope for each tail."""
+    tails = tail_sd * (np.column_stack([-KNOTS, KNOTS]) - 1).clip(0, 2.5)
+    smooth = matern(length, sd * np.exp(growth * KNOTS.clip(-3, 3)))
+    return leading(np.hstack([smooth, tails - BULK @ tails]))
+
+
+def leading(columns: Array) -> Array:
+    """The columns that best give the covariance columns @ columns.T where the values lie."""
+    stress = BULK[:, None] ** 0.125
+    directions, sds, _ = np.linalg.svd(stress * columns, full_matrices=False)
+    return np.asarray((directions * np.sign(directions[-1]) * sds / stress)[:, :TERMS])
+
+
 @dataclass(frozen=True, eq=False)
-class Component:
-    """One kind of quantity."""
+class Shape:
+    """log Q' at the knots is mean + loading * level + amplitude * basis @ standard normals."""
 
-    name: str
-    odds: float
-    link: Link
-    mean_curve: Array  # log Q' on each segment
-    weights: Array  # of each amplitude (rows) with each level of lumps
-    is_learned: bool = True
-    freedom: Array | float = 1.0  # the part of the process that acts on each segment
+    mean: Array
+    loading: Array
+    basis: Array
+    level: float  # the usual one
+    lumps: float  # the mean of their log
+
+    @classmethod
+    def of(cls, group: str, kind: str | None, learned: Constants) -> Self:
+        own, kind = learned["groups"][group], "money" if kind == "income" else kind
+        is_known = group in WITH_KINDS and kind in learned["kinds"]
+        of_kind = learned["kinds"][kind] if is_known else {"offset": 0, "level": own["level"]}
+        basis = process(*learned["process"].get(group, learned["process"]["usual"]))
+        mean, loading = np.add(own["mean"], of_kind["offset"]), np.array(own["loading"])
+        return cls(mean, loading, basis, of_kind["level"], own["lumps"])
+
+    @np.errstate(all="ignore")
+    def around(self, family: Distribution, layout: Layout) -> Self:
+        """The family, at one value of its parameters, supplies the mean curve."""
+        low, high = layout.link[:2]
+        below, inside = family.prob(-np.inf, low), family.prob(low, high)
+        levels = below + inside * special.ndtr(np.linspace(-5, 5, 101))
+        x = np.unique(family.quantile(levels)) + 0.5 * family.discrete
+        z = special.ndtri(family.prob(low, x)[0] / inside[0])
+        middles, log_slopes = (z[1:] + z[:-1]) / 2, np.log(np.diff(layout.link(x)) / np.diff(z))
+        if not (usable := np.isfinite(middles + log_slopes)).any():
+            return self
+        curve = np.interp(KNOTS, middles[usable], log_slopes[usable])
+        level = float(BULK @ curve)
+        return replace(self, mean=curve - level * self.loading, level=level)
 
 
-def learned(cells: Cells, kind: Kind | None, discrete: bool, people: bool) -> list[Component]:
-    """The kind's curves, or every kind's. Bounded, signed and count follow from the edges."""
-    odds: dict[str, float] = dict(CURVES[kind] if kind else UNKNOWN)
-    if kind == "age" and not people:
-        odds = {"age": 1, "time": 1}
-    if cells.low == -np.inf:
-        odds = {"signed": 1}
-    elif discrete and kind is None:
-        odds["count"] = sum(odds.values())
-    if cells.high < np.inf and not odds.keys() & OF_PEOPLE:
-        odds["bounded"] = sum(odds.values())
-    are_people = kind == "age" and people
-    found, cut = [], 0.0 if discrete else _cut(cells, are_people)
-    for name, weight in odds.items():
-        curve = constants()["curves"][name]
-        link = link_of(name, cells, constants()["income_shift"] * (1 - cut))
-        mean_curve = np.interp(cells.middles, constants()["z"], curve["mean"])
-        label = "age" if name in OF_PEOPLE else kind if kind == "income" else name
-        component = Component(
-            label, weight, link, mean_curve, np.outer(curve["amplitudes"], curve["lumps"])
-        )
-        if name == "population":
-            found.append(_dying_out(_level_at_limit(component, cells, 1), cells))
-        elif name == "signed":
-            found.append(_with_two_tails(component, cells))
+class Level(NamedTuple):
+    """A Student t, cut off softly at a ceiling, as in stan/models/curve.stan."""
+
+    mean: float
+    sd: float
+    ceiling: float
+
+    @classmethod
+    def of(cls, layout: Layout, shape: Shape, learned: Constants) -> Self:
+        """Publishers put their edges where the values are, so the edges alone suggest it."""
+        if layout.log_spread is None:
+            mean, sd = shape.level, 2 * learned["level_sd"]
         else:
-            found.append(_level_at_limit(component, cells, cut))
-    if cells.low > -np.inf and cells.size > 3:
-        link = found[0].link if are_people else cells.link
-        lognormal = _lognormal(cells, link, LOGNORMAL_ODDS * sum(odds.values()))
-        found.append(_level_at_limit(lognormal, cells, cut))
-    return found
+            mean, sd = layout.log_spread + learned["level_offset"], learned["level_sd"]
+        return cls(mean, sd, max(mean, shape.level) + learned["level_headroom"])
+
+    def grid(self) -> tuple[Array, Array]:
+        """Levels, and the mass that Stan's density, which is not normalised, has at each."""
+        levels = self.mean + self.sd * _STUDENT
+        return levels, special.ndtr((self.ceiling - levels) / 0.25) / len(levels)
 
 
-def _lognormal(cells: Cells, link: Link, odds: float) -> Component:
-    """A straight Q at the table's own slope, for values that are as regular as a textbook's."""
-    mean_curve = np.full(len(cells.middles), np.log(np.ptp(link(cells.knots)) / np.ptp(cells.z)))
-    return Component("lognormal", odds, link, mean_curve, _falling(0.25), False)
+def steepest(layout: Layout, shape: Shape) -> Array:
+    """The ceiling on log Q'. Under Q' = z, the values beyond z have a mean."""
+    is_open = np.where(KNOTS < 0, np.isinf(layout.link.low), np.isinf(layout.link.high))
+    slopes = np.where(is_open, np.interp(np.abs(KNOTS), [0, 1, 2.5, 4], [3, 2, 2, 3.2]), 30)
+    return np.maximum(np.log(slopes), shape.mean + shape.loading * shape.level + 0.5)
 
 
-def _falling(ratio: float) -> Array:
-    """Weights that fall by this ratio from each amplitude to the next, with the usual lumps."""
-    return np.outer(ratio ** np.arange(len(constants()["amplitudes"])), constants()["usual_lumps"])
-
-
-def level_sd(distance: float, usual: float) -> float:
-    """The level is a Student t with 3 degrees of freedom: its scale, given its distance."""
-    return float(np.sqrt((3 * usual**2 + distance**2) / 4))
-
-
-def _cut(cells: Cells, are_people: bool) -> float:
-    """From 0 to 1: how far the lower limit cuts through the values, as a deductible does.
-
-    Values fade out towards zero. At another limit the first two cells tell: a density that rose
-    from nothing would make the first at most a third as dense as the second.
-    """
-    if cells.low == -np.inf or cells.size < 3:
-        return 0.0
-    if are_people and cells.knots[0] <= MINORS:
-        return 1.0
-    widths = np.diff([cells.low, *cells.knots[:2]])
-    first, second = cells.pilot[:2] / widths
-    is_zero = abs(cells.low) < widths[0] / 100  # as in "$1 to $4,999"
-    return 0.0 if is_zero else float(np.clip(3 * first / second - 1, 0, 1))
-
-
-def _level_at_limit(component: Component, cells: Cells, cut: float) -> Component:
-    """By a cut, log Q' departs from a level density's only in proportion to the share below."""
-    if not cut:
-        return component
-    z, mean, level = cells.middles, component.mean_curve, level_density(cells.middles)
-    below = np.minimum(special.ndtr(z) / special.ndtr(cells.z[0]), 1)  # of the first cell
-    if_cut = np.where(below < 1, level + below * np.interp(cells.z[0], z, mean - level), mean)
-    return replace(
-        component, mean_curve=mean + cut * (if_cut - mean), freedom=1 - cut * (1 - below)
-    )
-
-
-def _dying_out(component: Component, cells: Cells) -> Component:
-    """The sizes of a table's cohorts say little of the oldest, where mortality takes over."""
-    left = np.minimum(special.ndtr(-cells.middles) / special.ndtr(-cells.z[-1]), 1)
-    return replace(component, freedom=component.freedom * left**0.5)
-
-
-def _with_two_tails(component: Component, cells: Cells) -> Component:
-    """The process grows towards a lower limit. With none, it fades in that tail as in the other."""
-    depth = (min(cells.z[0], 0) - cells.middles.clip(-3)).clip(0)
-    return replace(component, freedom=np.exp(2 * constants()["growth"] * depth))
-
-
-def link_of(name: str, cells: Cells, income_shift: float) -> Link:
-    """People's ages have an end. Incomes reach below their limit, as zeros and losses do."""
-    if name in OF_PEOPLE:
-        return cells.link._replace(high=min(cells.high, max(LIFESPAN, cells.knots[-1] + 5)))
-    if name == "income":
-        return cells.link._replace(low=cells.low - income_shift * (cells.link.centre - cells.low))
-    return cells.link
-
-
-def level_density(z: Array) -> Array:
-    """log Q' next to a lower limit at which the density is positive: log(phi / Phi)."""
-    return np.asarray(-(z**2 + np.log(2 * np.pi)) / 2 - special.log_ndtr(z))
-
-
-@np.errstate(all="ignore")
-def from_family(cells: Cells, name: str, family: Distribution) -> Component:
-    """The family, at one value of its parameters, supplies the mean curve."""
-    below, inside = family.prob(-np.inf, cells.low), family.prob(cells.low, cells.high)
-    levels = below + inside * special.ndtr(np.linspace(-5, 5, 101))
-    x = np.unique(family.quantile(levels)) + 0.5 * family.discrete
-    z, t = special.ndtri(family.prob(cells.low, x)[0] / inside[0]), cells.link(x)
-    middles, log_slopes = (z[1:] + z[:-1]) / 2, np.log(np.diff(t) / np.diff(z))
-    usable = np.isfinite(middles + log_slopes)
-    mean_curve = np.zeros(len(cells.middles))
-    if usable.any():
-        mean_curve = np.interp(cells.middles, middles[usable], log_slopes[usable])
-    return Component(name, 1, cells.link, mean_curve, _falling(1))
-
-
-def prior_data(cells: Cells, components: list[Component]) -> dict[str, Any]:
-    """For Stan. A setting of the process is an amplitude with a level of lumps."""
-    prior = constants()
-    amplitude, lumps = np.meshgrid(prior["amplitudes"], prior["lumps"], indexing="ij")
-    weights = [c.odds * c.weights / c.weights.sum() for c in components]
-    distances = [_distance(cells, c) for c in components if c.is_learned and cells.size > 2]
-    above = np.interp(0, cells.z, cells.knots) - cells.low
-    return {
-        "C": len(components),
-        "link": [c.link for c in components],
-        "mean_curve": [c.mean_curve for c in components],
-        "freedom": [np.broadcast_to(c.freedom, len(cells.middles)) for c in components],
-        "process": [
-            prior["length"],
-            prior["growth"],
-            prior["tail_sd"],
-            level_sd(min(distances, default=prior["level_sd"]), prior["level_sd"]),
-        ],
-        "S": amplitude.size,
-        "amplitude": amplitude.ravel(),
-        "lumps": lumps.ravel(),
-        "log_weight_prior": np.log(weights / np.sum(weights)).reshape(len(components), -1),
-        "log_loss": np.add(prior["log_loss"], [np.log(above) if above < np.inf else 0, 0]),
-    }
-
-
-def _distance(cells: Cells, component: Component) -> float:
-    """From the level of the component's mean curve to the table's."""
-    is_inner = (cells.cell > 0) & (cells.cell < cells.size - 1)
-    rise = np.exp(component.mean_curve) @ (np.diff(cells.grid) * is_inner)
-    return float(abs(np.log(np.ptp(component.link(cells.knots)) / rise)))
+def resemblance(log_slope: Array, group: str) -> dict[str, float]:
+    """The probability of each kind of quantity, given draws of the curve; largest first."""
+    learned, level = constants(), log_slope @ BULK
+    log_p = []
+    for name, kind in learned["kinds"].items():
+        shape = Shape.of(group, name, learned)
+        rest = log_slope - shape.mean - level[:, None] * shape.loading
+        noise = rest @ np.linalg.pinv(shape.basis[:, : TERMS // 2]).T
+        log_p.append(-((noise**2).sum(1) + ((level - kind["level"]) / learned["kind_sd"]) ** 2) / 2)
+    chances = dict(zip(learned["kinds"], special.softmax(log_p, 0).mean(1).tolist(), strict=True))
+    return dict(sorted(chances.items(), key=lambda item: -item[1]))

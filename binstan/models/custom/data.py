@@ -56,7 +56,14 @@ class Source:
     @property
     def is_curve(self) -> bool:
         """Whether it is an edit of the curve model, and takes that model's data."""
-        return {"knots", "mean_curve"} <= set(self.inputs)
+        return "mean_curve" in self.inputs and bool({"knots", "first_piece"} & set(self.inputs))
+
+    @property
+    def added(self) -> list[str]:
+        """The variables that an edit of the curve model has, and the model itself has not."""
+        blocks = ("parameters", "transformed parameters", "generated quantities")
+        usual = {name for block in blocks for name in _curve_declares()[block]}
+        return [name for block in blocks for name in self.declared[block] if name not in usual]
 
     @property
     def has_distribution(self) -> bool:
@@ -73,8 +80,8 @@ class Source:
             raise OptionError(f"{self.main} declares no parameters, so there is nothing to fit.")
         offered = [*OFFERED]
         if self.is_curve:
-            curve = engine.read_sources(engine.STAN_DIR / "models" / "curve.stan")
-            offered = engine.declared(curve, "curve.stan")["inputs"]
+            offered = _curve_declares()["inputs"]
+            self._require_current_curve()
         elif not options.formula:
             offered = offered[: offered.index("P")]
         for name in sorted(options.data.keys() - set(self.inputs)):
@@ -90,7 +97,7 @@ class Source:
             )
         given = options.model_dump(include=set(ModelOptions.model_fields), exclude_defaults=True)
         refused = {"family", "flexible", "components", "priors", "fix", "spread"}
-        refused |= {"formula"} if self.is_curve else {"kind", "trials", "minimum"}
+        refused |= {"formula"} if self.is_curve else {"kind", "trials", "minimum", "independent"}
         for name in sorted(given.keys() & refused):
             raise OptionError(
                 f"{option(name)} does not reach your own Stan program. Leave it out, and write "
@@ -102,6 +109,28 @@ class Source:
                     f"{option(name)} reaches a program through the data {needed!r}, which "
                     f"{self.main} does not declare. Declare and use it, or leave out the option."
                 )
+
+    def _require_current_curve(self) -> None:
+        written = {*self.declared["transformed parameters"], *self.declared["generated quantities"]}
+        if "first_piece" not in self.inputs:
+            raise OptionError(
+                f"{self.main} is a copy of an earlier release's curve model. Write the current one "
+                "with `binstan eject curve --out NEW.stan`, and make your edits there."
+            )
+        for name in sorted({"mass", "log_p", "log_slope", "lprior"} - written):
+            raise OptionError(
+                f"binstan reads the variable {name!r} of a curve model, which {self.main} lacks. "
+                "Restore it from `binstan eject curve --out NEW.stan`."
+            )
+        for name in sorted({"tilt", "recorded", "log_prior"} & set(self.added)):
+            raise OptionError(
+                f"binstan has its own use for the name {name!r} in {self.main}. Rename it."
+            )
+
+
+def _curve_declares() -> dict[str, list[str]]:
+    sources = engine.read_sources(engine.STAN_DIR / "models" / "curve.stan")
+    return engine.declared(sources, "curve.stan")
 
 
 def table_data(bins: Bins, source: Source, method: Method) -> dict[str, Any]:

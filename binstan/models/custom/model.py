@@ -13,9 +13,8 @@ from binstan.bins import Bins
 from binstan.distributions import Distribution, Histogram, Piecewise
 from binstan.distributions.piecewise import normal_tilt
 from binstan.errors import InputError
-from binstan.models.base import Input, Model, Tuning, partition_of
+from binstan.models.base import Description, Input, Model, Variables, partition_of, table_of
 from binstan.models.curve import CurveModel
-from binstan.models.curve.model import KEPT
 from binstan.models.custom.data import LEVELS, Source, grid_of, table_data
 from binstan.models.regression.design import Design
 from binstan.models.support import free_bins, truncation
@@ -28,10 +27,13 @@ ROUNDING = 1e-12  # relative; more than a constraint loses to floating point
 
 
 def own_model(data: Input, options: ModelOptions, source: Source) -> Model:
-    table = data.table if isinstance(data, Cells) else data
+    table = table_of(data)
     if source.is_curve:
         model = EditedCurve.of(table, options)
-        model.source, model.facts = source, model.facts | {"program": source.main}
+        model.source, model.facts = (
+            source,
+            model.facts | {"program": source.main, "added": source.added},
+        )
         return model
     for name in ("mean", "bin_means"):
         if getattr(table, name) is not None:
@@ -69,26 +71,17 @@ class CustomModel(Model):
     source: Source | None = None  # a saved run needs neither of these
     extra: dict[str, Any] = dataclasses.field(default_factory=dict)
     name = "custom"
-    kind = "custom"
-    tuning = Tuning(warmup=1000, adapt_delta=0.9, whitened=False)
 
-    @property
-    def title(self) -> str:
-        return f"Stan program {self.facts['program']}{truncation(self.options)}"
-
-    def program(self) -> engine.Program:
-        assert self.source
-        return self.source.compiled()
-
-    def stan_data(self, method: Method) -> dict[str, Any]:
+    def task(self, method: Method) -> engine.Task:
         assert self.source
         offered = table_data(self.bins, self.source, method) | self.extra | self.options.data
-        return {name: offered[name] for name in self.source.inputs}
+        data = {name: offered[name] for name in self.source.inputs}
+        return engine.Task(self.source.compiled(), data, nuts=engine.Nuts(1000, adapt_delta=0.9))
 
-    def variables(self, draws: Draws) -> dict[str, tuple[Array, dict[str, Any]]]:
+    def variables(self, draws: Draws) -> Variables:
         curves = self._curves(draws)
         own = {name: values for name, values in draws.items() if name not in curves}
-        found = _with_coordinates(own)
+        found = with_coordinates(own)
         if self._has_log_p(draws):
             found["log_p"] = own["log_p"], {"bin": self.bins.labels}
         if "b" in own and own["b"].shape[1:] == (len(self.facts["terms"]),):
@@ -97,7 +90,7 @@ class CustomModel(Model):
 
     def parameters(self, draws: Draws) -> Draws:
         read = ["log_p"] + ["lprior"] * (self.log_prior(draws) is not None)
-        return _flattened({n: v for n, v in self.variables(draws).items() if n not in read})
+        return flattened({n: v for n, v in self.variables(draws).items() if n not in read})
 
     def distribution(self, draws: Draws) -> Distribution | None:
         curves = self._curves(draws)
@@ -136,26 +129,27 @@ class CustomModel(Model):
     def log_prior(self, draws: Draws) -> Array | None:
         return draws["lprior"] if "lprior" in draws and draws["lprior"].ndim == 1 else None
 
-    def free_parameters(self, draws: Draws) -> int:
-        return sum(_free_values(draws[name]) for name in self.facts["parameters"] if name in draws)
+    def prior_draws(self, rng: np.random.Generator, size: int) -> None:
+        """Nothing says how to draw from a user's prior."""
 
-    def undetermined(self, draws: Draws) -> str:
-        size = self.free_parameters(draws)
-        if self.bins.pooled().determines(size - max(len(self.facts["terms"]) - 1, 0)):
-            return ""
-        return (
+    def describe(self, draws: Draws, use_prior: bool = True) -> Description:
+        facts = self.facts
+        size = sum(_free_values(draws[name]) for name in facts["parameters"] if name in draws)
+        is_determined = self.bins.pooled().determines(size - max(len(facts["terms"]) - 1, 0))
+        vague = (
             f"Too few bins hold counts to determine the program's {size} parameters: "
             "this result comes partly from its priors."
         )
-
-    def notes(self, draws: Draws) -> list[Note]:
-        if self.facts["terms"] or self._curves(draws):
-            return []
-        text = (
+        bare = (
             "The program gives no `cdf` at `grid` or `quantiles` at `levels`, so there are no "
             "quantities but its own."
         )
-        return [Note("model", text)]
+        return Description(
+            f"Stan program {facts['program']}{truncation(self.options)}",
+            notes=[] if facts["terms"] or self._curves(draws) else [Note("model", bare)],
+            free_parameters=size,
+            undetermined="" if is_determined else vague,
+        )
 
     def state(self) -> dict[str, Any]:
         return {"bins": dataclasses.asdict(self.bins), "facts": self.facts}
@@ -204,58 +198,47 @@ class CustomModel(Model):
         return curve.rounded() if self.bins.discrete else curve
 
 
+@dataclass(eq=False)
 class EditedCurve(CurveModel):
-    """The program of `binstan eject curve`, edited or not."""
+    """The program of `binstan eject curve`, edited or not. Variables that it adds are reported."""
 
+    source: Source | None = None
     name = "edited curve"
-    kind = "custom"
-    source: Source
 
-    @property
-    def title(self) -> str:
-        return f"Stan program {self.facts['program']}, a curve model"
+    def task(self, method: Method) -> engine.Task:
+        task = super().task(method)
+        return replace(task, data=task.data | self.options.data, log_prior_mass=None)
 
-    @property
-    def tuning(self) -> Tuning:
-        if self._is_whitened:
-            return super().tuning
-        return Tuning(warmup=500, adapt_delta=0.6, whitened=False)
-
-    def program(self) -> engine.Program:
-        return self.source.compiled()
-
-    def stan_data(self, method: Method) -> dict[str, Any]:
-        """Parameters of the user's own need NUTS: the program's proposals know nothing of them."""
-        if method == "importance" and not self._is_whitened:
-            raise InputError(f"With parameters of its own, it needs {option('method', 'nuts')}.")
-        return super().stan_data(method) | self.options.data
-
-    def kept(self, output: Draws) -> Draws:
-        internal = ("z", "unmet", "log_weight", "log_offset")
-        return {name: values for name, values in output.items() if name not in internal}
-
-    def variables(self, draws: Draws) -> dict[str, tuple[Array, dict[str, Any]]]:
-        return _with_coordinates({name: x for name, x in draws.items() if name not in KEPT})
+    def variables(self, draws: Draws) -> Variables:
+        return with_coordinates({x: draws[x] for x in self.facts["added"] if x in draws})
 
     def parameters(self, draws: Draws) -> Draws:
-        return _flattened(self.variables(draws))
+        return flattened(self.variables(draws))
 
-    def prior_texts(self, use_prior: bool) -> dict[str, str]:
-        return {}
+    def prior_draws(self, rng: np.random.Generator, size: int) -> None:
+        """Nothing says how to draw from a user's prior."""
 
-    @property
-    def _is_whitened(self) -> bool:
-        return self.source.declared["parameters"] == ["z"]
+    def describe(self, draws: Draws, use_prior: bool = True) -> Description:
+        title = f"Stan program {self.facts['program']}, a curve model"
+        return replace(super().describe(draws, use_prior), title=title, priors={})
+
+    def _program(self) -> engine.Program:
+        assert self.source
+        return self.source.compiled()
+
+    def _kept(self, output: Draws) -> Draws:
+        added = {name: output[name] for name in self.facts["added"] if name in output}
+        return added | super()._kept(output) | {"recorded": np.exp(output["log_p"])}
 
 
-def _with_coordinates(draws: Draws) -> dict[str, tuple[Array, dict[str, Any]]]:
+def with_coordinates(draws: Draws) -> Variables:
     return {
         name: (x, {f"{name}_dim_{axis}": np.arange(n) for axis, n in enumerate(x.shape[1:])})
         for name, x in draws.items()
     }
 
 
-def _flattened(variables: dict[str, tuple[Array, dict[str, Any]]]) -> Draws:
+def flattened(variables: Variables) -> Draws:
     """A row for each element, counted from 1 as in Stan, or named by its term."""
     found = {}
     for name, (values, coords) in variables.items():

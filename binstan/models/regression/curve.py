@@ -1,4 +1,4 @@
-"""The curve model as a regression's family, as in stan/regression/scores.stan.
+"""The curve model as a regression's family, as in stan/curve/scores.stan.
 
     g(value) = mu + sigma * Q(z),   z ~ normal(0, 1),   log Q' = a mean curve + a smooth process
 
@@ -26,10 +26,8 @@ from binstan.models.support import family_bins, has_negative_values, is_discrete
 from binstan.options import ModelOptions
 from binstan.tables import Table
 
-GAP = 0.5
-GRID = GAP * np.arange(-8, 9)  # of z
-TERMS = 9  # of the process, which hold nearly all its variance
-AMPLITUDE = 0.4  # wider than a kind's own, since covariates change the shape of what they leave
+GRID, GAP = prior.KNOTS, 0.5
+AMPLITUDE = 1.5  # times a table's, since covariates change the shape of what they leave
 REACH = np.arange(-6, 9, GAP)  # the starts of the steps of z over which moments are summed
 LUMPS, WIDEST_LUMP = 0.12, 0.05  # an edge strays by this part of its narrower bin, or of the sd
 MOST_KNOTS = 20  # with more edges, or with exact values, none strays
@@ -52,28 +50,18 @@ class Curve:
         discrete = is_discrete(table, options)
         signed = not discrete and has_negative_values(table)
         kind = options.kind or kinds.kind_in_words(table)
-        odds: Mapping[str, float] = prior.UNKNOWN
-        if signed or (discrete and not kind):
-            odds = {"signed" if signed else "count": 1}
-        elif kind:
-            odds = {"age": 1} if kind == "age" else prior.CURVES[kind]
-        learned, weights = prior.constants(), np.array([*odds.values()])
-        curves = np.array(
-            [np.interp(GRID, learned["z"], learned["curves"][n]["mean"]) for n in odds]
+        group = (
+            "signed"
+            if signed
+            else "count"
+            if discrete
+            else "income"
+            if kind == "income"
+            else "from zero"
         )
-        distance = np.sqrt(3) * np.abs(GRID[:, None] - GRID) / learned["length"]
-        covariance = AMPLITUDE**2 * (1 + distance) * np.exp(-distance)  # Matern 3/2
-        covariance += np.cov(curves.T, aweights=weights, ddof=0) if len(odds) > 1 else 0
-        # The level of log Q' is sigma's, so it is taken out where the values lie.
-        density = special.softmax(-(GRID**2) / 2)
-        level_free, stress = np.eye(len(GRID)) - density, density**0.25
-        stressed = stress[:, None] * level_free
-        variances, directions = np.linalg.eigh(stressed @ covariance @ stressed.T)
-        basis = (directions * np.sqrt(variances.clip(0)) / stress[:, None])[:, : -TERMS - 1 : -1]
-        mean = level_free @ np.average(curves, axis=0, weights=weights)
-        smooth = cls(
-            mean, basis * np.sign(basis[-1]), np.empty(0), np.empty((0, 0)), discrete, signed
-        )
+        shape = prior.Shape.of(group, kind, prior.constants())
+        basis = AMPLITUDE * shape.basis
+        smooth = cls(shape.mean, basis, np.empty(0), np.empty((0, 0)), discrete, signed)
         bins = family_bins(table, smooth.family, options)
         return smooth if options.truncation_columns else smooth._with_lumps(bins)
 

@@ -12,7 +12,7 @@ from binstan.arrays import Array, Draws
 from binstan.bins import Bins
 from binstan.errors import InputError, OptionError
 from binstan.families import Prior, family_named, priors
-from binstan.models.base import Input, Model, Tuning, needs_family_for_tails
+from binstan.models.base import Description, Input, Model, Variables, needs_family_for_tails
 from binstan.models.regression.curvature import whitening
 from binstan.models.regression.curve import Curve
 from binstan.models.regression.linear import Regression
@@ -47,7 +47,6 @@ class RegressionModel(Model):
     covariates: pd.DataFrame  # of each row of the table
     options: ModelOptions
     name = "regression"
-    kind = "regression"
 
     def __post_init__(self) -> None:
         self.bins = self.regression.cells
@@ -78,20 +77,17 @@ class RegressionModel(Model):
         return f"{family.name.capitalize()} regression {formulas}{limits}"
 
     @property
-    def tuning(self) -> Tuning:
+    def _nuts(self) -> engine.Nuts:
         """Much data leaves z near a standard normal, so that only the step size needs adapting."""
         if len(self.bins) < MANY_CELLS:
-            return Tuning(warmup=400, adapt_delta=0.9, digits=12)
+            return engine.Nuts(warmup=400, adapt_delta=0.9, digits=12)
         if self.regression.factors and self._whitening["hyper_scale"].max(initial=0) > VAGUE_SD:
-            return Tuning(warmup=300, adapt_delta=0.85, digits=12)
+            return engine.Nuts(warmup=300, adapt_delta=0.85, digits=12)
         # A few long steps cross the posterior; among very many groups, short ones cost no more.
         accepted = 0.8 if len(self.regression.intercept_factor) > MANY_GROUPS else 0.65
-        return Tuning(warmup=75, adapt_delta=accepted, digits=12, unit_metric=True)
+        return engine.Nuts(warmup=75, adapt_delta=accepted, digits=12, metric="unit_e")
 
-    def program(self) -> engine.Program:
-        return engine.builtin(self.name)
-
-    def stan_data(self, method: Method) -> dict[str, Any]:
+    def task(self, method: Method) -> engine.Task:
         use_prior = method != "mle"
         if self.regression.factors and not use_prior:
             raise OptionError(
@@ -109,10 +105,27 @@ class RegressionModel(Model):
                 f"no curvature to work with. Use nuts, or name a {option('family')}."
             )
         whitened = self._whitening if use_prior else whitening(self.regression, use_prior)
-        return stan_input(self.regression) | whitened | {"use_prior": int(use_prior)}
+        return engine.Task(
+            engine.builtin(self.name),
+            stan_input(self.regression) | whitened | {"use_prior": int(use_prior)},
+            {"z": np.zeros((1, 1))},
+            self._nuts,
+            kept=lambda output: {"values": output["values"]},
+            runs_away=lambda draws: not use_prior and bool(self._vague_coefficients(draws, 2.0)),
+            parameters=self._free_parameters,
+        )
 
-    def kept(self, output: Draws) -> Draws:
-        return {"values": output["values"]}
+    def describe(self, draws: Draws, use_prior: bool = True) -> Description:
+        regression, texts = self.regression, priors.as_texts(self._shown_settings, use_prior)
+        texts |= dict.fromkeys(regression.correlations, "~ lkj_corr(2)")
+        return Description(
+            self.title,
+            priors=texts | ({"curve": "~ Gaussian process"} if regression.curve else {}),
+            notes=self._notes(),
+            weights={regression.family.name: 1.0},
+            free_parameters=self._free_parameters,
+            undetermined=self._undetermined(draws),
+        )
 
     def parameters(self, draws: Draws) -> Draws:
         regression = self.regression
@@ -120,10 +133,10 @@ class RegressionModel(Model):
         names = [*free, *regression.correlations]
         return {name: draws["values"][:, regression.scalars.index(name)] for name in names}
 
-    def variables(self, draws: Draws) -> dict[str, tuple[Array, dict[str, Any]]]:
+    def variables(self, draws: Draws) -> Variables:
         """ArviZ takes brackets for coordinates, so b[age] is the variable b at the term age."""
         regression = self.regression
-        found: dict[str, tuple[Array, dict[str, Any]]] = {}
+        found: Variables = {}
         vectors: dict[str, Draws] = {}
         for name, values in self.parameters(draws).items():
             vector, bracket, term = name.partition("[")
@@ -170,11 +183,6 @@ class RegressionModel(Model):
     def partition(self, draws: Draws) -> None:
         """Each group has its own; see results/group_checks.py."""
 
-    def prior_texts(self, use_prior: bool) -> dict[str, str]:
-        texts = priors.as_texts(self._shown_settings, use_prior)
-        texts |= dict.fromkeys(self.regression.correlations, "~ lkj_corr(2)")
-        return texts | ({"log Q'": "~ Gaussian process"} if self.regression.curve else {})
-
     def log_prior(self, draws: Draws) -> Array:
         """Of the scalars: the groups' values follow their sds (Kallioinen and others, 2024)."""
         regression, values = self.regression, draws["values"]
@@ -185,7 +193,8 @@ class RegressionModel(Model):
             total += np.linalg.slogdet(regression.correlation_matrices(values, bracket))[1]
         return total
 
-    def free_parameters(self, draws: Draws) -> int | None:
+    @property
+    def _free_parameters(self) -> int | None:
         """None where groups are pooled or the curve is free: neither is a number of parameters."""
         regression = self.regression
         return None if regression.factors or regression.curve else len(regression.priors)
@@ -201,7 +210,7 @@ class RegressionModel(Model):
             values[:, regression.scalars.index(name)] = 2 * rng.beta(shape, shape, size) - 1
         return {"values": values}
 
-    def undetermined(self, draws: Draws) -> str:
+    def _undetermined(self, draws: Draws) -> str:
         regression = self.regression
         free = sum(
             name in regression.priors for name in regression.slots if name in self._shown_settings
@@ -210,9 +219,6 @@ class RegressionModel(Model):
         if not regression.pooled.determines(free + len(regression.predictors)):
             names = ["the family's parameters"]
         return f"The data cannot determine {', '.join(names)}: the priors decide." if names else ""
-
-    def runs_away(self, draws: Draws, use_prior: bool) -> bool:
-        return not use_prior and bool(self._vague_coefficients(draws, 2.0))
 
     def has_cluster_effects(self, survey: Survey) -> bool:
         if survey.cluster is None:
@@ -223,7 +229,7 @@ class RegressionModel(Model):
         )
         return any(pd.Series(survey.cluster).groupby(x).nunique().median() <= 1 for x in groups)
 
-    def notes(self, draws: Draws) -> list[Note]:
+    def _notes(self) -> list[Note]:
         family = self.regression.family
         ratios = "means" if family.discrete else "means and of medians"
         if self.options.spread:
@@ -247,9 +253,6 @@ class RegressionModel(Model):
             )
             texts.append(f"The values were taken as {taken}; {option(other, True)} overrides that.")
         return [Note("model", text) for text in texts]
-
-    def weights(self, draws: Draws) -> dict[str, float]:
-        return {self.regression.family.name: 1.0}
 
     def state(self) -> dict[str, Any]:
         designs = [predictor.design.state() for predictor in self.regression.predictors]

@@ -7,7 +7,7 @@ import numpy as np
 from binstan.arrays import Array
 from binstan.families.priors import REAL, stan_row
 from binstan.models.family import family_codes
-from binstan.models.regression.curve import GAP, Curve
+from binstan.models.regression.curve import Curve
 from binstan.models.regression.linear import Regression
 
 BY_SCORES = ("normal", "lognormal", "curve")
@@ -51,12 +51,9 @@ def stan_input(model: Regression) -> dict[str, Any]:
 def _curve(curve: Curve | None) -> dict[str, Any]:
     """Both matrices act on all the curve's terms."""
     if curve is None:
-        return {"J": 0, "gap": GAP, "heaped": 0} | dict.fromkeys(
-            ["mean_curve", "basis", "lumps"], np.empty(0)
-        )
+        return {"J": 0, "heaped": 0} | dict.fromkeys(["mean_curve", "basis", "lumps"], np.empty(0))
     return {
         "J": len(curve.mean),
-        "gap": GAP,
         "mean_curve": curve.mean,
         "basis": np.pad(curve.basis, [(0, 0), (0, curve.lumps.shape[1])]),
         "heaped": int(curve.knots.size > 0),

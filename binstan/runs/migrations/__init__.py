@@ -7,11 +7,12 @@ import xarray as xr
 from binstan.models.base import Model
 from binstan.results.regression import RegressionFit
 from binstan.results.result import Result
-from binstan.runs.migrations import format1
+from binstan.runs.migrations import format1, segments
 from binstan.runs.migrations.dirichlet import DirichletModel
 from binstan.tables import Table
 
-MODELS: list[type[Model]] = [DirichletModel]  # that only saved runs still have
+# Those that only saved runs still have.
+MODELS: list[type[Model]] = [DirichletModel, segments.SegmentModel, segments.SegmentPopulations]
 
 
 def to_current(
@@ -20,6 +21,11 @@ def to_current(
     """Of one fit."""
     if manifest["format_version"] == 1:
         manifest, idata = format1.to_format_2(manifest, idata, table)
+    if manifest["format_version"] <= 2:
+        name = manifest["model"]["name"]
+        manifest = manifest | {
+            "model": manifest["model"] | {"name": segments.RENAMED.get(name, name)}
+        }
     return manifest, idata
 
 

@@ -5,6 +5,7 @@ Inside a bin the family gave the shape, and a tilt shifted the log odds of its c
 an open top bin the tilt was the log of a factor on the excess over the edge.
 """
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -16,6 +17,7 @@ from binstan.distributions import Distribution, Histogram, Interleaved, parametr
 from binstan.distributions.histogram import whole_number_edges
 from binstan.families import Law
 from binstan.models.average import AverageModel
+from binstan.models.base import Description
 from binstan.models.family import FamilyModel
 from binstan.runs.migrations.tailed import Tail, Tailed
 
@@ -27,9 +29,11 @@ class DirichletModel(AverageModel):
 
     name = "dirichlet"
 
-    @property
-    def title(self) -> str:
-        return "Flexible model of release 0.1"
+    def describe(self, draws: Draws, use_prior: bool = True) -> Description:
+        """It followed the table, and its saved status says whether that determined it."""
+        found = super().describe(draws, use_prior)
+        title = found.title.replace("Average of families", "Flexible model of release 0.1")
+        return replace(found, title=title, free_parameters=None, undetermined="")
 
     def parameters(self, draws: Draws) -> Draws:
         [model, *_], theta = self.models, draws["theta"]
@@ -42,7 +46,7 @@ class DirichletModel(AverageModel):
     def log_probs(self, draws: Draws, bins: Bins) -> Array:
         return np.asarray(np.log(draws["share"][:, self.bins.holding(bins)]))
 
-    def pointwise(self, draws: Draws, bins: Bins) -> Array:
+    def left_out(self, draws: Draws, bins: Bins) -> Array:
         """With the shares integrated out."""
         log_p = np.empty((len(draws["theta"]), len(bins)))
         for model, rows, own in self.parts(draws):
@@ -60,12 +64,6 @@ class DirichletModel(AverageModel):
                     own["theta"][:, (model.slots | {"kappa": -1})[name]]
                 )
         return total
-
-    def free_parameters(self, draws: Draws) -> None:
-        """It followed the table."""
-
-    def undetermined(self, draws: Draws) -> str:
-        return ""  # the saved status says
 
 
 def _law(model: FamilyModel, theta: Array) -> Law:

@@ -1,4 +1,7 @@
-"""A table as the curve model sees it: cells between knots, and fine segments inside them."""
+"""What the draws of format 2's curve model mean. Nothing fits that model any more.
+
+Each draw had a share for each cell, and the values at the ends of the segments that divided them.
+"""
 
 import dataclasses
 from collections.abc import Mapping
@@ -9,20 +12,24 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array
+from binstan.arrays import Array, Draws
 from binstan.bins import Bins
-from binstan.distributions import Piecewise
+from binstan.distributions import Distribution, Piecewise
 from binstan.distributions.piecewise import normal_tilt
+from binstan.models.base import Description, Input, Model, Variables, partition_of, shares_of
 from binstan.models.curve import knots as knotting
-from binstan.models.curve.links import Link
+from binstan.models.custom.model import flattened, with_coordinates
+from binstan.models.populations import PopulationsModel
+from binstan.models.support import truncation
+from binstan.options import ModelOptions
+from binstan.text import percent
 
 INF = np.inf
-WIDEST_STEP = 0.2  # of z, between two knots
-TAIL_STEPS, TAIL_DEPTH = 12, 1e-6  # a tail is followed until this part of it is left
+OWN_DRAWS = ("kind", "share", "node", "mean_loss", "log_prior")  # any others are a user's
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class Segments:
     """The curve's cells come first, then those with a share of their own."""
 
     low: float  # the curve's limits
@@ -33,26 +40,10 @@ class Cells:
     grid: Array  # the ends of the segments, as normal scores at the pilot
 
     @classmethod
-    def of(cls, bins: Bins, is_own: Array, low: float, high: float, fine: bool = False) -> Self:
-        """With `fine`, segments crowd towards the knots, so that a cell's mean can lie near one."""
-        own, rows = bins.taken(np.flatnonzero(is_own)), bins.taken(np.flatnonzero(~is_own))
-        rows = rows.taken(np.flatnonzero(rows.counts > 0))
-        knots = knotting.knots_of(rows, low, high, own.lower[own.is_atom], fine)
-        held = knotting.cells_held(rows, knots)
-        shares = knotting.smoothed_shares(*held, rows.counts, len(knots) + 1, 30)
-        pilot = np.append(shares * (rows.n + 1), own.counts + knotting.PSEUDOCOUNT)
-        bounds = np.column_stack(own.stan_bounds())[:-1]
-        grid = _grid(knotting.normal_scores(shares), fine)
-        return cls(low, high, knots, bounds, pilot / pilot.sum(), grid)
-
-    @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
         arrays = {name: np.array(saved[name], float) for name in ("knots", "own", "pilot", "grid")}
         arrays["own"] = arrays["own"].reshape(-1, 2)
         return cls(float(saved["low"]), float(saved["high"]), **arrays)
-
-    def to_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
 
     @property
     def size(self) -> int:
@@ -64,10 +55,6 @@ class Cells:
         """Of the knots, at the pilot."""
         shares = self.pilot[: self.size]
         return knotting.normal_scores(shares / shares.sum())
-
-    @cached_property
-    def link(self) -> Link:
-        return Link.of(self.low, self.high, self.knots, self.z)
 
     @cached_property
     def bounds(self) -> Array:
@@ -114,12 +101,6 @@ class Cells:
         middles = (self.z[start] + self.z[end]) / 2
         return np.asarray(tilt + np.diff(np.interp(self.grid, middles, np.log(slope))))
 
-    def held(self, bins: Bins, is_own: Array) -> tuple[Array, Array]:
-        """The first and the last cell of each row."""
-        first, last = knotting.cells_held(bins, self.knots)
-        first[is_own] = last[is_own] = self.size + np.arange(len(self.own))
-        return first, last
-
     def distribution(self, share: Array, node: Array, mean_loss: Array, signed: bool) -> Piecewise:
         """From Stan's draws. A gap between two cells is a segment with no mass."""
         # What a curve puts under its limit lies just over it, and so in the first bin.
@@ -161,14 +142,75 @@ def _unit_loss() -> Piecewise:
     return Piecewise(nodes, np.diff(np.exp(nodes)) / -np.expm1(-14), -np.diff(nodes), True)
 
 
-def _grid(z: Array, fine: bool) -> Array:
-    def tail(start: float) -> Array:
-        end = np.sqrt(max(start, 0) ** 2 - 2 * np.log(TAIL_DEPTH))
-        return np.asarray(start + (end - start) * (np.arange(TAIL_STEPS + 1) / TAIL_STEPS) ** 1.7)
+@dataclass(eq=False)
+class SegmentModel(Model):
+    bins: Bins
+    cells: Segments
+    kinds: list[str]
+    options: ModelOptions
+    facts: dict[str, Any]
+    name = "curve of format 2"
 
-    least = np.clip(240 // len(z), 3, 10) if fine else np.clip(88 // len(z), 1, 4)
-    inner = []
-    for start, gap in zip(z, np.diff(z), strict=False):
-        steps = np.linspace(0, 1, max(least, int(np.ceil(gap / WIDEST_STEP))) + 1)[:-1]
-        inner.append(start + gap * (np.sin(steps * np.pi / 2) ** 2 if fine else steps))
-    return np.concatenate([-tail(-z[0])[:0:-1], *inner, tail(z[-1])])
+    def variables(self, draws: Draws) -> Variables:
+        return with_coordinates({name: x for name, x in draws.items() if name not in OWN_DRAWS})
+
+    def parameters(self, draws: Draws) -> Draws:
+        return flattened(self.variables(draws))
+
+    def distribution(self, draws: Draws) -> Distribution:
+        signed = self.cells.low < -0.5 * self.bins.discrete
+        curve = self.cells.distribution(draws["share"], draws["node"], draws["mean_loss"], signed)
+        return curve.rounded() if self.bins.discrete else curve
+
+    def partition(self, draws: Draws) -> Bins | None:
+        if self.bins.is_partition and not self.facts["follows_rows"]:
+            cuts = self.cells.bounds.ravel()[: 2 * self.cells.size]
+            return self.bins.cut_at(cuts).counting(self.bins)
+        return partition_of(self.bins)
+
+    def log_prior(self, draws: Draws) -> Array:
+        return draws["log_prior"]
+
+    def prior_draws(self, rng: np.random.Generator, size: int) -> None:
+        """They are in the saved run."""
+
+    def describe(self, draws: Draws, use_prior: bool = True) -> Description:
+        facts, family, weights = (
+            self.facts,
+            self.options.family,
+            shares_of(draws["kind"] - 1, self.kinds),
+        )
+        shares = [f"{name} {percent(x)}" for name, x in weights.items() if x >= 0.05]
+        kind = facts["kind"] if self.cells.low > -INF else "signed"
+        title = f" of kind {kind}" if kind else f" over kinds: {', '.join(shares)}"
+        title = f"Curve model{f' around the {family}' if family else title}"
+        title = f"Stan program {facts['program']}, a curve model" if "program" in facts else title
+        is_exact = facts["mean"] is not None and not facts["mean_se"]
+        around = " or ".join(dict.fromkeys(self.kinds))
+        return Description(
+            f"{title}{truncation(self.options)}; {'counts' if self.bins.discrete else 'continuous values'}",
+            priors={"log Q'": f"~ Gaussian process around the curve of {around}"},
+            weights=weights,
+            given=facts.get("given", {}) | ({"mean": facts["mean"]} if is_exact else {}),
+        )
+
+    def state(self) -> dict[str, Any]:
+        bins, cells = dataclasses.asdict(self.bins), dataclasses.asdict(self.cells)
+        return {"bins": bins, "cells": cells, "kinds": self.kinds, "facts": self.facts}
+
+    @classmethod
+    def restored(cls, state: dict[str, Any], data: Input, options: ModelOptions) -> Self:
+        bins, cells = Bins.from_dict(state["bins"]), Segments.from_dict(state["cells"])
+        return cls(bins, cells, state["kinds"], options, state["facts"])
+
+
+class SegmentPopulations(PopulationsModel):
+    name = "populations of format 2"
+    kinds = PopulationsModel.kinds | {"curve": SegmentModel, SegmentModel.name: SegmentModel}
+
+
+RENAMED = {
+    "curve": SegmentModel.name,
+    "edited curve": SegmentModel.name,
+    "populations": SegmentPopulations.name,
+}

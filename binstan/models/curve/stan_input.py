@@ -1,0 +1,111 @@
+"""A table and its prior as the data of stan/models/curve.stan."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from binstan.arrays import Array
+from binstan.models.curve import prior
+from binstan.models.curve.pieces import Layout, Pieces
+from binstan.models.curve.prior import Constants, Shape
+
+BEYOND = 1e4  # g at and past a limit
+GRAINS = (5, 10)  # to which people round whole numbers
+OWN_ODDS = (0.0, 3.0)  # the mean and sd of the log odds of a row with a share of its own
+NEAR_LIMIT, LIMIT_ODDS = 0.25, (-1.5, 3.0)  # of an end cell; and that its values are at the limit
+LOSS_FIRMNESS = 2.0  # a table says little of how its losses are spread
+
+
+def stan_input(
+    layout: Layout, pieces: Pieces, shape: Shape, learned: Constants
+) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The data, but for any figures; and starting values."""
+    middle, counts = np.abs(layout.z).argmin(), layout.counts
+    ways, piles = [pieces.edges, *_roundings(layout, pieces)], _piles(layout, pieces, learned)
+    edges = (layout.link(np.array(ways)) - layout.link(layout.knots[middle])).clip(-BEYOND, BEYOND)
+    edges[:, 0], edges[:, -1] = -BEYOND, BEYOND
+    own = layout.held[0][layout.is_own]
+    odds = [learned["rounding"] if pieces.discrete else LIMIT_ODDS] * (len(ways) - 1)
+    odds += [OWN_ODDS] * len(own)
+    is_loss = np.isin(np.arange(len(counts)), own) & (np.diff(pieces.first) > 1)
+    data = _rows(layout) | {
+        "K": len(counts),
+        "counts": counts,
+        "G": len(pieces.cell),
+        "first_piece": pieces.first + 1,
+        "cell": pieces.cell + 1,
+        "H": len(ways),
+        "edges": edges,
+        "A": len(piles),
+        "piles": np.reshape(piles, (-1, len(pieces.edges))).T,
+        "M": shape.basis.shape[1],
+        "mean_curve": shape.mean,
+        "loading": shape.loading,
+        "basis": shape.basis,
+        "steepest": prior.steepest(layout, shape),
+        **{
+            f"level_{name}": x
+            for name, x in prior.Level.of(layout, shape, learned)._asdict().items()
+        },
+        "lumps_mean": shape.lumps,
+        **{name: learned[name] for name in ("lumps_sd", "least_lumps")},
+        "odds_mean": np.array([mean for mean, _ in odds]),
+        "odds_sd": np.array([sd for _, sd in odds]),
+        "least_firmness": np.where(is_loss, LOSS_FIRMNESS, learned["least_firmness"]),
+        "firmness_rate": np.where(is_loss, 0.0, learned["firmness_rate"]),
+        "use_prior": 1,
+        "at_peak": 0,
+    }
+    log_odds = np.zeros((1, len(odds)))
+    rest = counts.sum() - counts[own].sum()
+    log_odds[0, len(ways) - 1 :][: len(own)] = np.log((counts[own] + 0.5) / (rest + 0.5))
+    return data, {"anchor": layout.z[None, [middle]], "log_odds": log_odds}
+
+
+def _rows(layout: Layout) -> dict[str, Any]:
+    """Where some row holds several cells. Rows that hold the same cells are one row to Stan."""
+    counts, cells = layout.rows.counts, np.arange(len(layout.counts))
+    spans = np.transpose(layout.held)[counts > 0]
+    if (spans[:, 0] == spans[:, 1]).all():
+        return {"free_shares": 0, "R": 0, "holds": np.empty((0, len(cells))), "row_counts": []}
+    spans, same = np.unique(spans, axis=0, return_inverse=True)
+    return {
+        "free_shares": 1,
+        "R": len(spans),
+        "holds": 1.0 * ((spans[:, :1] <= cells) & (cells <= spans[:, 1:])),
+        "row_counts": np.bincount(same.ravel(), counts[counts > 0]),
+    }
+
+
+def _roundings(layout: Layout, pieces: Pieces) -> list[Array]:
+    """For each way to round, the values that it takes to either side of the pieces' edges."""
+    edges, (low, high) = pieces.edges, layout.link[:2]
+    if pieces.is_piled:  # values near a limit are recorded at it, as marks are at 100
+        near = (
+            low + NEAR_LIMIT * (layout.knots[0] - low),
+            high - NEAR_LIMIT * (high - layout.knots[-1]),
+        )
+        return [edges.clip(*near)]
+    grains = [x for x in GRAINS if pieces.discrete and 2 * x < layout.knots[-1]]
+    small = [np.minimum(edges, 0.75 * grain) for grain in grains]  # nobody rounds those to zero
+    return [
+        np.where(edges < grain, kept, (edges // grain + 0.5) * grain)
+        for grain, kept in zip(grains, small, strict=True)
+    ]
+
+
+def _piles(layout: Layout, pieces: Pieces, learned: Constants) -> list[Array]:
+    """The distribution function of each row that has a share of its own."""
+    edges, position = pieces.edges, np.arange(len(pieces.edges))
+    found = []
+    for cell in layout.held[0][layout.is_own]:
+        start, end = pieces.first[cell : cell + 2]
+        below = 1.0 * (position >= end)
+        if end > start + 1:  # losses, whose log is normal
+            mean, sd = learned["log_loss"]
+            size = np.log((edges[end] - edges[start : end + 1]) / layout.median_gain)
+            reached = special.ndtr((mean - size) / sd)
+            below[start : end + 1] = (reached - reached[0]) / np.ptp(reached)
+        found.append(below)
+    return found

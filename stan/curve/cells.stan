@@ -1,0 +1,81 @@
+/**
+ * The smooth distribution function at some edges.
+ *
+ * @param edges g(edge), for values that are recorded as they are, then for each way of rounding
+ * @param piles The distribution function of each pile at the same edges
+ * @param log_odds Of each rounding and each pile, against values that are recorded as they are
+ * @param anchor The score at which g is zero
+ * @param log_slope log Q' at each knot
+ */
+vector smooth_below(array[] vector edges, matrix piles, vector log_odds, real anchor,
+                    vector log_slope) {
+  vector[rows(log_odds) + 1] weight = softmax(append_row(0, log_odds));
+  vector[17] height = curve_heights(log_slope);
+  height -= curve_value(anchor, log_slope, height);
+  vector[rows(piles)] cdf = linspaced_vector(rows(piles), 0, 1e-9);  // nothing is impossible
+  if (cols(piles)) cdf += piles * tail(weight, cols(piles));
+  for (h in 1:size(edges)) cdf += weight[h] * Phi(curve_scores(edges[h], log_slope, height));
+  return cdf;
+}
+
+vector softly_under(vector ceiling, vector x) {
+  return ceiling - log1p_exp(4 * (ceiling - x)) / 4;
+}
+
+vector shares(vector x) {
+  return x / sum(x);
+}
+
+vector differences(vector x) {
+  return x[2:] - x[:rows(x) - 1];
+}
+
+/** The Dirichlet-multinomial without its coefficient, so that counts need not be whole. */
+real dirichlet_counts_lpdf(vector counts, vector alpha) {
+  return sum(lgamma(alpha + counts) - lgamma(alpha))
+         + lgamma(sum(alpha)) - lgamma(sum(alpha) + sum(counts));
+}
+
+/** The density of x, if alpha * exp(x / sqrt(alpha)) is gamma(alpha, 1): nearly standard normal. */
+real log_gamma_lpdf(vector x, vector alpha) {
+  return dot_product(alpha - 0.5, log(alpha)) - sum(lgamma(alpha))
+         + dot_product(alpha, x ./ sqrt(alpha) - exp(x ./ sqrt(alpha)));
+}
+
+/** Gamma variates, whose shares are dirichlet(alpha). */
+vector lumps_rng(vector alpha) {
+  return to_vector(gamma_rng(alpha, 1)) + 1e-250;
+}
+
+/**
+ * Each piece's expected part of its cell. The smooth density is multiplied by a parabola in each
+ * cell, so that cells have their lumps and the density has no step between them.
+ *
+ * @param cdf The smooth distribution function at the pieces' edges
+ * @param lump Each cell's share over its smooth share
+ * @param first_piece Of each cell, and one past the last
+ */
+vector parts_of_cells(vector cdf, vector lump, array[] int first_piece) {
+  vector[rows(cdf) - 1] part;
+  for (k in 1:rows(lump)) {
+    real left = 1 - 2 * lump[k] / (lump[k] + lump[k - (k > 1)]);
+    real right = 1 - 2 * lump[k] / (lump[k] + lump[k + (k < rows(lump))]);
+    real start = cdf[first_piece[k]], width = cdf[first_piece[k + 1]] - start, reached = 0;
+    for (j in first_piece[k]:first_piece[k + 1] - 1) {
+      real u = (cdf[j + 1] - start) / width;
+      part[j] = fmax(u + u * (1 - u) * (left * (1 - u) - right * u) - reached, 1e-15);
+      reached += part[j];
+    }
+  }
+  return part;
+}
+
+/** Rescale each cell's pieces, from first_piece to the next cell's, so that they sum to one. */
+vector normalised(vector x, array[] int first_piece) {
+  vector[rows(x)] part = x;
+  for (k in 1:size(first_piece) - 1) {
+    real total = sum(x[first_piece[k]:first_piece[k + 1] - 1]);
+    for (j in first_piece[k]:first_piece[k + 1] - 1) part[j] /= total;
+  }
+  return part;
+}
