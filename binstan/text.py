@@ -5,8 +5,9 @@ import re
 
 import pandas as pd
 
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NUMBER = re.compile(r"[+-]?[\d.,]+")
+# With any apostrophes in front, so that two texts never become one.
+_FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
+_HARMLESS = re.compile(r"[+-][\d.,]+|\+\d[\w .]*")  # numbers, and telephone numbers
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)")
 
 
@@ -20,18 +21,22 @@ def file_name(key: str) -> str:
 
 def spreadsheet_text(value: object) -> object:
     """With an apostrophe in front, where a spreadsheet would otherwise run it as a formula."""
-    risky = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
+    risky = isinstance(value, str) and _FORMULA.match(value) and not _HARMLESS.fullmatch(value)
     return f"'{value}" if risky else value
+
+
+def plain_text(text: str) -> str:
+    """The inverse of `spreadsheet_text`."""
+    return text[1:] if spreadsheet_text(text[1:]) == text else text
 
 
 def as_csv(frame: pd.DataFrame, header: bool = True) -> str:
     """At full precision, and the same bytes on every platform."""
-    texts = {
-        name: column.map(spreadsheet_text)
-        for name, column in frame.items()
-        if not pd.api.types.is_numeric_dtype(column)
-    }
-    return str(frame.assign(**texts).to_csv(index=False, header=header, lineterminator="\n"))
+    guarded = frame.rename(columns=spreadsheet_text)
+    for position, dtype in enumerate(frame.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            guarded.isetitem(position, frame.iloc[:, position].map(spreadsheet_text))
+    return str(guarded.to_csv(index=False, header=header, lineterminator="\n"))
 
 
 def terminal_text(text: str) -> str:

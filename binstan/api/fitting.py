@@ -20,7 +20,7 @@ from binstan.results.fit import NO_DISTRIBUTION
 from binstan.results.populations import joined
 from binstan.results.quantities import QUANTITY_OPTIONS, requested
 from binstan.spelling import option
-from binstan.tables import Table
+from binstan.tables import Cells, Table
 
 FIRST_DRAWS = 400  # of a fit that only prepares another
 TANGENTS = 2  # times that figures which are not linear are expanded again, about a fit with them
@@ -28,8 +28,11 @@ TANGENTS = 2  # times that figures which are not linear are expanded again, abou
 
 def fit_input(data: Input, options: FitOptions, sources: Mapping[str, str] | None = None) -> Fit:
     """`sources` stands in for the files of `options.stan`, on a machine that lacks them."""
-    table, source = table_of(data), source_of(options, sources)
-    _require_curve(table, options, source)
+    source = source_of(options, sources)
+    is_curve = source.is_curve if source else options.family is None or options.flexible
+    data = data if is_curve or isinstance(data, Cells) else data.without_amounts()
+    table = table_of(data)
+    _require_curve(table, is_curve, source)
     if table.parts:
         return _populations(table, options)
     model = model_of(data, options, source)
@@ -64,8 +67,7 @@ def source_of(options: FitOptions, sources: Mapping[str, str] | None) -> Source 
     return source
 
 
-def _require_curve(table: Table, options: FitOptions, source: Source | None) -> None:
-    is_curve = source.is_curve if source else options.family is None or options.flexible
+def _require_curve(table: Table, is_curve: bool, source: Source | None) -> None:
     if table.known and not is_curve:
         remedy = "start from `binstan eject curve`" if source else f"add {option('flexible', True)}"
         raise InputError(

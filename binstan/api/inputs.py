@@ -14,7 +14,7 @@ from binstan.models.base import Input
 from binstan.models.regression.design import covariate_names
 from binstan.options import FitOptions, validated
 from binstan.reading import ReadOptions, read_regressions, read_table, read_tables
-from binstan.reading.options import crosswalk_rows, listed
+from binstan.reading.options import crosswalk_rows, figure_sources, listed
 from binstan.results.result import Origin
 from binstan.spelling import option
 
@@ -39,6 +39,8 @@ def split_options(given: Mapping[str, Any]) -> tuple[dict[str, Any], FitOptions]
         reading["keep"] = list(dict.fromkeys([*listed(reading.get("keep")), *columns]))
     if "combine" in reading:  # as plain data, which a saved run can hold
         reading["combine"] = crosswalk_rows(reading["combine"])
+    if "figures" in reading:
+        reading["figures"] = figure_sources(reading["figures"])
     if options.method == "mle" and options.priors:
         raise InputError(
             f"{option('method', 'mle')} uses no prior. Leave out {option('priors')}, or use map."

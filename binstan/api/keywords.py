@@ -5,7 +5,7 @@ A test holds the keywords, their defaults and their descriptions to the command'
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -18,6 +18,7 @@ from binstan.options import Kind, Method
 from binstan.tables import Table
 
 Columns = str | int | list[str | int]
+Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 Numbers = float | Sequence[float]
 Thresholds = float | str | Sequence[float | str]
 Ranges = tuple[float, float] | Sequence[tuple[float, float]] | str
@@ -86,10 +87,12 @@ def fit(
     mean_se: float | str | None = None,
     known: Mapping[str, float | str] | None = None,
     known_se: Mapping[str, float | str] | None = None,
+    figures: Source | Sequence[Source] | None = None,
     scale: float | None = None,
-    combine: str | PathLike[str] | pd.DataFrame | None = None,
+    combine: Source | None = None,
     keep: str | list[str] | None = None,
     bin_means: str | int | None = None,
+    bin_totals: str | int | None = None,
     weights: str | int | None = None,
     strata: Columns | None = None,
     cluster: Columns | None = None,
@@ -164,10 +167,13 @@ def fit(
         mean_se: Standard error of the known mean: a number or a column.
         known: A published figure, as median=52000 or gini=COLUMN; may be repeated.
         known_se: Standard error of a known figure, as median=400 or median=COLUMN.
+        figures: File of published figures, joined on the key; may be repeated.
         scale: Multiply the values by this, as for another year's prices.
         combine: Add tables into areas: a file with the columns key, area and perhaps weight.
         keep: Column to keep with each table, for a threshold.
         bin_means: Column that holds the mean of each bin.
+        bin_totals: Column that holds the sum of each bin's values, or 'none'. Default: by its
+            heading.
         weights: Column of weights, where each row is one respondent.
         strata: Column(s) of a survey's strata, where each row is one respondent.
         cluster: Column(s) of a survey's clusters: its primary sampling units.

@@ -8,7 +8,7 @@ import pandas as pd
 
 from binstan.engine import read_sources
 from binstan.errors import InputError
-from binstan.runs.manifest import sha256
+from binstan.outputs import sha256
 
 KEYS = ["dataset", "model", "group", "quantity"]
 MOST_SHOWN = 10

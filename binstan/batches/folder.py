@@ -1,8 +1,6 @@
 """A batch's folder: one run at a time, whole files only, and never over a file of the user's."""
 
-import itertools
 import json
-import logging
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -14,10 +12,10 @@ from filelock import FileLock, Timeout
 
 from binstan.batches.jobs import Job
 from binstan.errors import InputError
+from binstan.outputs import is_own, make_room, set_aside, sha256
 from binstan.runs.folder import CLUTTER, files_in
-from binstan.runs.manifest import MANIFEST, read_manifest, sha256, to_json
+from binstan.runs.manifest import MANIFEST, read_manifest, to_json
 
-log = logging.getLogger("binstan")
 TABLES, REPORT, DRAWS, RESUME = "tables.parquet", "report.html", "draws", ".binstan-resume"
 OUTPUTS = (TABLES, "summary.parquet", "summary.csv", "wide.csv")
 
@@ -34,13 +32,10 @@ class BatchFolder:
         (self.staged / MANIFEST).write_bytes(to_json(manifest))
         before = _manifest(self.path, "batch")
         for name, digest in manifest["outputs"].items():
-            own = {digest, before.get("outputs", {}).get(name)}
-            path = self.path / name
-            if path.exists() and (path.is_dir() or sha256(path) not in own):
-                _set_aside(path)
-        for path in (self.path / MANIFEST, self.path / REPORT):
-            if path.exists() and not before:
-                _set_aside(path)
+            make_room(self.path / name, digest, before.get("outputs", {}).get(name))
+        if (self.path / MANIFEST).exists() and not before:
+            set_aside(self.path / MANIFEST)
+        make_room(self.path / REPORT)
         (self.path / REPORT).unlink(missing_ok=True)
         for name in (*OUTPUTS, MANIFEST):
             with (self.staged / name).open("r+b") as file:
@@ -75,11 +70,11 @@ class BatchFolder:
 
     def discard(self, folder: Path) -> None:
         saved = _manifest(folder)
-        names = set(files_in(folder)) - {MANIFEST, REPORT} - CLUTTER
-        if "batch_job" in saved and all(saved["files"].get(n) == sha256(folder / n) for n in names):
+        names = set(files_in(folder)) - {MANIFEST} - CLUTTER
+        if "batch_job" in saved and all(is_own(folder / n, saved["files"].get(n)) for n in names):
             shutil.rmtree(folder.rename(self.staged / "old"))
         else:
-            _set_aside(folder)
+            set_aside(folder)
 
 
 @contextmanager
@@ -113,6 +108,13 @@ def claim(path: Path) -> Iterator[BatchFolder]:
                     path.rmdir()
 
 
+def stored_tables(folder: Path, manifest: dict[str, Any]) -> Path:
+    tables = folder / TABLES
+    if not tables.is_file() or sha256(tables) != manifest["outputs"][TABLES]:
+        raise InputError(f"{tables} is missing or damaged. Restore it, or run the batch again.")
+    return tables
+
+
 def _manifest(folder: Path, kind: str | None = None) -> dict[str, Any]:
     """Empty where there is none of that kind."""
     try:
@@ -120,9 +122,3 @@ def _manifest(folder: Path, kind: str | None = None) -> dict[str, Any]:
     except InputError:
         return {}
     return manifest if kind in (None, manifest["kind"]) else {}
-
-
-def _set_aside(path: Path) -> None:
-    names = (path.with_name(f"{path.stem}.kept-{n}{path.suffix}") for n in itertools.count(1))
-    kept = path.rename(next(name for name in names if not os.path.lexists(name)))
-    log.warning("%s is not as the batch left it, so it is kept as %s.", path, kept.name)

@@ -9,7 +9,7 @@ from binstan.api.loading import load
 from binstan.batches import differences
 from binstan.batches.differences import Rerun
 from binstan.batches.environment import environment
-from binstan.batches.folder import TABLES, claim
+from binstan.batches.folder import claim, stored_tables
 from binstan.batches.options import WorkerOptions
 from binstan.batches.parts import Part
 from binstan.batches.running import Batch
@@ -19,7 +19,7 @@ from binstan.models.average import AverageModel
 from binstan.results.comparison import Comparison
 from binstan.results.fit import Fit
 from binstan.results.result import Result
-from binstan.runs.manifest import read_manifest, sha256
+from binstan.runs.manifest import read_manifest
 from binstan.text import as_csv
 
 
@@ -38,9 +38,7 @@ def repeat(folder: Path, options: WorkerOptions) -> Rerun:
 def _batch(
     folder: Path, manifest: dict[str, Any], options: WorkerOptions
 ) -> tuple[bytes, list[str], list[str]]:
-    tables = folder / TABLES
-    if not tables.is_file() or sha256(tables) != manifest["outputs"][TABLES]:
-        raise InputError(f"{tables} is missing or damaged. Restore it, or run the batch again.")
+    tables = stored_tables(folder, manifest)
     parts, inputs = [Part(**part) for part in manifest["parts"]], []
     for part in parts:
         inputs += differences.in_file(part.input["path"], part.input["sha256"])

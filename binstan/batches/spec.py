@@ -11,6 +11,7 @@ from binstan.batches.options import BatchOptions
 from binstan.errors import InputError, did_you_mean
 from binstan.options import FitOptions, validated
 from binstan.reading import ReadOptions
+from binstan.reading.options import listed
 
 OPTIONS = {*FitOptions.model_fields, *ReadOptions.model_fields, "prior"}
 WHOLE_RUN = {*BatchOptions.model_fields, "seed", "prob"}
@@ -99,6 +100,10 @@ def _section(
         if not isinstance(section[key], str):
             raise InputError(f"{path}: {key} in {place} must be a path, in quotes.")
         section[key] = path.parent / Path(section[key]).expanduser()
+    if "figures" in section:
+        section["figures"] = [
+            path.parent / Path(x).expanduser() for x in listed(section["figures"])
+        ]
     return section
 
 

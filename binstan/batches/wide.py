@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from binstan.text import as_csv, spreadsheet_text
+from binstan.text import as_csv, plain_text
 
 NUMBERS = ["estimate", "lower", "upper"]
 
@@ -25,7 +25,7 @@ def write_wide(blocks: list[pd.DataFrame], path: Path) -> None:
     columns = list(dict.fromkeys(name for block in blocks for name in block))
     with path.open("wb") as file:
         for number, block in enumerate(blocks):
-            frame = block.reindex(columns=columns).rename(columns=spreadsheet_text)
+            frame = block.reindex(columns=columns)
             file.write(as_csv(frame, header=not number).encode())
 
 
@@ -34,5 +34,6 @@ def with_names(summary: pd.DataFrame, folder: Path) -> pd.DataFrame:
     if not (path := folder / "wide.csv").exists():  # format 1 has none
         return summary
     areas = pd.read_csv(path, usecols=["key", "name"], dtype=str, keep_default_na=False)
+    areas = areas.map(plain_text)
     names = areas.query("name != ''").drop_duplicates("key").set_index("key")["name"]
     return summary.assign(name=summary["group"].map(names)) if len(names) else summary

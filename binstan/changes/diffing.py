@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import nullcontext
+from os import PathLike
 from typing import Any
 
 from binstan.api import split_options
@@ -62,7 +63,8 @@ def diff(first: Any, second: Any, /, *, scale_first: float = 1.0, **options: Any
                 found.append(Change(name, "failed", str(error)))
     if all(change.status == "failed" for change in found):
         raise InputError(f"No pair of tables could be compared. {found[0].message}")
-    return Changes(found, unmatched, report.prob)
+    paths = tuple(x for x in (first, second) if isinstance(x, str | PathLike))
+    return Changes(found, unmatched, report.prob, paths)
 
 
 def _require_usable(given: dict[str, Any], options: FitOptions, is_fitted: list[bool]) -> None:
@@ -72,6 +74,11 @@ def _require_usable(given: dict[str, Any], options: FitOptions, is_fitted: list[
     if options.is_regression or options.untruncated or options.effects:
         raise InputError(
             "diff compares single tables. For a regression, make the year a covariate."
+        )
+    if given.get("figures") is not None and not any(is_fitted):
+        raise InputError(
+            f"The files of {option('figures')} would be both sides' figures. Run a batch of each "
+            "side with its own, and compare the two folders."
         )
     figures = [("known", x) for x in assignments(given.get("known") or {}).values()]
     for name, value in [("mean", given.get("mean")), *figures] if not any(is_fitted) else ():

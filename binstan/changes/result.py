@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from binstan import outputs
 from binstan.errors import InputError
 from binstan.reading.problems import shorten
 from binstan.results.change import CHANGE_COLUMNS, Change
@@ -17,6 +18,8 @@ from binstan.text import as_csv
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+TABLE = "changes.csv"
+
 
 @dataclass(frozen=True, repr=False)
 class Changes:
@@ -25,6 +28,7 @@ class Changes:
     changes: list[Change]
     unmatched: dict[str, list[str]]  # the keys that only the "first" or the "second" has
     prob: float
+    inputs: tuple[Any, ...] = ()  # the paths of the two sides
 
     def to_frame(self) -> pd.DataFrame:
         """A summary's columns, and `prob_rise`: the probability that the second is the greater.
@@ -64,9 +68,9 @@ class Changes:
         from binstan.plots.canvas import png
 
         path = Path(folder).expanduser()
-        path.mkdir(parents=True, exist_ok=True)
-        (path / "changes.csv").write_bytes(as_csv(self.to_frame()).encode())
-        (path / "changes.png").write_bytes(png(self.plot()))
+        outputs.require_apart([path / TABLE], self.inputs)
+        outputs.write(path / TABLE, as_csv(self.to_frame()).encode())
+        outputs.write(path / "changes.png", png(self.plot()))
         return path
 
     @property
@@ -77,12 +81,6 @@ class Changes:
             for side, keys in self.unmatched.items()
             if keys
         ]
-        if exact := dict.fromkeys(name for change in self.changes for name in change.exact):
-            found.append(
-                f"Given as exact, so the intervals leave out their sampling error: "
-                f"{', '.join(exact)}. To judge a change in the population, give "
-                f"{option('known_se')} or {option('mean_se')}."
-            )
         for change in self.changes:
             own = [change.message, *(change.notes if len(self.changes) == 1 else ())]
             found += [f"{change.key}: " * (len(self.changes) > 1) + x for x in own if x]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from binstan import api
-from binstan.batches.folder import DRAWS, TABLES
+from binstan.batches.folder import DRAWS, stored_tables
 from binstan.batches.jobs import Job, decode
 from binstan.batches.parts import Part, Unreadable
 from binstan.errors import InputError
@@ -84,8 +84,6 @@ def _of_batch(folder: Path, manifest: dict[str, Any]) -> Side:
             f"The batch in {folder} has several datasets or models. Give one of them: a folder "
             f"under {DRAWS}, which {option('save_draws', True)} writes."
         )
-    if not (folder / TABLES).is_file():
-        raise InputError(f"The batch in {folder} lacks {TABLES}. Restore it, or run it again.")
     part = Part(**manifest["parts"][0])
     draws = folder.joinpath(DRAWS, *(file_name(x) for x in (part.dataset, part.model) if x))
 
@@ -96,7 +94,7 @@ def _of_batch(folder: Path, manifest: dict[str, Any]) -> Side:
             return _loaded(draws / file_name(job.key))
         return api.fit_input(decode(job.table, job.covariates), *job.model)
 
-    jobs = list(part.jobs(folder / TABLES, {}))
+    jobs = list(part.jobs(stored_tables(folder, manifest), {}))
     tables = (decode(job.table, None) for job in jobs if isinstance(job, Job))
     titles = {table.name: table.title for table in tables if isinstance(table, Table)}
     return Side({job.key: partial(fitted, job) for job in jobs}, titles, part.fit_options)

@@ -26,9 +26,11 @@ def diff(
     **options: Any,
 ) -> None:
     """Second minus first, and their ratio, for each table that both have."""
-    from binstan import changes
+    from binstan import changes, outputs
+    from binstan.changes.result import TABLE
 
     if out:
+        outputs.require_apart([out / TABLE], [first, second])
         out.mkdir(parents=True, exist_ok=True)  # before the fits, which may take minutes
     found = changes.diff(first, second, scale_first=scale_first, **given(options))
     if format is Format.text:

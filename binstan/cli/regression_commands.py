@@ -26,12 +26,12 @@ def impute(
     **options: Any,
 ) -> None:
     """Add plausible values to each row, inside its own bracket, for multiple imputation."""
+    from binstan import outputs
     from binstan.api import fit_input, imputing, inputs
 
     if out and (out.is_dir() or not out.parent.is_dir()):
         raise InputError(f"{option('out', out)} must be a file in a folder that exists.")
-    if out and out.exists() and Path(file).exists() and out.samefile(file):
-        raise InputError(f"{option('out', out)} would overwrite the data. Choose another name.")
+    outputs.require_apart([out] if out else [], [file])
     reading, checked = inputs.split_options(given(options))
     found = read_respondents(file, inputs.columns_of(checked), **reading)
     imputing.new_columns(found.frame, m, name)  # refuses bad ones before any fit
@@ -41,7 +41,7 @@ def impute(
         note("\n".join([f"{key}: " * bool(key) + fit.title, f"Status: {fit.status}", *fit.notes]))
     frame = imputing.with_plausible_values(found, fits, m, name)
     if out:
-        out.write_bytes(as_csv(frame).encode())
+        outputs.write(out, as_csv(frame).encode())
     else:
         print_frame(frame, Format.csv)
     raise typer.Exit(FAILED if any(fit.status in UNUSABLE for fit in fits.values()) else 0)

@@ -52,6 +52,9 @@ class Column:
         """Tidy the white space, and merge texts that are then the same."""
         tidy = np.array([" ".join(text.split()) for text in texts], dtype=object)
         merged, distinct = pd.factorize(tidy)
+        if len(distinct) < len(tidy):  # A line break alone may tell two keys apart.
+            lines = ["\n".join(" ".join(x.split()) for x in y.strip().splitlines()) for y in texts]
+            merged, distinct = pd.factorize(np.where(np.bincount(merged)[merged] > 1, lines, tidy))
         return cls(merged[codes], distinct.tolist(), declared)
 
     def __getitem__(self, row: Any) -> str:

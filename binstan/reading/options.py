@@ -35,6 +35,16 @@ def crosswalk_rows(value: Any) -> Any:
     return _path(value)
 
 
+def figure_sources(value: Any) -> list[Any]:
+    """Paths as text, and DataFrames as plain columns, which a saved run can hold."""
+    return [
+        x.astype(object).where(x.notna(), None).to_dict("list")
+        if isinstance(x, pd.DataFrame)
+        else _path(x)
+        for x in (value if isinstance(value, list | tuple) else [value])
+    ]
+
+
 Figures = Annotated[dict[str, float | str | None], BeforeValidator(assignments)]
 
 
@@ -77,12 +87,18 @@ class ReadOptions(BaseModel):
     known_se: Figures = Field(
         default={}, description="Standard error of a known figure, as median=400 or median=COLUMN."
     )
+    figures: Annotated[list[Any], BeforeValidator(figure_sources)] = Field(
+        default=[], description="File of published figures, joined on the key; may be repeated."
+    )
     scale: float | None = _option("Multiply the values by this, as for another year's prices.")
     combine: Annotated[str | list[Any] | None, BeforeValidator(crosswalk_rows)] = _option(
         "Add tables into areas: a file with the columns key, area and perhaps weight."
     )
     keep: str | list[str] | None = _option("Column to keep with each table, for a threshold.")
     bin_means: str | int | None = _option("Column that holds the mean of each bin.")
+    bin_totals: str | int | None = _option(
+        "Column that holds the sum of each bin's values, or 'none'. Default: by its heading."
+    )
     weights: str | int | None = _option("Column of weights, where each row is one respondent.")
     strata: Columns = _option("Column(s) of a survey's strata, where each row is one respondent.")
     cluster: Columns = _option("Column(s) of a survey's clusters: its primary sampling units.")

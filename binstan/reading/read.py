@@ -14,6 +14,7 @@ from binstan.reading.agencies import translate
 from binstan.reading.assembly.cells import make_cells, placed_cells
 from binstan.reading.assembly.crosswalks import combined
 from binstan.reading.assembly.cumulative import undo_running_totals
+from binstan.reading.assembly.figure_files import FigureFile, with_figures
 from binstan.reading.assembly.named import NamedTables
 from binstan.reading.assembly.published import figure_tables
 from binstan.reading.assembly.records import Records, read_records
@@ -33,6 +34,8 @@ from binstan.tables.figures import require_known
 from binstan.tables.numbers import Ints
 from binstan.tables.table import Cells, Table
 
+_KNOWN = ("known", "known_se")
+
 
 def read_tables(source: Any, **options: Any) -> NamedTables:
     """Every table of a path, "-" (standard input), DataFrame, Series or Table, by name.
@@ -51,15 +54,20 @@ def read_tables(source: Any, **options: Any) -> NamedTables:
             for k, v in options.items()
             if not (isinstance(v, str | bool) and v == defaults.get(k)) and k != "keep"
         }
-        if figures := {k: given[k] for k in ("known", "known_se") if given.get(k)}:
+        if figures := {k: given[k] for k in _KNOWN if given.get(k)}:
             given |= validated(ReadOptions, figures).model_dump(include=set(figures))
         return NamedTables({source.name: 0}, [source.replace(**given)].__getitem__)
     parsed = validated(ReadOptions, options)
     require_known(parsed.known, parsed.known_se)
-    request = _request(source, parsed)
+    files = [FigureFile(x, parsed) for x in parsed.figures]
+    elsewhere = {name for file in files for name in file.known}
+    own = {x: {k: v for k, v in getattr(parsed, x).items() if k not in elsewhere} for x in _KNOWN}
+    request = _request(source, parsed.model_copy(update=own))
     if (tables := figure_tables(request)) is None:
         records = _records_of(request)
         tables = over_the_rest(records, make_tables(records))
+    if files:
+        tables = with_figures(tables, files)
     if parsed.combine is not None:
         tables = combined(tables, parsed)
     if parsed.scale is not None:
@@ -170,7 +178,8 @@ def read_columns(columns: dict[str, Any], options: dict[str, Any]) -> Table:
 
 def _records(source: Any, options: ReadOptions, covariates: Sequence[str] | None) -> Records:
     """For a regression or for respondents' own rows, where no tables are added or changed."""
-    for name in ("combine", "scale", "known", "known_se", "keep") if covariates is not None else ():
+    single = ("combine", "scale", *_KNOWN, "figures", "bin_totals", "keep")
+    for name in single if covariates is not None else ():
         if getattr(options, name):
             what = "A threshold from a column" if name == "keep" else option(name)
             raise InputError(

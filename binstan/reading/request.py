@@ -32,6 +32,7 @@ class Request(NamedTuple):
         """The settings that name a column (or a row) rather than give a number."""
         given = {name: getattr(self.options, name) for name in SETTINGS}
         others = {f"keep {column}": column for column in listed(self.options.keep)}
+        others |= dict(zip(["bin_totals"], self.value("bin_totals"), strict=False))
         for keyword in ("known", "known_se"):
             named = getattr(self.options, keyword).items()
             others |= {f"{keyword} {name}": x for name, x in named if not is_literal(x)}

@@ -2,13 +2,13 @@
 
 import base64
 import os
-import tempfile
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
+from binstan import outputs
 from binstan.errors import InputError
 from binstan.results.result import STATUSES
 
@@ -41,17 +41,7 @@ def destination(path: str | os.PathLike[str]) -> Path:
 
 
 def publish(page: str, path: Path) -> Path:
-    """Write the whole page or none of it."""
-    target = path.resolve()
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".report-", dir=target.parent) as scratch:
-            new = Path(scratch, "report.html")
-            new.write_bytes(page.encode(errors="replace"))
-            new.replace(target)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
-    return path
+    return outputs.write(path, page.encode(errors="replace"))
 
 
 def _is_report(path: Path) -> bool:

@@ -11,6 +11,7 @@ from binstan.options import ReportOptions, validated
 from binstan.results.estimates import COLUMNS, Estimate
 from binstan.results.fit import NO_DISTRIBUTION, Fit
 from binstan.results.result import STATUSES, SUMMARY_COLUMNS
+from binstan.results.unseen import Pairing, share_unseen
 from binstan.spelling import option
 from binstan.tables import Table
 
@@ -30,30 +31,26 @@ class Change:
     by_quantile: Array | None = None  # at LEVELS: the lower end, the estimate and the upper end
     is_relative: bool = False  # whether those are ratios, and not differences
     notes: tuple[str, ...] = ()
-    exact: tuple[str, ...] = ()  # the figures that either side was given without an error
 
     @classmethod
     def of(cls, key: str, first: Fit, second: Fit, options: ReportOptions, factor: float) -> Self:
         """`factor` multiplies the first fit's values."""
         _require_comparable(first, second, factor)
-        before, after = _sides(first, second, options, factor)
-        estimates = []
-        for name in [name for name in after if name in before]:
-            a, b = before[name], after[name]
-            for row, found in [(name, b - a), (f"{name}_ratio", b / a)]:
-                estimates.append((replace(found, quantity=row, draws=np.empty(0)), float(b > a)))
-        before, after = _sides(
-            first,
-            second,
-            validated(ReportOptions, {"quantile": LEVELS, "prob": options.prob}),
-            factor,
-            False,
-        )
-        is_relative = all(x.lower > 0 for x in [*before.values(), *after.values()])
-        curve = [
-            b / a if is_relative else b - a
-            for a, b in zip(before.values(), after.values(), strict=True)
+        pair = Pairing(first, second) if share_unseen(first, second) else lambda a, b: (a, b)
+
+        def pairs(asked: ReportOptions, usual: bool) -> dict[str, tuple[Estimate, Estimate]]:
+            before, after = _sides(first, second, asked, factor, usual)
+            return {name: pair(before[name], b) for name, b in after.items() if name in before}
+
+        estimates = [
+            (replace(found, quantity=row, draws=np.empty(0)), float(b > a))
+            for name, (a, b) in pairs(options, True).items()
+            for row, found in [(name, b - a), (f"{name}_ratio", b / a)]
         ]
+        levels = validated(ReportOptions, {"quantile": LEVELS, "prob": options.prob})
+        quantiles = pairs(levels, False).values()
+        is_relative = all(x.lower > 0 for both in quantiles for x in both)
+        curve = [b / a if is_relative else b - a for a, b in quantiles]
         fits = {"First": first, "Second": second}
         faults = [f"{side}: {fit.notes[0]}" for side, fit in fits.items() if fit.status != "ok"]
         notes = [f"{side}: {x.text}" for side, fit in fits.items() for x in fit.open_bin_notes]
@@ -66,7 +63,6 @@ class Change:
             np.array([[x.lower, x.estimate, x.upper] for x in curve]),
             is_relative,
             tuple(notes),
-            tuple(dict.fromkeys([*first.description.given, *second.description.given])),
         )
 
     @property
@@ -82,7 +78,7 @@ class Change:
 
 
 def _sides(
-    first: Fit, second: Fit, options: ReportOptions, factor: float, usual: bool = True
+    first: Fit, second: Fit, options: ReportOptions, factor: float, usual: bool
 ) -> list[dict[str, Estimate]]:
     """They are two samples even where their counts, and so their draws, are the same."""
     return [

@@ -25,6 +25,7 @@ from binstan.results.wording import has_units, spoken
 from binstan.spelling import option
 
 OPEN_RATIO = 100  # between the ends of a 95% interval: two orders of magnitude
+SLIVER = 0.05  # of the table's range: an interval this narrow is an answer, even next to zero
 
 
 class Summarised(Result):
@@ -177,12 +178,13 @@ class Summarised(Result):
         """Why the table cannot determine the answer; empty if it can."""
         if reason := self.description.undetermined:
             return reason
+        sliver = SLIVER * np.ptp(self.bins.closed_bounds)
         vague = [
             f"the {spoken(name)} open from {rounded(low, low)} to {rounded(high, high)}"
             for name, (draws, _) in self.quantity_draws.items()
             if has_units(name) and name != "sd" and not name.startswith("layer")
             for low, high in [hdi(np.sort(draws), 0.95)]
-            if 0 < OPEN_RATIO * low < high < np.inf
+            if 0 < OPEN_RATIO * low < high < np.inf and high - low > sliver
         ]
         if not vague:
             return ""

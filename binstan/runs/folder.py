@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from binstan.errors import InputError
-from binstan.runs.manifest import MANIFEST, read_manifest, sha256
+from binstan.outputs import is_own, set_aside
+from binstan.runs.manifest import MANIFEST, read_manifest
 
 CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
@@ -37,12 +38,7 @@ def require_writable(folder: str | os.PathLike[str]) -> list[str]:
             f"{folder} holds files that are not a saved fit. Choose a new or empty folder."
         ) from None
     present = [name for name in files_in(folder) if name != MANIFEST]
-    # The page can be written again from the run, so a newer one is still the run's own.
-    return [
-        name
-        for name in present
-        if name not in own or (name != "report.html" and sha256(folder / name) != own[name])
-    ]
+    return [name for name in present if not is_own(folder / name, own.get(name))]
 
 
 @contextmanager
@@ -55,12 +51,9 @@ def replacing(folder: Path) -> Iterator[Path]:
         new, old = Path(scratch, "new"), Path(scratch, "old")
         new.mkdir()
         yield new
+        for name in [x for x in require_writable(folder) if (new / x).exists()]:
+            set_aside(target / name)
         for name in require_writable(folder):
-            if (new / name).exists():
-                raise InputError(
-                    f"{folder / name} has been changed since the run was saved, and would be lost. "
-                    "Move it, or choose another folder."
-                )
             (new / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(target / name, new / name, follow_symlinks=False)
         try:

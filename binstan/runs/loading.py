@@ -17,9 +17,10 @@ from binstan.models.base import Input, Model
 from binstan.models.choice import MODELS
 from binstan.notes import Note
 from binstan.options import FitOptions
+from binstan.outputs import sha256
 from binstan.results.result import Origin, Result
 from binstan.runs import migrations
-from binstan.runs.manifest import MANIFEST, read_manifest, sha256
+from binstan.runs.manifest import MANIFEST, read_manifest
 from binstan.tables import Cells, Table
 
 Manifest = dict[str, Any]

@@ -1,6 +1,5 @@
 """manifest.json: what a saved run is, and what made it."""
 
-import hashlib
 import json
 import platform
 from importlib.metadata import version
@@ -26,11 +25,6 @@ def to_json(value: Any, indent: int | None = 2) -> bytes:
     return pydantic_core.to_json(
         value, indent=indent, inf_nan_mode="strings", fallback=lambda array: array.tolist()
     )
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

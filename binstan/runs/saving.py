@@ -10,10 +10,11 @@ import numpy as np
 
 from binstan import plots, report
 from binstan.engine.sources import write_sources
+from binstan.outputs import sha256
 from binstan.results.comparison import Comparison
 from binstan.results.result import Result
 from binstan.runs.folder import files_in, replacing
-from binstan.runs.manifest import FORMAT_VERSION, MANIFEST, sha256, to_json, versions
+from binstan.runs.manifest import FORMAT_VERSION, MANIFEST, to_json, versions
 from binstan.tables import Cells
 from binstan.text import as_csv, file_name
 

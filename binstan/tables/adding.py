@@ -69,6 +69,7 @@ def _at_own_size(table: Table, weight: float) -> Table:
         changes["n"] = float(table.counts.sum())
     if table.errors is not None:
         changes |= {"errors": table.errors * factor, "total_se": (table.total_se or 0) * factor}
+        changes["zero_errors"] = _zero_errors(table) * factor
     return dataclasses.replace(
         table,
         counts=table.counts * factor,
@@ -113,7 +114,8 @@ def _summed(tables: Sequence[Table]) -> Table:
     own = np.array([table.counts.sum() for table in tables])
     fields: dict[str, Any] = {"lower": bounds[:, 0], "upper": bounds[:, 1], "counts": counts}
     fields |= {x: None if (y := stacked(x)) is None else y[first] for x in ("first", "last")}
-    fields |= {"labels": tuple(stacked("labels")[first].tolist()), "errors": None, "total_se": None}
+    fields |= {"labels": tuple(stacked("labels")[first].tolist()), "total_se": None}
+    fields |= {"errors": None, "zero_errors": None}
     if (means := stacked("bin_means")) is not None:
         fields["bin_means"] = pooled_means(slots, means, each, len(counts))
     if (means := stacked("mean")) is not None:
@@ -123,7 +125,8 @@ def _summed(tables: Sequence[Table]) -> Table:
     if any(table.total_se is not None for table in tables):
         fields["total_se"] = float(np.linalg.norm([table.total_se or 0 for table in tables]))
     if (errors := stacked("errors")) is not None:
-        fields["errors"] = _margins(errors, each, slots)
+        errors = np.where(each > 0, errors, np.nan_to_num(errors))
+        fields |= _margins(errors, np.hstack([_zero_errors(x) for x in tables]), slots)
         is_partition = not (bounds[1:, 0] < bounds[:-1, 1]).any()
         is_given = any((x.n or x.deff) and not x.deff_source for x in tables)  # by the user
         if is_partition and not is_given:
@@ -147,12 +150,19 @@ def _summed(tables: Sequence[Table]) -> Table:
     )
 
 
-def _margins(errors: Floats, counts: Floats, slots: Ints) -> Floats:
+def _zero_errors(table: Table) -> Floats:
+    assert table.errors is not None
+    own = np.where(table.counts == 0, np.nan_to_num(table.errors), 0)
+    return own if table.zero_errors is None else table.zero_errors
+
+
+def _margins(errors: Floats, of_zeros: Floats, slots: Ints) -> dict[str, Floats]:
     """The Census Bureau's rule: the root of the sum of squares, where of the estimates that are
-    zero only the largest margin counts."""
-    of_zeros = np.zeros(slots.max() + 1)
-    np.fmax.at(of_zeros, slots[counts == 0], errors[counts == 0])
-    return np.sqrt(sums(slots, np.where(counts > 0, errors, 0) ** 2) + of_zeros**2)
+    zero only the largest margin counts. A sum keeps that one apart, for any further sum."""
+    largest = np.zeros(slots.max() + 1)
+    np.maximum.at(largest, slots, of_zeros)
+    variance = sums(slots, (errors**2 - of_zeros**2).clip(0)) + largest**2
+    return {"errors": np.sqrt(variance), "zero_errors": largest}
 
 
 def _sample(tables: Sequence[Table], own: Floats) -> dict[str, Any]:

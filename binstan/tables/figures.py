@@ -11,9 +11,10 @@ from binstan.names import AT_VALUES, PLAIN, SHARES, WITH_UNITS, Name
 from binstan.spelling import option
 from binstan.tables.numbers import rounded, show
 
+OPEN_ENDED = ("-333333333", "***")  # the US Census Bureau's margins for a quantile in an open bin
 TOP_CODE = 250_001  # how the US Census Bureau writes a quantile of 250,000 or more
 COARSEST_SHARE = 0.01  # a share of 0.1 is taken as 0.10
-_BLANK = re.compile(r"|nan|none|<na>|-(\d)\1{8}(?:\.0)?", re.I)  # or a code, as -666666666
+_BLANK = re.compile(r"|nan|none|<na>|\*+|-(\d)\1{8}(?:\.0)?", re.I)  # or a code, as -666666666
 _BOUND = re.compile(r"([<>≤≥]=?)? ?(.*?) ?([+-]|or more|or less)?")
 
 
@@ -64,6 +65,17 @@ def without_bound(text: str) -> tuple[str, int]:
     return match[2], side - int(marks[0] in "<≤" or marks[1] in ("-", "or less"))
 
 
+def by_marks(value: float, margin: str, annotation: str = "") -> tuple[float, int]:
+    """The bound and its side, where the US Census Bureau's marks say that a figure is one.
+
+    The Bureau moves such a figure one past its round bound: 3501 for 3,500+, and 99 for 100-.
+    """
+    side = {"+": 1, "-": -1}.get(annotation[-1:], 0)
+    if not side and margin.startswith(OPEN_ENDED):
+        side = -1 if value % 10 in (8, 9) else 1
+    return value - side * ((value - side) % 10 == 0), side
+
+
 def is_fraction(name: Name) -> bool:
     return name.kind in (*SHARES, "gini")
 
@@ -86,8 +98,8 @@ def figure(
     if not 0 <= se < math.inf:
         raise InputError(f"{option('known_se')}: that of {name} must be zero or more, not {se}.")
     if quantity.level and value == TOP_CODE:
-        value, se, side = TOP_CODE - 1, 0, 1
-    return Figure(str(quantity), value, se, step, side)
+        value, side = TOP_CODE - 1, 1
+    return Figure(str(quantity), value, se * (not side), step, side)
 
 
 def figures_of(known: Mapping[str, Any], errors: Mapping[str, Any]) -> list[Figure]:
@@ -104,7 +116,10 @@ def figures_of(known: Mapping[str, Any], errors: Mapping[str, Any]) -> list[Figu
         if not isinstance(given, str):  # its zeros at the end say nothing
             number = number.normalize()
         step = 10.0 ** min(int(number.as_tuple().exponent), 0)
-        found.append(figure(name, float(number), se, step, side, "%" in text))
+        value, side = (
+            (float(number), side) if side else by_marks(float(number), str(errors.get(name)))
+        )
+        found.append(figure(name, value, se, step, side, "%" in text))
     return found
 
 

@@ -85,7 +85,7 @@ def look_like_counts(table: Table) -> bool:
 
 
 def are_whole_labels(table: Table) -> bool:
-    """Whether ranges such as 1-10, 11-20 name their own first and last numbers, all of them small."""
+    """Whether ranges such as 1-10, 11-20 name their own first and last numbers, all small."""
     if table.unit in MEASURED or table.first is None or table.last is None or table.closed:
         return False
     ends = np.append(table.first, table.last)

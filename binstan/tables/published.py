@@ -20,14 +20,16 @@ GUESSED = (
 )
 RELATIVE = "No mean is given, so the values are multiples of the mean."
 BY_GROUP = (*OF_TOTAL, "group_mean", "tvar")
+GRID = np.arange(0.5, 4000) / 4000  # of levels
 
 
 def fields_of(figures: Sequence[Figure]) -> tuple[dict[str, Any], list[Figure]]:
     """The fields of a Table, and the figures that its bins do not already say."""
     quantiles = [x for x in figures if x.quantity.level and not x.side]
-    rest = [x._replace(sampled=not x.se and x.quantity.kind in BY_GROUP) for x in figures]
+    rest = [x._replace(se=0, sampled=True) if x.quantity.kind in BY_GROUP else x for x in figures]
     if len(quantiles) > 1:
-        return _from_quantiles(quantiles), [x for x in rest if x not in quantiles]
+        fields, others = _from_quantiles(quantiles), [x for x in rest if x not in quantiles]
+        return _with_bin_means(fields, others)
     curve = Lorenz.of(figures)
     if len(curve.levels) < 3 or curve.levels[-1] < 1:
         raise InputError(
@@ -43,6 +45,50 @@ def fields_of(figures: Sequence[Figure]) -> tuple[dict[str, Any], list[Figure]]:
     fields = {"lower": np.append(-np.inf, edges), "upper": np.append(edges, np.inf)}
     described = {"labels": labels, "measure": "groups", "remarks": tuple(remarks)}
     return fields | described | {"counts": 100 * np.diff(curve.levels)}, rest
+
+
+def size_from_errors(figures: Sequence[Figure], fields: dict[str, Any]) -> dict[str, Any]:
+    """The size of a random sample whose figures are as precise: the median over the figures."""
+    from scipy import interpolate, special  # slow to import, and most tables never come here
+
+    z = special.ndtri(np.cumsum(fields["counts"])[:-1] / np.sum(fields["counts"]))
+    edges, sizes = fields["upper"][:-1], []
+    if len(edges) < 2:
+        return {}
+    # A rough population, on straight lines through the edges against their normal scores.
+    there, back = (np.log, np.exp) if edges[0] > 0 else (np.positive, np.positive)
+    x = back(interpolate.make_interp_spline(z, there(edges), k=1)(special.ndtri(GRID)))
+    for one in [one for one in figures if one.se]:
+        name = one.quantity
+        if name.level:
+            slope = np.interp(name.level, GRID, np.gradient(x, GRID))
+            sizes.append(name.level * (1 - name.level) * slope**2 / one.se**2)
+        elif name.kind in BY_GROUP:
+            low, high = name.between_levels
+            held = x.clip(*np.interp([low, high], GRID, x))
+            is_share = name.kind in OF_TOTAL
+            influence = (held - one.value * x) / x.mean() if is_share else held / (high - low)
+            sizes.append(influence.var() / one.se**2)
+    if not (sizes and (size := round(float(np.median(sizes))))):
+        return {}
+    remark = "The sample size is worked out from the figures' margins of error."
+    return {"n": float(size), "remarks": (*fields["remarks"], remark)}
+
+
+def _with_bin_means(
+    fields: dict[str, Any], figures: list[Figure]
+) -> tuple[dict[str, Any], list[Figure]]:
+    """The mean of a group between two neighbouring quantiles is that of a bin."""
+    bins = list(pairwise((np.append(0, fields["counts"].cumsum()) / 100).round(10)))
+    means = {
+        bins.index(x.quantity.between_levels): x
+        for x in figures
+        if x.quantity.kind in ("group_mean", "tvar") and x.quantity.between_levels in bins
+    }
+    if means:
+        values = [means[k].value if k in means else np.nan for k in range(len(bins))]
+        fields = fields | {"bin_means": np.array(values)}
+    return fields, [x for x in figures if x not in means.values()]
 
 
 def _from_quantiles(quantiles: list[Figure]) -> dict[str, Any]:

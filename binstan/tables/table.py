@@ -23,7 +23,8 @@ from binstan.tables.numbers import Floats, pooled_means, show, sums
 from binstan.tables.spans import name_bounds
 from binstan.tables.survey import Survey
 
-_ARRAYS = ("lower", "upper", "counts", "bin_means", "first", "last", "errors")
+_ARRAYS = ("lower", "upper", "counts", "bin_means", "first", "last", "errors", "zero_errors")
+_RARE = (*_ARRAYS[-2:], "checked", "total_se", "known", "columns", "parts", "amounts_remark")
 
 
 def reader(name: str) -> Any:
@@ -97,6 +98,8 @@ class Table:
     # Standard errors of the counts and of their total, where the file gives margins.
     errors: Floats | None = None
     total_se: float | None = None
+    zero_errors: Floats | None = None  # Of a sum: the part of `errors` from counts of zero.
+    amounts_remark: str = ""  # Where `bin_means` were found unasked: the remark that says so.
     known: tuple[Figure, ...] = ()  # Published figures, other than the mean.
     columns: Mapping[str, float] = field(default_factory=dict)  # Numbers kept for thresholds.
     parts: tuple[Table, ...] = ()  # Of a sum of tables whose bins differ: those to be fitted.
@@ -211,6 +214,8 @@ class Table:
             found = [x for x in found if x.name != "mean"]
             found.append(Figure("mean", checks.setting("mean", mean), se))
         fields, rest = published.fields_of(found)
+        if options.get("n") is None:
+            fields |= published.size_from_errors(found, fields)
         return cls(**fields).replace(**options, known=rest)
 
     def __add__(self, other: Table) -> Table:
@@ -250,6 +255,8 @@ class Table:
             )
         if self.deff_source and changes.keys() & {"n", "deff"}:
             changes = {"deff": None, "deff_source": "", **changes}
+        if "bin_means" in changes:
+            changes["amounts_remark"] = ""
         if self.survey and changes.keys() & {"n", "deff"}:
             changes["survey"] = None
         table = dataclasses.replace(self, **changes) if changes else self
@@ -259,6 +266,21 @@ class Table:
                 "too."
             )
         return table if factor is None else scaling.scaled(table, checks.setting("scale", factor))
+
+    def without_amounts(self) -> Table:
+        """For a model that takes no means of bins: a copy without those that nobody asked for.
+
+        >>> table = Table.from_edges([0, 10, 20], [3, 5], bin_means=[4, 14])
+        >>> table.without_amounts() == table
+        True
+        """
+        if not self.amounts_remark:
+            return self
+        unused = "The file's amounts are not used: only the curve model takes them."
+        remarks = tuple(unused if x == self.amounts_remark else x for x in self.remarks)
+        parts = tuple(part.without_amounts() for part in self.parts)
+        changes: dict[str, Any] = {"bin_means": None, "amounts_remark": "", "parts": parts}
+        return dataclasses.replace(self, **changes, remarks=remarks)
 
     def _with_figures(self, figures: Sequence[Figure], mean: float | None) -> dict[str, Any]:
         """A mean or a total becomes `mean`, unless it is only a bound."""
@@ -403,8 +425,13 @@ class Table:
         data |= {"known": [x._asdict() for x in self.known], "columns": dict(self.columns)}
         data["checked"] = [*self.checked]
         data["parts"] = [part.to_dict() for part in self.parts]
-        for name in ("checked", "errors", "total_se", "known", "columns", "parts"):
-            if data[name] in (None, [], {}):  # Most tables have none, and batches store millions.
+        for name in _RARE:
+            if data[name] in (
+                None,
+                [],
+                {},
+                "",
+            ):  # Most tables have none, and batches store millions.
                 del data[name]
         if survey := data.pop("survey"):
             data["survey"] = survey.to_dict()

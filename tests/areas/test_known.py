@@ -1,4 +1,4 @@
-"""Published figures: how they are read, and that the draws meet them."""
+"""Published figures: how they are read, and what the draws make of them."""
 
 import numpy as np
 import pandas as pd
@@ -76,38 +76,49 @@ def test_every_quantity_is_as_defined():
 
 
 @pytest.mark.parametrize("names", [NAMES[k::5] for k in range(5)], ids=lambda names: names[0])
-def test_the_draws_meet_every_kind_of_figure(names):
+def test_every_kind_of_figure_is_met_within_its_sampling_error(names):
     known = {name: float(f"{of_values(name, VALUES):.6g}") for name in names}
     fit = binstan.fit(TABLE, known=known, **QUICK)
+    samples = np.sort(LAW.rvs((300, 3000), random_state=1), axis=1)
     assert fit.status == "ok"
     for name, value in known.items():
-        assert np.quantile(drawn(fit, name), [0.01, 0.99]) == pytest.approx(value, rel=1e-4), name
+        scale = 200_000 / 3000 if name.startswith("count") else 1
+        spread = stats.iqr([scale * of_values(name, x) for x in samples])
+        assert np.median(drawn(fit, name)) == pytest.approx(value, abs=spread / 2), name
+        assert 1 / 1.5 < stats.iqr(drawn(fit, name)) / spread < 1.5, name
 
 
-def test_a_figure_is_exact_to_its_last_digit_or_has_its_error(tmp_path):
-    fit = binstan.fit(TABLE, known={"gini": "0.42"}, **QUICK)
+def test_an_independent_figure_is_exact_to_its_last_digit_or_has_its_error(tmp_path):
+    fit = binstan.fit(TABLE, known={"gini": "0.42"}, independent="gini", **QUICK)
     assert np.quantile(drawn(fit, "gini"), [0.025, 0.975]) == pytest.approx(
-        [0.415, 0.425], abs=0.0012
+        [0.415, 0.425], abs=0.002
     )
     assert binstan.load(fit.save(tmp_path / "run")).gini().estimate == 0.42
     assert binstan.rerun(tmp_path / "run").identical
 
     before = binstan.fit(TABLE, **QUICK | {"draws": 2000}).median()
     value, se = before.estimate + 1500, before.sd
-    known = {"known": {"median": value}, "known_se": {"median": se}}
+    known = {"known": {"median": value}, "known_se": {"median": se}, "independent": "median"}
     after = binstan.fit(TABLE, **known, **QUICK | {"draws": 2000}).median()
     assert after.estimate == pytest.approx(before.estimate + 750, abs=0.2 * se)  # two equal normals
     assert after.sd == pytest.approx(se / np.sqrt(2), rel=0.15)
 
 
+def test_a_standard_error_does_not_count_the_sample_twice():
+    se = 0.5 / np.sqrt(3000) / LAW.pdf(LAW.median())
+    known = {"known": {"median": round(LAW.median())}, "known_se": {"median": se}}
+    assert binstan.fit(TABLE, **known, **QUICK | {"draws": 2000}).median().sd == pytest.approx(
+        se, rel=0.1
+    )
+
+
 def test_a_top_code_is_a_bound():
-    free = drawn(binstan.fit(TABLE, **QUICK), "q0.99")
+    free = drawn(binstan.fit(TABLE, **QUICK | {"draws": 4000}), "q0.99")
     for known, bound in [("200,000+", 200_000), (250_001, 250_000)]:
-        found = drawn(binstan.fit(TABLE, known={"q0.99": known}, **QUICK), "q0.99")
-        assert found.min() > bound - 1
-        assert np.quantile(found, 0.8) == pytest.approx(
-            max(np.quantile(free, 0.8), bound), rel=0.03
-        )
+        given = {"known": {"q0.99": known}, "independent": "q0.99", "draws": 4000}
+        found = drawn(binstan.fit(TABLE, **QUICK | given), "q0.99")
+        assert np.quantile(found, 0.02) > 0.99 * bound
+        assert np.median(found) == pytest.approx(np.median(free[free > bound]), abs=free.std() / 4)
 
 
 def test_figures_from_columns():
@@ -160,7 +171,7 @@ def test_a_contradiction_is_an_error_that_names_the_figures(known, problem):
 
 def test_figures_that_are_impossible_only_together_are_not_ok():
     fit = binstan.fit(TABLE, known={"gini": "0.42", "mean": 150_000}, **QUICK)
-    assert fit.status == "unconverged" and "gini" in fit.notes[0]
+    assert fit.status == "misfit" and "gini" in fit.notes[0]
 
 
 def test_figures_of_signed_values_across_a_knot_at_zero():
@@ -168,7 +179,8 @@ def test_figures_of_signed_values_across_a_knot_at_zero():
     table = Table.from_edges(edges, np.diff(stats.norm.cdf(edges, 2.5, 11)), n=1000)
     fit = binstan.fit(table, known={"median": "2.500", "sd": "11.000"}, method="importance")
     assert fit.status == "ok"
-    assert np.quantile(drawn(fit, "sd"), [0.05, 0.95]) == pytest.approx(11, abs=0.002)
+    assert np.median(drawn(fit, "sd")) == pytest.approx(11, abs=0.1)
+    assert drawn(fit, "sd").std() == pytest.approx(11 / np.sqrt(2000), rel=0.3)
 
 
 def test_a_family_takes_no_figures():

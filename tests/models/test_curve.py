@@ -267,9 +267,8 @@ def test_a_median_in_the_open_bin_is_named(shared):
 
 
 def test_a_quantity_that_is_open_by_orders_of_magnitude_is_prior_driven():
-    table = Table.from_edges([0, 1, 10, 100, 1000, INF], [400, 200, 200, 150, 50])
-    assert quick(table).status == "ok"
-    vague = quick(table, quantile=0.02)
+    table = Table.from_edges([0, 1000, 1100, 1200, INF], [400, 20, 20, 560])
+    vague = quick(table, quantile=0.02, kind="size")
     assert vague.status == "prior-driven" and "2nd percentile" in vague.notes[0]
 
 
@@ -303,22 +302,24 @@ def test_mle_gives_the_observed_shares():
     )
 
 
-def test_an_exact_mean_is_met_by_every_draw_and_narrows_the_gini():
-    free, pinned = quick(incomes(1e5)), quick(incomes(1e5, mean=80_000))
-    assert pinned.tvar(1e-12).draws == pytest.approx(80_000, rel=UNMET)
-    assert (pinned.mean().estimate, pinned.mean().sd) == (80_000, 0)
-    assert pinned.gini().sd < free.gini().sd / 2
+def test_a_mean_of_the_same_answers_keeps_its_sampling_error_and_narrows_the_gini():
+    free, given = quick(incomes(1e5)), quick(incomes(1e5, mean=80_000))
+    assert given.mean().estimate == 80_000
+    assert given.mean().sd == pytest.approx(given.sd().estimate / 1e5**0.5, rel=0.25)
+    assert np.median(given.mean().draws) == pytest.approx(80_000, abs=given.mean().sd / 2)
+    assert given.gini().sd < free.gini().sd / 2
 
 
 @pytest.mark.parametrize(("mean", "se"), [(80_000, 300), (76_000, 2000), (100_000, 30_000)])
-def test_a_mean_with_a_standard_error_is_evidence(mean, se):
+def test_an_independent_mean_weighs_the_draws_as_its_likelihood_does(mean, se):
     free = quick(incomes(5000), draws=20_000).mean().draws.ravel()
     weights = stats.norm.pdf(free, mean, se)
-    found = quick(incomes(5000, mean=mean, mean_se=se), draws=4000).mean().draws
+    table = incomes(5000, mean=mean, mean_se=se)
+    found = quick(table, draws=4000, independent="mean").mean().draws
     expected = np.quantile(free, [0.1, 0.5, 0.9], weights=weights, method="inverted_cdf")
-    # The update is that of a linear model, which leaves a skewed upper tail somewhat too long.
-    errors = (np.quantile(found, [0.1, 0.5, 0.9]) - expected) / np.ptp(expected)
-    assert (abs(errors[:2]) < 0.12).all() and -0.12 < errors[2] < 0.25
+    assert np.quantile(found, [0.1, 0.5, 0.9]) == pytest.approx(
+        expected, abs=0.12 * np.ptp(expected)
+    )
 
 
 def test_known_bin_means_are_kept_even_below_zero():
@@ -331,12 +332,12 @@ def test_known_bin_means_are_kept_even_below_zero():
     assert fit.mean().estimate == pytest.approx(np.average(means, weights=counts), rel=1e-3)
 
 
-def test_an_impossible_mean_is_refused_and_one_slightly_off_fits():
+def test_an_impossible_mean_is_refused_and_one_slightly_off_is_a_misfit():
     least = BRACKETS[:-1] @ SHARES
     with pytest.raises(InputError, match="impossible.*at least"):
         quick(incomes(5000, mean=0.8 * least))
     slightly = quick(incomes(5000, mean=0.995 * least))
-    assert slightly.tvar(1e-12).estimate == pytest.approx(0.995 * least, rel=1e-4)
+    assert slightly.status == "misfit" and "mean" in slightly.notes[0]
     with pytest.raises(InputError, match="Add flexible=True"):
         quick(incomes(5000, mean=80_000), "lognormal")
 

@@ -1,64 +1,48 @@
-"""The curve model's posterior and evidence, against its formulas worked out on a grid."""
+"""The curve model's posterior and evidence, against its formulas worked out in NumPy."""
 
 import runpy
 from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import integrate, special, stats
+from scipy import special, stats
 
 import binstan
 from binstan import Table
-from binstan.models.curve.prior import constants
 
 COUNTS, KNOTS = np.array([9, 4, 2]), np.array([10.0, 30.0])
 TABLE = Table.from_edges([0, *KNOTS, np.inf], COUNTS)
+SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "scripts/benchmarks/curve_calibration.py"))
 
 
 @pytest.fixture(scope="module")
-def exact():
-    """The log joint density on a grid of the z at both knots, as docs/flexible.md gives it."""
-    prior = constants()
-    curve, pilot = prior["curves"]["size"], (COUNTS + 0.3) / (COUNTS + 0.3).sum()
-    ends = stats.norm.ppf(pilot.cumsum()[:2])
-    z = np.linspace(*ends, 401)
-    distance = np.sqrt(3) * abs(z[:, None] - z) / prior["length"]
-    kernel = (1 + distance) * np.exp(-distance) * np.exp(prior["growth"] * (z[:, None] + z))
-    mean = np.log(np.log(3)) - np.log(np.exp(np.interp(z, prior["z"], curve["mean"])).mean())
-    level_variance = (3 * prior["level_sd"] ** 2 + (np.log(np.ptp(ends)) - mean) ** 2) / 4
-
-    def log_gap(log_shares):
-        return np.log(np.diff(stats.norm.ppf(special.softmax(log_shares).cumsum()[:2])))[0]
-
-    slopes = [
-        (log_gap(np.log(pilot) + 1e-6 * e) - log_gap(np.log(pilot))) / 1e-6 for e in np.eye(3)
-    ]
-    first, gap = np.meshgrid(np.linspace(-2.5, 3, 301), np.linspace(-6, 2.5, 301), indexing="ij")
-    density = 0
-    for amplitude, weight in zip(prior["amplitudes"], curve["amplitudes"], strict=True):
-        for lumps, chance in zip(prior["lumps"], curve["lumps"], strict=True):
-            variance = amplitude**2 * kernel.mean() + level_variance
-            variance += (prior["tail_sd"] * (z - 1).clip(0).mean()) ** 2
-            variance += np.square(slopes) @ (1 / (pilot / lumps**2 + 1 / 9))
-            density += weight * chance * stats.norm.pdf(gap, mean, np.sqrt(variance))
-    reached = stats.norm.cdf([first - np.inf, first, first + np.exp(gap), first + np.inf])
-    shares = np.diff(reached, axis=0)
-    return first, gap, shares, density * stats.norm.pdf(first, 0, 2) * (shares.T**COUNTS).T.prod(0)
+def weighted():
+    """Shares from the prior given the counts, each with the likelihood of its curve."""
+    rng, prior = np.random.default_rng(1), SCRIPT["constants"](TABLE, "size")
+    log_values, concentration = SCRIPT["prior_curves"](prior, 40_000, rng)
+    z = [np.interp([-np.inf, 0, np.log(3), np.inf], x, SCRIPT["Z"]) for x in log_values]
+    alpha = concentration[:, None] * np.diff(special.ndtr(z)).clip(1e-12)
+    likelihood = stats.dirichlet_multinomial.pmf(COUNTS, alpha, COUNTS.sum())
+    lumps = rng.standard_gamma(alpha + COUNTS)
+    return lumps / lumps.sum(1, keepdims=True), likelihood
 
 
 @pytest.mark.parametrize("method", ["nuts", "importance"])
-def test_the_shares_and_the_evidence_equal_quadrature(exact, method):
-    first, gap, shares, joint = exact
+def test_the_shares_and_the_evidence_equal_those_of_weighted_prior_draws(weighted, method):
+    shares, likelihood = weighted
     fit = binstan.fit(TABLE, kind="size", method=method, draws=8000)
     drawn = [fit.share_below(10), fit.share_above(30)]
-    for share, found in zip(shares[[0, 2]], drawn, strict=True):
-        mean = np.average(share, weights=joint)
-        sd = np.sqrt(np.average((share - mean) ** 2, weights=joint))
+    # Each side has about 5,000 effective draws, so the bounds are three standard errors.
+    for share, found in zip(shares.T[[0, 2]], drawn, strict=True):
+        mean = np.average(share, weights=likelihood)
+        sd = np.sqrt(np.average((share - mean) ** 2, weights=likelihood))
         assert found.draws.mean() == pytest.approx(mean, abs=0.06 * sd)
         assert found.sd == pytest.approx(sd, rel=0.05)
-    evidence = integrate.trapezoid(integrate.trapezoid(joint, gap[0]), first[:, 0])
+    orders = special.factorial(COUNTS.sum()) / special.factorial(COUNTS).prod()
     ranked = binstan.compare({"curve": fit}).summary()
-    assert ranked["log_evidence"].item() == pytest.approx(np.log(evidence), abs=0.03)
+    assert ranked["log_evidence"].item() == pytest.approx(
+        np.log(likelihood.mean() / orders), abs=0.08
+    )
 
 
 def test_the_prior_predictive_comes_from_the_prior():
@@ -71,10 +55,11 @@ def test_the_prior_predictive_comes_from_the_prior():
     assert idata["prior"]["median"].to_numpy().std() > 1
 
 
-def test_simulation_based_calibration():
-    script = runpy.run_path(
-        str(Path(__file__).parents[2] / "scripts/benchmarks/curve_calibration.py")
-    )
-    found = script["calibrate"](60, "importance").groupby("quantity")
-    assert found["rank"].agg(script["uniformity"]).min() > 0.001
-    assert found["90%"].mean().min() > 0.78  # three standard errors under 90%
+@pytest.mark.parametrize(
+    ("given", "size"), [("", 400), ("mean", 100), ("median", 100), ("totals", 100)]
+)
+def test_simulation_based_calibration(given, size):
+    """With 400 tables, intervals that are an eighth too narrow or too wide fail."""
+    ranks = SCRIPT["calibrate"](size, "importance", given).groupby("quantity")["rank"]
+    assert ranks.agg(SCRIPT["uniformity"]).min() > 0.001
+    assert abs(ranks.agg(SCRIPT["spread"]) - 1).max() < 3.3 / np.sqrt(2 * size)

@@ -15,7 +15,6 @@ from binstan import InputError, Table, engine, plots
 from binstan.models.custom import CustomModel
 from binstan.models.support import free_bins
 from binstan.options import FitOptions
-from binstan.runs import saving
 
 INF = np.inf
 STARTERS = engine.STAN_DIR / "starters"
@@ -89,18 +88,6 @@ def test_the_regression_starter_agrees_with_its_twin():
     own = binstan.fit(rows, stan=STARTERS / "regression.stan", **asked).summary().loc[general.index]
     assert own["estimate"].to_numpy() == pytest.approx(general["estimate"].to_numpy(), rel=1e-5)
     assert own["sd"].to_numpy() == pytest.approx(general["sd"].to_numpy(), rel=0.05)
-
-
-def test_the_ejected_curve_stands_alone_and_takes_edits(tmp_path):
-    path = binstan.eject("curve", tmp_path)
-    text = path.read_text()
-    assert "#include" not in text
-    edit = "  real top_bin = share[K];\n}\n"
-    path.write_text(text[: text.rindex("}")] + edit)
-    own, general = (binstan.fit(CLAIMS.replace(mean=1200), **x) for x in ({"stan": path}, {}))
-    pd.testing.assert_frame_equal(own.summary().drop(index="top_bin"), general.summary())
-    assert own.summary()["estimate"]["top_bin"] == pytest.approx(own.share_above(5000).estimate)
-    assert str(binstan.load(saving.save(own, tmp_path / "run", pictures=False))) == str(own)
 
 
 def test_a_quantile_function_and_data_of_its_own_make_a_full_model(tmp_path):

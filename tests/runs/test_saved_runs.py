@@ -63,15 +63,14 @@ def test_a_folder_of_other_files_is_refused(tmp_path):
     assert contents(tmp_path) == {tmp_path / "summary.csv": b"mine"}
 
 
-def test_saving_again_keeps_added_files_and_refuses_to_lose_an_edit(saved):
+def test_saving_again_keeps_added_files_and_edits(saved):
     (saved / "notes.txt").write_text("mine")
     saving.save(sample("counts"), saved, pictures=False)
     assert (saved / "notes.txt").read_text() == "mine" and binstan.load(saved).bins.discrete
     (saved / "summary.csv").write_text("edited")
-    before = contents(saved.parent)
-    with pytest.raises(InputError, match="has been changed"):
-        saving.save(sample("claims"), saved, pictures=False)
-    assert contents(saved.parent) == before
+    saving.save(sample("claims"), saved, pictures=False)
+    assert (saved / "summary.kept-1.csv").read_text() == "edited"
+    assert (saved / "notes.txt").read_text() == "mine" and not binstan.load(saved).bins.discrete
 
 
 def test_an_interrupted_save_leaves_the_earlier_run(saved, monkeypatch):

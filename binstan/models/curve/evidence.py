@@ -167,7 +167,8 @@ def _bin_means(known: Known, layout: Layout, pieces: Pieces, near: Distribution)
             f"the mean of {rows.labels[np.flatnonzero(cell == k)[0]]!r}",
             means[k],
             values * (pieces.cell == k) * rows.n / counts[k],
-            last_digit(means[k]) / np.sqrt(12),
+            np.hypot(last_digit(means[k]), means[k] * known.count_step * rows.n / counts[k])
+            / 12**0.5,
             0,
             0,
             "sample",

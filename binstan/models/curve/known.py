@@ -43,6 +43,7 @@ class Known:
     bin_means: Array | None  # of the rows
     has_sample: bool  # whether the counts say how the answers lie among the cells
     size: float  # of the sample
+    count_step: float  # to which the counts were rounded, as a share; zero for a sample's own
     given: dict[str, float]  # the estimates that stay as they were published
     notes: list[str]
 
@@ -73,9 +74,9 @@ class Known:
                     figures.remove(figure)
         given = {x.name: x.value for x in listed if x.is_exact}
         size = float(table.sample_counts().sum())
-        return cls(
-            rows, is_own, figures, options.independent, means, has_sample, size, given, notes
-        )
+        is_rounded = table.n and table.population and not (table.counts % 1).any()
+        sample = has_sample, size, 1 / table.counts.sum() if is_rounded else 0
+        return cls(rows, is_own, figures, options.independent, means, *sample, given, notes)
 
 
 def _checked(

@@ -191,8 +191,8 @@ class CurveModel(Model):
             weights=weights,
             undetermined="" if facts["is_determined"] else too_few_bins(),
             contradiction=conflicts
-            and f"What was given conflicts with the table: {conflicts}. Check its units and that it "
-            f"belongs to this table. A figure from another source needs {option('independent')}.",
+            and f"What was given conflicts with the table: {conflicts}. Check its units, and "
+            f"that it is this table's. A figure from another source needs {option('independent')}.",
             given=dict.fromkeys(["median", "q0.5"] * len(medians), *medians[:1]) | facts["given"],
         )
 
@@ -246,11 +246,7 @@ class CurveModel(Model):
                 ("counts", "continuous") if self.bins.discrete else ("continuous", "discrete")
             )
             texts.append(f"The values were taken as {taken}; {option(other, True)} overrides that.")
-        if (
-            self.pieces.signed
-            and self.bins.upper[self.bins.counts > 0].min() > 0 > -self.bins.lower[-1]
-            and self.bins.start == -np.inf
-        ):
+        if self.pieces.signed and self.bins.start == -np.inf and self.bins.upper.min() > 0:
             texts.append(
                 "Nothing says that the values are positive, so the open bottom bin reaches under "
                 f"zero. If they are, give {option('kind')} or {option('truncate_below', 0)}."

@@ -5,11 +5,10 @@ import logging
 import math
 import os
 from collections import defaultdict
-from collections.abc import Mapping
 from typing import Any
 
 from binstan.errors import InputError
-from binstan.reading.assembly.named import NamedTables
+from binstan.reading.assembly.named import KeyIndex, NamedTables
 from binstan.reading.assembly.sums import sum_of
 from binstan.reading.numerals import cell_number
 from binstan.reading.options import ReadOptions
@@ -24,8 +23,8 @@ log = logging.getLogger("binstan")
 
 def combined(tables: NamedTables, options: ReadOptions) -> NamedTables:
     """A key of the crosswalk that the file lacks fails its area, which would be too small."""
-    index, rows = _index(tables), _rows(options.combine)
-    has_header = rows and not _found(index, rows[0][0]) and isinstance(options.combine, str)
+    index, rows = KeyIndex(tables, "combine"), _rows(options.combine)
+    has_header = rows and not index.found(rows[0][0]) and isinstance(options.combine, str)
     areas: defaultdict[str, dict[str, float]] = defaultdict(dict)
     lacking: defaultdict[str, list[str]] = defaultdict(list)
     order = _order(rows[0]) if has_header else [0, 1, 2]
@@ -37,8 +36,8 @@ def combined(tables: NamedTables, options: ReadOptions) -> NamedTables:
                 f"{option('combine')}: row {number} of the crosswalk is {', '.join(row)}. Give a "
                 "key, an area and, if any row has one, a weight from 0 to 1."
             )
-        lacking[area] += [key] * (not _found(index, key) and weight > 0)
-        for name, rest in _found(index, key).items():
+        lacking[area] += [key] * (not index.found(key) and weight > 0)
+        for name, rest in index.found(key).items():
             if name in areas[area + rest]:
                 raise InputError(
                     f"{option('combine')}: row {number} of the crosswalk puts {key} in {area} "
@@ -105,26 +104,3 @@ def _order(headings: list[str]) -> list[int]:
     free = [i for i in range(len(names)) if i not in named.values()] + [len(names)] * 3
     order = [named[x] if x in named else free.pop(0) for x in ("key", "area")]
     return [*order, named.get("weight", free[0] if len(names) <= 3 else len(names))]
-
-
-def _index(tables: NamedTables) -> Mapping[str, dict[str, str]]:
-    """By each spelling of a key: its tables, with what follows the key in their names."""
-    index: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for name in (*tables, *tables.empty):
-        key, slash, rest = name.partition(" / ")
-        short = key.rpartition("US")[2] if key[:1].isdigit() else key
-        for spelling in {key, short, tables.title(name), f"#{short.lstrip('0')}"} - {""}:
-            index[spelling][name] = slash + rest
-        index[name][name] = ""
-    return index
-
-
-def _found(index: Mapping[str, dict[str, str]], key: str) -> dict[str, str]:
-    """A spreadsheet may have taken the zeros off the front of a code."""
-    short = key.rpartition("US")[2].lstrip("0")
-    found = index.get(key) or (index.get(f"#{short}", {}) if short.isdigit() else {})
-    if len(set(found.values())) < len(found):
-        raise InputError(
-            f"{option('combine')}: {key} could be {shorten(list(found))}. Give its key."
-        )
-    return found

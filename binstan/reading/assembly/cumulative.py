@@ -123,10 +123,8 @@ class _Table:
             if self.records.entries[self.records.entry[record]].text.lower() in BLANKS:
                 place = self.records.place(record, False)
                 raise InputError(f"{place}: the running total has no bin. Give it one, as Inf.")
-        if self.options.bin_means is not None:
-            raise InputError(
-                f"{option('bin_means')} does not apply to running totals. Leave it out."
-            )
+        for name in self.records.settings.keys() & {"bin_means", "bin_totals"}:
+            raise InputError(f"{option(name)} does not apply to running totals. Leave it out.")
         spans = self._disjoint(rising)
         rows = [
             (self._entry(new, old, record), rounded(count), record)
@@ -223,6 +221,7 @@ def _with_rows(records: Records, found: dict[int, Rows]) -> Records:
     return dataclasses.replace(
         records,
         entries=entries,
+        amounts=[],
         bins=sum(isinstance(entry.meaning, Span) for entry in entries),
         starts=np.array(starts),
         entry=np.array([rank[entry] for entry, _, _ in rows]),

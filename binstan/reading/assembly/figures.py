@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,14 @@ from binstan.errors import InputError
 from binstan.reading.assembly import margins
 from binstan.reading.assembly.records import Records
 from binstan.reading.grid import is_gap
+from binstan.reading.layout.headers import Header, says
 from binstan.reading.numerals import NUMERAL, cell_number, numeral, shown_marks
 from binstan.reading.options import ReadOptions
 from binstan.reading.request import Request, is_literal
 from binstan.spelling import option
-from binstan.tables.figures import Figure, figure, quantity_named, without_bound
+from binstan.tables.figures import Figure, by_marks, figure, quantity_named, without_bound
 
-BOTTOM_CODE = 2499  # in the US Census Bureau's tables of incomes: under 2,500
+BOTTOM_CODE = 2499  # in the US Census Bureau's tables of incomes, even without their marks
 
 
 class Cells:
@@ -40,14 +42,29 @@ class Cells:
     def holds(self, text: str) -> bool:
         return not math.isnan(self.number(text))
 
-    def figure(self, name: str, text: str, se: float = 0.0) -> Figure | None:
-        """None for a blank."""
+    def figure(
+        self, name: str, text: str, se: float = 0.0, marks: tuple[str, str] = ("", "")
+    ) -> Figure | None:
+        """None for a blank. `marks` are the cells of its margin and its annotation."""
         value, side = self.number(text), without_bound(text)[1]
-        if value == BOTTOM_CODE and self._heading.startswith("B19") and quantity_named(name).level:
-            value, side = value + 1, -1
         if math.isnan(value):
             return None
+        if value == BOTTOM_CODE and self._heading.startswith("B19") and quantity_named(name).level:
+            marks = "", "-"
+        if not side:
+            value, side = by_marks(value, *marks)
         return figure(name, value, 0 if math.isnan(se) else se, self._step, side, self._percent)
+
+
+def siblings(header: Header, column: int) -> tuple[int | None, int | None]:
+    """The columns of a figure's margin and of its annotation: by their codes, or by headings."""
+    name, found = header.name(column), []
+    for code, topics in [(f"{name[:-1]}M", ("margin", "error")), (f"{name}A", ("annotation",))]:
+        near = range(column + 1, header.width)
+        beside = takewhile(lambda i: says(header.name(i), "margin", "error", "annotation"), near)
+        own = [i for i in header.named(code) if i != column and name.endswith("E")]
+        found.append(next(iter(own or [i for i in beside if says(header.name(i), *topics)]), None))
+    return found[0], found[1]
 
 
 def literal_figures(options: ReadOptions) -> list[Figure]:
@@ -55,9 +72,9 @@ def literal_figures(options: ReadOptions) -> list[Figure]:
     found = []
     for name, value in options.known.items():
         if is_literal(value):
-            text, error = _as_text(value), options.known_se.get(name)
-            se = cell_number(_as_text(error), options.decimal or ".") if is_literal(error) else 0
-            found.append(Cells([text], options.decimal).figure(name, text, se))
+            text, error = _as_text(value), _as_text(options.known_se.get(name))
+            se = cell_number(error, options.decimal or ".") if is_literal(error) else 0
+            found.append(Cells([text], options.decimal).figure(name, text, se, (error, "")))
     return list(filter(None, found))
 
 
@@ -91,7 +108,7 @@ class Figures:
                 se = cell_number(_as_text(error)) if is_literal(error) else 0.0
                 text = self._text(key, start, stop)
                 se = self._error(name, self._cells(key).number(text), start, stop) or se
-                found.append(self._cells(key).figure(name, text, se))
+                found.append(self._cells(key).figure(name, text, se, self._marks(name, start)))
             elif one := self._literal.get(str(quantity_named(name))):
                 found.append(one._replace(se=self._error(name, one.value, start, stop) or one.se))
         return list(filter(None, found))
@@ -105,6 +122,17 @@ class Figures:
                     place = self._records.place(start, False)
                     raise InputError(f"{place}: the column {column!r} holds no number. Give one.")
         return found
+
+    def _marks(self, name: str, record: int) -> tuple[str, str]:
+        records, columns = self._records, self._request.grid.columns
+        own, error = (
+            x[records.origin[record] % len(x)] if x else None
+            for x in (records.sources.get(f"{keyword} {name}") for keyword in ("known", "known_se"))
+        )
+        margin, annotation = (None, None) if own is None else siblings(records.layout.header, own)
+        margin, row = margin if error is None else error, records.row(record)
+        first, second = ("" if i is None else columns[i][row] for i in (margin, annotation))
+        return first, second
 
     def _error(self, name: str, value: float, start: int, stop: int) -> float:
         """From a column, which may hold margins of error; zero without one."""

@@ -116,6 +116,39 @@ class NamedTables(Named[Table]):
         return sentences
 
 
+class KeyIndex:
+    """Finds tables by the keys of another file, which the option `keyword` gave."""
+
+    def __init__(self, tables: NamedTables, keyword: str) -> None:
+        self._keyword = keyword
+        self._index: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        for name in (*tables, *tables.empty):
+            key, slash, rest = name.partition(" / ")
+            short = key.rpartition("US")[2] if key[:1].isdigit() else key
+            loose = f"#{short.lstrip('0')}", f"~{key.casefold()}"
+            for spelling in {key, short, tables.title(name), *loose} - {""}:
+                self._index[spelling][name] = slash + rest
+            self._index[name][name] = ""
+
+    def knows(self, key: str) -> bool:
+        return bool(self._candidates(key))
+
+    def found(self, key: str) -> dict[str, str]:
+        """Its tables, with what follows the key in their names."""
+        found = self._candidates(key)
+        if len(set(found.values())) < len(found):
+            raise InputError(
+                f"{option(self._keyword)}: {key} could be {shorten(list(found))}. Give its key."
+            )
+        return found
+
+    def _candidates(self, key: str) -> dict[str, str]:
+        """A spreadsheet may have taken the zeros off the front of a code."""
+        short = key.rpartition("US")[2].lstrip("0")
+        other = f"#{short}" if short.isdigit() else f"~{key.casefold()}"
+        return self._index.get(key) or self._index.get(other, {})
+
+
 def bins_frame(tables: Mapping[str, Table]) -> pd.DataFrame:
     """The columns group, lower, upper and count. A counted value k is the bin from k to k + 1."""
     lower, upper, counts = [], [], []

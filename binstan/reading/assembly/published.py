@@ -3,14 +3,20 @@
 import math
 import re
 from collections import defaultdict
-from typing import NamedTuple
-
-import numpy as np
 
 from binstan.errors import InputError
 from binstan.names import Name
-from binstan.reading.assembly.figures import Cells, literal_figures
+from binstan.reading.assembly.figures import literal_figures
 from binstan.reading.assembly.named import NamedTables
+from binstan.reading.assembly.places import (
+    KINDS,
+    Label,
+    Place,
+    Reader,
+    places_across,
+    rows_under,
+    with_named,
+)
 from binstan.reading.grid import TOP, Column
 from binstan.reading.labels.groups import PARTS, Group, figure_label
 from binstan.reading.layout.headers import Header, says, top_header, unit_in
@@ -19,25 +25,16 @@ from binstan.reading.numerals import cell_number, is_number
 from binstan.reading.request import Request
 from binstan.reading.words import AGENCIES
 from binstan.spelling import option
-from binstan.tables.figures import Figure, quantity_named
 from binstan.tables.spans import Span
 from binstan.tables.table import Table
 
-Label = Name | Group
-_KINDS = {  # what a group's number is, by the words of its heading
-    "group_share": r"share|percent of|% of|^%|\(%\)",
-    "lower": r"lower|\bfrom\b|minimum",
-    "upper": r"upper|limit|cut|threshold|maximum|bound|\bto\b",
-    "group_mean": r"mean|average",
-}
 _SETTINGS = ("n", "deff", "mean", "mean_se")
-
-
-class Place(NamedTuple):
-    label: Label
-    row: int
-    column: int
-    heading: str
+_FROM_LEVEL = {  # columns on those above each level, as gpinter heads them
+    "group_mean": r"bracket[ _]?(avg|average|mean)",
+    "group_share": r"bracket[ _]?sh(are)?",
+    "tvar": r"top[ _]?(avg|average|mean)",
+    "top_share": r"top[ _]?sh(are)?",
+}
 
 
 def figure_tables(request: Request) -> NamedTables | None:
@@ -47,15 +44,15 @@ def figure_tables(request: Request) -> NamedTables | None:
     if not is_told and (options.bins or options.weights or options.edges or options.label):
         return None
     header = top_header(grid)
-    top = [row for row in range(min(TOP, grid.height)) if _is_header(header, grid.row(row))]
-    found = top and (_down(request, header, top[0]) or _across(request, header, top[0]))
+    rows = rows_under(request, header)
+    found = rows and (_down(request, header, rows) or _across(request, header, rows))
     if found and (is_told or not _has_bins(request, header, found)):
         keys = _keys(request, header, found)
         groups: defaultdict[str, list[Place]] = defaultdict(list)
         for place in found:
             groups[" / ".join(key[place.row] for key in keys)].append(place)
         if all(len({(x.label, x.column) for x in own}) == len(own) for own in groups.values()):
-            return _tables(request, header, groups)
+            return _tables(request, header, groups, Reader(request, header, rows))
     if is_told:
         raise InputError(
             f"{option('bins', 'none')} needs quantiles or shares under labels such as P10, decile "
@@ -65,28 +62,21 @@ def figure_tables(request: Request) -> NamedTables | None:
     return None
 
 
-def _is_header(header: Header, cells: list[str]) -> bool:
-    return any(header.paths) and all(
-        cell.endswith(path[-1]) for cell, path in zip(cells, header.paths, strict=True) if path
-    )
-
-
 def _ranked(labels: list[Label | None]) -> bool:
     return sum(isinstance(x, Group) or bool(x and x.numbers) for x in set(labels)) > 1
 
 
-def _down(request: Request, header: Header, head: int) -> list[Place]:
+def _down(request: Request, header: Header, rows: list[int]) -> list[Place]:
     grid = request.grid
     for index, column in enumerate(grid.columns[:20]):
         heading = header.name(index).casefold()
         parts = next((size for word, size in PARTS.items() if word in heading), 0)
         parts = parts or int(heading in ("quantile", "quantiles", "p", "prob", "probability"))
-        if not _ranked(
-            [figure_label(x, parts) for x in column.distinct(slice(head + 1, head + TOP))]
-        ):
+        if not _ranked([figure_label(x, parts) for x in column.distinct(rows[:TOP])]):
             continue
         labels = [figure_label(text, parts) for text in column.texts]
-        rows = [row for row in _rows(request, head) if labels[column.codes[row]]]
+        above = _above_levels(request, header, column, {x: labels[column.codes[x]] for x in rows})
+        rows = [row for row in rows if labels[column.codes[row]]]
         taken = [
             index,
             *header.mentioned([*request.setting_columns().values(), *request.value("by")]),
@@ -100,7 +90,9 @@ def _down(request: Request, header: Header, head: int) -> list[Place]:
             and grid.columns[i].numeric[rows].any()
         ]
         values = [i for i in values if header.role(i) != "count"]
-        return [
+        if above:  # the thresholds are then the first other column
+            values = [i for i in values if i not in {x.column for x in above}][:1]
+        return above + [
             Place(label, row, i, f"{column[row]} {header.name(i)}")
             for row in rows
             for i in values
@@ -109,7 +101,31 @@ def _down(request: Request, header: Header, head: int) -> list[Place]:
     return []
 
 
-def _across(request: Request, header: Header, head: int) -> list[Place]:
+def _above_levels(
+    request: Request, header: Header, column: Column, labels: dict[int, Label | None]
+) -> list[Place]:
+    """Means and shares of the bracket that starts at each row's level, or of all above it."""
+    kinds = {
+        i: kind
+        for i in range(header.width)
+        for kind, words in _FROM_LEVEL.items()
+        if re.fullmatch(words, header.name(i), re.I)
+    }
+    kinds |= dict.fromkeys(header.find("bin_means", request.value("bin_means")), "group_mean")
+    levels = {row: x.level for row, x in labels.items() if isinstance(x, Name) and x.level}
+    levels |= {row: 0.0 for row in labels if cell_number(column[row].rstrip("%")) == 0}
+    found, is_one_table = [], len({*levels.values()}) == len(levels)
+    for row, low in levels.items() if kinds else ():
+        near = levels.values() if is_one_table else [levels.get(row + x, 0) for x in (-1, 1)]
+        bracket = low, min((x for x in near if x > low), default=1.0)
+        names = {"tvar": Name("tvar", (low,)) if low else Name("mean")}
+        names |= {"top_share": Name("top_share", (round(1 - low, 10),))} if low else {}
+        names |= {kind: Name(kind, bracket) for kind in ("group_mean", "group_share")}
+        found += [Place(names[x], row, i, header.name(i)) for i, x in kinds.items() if x in names]
+    return found
+
+
+def _across(request: Request, header: Header, rows: list[int]) -> list[Place]:
     names = [header.name(i) for i in range(header.width)]
     coded = {
         code: x for agency in AGENCIES.values() for code, x in agency.get("figures", {}).items()
@@ -118,26 +134,8 @@ def _across(request: Request, header: Header, head: int) -> list[Place]:
         f"Q{k}" for k in "12345"
     ]
     labels = [figure_label(coded.get(x, x), 5 * (has_fifths and x[:1] in "Qq")) for x in names]
-    for key, column in request.setting_columns().items():
-        for index in header.mentioned([column]):
-            keyword, _, name = key.partition(" ")
-            labels[index] = quantity_named(name) if keyword == "known" else None
-    if not _ranked(labels):
-        return []
-    rows = _rows(request, head)
-    return [
-        Place(label, row, i, names[i])
-        for row in rows
-        if any(request.grid.columns[i].numeric[row] for i, x in enumerate(labels) if x)
-        for i, label in enumerate(labels)
-        if label
-    ]
-
-
-def _rows(request: Request, head: int) -> list[int]:
-    return [
-        int(row) for row in np.flatnonzero(request.grid.select(request.options.rows)) if row > head
-    ]
+    labels = with_named(request, header, labels)
+    return places_across(request, header, rows, labels) if _ranked(labels) else []
 
 
 def _has_bins(request: Request, header: Header, found: list[Place]) -> bool:
@@ -184,12 +182,14 @@ def _keys(request: Request, header: Header, found: list[Place]) -> list[Column]:
     return [columns[i] for i in sorted(chosen) or free[: len(rows) == 1]]
 
 
-def _tables(request: Request, header: Header, groups: dict[str, list[Place]]) -> NamedTables:
+def _tables(
+    request: Request, header: Header, groups: dict[str, list[Place]], reader: Reader
+) -> NamedTables:
     grid, options, names = request.grid, request.options, list(groups)
-    if options.known_se:
+    if request.value("bin_totals"):
         raise InputError(
-            f"In a table without bins the errors follow from {option('n')}. Leave out "
-            f"{option('known_se')}."
+            f"{option('bin_totals')} needs counts, and this table has quantiles. Name a column of "
+            f"means with {option('bin_means')}."
         )
     titled = header.only("name") if header.only("area") else []
     titles = [grid.columns[titled[0]][own[0].row] if titled else "" for own in groups.values()]
@@ -206,7 +206,7 @@ def _tables(request: Request, header: Header, groups: dict[str, list[Place]]) ->
         given = {name: getattr(options, name) for name in _SETTINGS}
         given |= {x: setting(columns[x], x, own) for x in _SETTINGS if x in columns}
         kept = {x: setting(x, "keep", own) for key, x in columns.items() if key.startswith("keep ")}
-        figures = {x.name: x for x in [*_figures(request, own), *literal_figures(options)]}
+        figures = {x.name: x for x in [*reader.figures(own), *literal_figures(options)]}
         is_down = len({x.row for x in own}) > 1
         variable = _variable(header.name(own[0].column), is_down) or header.title
         described = {"name": names[index], "title": titles[index], "variable": variable}
@@ -226,51 +226,5 @@ def _variable(heading: str, is_down: bool) -> str:
     for agency in AGENCIES.values():
         if heading in agency.get("figures", {}):
             return str(agency["figures_of"])
-    start = re.split(rf"(?i){'|'.join(_KINDS.values())}|value", heading)[0].strip()
+    start = re.split(rf"(?i){'|'.join(KINDS.values())}|value", heading)[0].strip()
     return start if is_down or (start != heading and not figure_label(start)) else ""
-
-
-def _figures(request: Request, places: list[Place]) -> list[Figure]:
-    grid, decimal = request.grid, request.options.decimal
-    is_down = len({x.row for x in places}) > 1
-    series: defaultdict[object, list[tuple[Place, str]]] = defaultdict(list)
-    for place in places:  # Figures of one kind are read together: all in percent, or none.
-        label, text = place.label, grid.columns[place.column][place.row]
-        kind = _kind_in(place.heading) if isinstance(label, Group) else label.kind
-        series[kind, place.column * is_down].append((place, text))
-    found = []
-    for own in series.values():
-        cells = Cells([text for _, text in own], decimal, own[0][0].heading)
-        groups = {x.label: cells.number(text) for x, text in own if isinstance(x.label, Group)}
-        kind = (_kind_in(own[0][0].heading) or _kind_by_numbers(groups)) if groups else ""
-        for place, text in own:
-            name = _of_group(place.label, kind) if isinstance(place.label, Group) else place.label
-            found.append(name and cells.figure(str(name), text))
-    return list(filter(None, found))
-
-
-def _kind_in(heading: str) -> str:
-    return next((kind for kind, words in _KINDS.items() if re.search(words, heading, re.I)), "")
-
-
-def _kind_by_numbers(groups: dict[Group, float]) -> str:
-    numbers = {group: x for group, x in groups.items() if not math.isnan(x)}
-    if all(group.high < 1 for group in numbers):
-        return "upper"  # The top group has a share and a mean, but no limit.
-    width = max(round(group.high - group.low, 9) for group in numbers)
-    total = sum(x for group, x in numbers.items() if math.isclose(group.high - group.low, width))
-    if 0.97 < total < 1.03 or 97 < total < 103:
-        return "group_share"
-    raise InputError(
-        "The groups' numbers may be means or upper limits. Put 'mean', 'upper limit' or "
-        "'share' in their heading."
-    )
-
-
-def _of_group(group: Group, kind: str) -> Name | None:
-    if kind in ("lower", "upper"):
-        level = group.low if kind == "lower" else group.high
-        return Name("q", (level,)) if 0 < level < 1 else None
-    if kind == "group_share" and group.high == 1:
-        return Name("top_share", (round(1 - group.low, 10),))
-    return Name(kind, group)

@@ -1,7 +1,9 @@
 """Records: every count of a file with its table and label, whatever the layout was."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 
@@ -39,6 +41,7 @@ class Records:
     sources: dict[str, list[int | None]]  # The columns that the settings come from.
     mentions_percent: bool
     design: Design | None
+    amounts: list[tuple[str, Floats]]  # What may be the sum of each bin's values, by its heading.
     # By table: what to note, and why it cannot be built.
     remarks: dict[str, str] = field(default_factory=dict)
     faults: dict[str, str] = field(default_factory=dict)
@@ -118,13 +121,26 @@ def read_records(layout: Layout) -> Records:
         in_row = np.array([x.text.casefold() == wanted.casefold() for x in entries])[entry]
         values = gather(columns, np.nan) if columns else np.where(in_row, count, np.nan)
         settings[name] = values[order]
+    amounts = [
+        (layout.header.name(next(filter(None, columns), 0)), gather(list(columns), np.nan)[order])
+        for columns in _amounts(layout, sources)
+    ]
     bins = sum(isinstance(x.meaning, Span) for x in entries)
     starts = np.searchsorted(table[order], np.arange(len(names) + 1))
     return Records(
         layout, entries, bins, codebook[codebook < bins], names, titles, starts,
         entry[order], count[order], order, zeroed, errors, settings, sources,
-        _mentions_percent(layout, entries), read_design(layout),
+        _mentions_percent(layout, entries), read_design(layout), amounts,
     )  # fmt: skip
+
+
+def _amounts(layout: Layout, sources: dict[str, list[int | None]]) -> list[Sequence[int | None]]:
+    """Each candidate's column for each column of counts: the one that is named, or all by words."""
+    if "bin_totals" in sources:
+        return [sources["bin_totals"]]
+    if layout.request.options.bin_totals or "bin_means" in sources or layout.request.covariates:
+        return []
+    return list(zip_longest(*(x.amounts for x in layout.counts)))
 
 
 def _mentions_percent(layout: Layout, entries: list[Entry]) -> bool:
@@ -165,10 +181,10 @@ def _setting(layout: Layout, name: str) -> list[int | None]:
     header, value = layout.header, layout.request.setting_columns()[name]
     name = name.partition(" ")[0]  # As in "known median".
     is_row = layout.bins and value.casefold() in map(str.casefold, layout.bins[0].texts)
-    if is_row and not header.named(value) and name != "bin_means":
+    if is_row and not header.named(value) and not name.startswith("bin_"):
         return []
-    if name == "bin_means" and not layout.bins:
-        raise InputError(f"{option('bin_means')} needs a file whose bins run down a column.")
+    if name.startswith("bin_") and not layout.bins:
+        raise InputError(f"{option(name)} needs a file whose bins run down a column.")
     if name == "keep" and not header.mentioned([value]):
         raise InputError(
             "A threshold is a number, a multiple such as 0.6*median, or a column, and there is no "

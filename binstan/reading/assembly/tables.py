@@ -7,6 +7,7 @@ import numpy as np
 
 from binstan.errors import InputError
 from binstan.reading.assembly import tally
+from binstan.reading.assembly.amounts import with_amounts
 from binstan.reading.assembly.designs import with_cluster_effect, with_design
 from binstan.reading.assembly.entries import Entry
 from binstan.reading.assembly.figures import Figures, blank_remarks
@@ -102,6 +103,9 @@ class _Builder:
         if records.design:
             members = records.origin[start:split], slots, records.count[start:split]
             table = with_cluster_effect(with_design(table, records.design, *members), members[2])
+        if records.amounts:
+            totals = [(x, sums(slots, y[start:split], len(counts))) for x, y in records.amounts]
+            table = with_amounts(table, totals, "bin_totals" in records.settings)
         if not (records.settings or self._numbers or records.request.options.known):
             return table
         changes: dict[str, Any] = self._numbers | tally.settings(records, start, split, stop)

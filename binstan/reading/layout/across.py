@@ -12,6 +12,7 @@ from binstan.reading.layout import keys
 from binstan.reading.layout.headers import (
     Header,
     Path,
+    is_amount,
     is_measure,
     is_only,
     is_unit_row,
@@ -33,6 +34,7 @@ _SUFFIX = re.compile(
     r"percent|(?<=\()%)\)?",
     re.I,
 )
+_DASHED = re.compile(r"(.*\d.*) [-–] (\D+)")  # as in '0 to 10000 euro - Amount'
 _SEX = re.compile(r"(?:fe)?males?:?|(?:wo)?men:?|boys|girls", re.I)
 
 
@@ -175,12 +177,18 @@ def _take_apart(path: Path, meanings: Meanings, in_percent: bool) -> Heading:
     parts = list(path)
     if parts and (match := _SUFFIX.fullmatch(parts[-1])) and meanings.either(match[1]) != "unknown":
         parts[-1:] = parts[-1:] if in_percent and match[2].lower() == "percent" else match.groups()
-    measure = [part for part in parts if is_measure(part)]
+    if parts and (match := _DASHED.fullmatch(parts[-1])) and _is_kind(match[2]):
+        parts[-1:] = match.groups()
+    measure = [part for part in parts if _is_kind(part)]
     rest = [part for part in parts if part not in measure] or measure[-1:] or [""]
     spans = [part for part in rest if isinstance(meanings.either(part), Span)]
     label = (spans or rest)[-1]
     stem = tuple(part for part in rest if part != label and role_of(part) != "total")
     return Heading(stem, label, " ".join(measure), bool(spans))
+
+
+def _is_kind(part: str) -> bool:
+    return is_measure(part) or (is_amount(part) and not any(map(str.isdigit, part)))
 
 
 def _is_id(header: Header, index: int, column: Column, first: bool) -> bool:
@@ -217,6 +225,7 @@ def _count_columns(
             stem = stems[0]
         role = role_in(measure)
         kind = "margin" if role in ("margin", "error") else "percent" if role == "percent" else ""
+        kind = "amount" if is_amount(measure) else kind
         if kind == "margin" and says(without_level(measure), "percent"):
             kind = "percent margin"
         if stem in names:
@@ -230,7 +239,8 @@ def _count_columns(
             words = " ".join([*stem * (index not in known), headings[index].measure])
             margin = Margin(margins[0], headings[margins[0]].measure) if margins else None
             measure, running = measure_of(words, texts), says(words, "cumulative")
-            counted.append(CountColumn(index, names[stem], label, margin, measure, running))
+            column = CountColumn(index, names[stem], label, margin, measure, running)
+            counted.append(column._replace(amounts=tuple(found.get("amount", ()))))
     return counted
 
 

@@ -10,6 +10,7 @@ from binstan.reading.labels.meanings import role_of
 from binstan.reading.layout.headers import (
     COUNT_ROLES,
     Header,
+    is_amount,
     is_measure,
     says,
     table_names,
@@ -129,6 +130,8 @@ def describe(
     margin_of = {header.closest(i, owners): Margin(i, header.name(i)) for i in margins}
     measures = [measure_of(header.name(i), grid.columns[i].distinct(rows)) for i in counts]
     names = _names(header, counts, [i for i in owners if i in counts or i not in totals])
+    amounts = [i for i in others if i not in counts and is_amount(header.name(i))]
+    peers = [i for i in owners if i in counts or header.role(i) == header.role(counts[0]) != ""]
     total = min(set(totals) - set(counts), default=None)
     return [
         CountColumn(
@@ -139,6 +142,7 @@ def describe(
             measure,
             header.role(column) == "cumulative",
             total,
+            tuple(i for i in amounts if header.closest(i, peers) == column or len(peers) == 1),
         )
         for column, name, measure in zip(counts, names, measures, strict=True)
     ]

@@ -29,6 +29,7 @@ COUNT_ROLES = ("count", "counted", "value")
 @cache
 def words_for(*topics: str) -> re.Pattern[str]:
     topics += ("id",) * ("key" in topics)  # Every identifier is a key.
+    topics += ("amount",) * ("statistic" in topics)
     return re.compile(rf"(?<!\S)(?:{in_any_language('headers', *topics)})(?!\S)")
 
 
@@ -56,6 +57,10 @@ def is_measure(part: str) -> bool:
     words = spoken(without_level(part))
     rest = words_for("count", "value", "margin", "error", "percent").sub("", words)
     return rest != words and (not rest.strip() or rest.split()[0] in ("of", "der"))
+
+
+def is_amount(heading: str) -> bool:
+    return says(heading, "amount") and not says(heading, "percent", "margin", "error", "cumulative")
 
 
 def is_unit_row(cells: Iterable[str]) -> bool:

@@ -28,6 +28,7 @@ class CountColumn(NamedTuple):
     measure: Measure = "counts"
     cumulative: bool = False  # As the heading says.
     total: int | None = None  # A column that repeats the table's total in every row.
+    amounts: tuple[int, ...] = ()  # Columns whose headings say that they sum each bin's values.
 
 
 @dataclass(frozen=True)

@@ -186,9 +186,10 @@ class SegmentModel(Model):
         title = f"Curve model{f' around the {family}' if family else title}"
         title = f"Stan program {facts['program']}, a curve model" if "program" in facts else title
         is_exact = facts["mean"] is not None and not facts["mean_se"]
+        values = "counts" if self.bins.discrete else "continuous values"
         around = " or ".join(dict.fromkeys(self.kinds))
         return Description(
-            f"{title}{truncation(self.options)}; {'counts' if self.bins.discrete else 'continuous values'}",
+            f"{title}{truncation(self.options)}; {values}",
             priors={"log Q'": f"~ Gaussian process around the curve of {around}"},
             weights=weights,
             given=facts.get("given", {}) | ({"mean": facts["mean"]} if is_exact else {}),

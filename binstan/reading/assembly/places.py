@@ -1,0 +1,151 @@
+"""Cells that hold published figures, and the figures that they make, with their errors."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from binstan.errors import InputError
+from binstan.names import Name
+from binstan.reading.assembly import margins
+from binstan.reading.assembly.figures import Cells, siblings
+from binstan.reading.grid import TOP
+from binstan.reading.labels.groups import Group
+from binstan.reading.layout.headers import Header
+from binstan.reading.layout.roles import Layout
+from binstan.reading.numerals import cell_number
+from binstan.reading.request import Request, is_literal
+from binstan.spelling import option
+from binstan.tables.figures import Figure, quantity_named
+
+Label = Name | Group
+KINDS = {  # what a group's number is, by the words of its heading
+    "group_share": r"share|percent of|% of|^%|\(%\)",
+    "lower": r"lower|\bfrom\b|minimum",
+    "upper": r"upper|limit|cut|threshold|maximum|bound|\bto\b",
+    "group_mean": r"mean|average",
+}
+
+
+class Place(NamedTuple):
+    label: Label
+    row: int
+    column: int
+    heading: str
+
+
+def rows_under(request: Request, header: Header) -> list[int]:
+    """The rows that the options allow; none if there is no header."""
+    grid = request.grid
+
+    def is_header(row: int) -> bool:
+        cells = zip(grid.row(row), header.paths, strict=True)
+        return any(header.paths) and all(x.endswith(path[-1]) for x, path in cells if path)
+
+    head = next(filter(is_header, range(min(TOP, grid.height))), grid.height)
+    return [int(row) for row in np.flatnonzero(grid.select(request.options.rows)) if row > head]
+
+
+def with_named(request: Request, header: Header, labels: list[Label | None]) -> list[Label | None]:
+    """The label of each column: none for margins, and what the options say where they name it."""
+    labels = [None if header.role(i) in ("margin", "error") else x for i, x in enumerate(labels)]
+    for key, column in request.setting_columns().items():
+        for index in header.mentioned([column]):
+            keyword, _, name = key.partition(" ")
+            labels[index] = quantity_named(name) if keyword == "known" else None
+    return labels
+
+
+def places_across(
+    request: Request, header: Header, rows: list[int], labels: Sequence[Label | None]
+) -> list[Place]:
+    labelled = {i: label for i, label in enumerate(labels) if label}
+    return [
+        Place(label, row, i, header.name(i))
+        for row in rows
+        if any(request.grid.columns[i].numeric[row] for i in labelled)
+        for i, label in labelled.items()
+    ]
+
+
+class Reader:
+    """Of the figures at some places of one file."""
+
+    def __init__(self, request: Request, header: Header, rows: list[int]) -> None:
+        self._request, self._header = request, header
+        self._layout = Layout(request, header, np.array(rows), [], [], [], context=header.title)
+        self._siblings: dict[int, tuple[int | None, int | None]] = {}
+        self._errors: Mapping[str, float | str | None] = {
+            str(quantity_named(name)): x for name, x in request.options.known_se.items()
+        }
+
+    def figures(self, places: list[Place]) -> list[Figure]:
+        grid, decimal = self._request.grid, self._request.options.decimal
+        is_down = len({x.row for x in places}) > 1
+        series: defaultdict[object, list[tuple[Place, str]]] = defaultdict(list)
+        for place in places:  # Figures of one kind are read together: all in percent, or none.
+            label, text = place.label, grid.columns[place.column][place.row]
+            kind = _kind_in(place.heading) if isinstance(label, Group) else label.kind
+            series[kind, place.column * is_down].append((place, text))
+        found: dict[str, Figure] = {}
+        for own in series.values():
+            cells = Cells([text for _, text in own], decimal, own[0][0].heading)
+            groups = {x.label: cells.number(text) for x, text in own if isinstance(x.label, Group)}
+            kind = (_kind_in(own[0][0].heading) or _kind_by_numbers(groups)) if groups else ""
+            for place, text in own:
+                label = place.label
+                name = _of_group(label, kind) if isinstance(label, Group) else label
+                one = name and self._figure(str(name), cells, text, place)
+                if one and found.setdefault(one.name, one).value != one.value:
+                    raise InputError(
+                        f"Row {grid.number(place.row)} gives a second {one.name}, in column "
+                        f"{self._header.show(place.column)}. Choose with {option('count')}."
+                    )
+        return list(found.values())
+
+    def _figure(self, name: str, cells: Cells, text: str, place: Place) -> Figure | None:
+        header, options = self._header, self._request.options
+        if place.column not in self._siblings:
+            self._siblings[place.column] = siblings(header, place.column)
+        (margin, annotation), given = self._siblings[place.column], self._errors.get(name)
+        margin = margin if is_literal(given) else header.find("known_se", given)[0]
+        first, second = (
+            "" if i is None else self._request.grid.columns[i][place.row]
+            for i in (margin, annotation)
+        )
+        se = cell_number(str(given)) if is_literal(given) else math.nan
+        if math.isnan(se) and margin is not None and options.margins == "use":
+            error = np.array(cells.number(first)), cells.number(text)
+            heading = re.sub(r"^\w+_\d+M$", "Margin of error", header.name(margin))
+            se = float(margins.standard_errors(self._layout, heading, margin, *error))
+        return cells.figure(name, text, se, (first, second))
+
+
+def _kind_in(heading: str) -> str:
+    return next((kind for kind, words in KINDS.items() if re.search(words, heading, re.I)), "")
+
+
+def _kind_by_numbers(groups: dict[Group, float]) -> str:
+    numbers = {group: x for group, x in groups.items() if not math.isnan(x)}
+    if all(group.high < 1 for group in numbers):
+        return "upper"  # The top group has a share and a mean, but no limit.
+    width = max(round(group.high - group.low, 9) for group in numbers)
+    total = sum(x for group, x in numbers.items() if math.isclose(group.high - group.low, width))
+    if 0.97 < total < 1.03 or 97 < total < 103:
+        return "group_share"
+    raise InputError(
+        "The groups' numbers may be means or upper limits. Put 'mean', 'upper limit' or "
+        "'share' in their heading."
+    )
+
+
+def _of_group(group: Group, kind: str) -> Name | None:
+    if kind in ("lower", "upper"):
+        level = group.low if kind == "lower" else group.high
+        return Name("q", (level,)) if 0 < level < 1 else None
+    if kind == "group_share" and group.high == 1:
+        return Name("top_share", (round(1 - group.low, 10),))
+    return Name(kind, group)

@@ -1,0 +1,64 @@
+"""Two tables of one area share what neither shows, such as the shape of their open bin.
+
+A quantity's draws vary with the shares of the bins, which is each sample's own error, and with the
+inside of the bins. The draws of two fits are paired so that the second part is nearly the same.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from binstan.arrays import Array
+from binstan.results.estimates import Estimate
+from binstan.results.fit import Fit
+
+CORRELATION = 0.95  # of the unseen parts: the inside of a bin can change too
+MOST_BINS = 64
+
+
+def share_unseen(first: Fit, second: Fit) -> bool:
+    """A published figure shows the inside of the bins, and brings its own sample's error."""
+    a, b = first.table, second.table
+    return (
+        a.name.rpartition("US")[2] == b.name.rpartition("US")[2]
+        and a.labels == b.labels
+        and len(a.labels) <= MOST_BINS
+        and all(x.follows_table and not x.table.parts for x in (first, second))
+        and not any(x.known or x.mean is not None or x.bin_means is not None for x in (a, b))
+    )
+
+
+class Pairing:
+    def __init__(self, first: Fit, second: Fit) -> None:
+        shown = [_shown(fit) for fit in (first, second)]
+        self._size = min(map(len, shown))
+        self._bases = [np.linalg.qr(x[_spread(len(x), self._size)])[0] for x in shown]
+        self._order = second.rng("diff").permutation(self._size)
+
+    def __call__(self, first: Estimate, second: Estimate) -> tuple[Estimate, Estimate]:
+        """Both keep their own distributions."""
+        a, b = (x.draws.ravel()[_spread(x.draws.size, self._size)] for x in (first, second))
+        scores = [special.ndtri((_ranks(x) + 0.5) / self._size) for x in (a, b)]
+        rest, own = (x - q @ (q.T @ x) for x, q in zip(scores, self._bases, strict=True))
+        shared = CORRELATION * rest * own.std() / max(rest.std(), 1e-12)
+        wanted = shared + (scores[1] - own + np.sqrt(1 - CORRELATION**2) * own)[self._order]
+        paired = np.sort(b)[_ranks(wanted)]
+        return replace(first, draws=a[None]), replace(
+            second, draws=paired[None], source=first.source
+        )
+
+
+def _shown(fit: Fit) -> Array:
+    """A constant, and the share under each inner edge, for each draw."""
+    assert fit.distribution
+    below = fit.distribution.prob(-np.inf, np.unique(fit.bins.half_open[1])[:-1])
+    return np.column_stack([np.ones(len(below)), below])
+
+
+def _spread(size: int, wanted: int) -> Array:
+    return np.arange(wanted) * size // wanted
+
+
+def _ranks(values: Array) -> Array:
+    return np.argsort(np.argsort(values, kind="stable"))
