@@ -16,6 +16,10 @@ class OptionError(InputError):
     """An option that is wrong whatever the table."""
 
 
+class NoCountsError(InputError):
+    """A table that is empty or suppressed, which only a pool can say anything about."""
+
+
 class SetupError(BinstanError, RuntimeError):
     """CmdStan or its compiler is missing or broken."""
 

@@ -130,6 +130,20 @@ def _stan_data(value: Any) -> Any:
     return plain
 
 
+def _reference(value: Any) -> Any:
+    """A path as text; a Table, or a fit's, as plain data."""
+    if isinstance(value, list) and len(value) == 1:
+        [value] = value
+    table = getattr(value, "table", value)
+    return (
+        table.to_dict()
+        if hasattr(table, "sample_counts")
+        else str(value)
+        if isinstance(value, Path)
+        else value
+    )
+
+
 Finite = Annotated[float, Field(gt=-math.inf, lt=math.inf)]
 Limit = Annotated[Finite | str | None, BeforeValidator(_number_or_column)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
@@ -151,6 +165,10 @@ class ModelOptions(_Options):
     )
     flexible: bool = Field(
         False, description="Centre the curve model on the family; in compare, add that model."
+    )
+    like: Annotated[str | dict[str, Any] | None, BeforeValidator(_reference)] = Field(
+        None,
+        description="Take the prior from a pooled batch's folder, a saved fit or a file of tables.",
     )
     components: int | None = Field(
         None, ge=1, le=4, description="Fit a mixture of this many lognormals or normals."

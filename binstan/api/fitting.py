@@ -30,6 +30,10 @@ def fit_input(data: Input, options: FitOptions, sources: Mapping[str, str] | Non
     """`sources` stands in for the files of `options.stan`, on a machine that lacks them."""
     source = source_of(options, sources)
     is_curve = source.is_curve if source else options.family is None or options.flexible
+    if options.like and not table_of(data).borrowed:
+        from binstan.api.lending import lender
+
+        data = lender(options)(table_of(data))
     data = data if is_curve or isinstance(data, Cells) else data.without_amounts()
     table = table_of(data)
     _require_curve(table, is_curve, source)

@@ -32,6 +32,7 @@ def fit(
     # The model
     kind: Kind | None = None,
     flexible: bool = False,
+    like: str | PathLike[str] | Table | None = None,
     components: int | None = None,
     discrete: bool = False,
     continuous: bool = False,
@@ -88,7 +89,7 @@ def fit(
     known: Mapping[str, float | str] | None = None,
     known_se: Mapping[str, float | str] | None = None,
     figures: Source | Sequence[Source] | None = None,
-    scale: float | None = None,
+    scale: float | str | PathLike[str] | None = None,
     combine: Source | None = None,
     keep: str | list[str] | None = None,
     bin_means: str | int | None = None,
@@ -114,6 +115,7 @@ def fit(
         family: A named family. Default: the curve model.
         kind: What the values measure. Default: from the table's words, or averaged.
         flexible: Centre the curve model on the family; in compare, add that model.
+        like: Take the prior from a pooled batch's folder, a saved fit or a file of tables.
         components: Fit a mixture of this many lognormals or normals.
         discrete: Read the values as counts.
         continuous: Read the values as continuous.
@@ -168,7 +170,8 @@ def fit(
         known: A published figure, as median=52000 or gini=COLUMN; may be repeated.
         known_se: Standard error of a known figure, as median=400 or median=COLUMN.
         figures: File of published figures, joined on the key; may be repeated.
-        scale: Multiply the values by this, as for another year's prices.
+        scale: Multiply the values by this, for prices: a number, a column, or a file of price
+            indexes.
         combine: Add tables into areas: a file with the columns key, area and perhaps weight.
         keep: Column to keep with each table, for a threshold.
         bin_means: Column that holds the mean of each bin.

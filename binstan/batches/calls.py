@@ -24,7 +24,8 @@ def batch(
 ) -> "pd.DataFrame":
     """Fit every table of a path or DataFrame, or every dataset and model of a TOML spec.
 
-    Keywords are those of `fit`, and `workers`, `scheduler` and `save_draws`. Returns the rows of
+    A list of files is one set of tables. Keywords are those of `fit`; `workers`, `scheduler` and
+    `save_draws`; and `pool`, `rank`, `versus`, `decompose` and `segregation`. Returns the rows of
     summary.csv. With `out` the results are kept there, and the same call resumes.
 
     >>> binstan.batch("data/commute_minutes.csv", family="lognormal", workers=1)

@@ -28,16 +28,22 @@ class BatchFolder:
 
     def publish(self, manifest: dict[str, Any]) -> None:
         """The manifest moves last, so it never describes files that are still to come."""
-        manifest["outputs"] = {name: sha256(self.staged / name) for name in OUTPUTS}
+        manifest["outputs"] = {
+            x.name: sha256(x) for x in sorted(self.staged.iterdir()) if x.is_file()
+        }
         (self.staged / MANIFEST).write_bytes(to_json(manifest))
         before = _manifest(self.path, "batch")
         for name, digest in manifest["outputs"].items():
             make_room(self.path / name, digest, before.get("outputs", {}).get(name))
         if (self.path / MANIFEST).exists() and not before:
             set_aside(self.path / MANIFEST)
+        for name, digest in before.get("outputs", {}).items():  # such as an earlier pool's effects
+            if name not in manifest["outputs"] and Path(name).name == name:
+                make_room(self.path / name, digest)
+                (self.path / name).unlink(missing_ok=True)
         make_room(self.path / REPORT)
         (self.path / REPORT).unlink(missing_ok=True)
-        for name in (*OUTPUTS, MANIFEST):
+        for name in (*manifest["outputs"], MANIFEST):
             with (self.staged / name).open("r+b") as file:
                 os.fsync(file.fileno())
             (self.staged / name).replace(self.path / name)
@@ -102,7 +108,7 @@ def claim(path: Path) -> Iterator[BatchFolder]:
             yield folder
         finally:
             shutil.rmtree(folder.staged, ignore_errors=True)
-            if not folder.journal.exists():  # it never came to a fit
+            if not folder.journal.exists() and not any(folder.journal.parent.glob("pool-*")):
                 shutil.rmtree(path / RESUME, ignore_errors=True)
                 if is_new and not any(path.iterdir()):
                     path.rmdir()

@@ -4,20 +4,27 @@ import io
 import tempfile
 import time
 import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from pydantic_core import from_json, to_json
 
 from binstan.api import fit_input
+from binstan.arrays import Array
+from binstan.batches.options import SetOptions
 from binstan.engine import progress, sharing_processes
-from binstan.errors import FitError, InputError, OptionError, SetupError
+from binstan.errors import FitError, InputError, OptionError, SetupError, did_you_mean
 from binstan.models.base import Input
 from binstan.options import FitOptions
+from binstan.results.across import Outline, chosen
 from binstan.results.estimates import COLUMNS, Estimate
 from binstan.results.fit import Fit
-from binstan.spelling import as_flags
+from binstan.spelling import as_flags, option
 from binstan.tables import Cells, Table
 
 CHUNK_SECONDS = 0.5  # about the most work that an interruption loses
@@ -26,6 +33,7 @@ CHUNK_SECONDS = 0.5  # about the most work that an interruption loses
 class Model(NamedTuple):
     options: FitOptions
     sources: dict[str, str] | None  # of the user's own Stan program
+    together: SetOptions
 
 
 class Job(NamedTuple):
@@ -42,6 +50,7 @@ class Outcome(NamedTuple):
     settled: bool = True  # whether another try would give the same
     draws: dict[str, bytes] | None = None  # the files of a saved fit
     wrong_option: str = ""  # which no table could be fitted with
+    arrays: bytes = b""  # for what is asked of the tables together; see `arrays_of`
 
     @classmethod
     def failure(cls, key: str, reason: str, settled: bool = False) -> "Outcome":
@@ -57,6 +66,10 @@ def failed_row(key: str, reason: str) -> list[Any]:
 def rows_of(packed: bytes) -> list[list[Any]]:
     """A fit's own rows, each followed by the method and a message."""
     return list(from_json(zlib.decompress(packed)))
+
+
+def arrays_of(packed: bytes) -> Mapping[str, Array]:
+    return np.load(io.BytesIO(zlib.decompress(packed))) if packed else {}
 
 
 def _packed(rows: list[list[Any]]) -> bytes:
@@ -89,8 +102,11 @@ def fit_chunk(jobs: list[Job]) -> list[Outcome]:
 @as_flags()  # so that a summary is the same, from Python or the command
 def _outcome(job: Job) -> Outcome:
     try:
-        fit = fit_input(decode(job.table, job.covariates), *job.model)
-        return Outcome(_packed(_rows(fit)), draws=_saved(fit) if job.draws_at else None)
+        fit = fit_input(decode(job.table, job.covariates), *job.model[:2])
+        arrays = _arrays(fit, job.model)
+        return Outcome(
+            _packed(_rows(fit)), draws=_saved(fit) if job.draws_at else None, arrays=arrays
+        )
     except (OSError, SetupError):
         raise  # the machine's fault, which every other table would meet too
     except OptionError as error:
@@ -104,7 +120,8 @@ def _outcome(job: Job) -> Outcome:
 
 
 def _rows(fit: Fit) -> list[list[Any]]:
-    why = "" if fit.status == "ok" else fit.notes[0]
+    why = "" if fit.status in ("ok", "predicted") else fit.notes[0]
+    why = " ".join(filter(None, [why, fit.table.borrowed.get("remark")]))
 
     def message(estimate: Estimate) -> str:
         notes = [note.text for note in fit.open_bin_notes if estimate.quantity in note.quantities]
@@ -114,6 +131,29 @@ def _rows(fit: Fit) -> list[list[Any]]:
         [*row, fit.run.method, message(estimate)]
         for row, (_, estimate) in zip(fit.rows(), fit.grouped_estimates, strict=True)
     ]
+
+
+def _arrays(fit: Fit, model: Model) -> bytes:
+    asked, found = model.together, dict[str, Any]()
+    drawn = {x.quantity: x.draws for x in fit.default_estimates} if asked.rank else {}
+    for name in asked.rank:
+        if name not in drawn:
+            raise OptionError(
+                f"{option('rank', name)} is no row of the summary.{did_you_mean(name, drawn)} Ask "
+                f"for that quantity too, or rank one of {', '.join(drawn)}."
+            )
+        found[f"rank {name}"] = drawn[name].ravel()[chosen(fit)]
+    if asked.needs_outlines and fit.status != "predicted":
+        found |= Outline.of(fit)._asdict()
+    if asked.pool and "prior" in fit.table.borrowed and fit.status != "predicted":
+        with suppress(InputError, FitError):
+            alone = fit_input(replace(fit.table, borrowed={}), *model[:2]).default_estimates
+            own = {x.quantity: [x.estimate, x.lower, x.upper] for x in alone}
+            found["alone"] = [own.get(x.quantity, [np.nan] * 3) for x in fit.default_estimates]
+    if not found:
+        return b""
+    np.savez(file := io.BytesIO(), **found)
+    return zlib.compress(file.getvalue(), 1)
 
 
 def _saved(fit: Fit) -> dict[str, bytes]:

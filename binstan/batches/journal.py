@@ -3,11 +3,11 @@
 import logging
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from binstan.batches.jobs import Job, Outcome, rows_of
+from binstan.batches.jobs import Job, Outcome, arrays_of, rows_of
 from binstan.errors import SetupError
 
 log = logging.getLogger("binstan")
@@ -17,22 +17,27 @@ class Journal:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         connection.execute("CREATE TABLE IF NOT EXISTS fits (id TEXT PRIMARY KEY, settled, rows)")
+        connection.execute("CREATE TABLE IF NOT EXISTS arrays (id TEXT PRIMARY KEY, content)")
 
     def is_settled(self, job: Job) -> bool:
-        """Not if its rows are damaged, as when the file lost its end."""
-        query = "SELECT rows FROM fits WHERE id = ? AND settled"
+        """Not if it is missing, or damaged, as when the file lost its end."""
         with suppress(zlib.error, TypeError):
-            return any(rows_of(rows) for [rows] in self._connection.execute(query, [job.id]))
+            found = self.outcome(job)
+            arrays_of(found.arrays)
+            return bool(found.settled and rows_of(found.rows))
         return False
 
     def outcome(self, job: Job) -> Outcome:
-        query = "SELECT rows, settled FROM fits WHERE id = ?"
-        return Outcome(*self._connection.execute(query, [job.id]).fetchone())
+        query = "SELECT rows, settled, content FROM fits LEFT JOIN arrays USING (id) WHERE id = ?"
+        rows, settled, arrays = self._connection.execute(query, [job.id]).fetchone()
+        return Outcome(rows, settled, arrays=arrays or b"")
 
-    def add(self, finished: Iterable[tuple[Job, Outcome]]) -> None:
+    def add(self, finished: Sequence[tuple[Job, Outcome]]) -> None:
         records = [(job.id, outcome.settled, outcome.rows) for job, outcome in finished]
+        arrays = [(job.id, outcome.arrays) for job, outcome in finished if outcome.arrays]
         with self._connection:
             self._connection.executemany("INSERT OR REPLACE INTO fits VALUES (?, ?, ?)", records)
+            self._connection.executemany("INSERT OR REPLACE INTO arrays VALUES (?, ?)", arrays)
 
 
 def _is_sound(path: Path) -> bool:

@@ -1,6 +1,32 @@
-"""The options that a batch adds to those of a fit. None of them changes a result."""
+"""The options that a batch adds to those of a fit."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+Names = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
+
+
+class SetOptions(BaseModel):
+    """What is asked of the tables together."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    pool: str | None = Field(
+        None, description="Let the tables borrow strength, as '~ 1' or '~ year + (1 | area)'."
+    )
+    rank: Names = Field([], description="Rank the tables by this quantity; 1 is the highest.")
+    versus: Names = Field(
+        [], description="Report the chance that a table's value is over one of this table."
+    )
+    decompose: bool = Field(
+        False, description="Part inequality into that between and within tables."
+    )
+    segregation: bool = Field(False, description="Report Reardon's rank-order index.")
+
+    @property
+    def needs_outlines(self) -> bool:
+        return bool(self.versus or self.decompose or self.segregation)
 
 
 class WorkerOptions(BaseModel):

@@ -1,33 +1,31 @@
 """A batch's parts, one for each dataset and model, and the stored tables that they fit."""
 
-import gc
 import hashlib
 import json
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from binstan import engine
-from binstan.api.inputs import columns_of, origin_of, read_inputs, split_options
-from binstan.batches.jobs import Job, Model, encode
-from binstan.batches.remarks import Remarks
+from binstan.api.inputs import split_options
+from binstan.api.lending import require_curve
+from binstan.batches.jobs import Job, Model
+from binstan.batches.options import SetOptions
 from binstan.batches.spec import Request
 from binstan.errors import InputError
-from binstan.models.base import Input
+from binstan.models.custom import Source
+from binstan.models.regression.design import covariate_names
 from binstan.options import FitOptions, validated
 from binstan.reading import ReadOptions
-from binstan.reading.assembly.named import Named
+from binstan.spelling import option
 from binstan.text import file_name
 
 TIMEOUT = 300.0
-TABLES_PER_GROUP = 2000
-SCHEMA = pa.schema({"key": "string", "table": "binary", "covariates": "binary", "error": "string"})
 
 
 class Unreadable(NamedTuple):
@@ -47,32 +45,55 @@ class Part:
     stan_path: str | None  # where that was read
     input: dict[str, Any] = field(default_factory=dict)
     row_groups: list[int] = field(default_factory=list)  # of the file of tables
+    together: dict[str, Any] = field(default_factory=dict)  # the SetOptions that were given
 
     @classmethod
     def of(cls, request: Request) -> "Part":
         with naming(request):
-            reading, options = split_options(request.options)
+            given = dict(request.options)
+            together = {x: given.pop(x) for x in SetOptions.model_fields if x in given}
+            asked, (reading, options) = validated(SetOptions, together), split_options(given)
+            _require_tables(asked, options)
             validated(ReadOptions, reading)
             sources = engine.read_sources(options.stan) if options.stan else None
         defaults = {"method": "nuts" if options.is_regression else "importance", "timeout": TIMEOUT}
         given = defaults | json.loads(options.model_dump_json(exclude_defaults=True))
         path = str(options.stan.absolute()) if options.stan else None
-        return cls(
-            request.dataset, request.model, given, sources, path, {"read_options": {**reading}}
-        )
+        names, own = (request.dataset, request.model), {"read_options": {**reading}}
+        return cls(*names, given, sources, path, own, [], asked.model_dump(exclude_defaults=True))
 
     @property
     def fit_options(self) -> FitOptions:
         return FitOptions(**self.options)
 
+    @cached_property
+    def model_of_tables(self) -> Model:
+        """A user's edit of the pool's program has done its part before the tables are fitted."""
+        options, asked = self.fit_options, SetOptions(**self.together)
+        if (
+            asked.pool
+            and self.sources
+            and options.stan
+            and Source(self.sources, options.stan.name).is_pool
+        ):
+            return Model(options.model_copy(update={"stan": None, "data": {}}), None, asked)
+        return Model(options, self.sources, asked)
+
+    @property
+    def prefix(self) -> str:
+        """Of the names of its own files."""
+        return "".join(f"{file_name(name)}-" for name in (self.dataset, self.model) if name)
+
     def jobs(
         self, tables: Path, environment: dict[str, str], save_draws: bool = False
     ) -> Iterator[Job | Unreadable]:
         """In the order of their keys."""
-        model = Model(self.fit_options, self.sources)
+        model = self.model_of_tables
         # Neither the time allowed nor the place of the Stan file changes a finished result.
         options = model.options.model_dump(exclude={"timeout", "stan"})
-        shared = hashlib.sha256(json.dumps([options, self.sources, environment]).encode())
+        shared = hashlib.sha256(
+            json.dumps([options, self.sources, self.together, environment]).encode()
+        )
         folder = "".join(f"{file_name(name)}/" for name in (self.dataset, self.model) if name)
         for key, table, covariates, error in self._records(tables):
             if error is not None:
@@ -101,59 +122,11 @@ def naming(part: Request | Part) -> Iterator[None]:
         raise InputError(f"Dataset {part.dataset!r}, model {part.model!r}: {error}") from None
 
 
-def store_tables(requests: list[Request], parts: list[Part], path: Path) -> list[str]:
-    """Read each dataset into the file, and tell the parts where. Returns the reader's notes."""
-    stored: dict[str, Part] = {}
-    notes: list[str] = []
-    groups = 0
-    with pq.ParquetWriter(path, SCHEMA, compression="zstd", use_dictionary=False) as writer:
-        for request, part in zip(requests, parts, strict=True):
-            reading, options = part.input["read_options"], part.fit_options
-            covariates = columns_of(options)
-            first = stored.setdefault(repr([part.dataset, reading, covariates]), part)
-            if first is not part:
-                part.input, part.row_groups = first.input, first.row_groups
-                continue
-            remarks = Remarks(part.dataset)
-            with naming(part):
-                for group in _groups(read_inputs(request.data, reading, covariates), remarks):
-                    writer.write_table(group)
-                    part.row_groups.append(groups)
-                    groups += 1
-            origin = origin_of(request.data, reading)
-            part.input |= origin.to_dict() | {"read_options": reading}
-            if origin.sha256:
-                part.input["path"] = str(Path(request.data).expanduser().absolute())
-            notes += remarks.sentences()
-    gc.collect()  # give back what reading took, before more workers start
-    pa.default_memory_pool().release_unused()
-    return list(dict.fromkeys(notes))
-
-
-def _groups(inputs: Mapping[str, Input], remarks: Remarks) -> Iterator[pa.Table]:
-    def record(key: str) -> tuple[Any, ...]:
-        try:
-            data = inputs[key]
-        except InputError as error:
-            remarks.add_fault(str(error))
-            title = inputs.title(key) if isinstance(inputs, Named) else ""  # in the table's place
-            return (
-                key,
-                title.encode(),
-                None,
-                _without_rows(str(error).removeprefix(f"Table {key!r}: ")),
-            )
-        remarks.add(data)
-        return key, *encode(data), None
-
-    keys = sorted([*inputs, *getattr(inputs, "empty", ())])  # an empty table gets its failed row
-    for start in range(0, len(keys), TABLES_PER_GROUP):
-        records = map(record, keys[start : start + TABLES_PER_GROUP])
-        yield pa.table(list(zip(*records, strict=True)), schema=SCHEMA)
-
-
-def _without_rows(message: str) -> str:
-    """The reader's message, without what depends on the order of the file's rows."""
-    if re.match(r"Rows \d+ .* overlap", message):
-        return "Some bins overlap or repeat. `binstan read` with --group names the rows."
-    return re.sub(r"^Row \d+ ", "A row ", re.sub(r"^Row \d+[,:] ", "", message))
+def _require_tables(asked: SetOptions, options: FitOptions) -> None:
+    for name in asked.model_dump(exclude_defaults=True) if options.is_regression else ():
+        raise InputError(f"{option(name)} is for tables, and not for a regression. Leave it out.")
+    if asked.pool:
+        require_curve(options, "pool")
+        covariate_names(asked.pool, "pool")
+        if options.like:
+            raise InputError(f"Give {option('pool')} or {option('like')}: each is a prior.")

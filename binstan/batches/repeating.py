@@ -41,7 +41,8 @@ def _batch(
     tables = stored_tables(folder, manifest)
     parts, inputs = [Part(**part) for part in manifest["parts"]], []
     for part in parts:
-        inputs += differences.in_file(part.input["path"], part.input["sha256"])
+        for file in [part.input, *part.input.get("others", ())]:
+            inputs += differences.in_file(file["path"], file["sha256"])
         if part.stan_path and part.sources:
             inputs += differences.in_program(part.stan_path, part.sources)
     with start_workers(options) as workers, claim(workers.scratch / "batch") as scratch:

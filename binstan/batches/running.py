@@ -3,9 +3,12 @@
 import dataclasses
 import itertools
 import logging
+import math
 import os
 import shlex
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,19 +19,22 @@ from pydantic_core import from_json
 
 from binstan import engine, report
 from binstan.api.fitting import source_of
+from binstan.arrays import Array
 from binstan.batches.dispatch import dispatch
 from binstan.batches.folder import DRAWS, REPORT, TABLES, BatchFolder, claim
-from binstan.batches.jobs import Job, failed_row, rows_of
+from binstan.batches.jobs import Job, arrays_of, failed_row, rows_of
 from binstan.batches.journal import Journal, open_journal
-from binstan.batches.parts import Part, Unreadable, naming, store_tables
+from binstan.batches.parts import Part, Unreadable, naming
 from binstan.batches.spec import Plan
+from binstan.batches.storing import store_tables
 from binstan.batches.summary import STATUS, write_summary
+from binstan.batches.together import Together
 from binstan.batches.wide import with_names
 from binstan.batches.workers import Workers
 from binstan.engine import progress
 from binstan.errors import InputError, SetupError
 from binstan.models.choice import programs_of
-from binstan.results.result import option_words
+from binstan.results.result import STATUSES, option_words
 from binstan.runs.manifest import FORMAT_VERSION, read_manifest
 from binstan.spelling import option
 from binstan.text import terminal_text
@@ -40,7 +46,7 @@ def run_plan(plan: Plan, workers: Workers, path: Path, keep: bool) -> pd.DataFra
     parts = [Part.of(request) for request in plan.requests]
     try:
         with claim(path) as folder:
-            notes = store_tables(plan.requests, parts, folder.staged / TABLES)
+            notes = store_tables(plan.requests, parts, folder, workers)
             for note in notes:
                 log.info("%s", terminal_text(note))
             run = Batch(parts, folder.staged / TABLES, folder, workers, plan.settings.save_draws)
@@ -57,6 +63,7 @@ def run_plan(plan: Plan, workers: Workers, path: Path, keep: bool) -> pd.DataFra
                 return read_summary(folder.staged)
             for place in folder.stale_draws(run.jobs()) if stale else ():
                 folder.discard(place)
+            _draw_trends(parts, folder.staged)
             folder.publish(_manifest(plan, parts, workers, path) | tallies | {"notes": notes})
             summary = read_summary(path)
             report.write_batch(with_names(summary, path), read_manifest(path), path / REPORT)
@@ -90,8 +97,11 @@ class Batch:
             self.workers.close()  # the summary and the report need their memory
             for part in self.parts:
                 self._require_usable_options(part, journal)
-            is_spec = bool(self.parts[0].dataset)
-            return write_summary(self._rows(journal), self.folder.staged, is_spec)
+            is_spec, is_pool = (
+                bool(self.parts[0].dataset),
+                any("pool" in x.together for x in self.parts),
+            )
+            return write_summary(self._rows(journal), self.folder.staged, is_spec, is_pool)
 
     def jobs(self) -> Iterator[Job]:
         return (job for part in self.parts for job in self._of(part) if isinstance(job, Job))
@@ -120,7 +130,7 @@ class Batch:
                 progress.report(f"{done:,} of {len(missing):,} tables", done / max(len(missing), 1))
 
     def _refuse(self, job: Job, reason: str) -> None:
-        part = next(part for part in self.parts if part.fit_options == job.model.options)
+        part = next(part for part in self.parts if part.model_of_tables == job.model)
         with naming(part):
             raise InputError(f"No table can be fitted. {reason}")
 
@@ -138,16 +148,48 @@ class Batch:
                 raise InputError(f"No table can be fitted. {reasons.pop()}")
 
     def _rows(self, journal: Journal) -> Iterator[list[list[Any]]]:
-        for part in self.parts:
-            for job in self._of(part):
-                if isinstance(job, Job):
-                    rows, title = (
-                        rows_of(journal.outcome(job).rows),
-                        from_json(job.table).get("title"),
-                    )
-                else:
-                    rows, title = [failed_row(job.key, job.reason)], job.title
-                yield [[*row, part.dataset, part.model, title or ""] for row in rows]
+        return (rows for part in self.parts for rows in self._rows_of(part, journal))
+
+    def _rows_of(self, part: Part, journal: Journal) -> Iterator[list[list[Any]]]:
+        def fits() -> Iterator[tuple[str, Mapping[str, Array]]]:
+            jobs = (job for job in self._of(part) if isinstance(job, Job))
+            return ((job.key, arrays_of(journal.outcome(job).arrays)) for job in jobs)
+
+        def completed(rows: list[list[Any]], alone: Any, title: str) -> list[list[Any]]:
+            pairs = itertools.zip_longest(rows, alone, fillvalue=[math.nan] * 3)
+            names = part.dataset, part.model, title
+            return [[*row, *own, row[2] - own[0], *names] for row, own in pairs]
+
+        together = Together(part.model_of_tables.together, part.fit_options.prob, fits)
+        statuses = Counter[str]()
+        for job in self._of(part):
+            if isinstance(job, Job):
+                outcome, title = journal.outcome(job), from_json(job.table).get("title", "")
+                rows, arrays = rows_of(outcome.rows), arrays_of(outcome.arrays)
+                rows += [[*x, *rows[0][STATUS:-1], ""] for x in together.rows_of(job.key, arrays)]
+            else:
+                rows, arrays, title = [failed_row(job.key, job.reason)], {}, job.title
+            statuses[rows[0][STATUS]] += 1
+            yield completed(rows, arrays.get("alone", ()), title)
+        if rows := together.rows_of_all():
+            lacking = statuses.pop("failed", 0) + statuses.pop("predicted", 0)
+            status = min(statuses, key=[*STATUSES].index)
+            message = f"Tables without a fit are left out: {lacking:,}." * bool(lacking)
+            yield completed([[*x, status, "", message] for x in rows], (), "")
+
+
+def _draw_trends(parts: list[Part], folder: Path) -> None:
+    for part in (part for part in parts if "pool" in part.together):
+        from binstan.plots import canvas, trends
+
+        summary = read_summary(folder)
+        if part.dataset:
+            summary = summary[
+                (summary["dataset"] == part.dataset) & (summary["model"] == part.model)
+            ]
+        with suppress(trends.NoTimeError):
+            figure = trends.of_summary(summary, folder, part.prefix, prob=part.fit_options.prob)
+            (folder / f"{part.prefix}trend.png").write_bytes(canvas.png(figure))
 
 
 def _refusal(job: Job, journal: Journal) -> str:
@@ -161,9 +203,9 @@ def _compile(parts: list[Part]) -> None:
     """Before any fit, so that a mistake in a Stan file stops the batch at once."""
     programs = set()
     for part in parts:
-        options = part.fit_options
+        options, sources, _ = part.model_of_tables
         with naming(part):
-            if source := source_of(options, part.sources):
+            if source := source_of(options, sources):
                 source.compiled()
             else:
                 programs.update(programs_of(options))
@@ -178,9 +220,10 @@ def _outcome(counts: dict[str, int], methods: dict[str, int]) -> str:
 
 def _manifest(plan: Plan, parts: list[Part], workers: Workers, path: Path) -> dict[str, Any]:
     first, command = parts[0], None
-    if isinstance(plan.source, str | os.PathLike):
+    files = plan.source if isinstance(plan.source, list | tuple) else [plan.source]
+    if all(isinstance(x, str | os.PathLike) for x in files):
         words = [word for item in plan.given.items() for word in option_words(*item)]
-        command = shlex.join(["binstan", "batch", str(plan.source), *words, "--out", str(path)])
+        command = shlex.join(["binstan", "batch", *map(str, files), *words, "--out", str(path)])
     shared = {
         name: value
         for name, value in first.options.items()

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from binstan.batches.options import BatchOptions
+from binstan.batches.options import BatchOptions, SetOptions
 from binstan.errors import InputError, did_you_mean
 from binstan.options import FitOptions, validated
 from binstan.reading import ReadOptions
 from binstan.reading.options import listed
 
-OPTIONS = {*FitOptions.model_fields, *ReadOptions.model_fields, "prior"}
+OPTIONS = {*FitOptions.model_fields, *ReadOptions.model_fields, *SetOptions.model_fields, "prior"}
 WHOLE_RUN = {*BatchOptions.model_fields, "seed", "prob"}
 
 
@@ -96,14 +96,16 @@ def _section(
     section = _one_spelling(table)
     if isinstance(section.get("data"), str):
         section["data"] = path.parent / Path(section["data"]).expanduser()
-    for key in section.keys() & {"file", "stan", "variables", "combine"}:
+    if isinstance(section.get("scale"), str) and (path.parent / section["scale"]).is_file():
+        section["scale"] = str(path.parent / section["scale"])
+    paths = {"stan", "variables", "combine", "like"}
+    lists = {"figures", "file"} if isinstance(section.get("file"), list) else {"figures"}
+    for key in section.keys() & ({*paths, "file"} - lists):
         if not isinstance(section[key], str):
             raise InputError(f"{path}: {key} in {place} must be a path, in quotes.")
         section[key] = path.parent / Path(section[key]).expanduser()
-    if "figures" in section:
-        section["figures"] = [
-            path.parent / Path(x).expanduser() for x in listed(section["figures"])
-        ]
+    for key in section.keys() & lists:
+        section[key] = [path.parent / Path(x).expanduser() for x in listed(section[key])]
     return section
 
 

@@ -92,7 +92,7 @@ def _of_batch(folder: Path, manifest: dict[str, Any]) -> Side:
             raise InputError(job.reason)
         if (draws / file_name(job.key) / MANIFEST).exists():
             return _loaded(draws / file_name(job.key))
-        return api.fit_input(decode(job.table, job.covariates), *job.model)
+        return api.fit_input(decode(job.table, job.covariates), *job.model[:2])
 
     jobs = list(part.jobs(stored_tables(folder, manifest), {}))
     tables = (decode(job.table, None) for job in jobs if isinstance(job, Job))

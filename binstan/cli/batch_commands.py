@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from binstan import batches
-from binstan.batches.options import BatchOptions, WorkerOptions
+from binstan.batches.options import BatchOptions, SetOptions, WorkerOptions
 from binstan.cli.options import given, with_options
 from binstan.cli.output import FAILED, UNUSABLE, Format, note, print_frame, say
 from binstan.options import FitOptions
@@ -15,15 +15,16 @@ from binstan.reading import ReadOptions
 
 @with_options(ReadOptions, "Reading")
 @with_options(FitOptions, "Fitting")
+@with_options(SetOptions, "Across tables")
 @with_options(BatchOptions, "Running")
 def batch(
-    file: Annotated[str, typer.Argument(help="A file of tables, or a TOML spec of several.")],
+    files: Annotated[list[str], typer.Argument(help="Files of tables, or one TOML spec.")],
     out: Annotated[Path, typer.Option(help="The folder for the results, and for resuming.")],
     format: Annotated[Format, typer.Option(help="csv and json print the summary.")] = Format.text,
     **options: Any,
 ) -> None:
     """Fit thousands of tables. After any interruption, the same command resumes."""
-    summary = batches.batch(file, out, **given(options))
+    summary = batches.batch(files if files[1:] else files[0], out, **given(options))
     if format is Format.text:
         say(str(out / "summary.csv"))
         note(f"For an overview, open {out / 'report.html'}.")

@@ -18,7 +18,7 @@ from binstan.reading import ReadOptions, bins_frame, read_tables
 File = Annotated[str, typer.Argument(help="A table as it was downloaded, or - for standard input.")]
 Output = Annotated[Format, typer.Option(help="csv and json have full precision.")]
 Out = Annotated[Path | None, typer.Option(help="Save draws, plots and a report in this folder.")]
-STARTERS = "curve, lognormal, normal, mixture, hurdle, poisson, negbin or regression."
+STARTERS = "curve, pool, lognormal, normal, mixture, hurdle, poisson, negbin or regression."
 
 
 def _show_version(asked: bool) -> None:
@@ -111,7 +111,8 @@ def eject(
 
     path = eject(name, out)
     say(str(path))
-    note(f"Edit it, then run: binstan fit FILE --stan {path}")
+    verb = "batch FILE --pool FORMULA --out DIR" if name.lower().startswith("pool") else "fit FILE"
+    note(f"Edit it, then run: binstan {verb} --stan {path}")
 
 
 def doctor() -> None:

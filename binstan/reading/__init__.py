@@ -5,6 +5,7 @@ from binstan.reading.assembly.respondents import Respondents
 from binstan.reading.options import ReadOptions
 from binstan.reading.read import (
     read_cells,
+    read_collection,
     read_columns,
     read_regressions,
     read_respondents,
@@ -17,6 +18,7 @@ __all__ = [
     "Respondents",
     "bins_frame",
     "read_cells",
+    "read_collection",
     "read_columns",
     "read_regressions",
     "read_respondents",

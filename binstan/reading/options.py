@@ -90,7 +90,9 @@ class ReadOptions(BaseModel):
     figures: Annotated[list[Any], BeforeValidator(figure_sources)] = Field(
         default=[], description="File of published figures, joined on the key; may be repeated."
     )
-    scale: float | None = _option("Multiply the values by this, as for another year's prices.")
+    scale: Annotated[float | str | None, BeforeValidator(_path)] = _option(
+        "Multiply the values by this, for prices: a number, a column, or a file of price indexes."
+    )
     combine: Annotated[str | list[Any] | None, BeforeValidator(crosswalk_rows)] = _option(
         "Add tables into areas: a file with the columns key, area and perhaps weight."
     )

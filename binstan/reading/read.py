@@ -12,18 +12,22 @@ from binstan.errors import InputError
 from binstan.options import validated
 from binstan.reading.agencies import translate
 from binstan.reading.assembly.cells import make_cells, placed_cells
+from binstan.reading.assembly.constants import constants_of, typed
 from binstan.reading.assembly.crosswalks import combined
 from binstan.reading.assembly.cumulative import undo_running_totals
 from binstan.reading.assembly.figure_files import FigureFile, with_figures
 from binstan.reading.assembly.named import NamedTables
+from binstan.reading.assembly.prices import Prices
 from binstan.reading.assembly.published import figure_tables
 from binstan.reading.assembly.records import Records, read_records
 from binstan.reading.assembly.regressions import make_regressions, regression_places
 from binstan.reading.assembly.respondents import Respondents, frame_of
+from binstan.reading.assembly.several import OF_FILE, OF_TABLE, file_keys, joined
 from binstan.reading.assembly.sums import over_the_rest
 from binstan.reading.assembly.tables import make_tables, table_places
 from binstan.reading.labels.meanings import Meanings
 from binstan.reading.layout.finding import find_layout
+from binstan.reading.layout.headers import locate
 from binstan.reading.options import ReadOptions
 from binstan.reading.problems import shorten
 from binstan.reading.request import Request
@@ -57,27 +61,70 @@ def read_tables(source: Any, **options: Any) -> NamedTables:
         if figures := {k: given[k] for k in _KNOWN if given.get(k)}:
             given |= validated(ReadOptions, figures).model_dump(include=set(figures))
         return NamedTables({source.name: 0}, [source.replace(**given)].__getitem__)
+    return read_collection(source, (), **options)[0]
+
+
+def read_collection(
+    source: Any, constants: Sequence[str], **options: Any
+) -> tuple[NamedTables, pd.DataFrame]:
+    """The tables of a source or a list of files, and each one's value in these columns."""
     parsed = validated(ReadOptions, options)
     require_known(parsed.known, parsed.known_se)
-    files = [FigureFile(x, parsed) for x in parsed.figures]
-    elsewhere = {name for file in files for name in file.known}
-    own = {x: {k: v for k, v in getattr(parsed, x).items() if k not in elsewhere} for x in _KNOWN}
-    request = _request(source, parsed.model_copy(update=own))
-    if (tables := figure_tables(request)) is None:
-        records = _records_of(request)
-        tables = over_the_rest(records, make_tables(records))
-    if files:
-        tables = with_figures(tables, files)
-    if parsed.combine is not None:
-        tables = combined(tables, parsed)
+    prices = Prices(parsed)
+    wanted = [*dict.fromkeys([*constants, *filter(None, [prices.column])])]
+    if isinstance(source, list | tuple) and len(source) > 1:
+        if parsed.figures:
+            raise InputError(f"{option('figures')} would be the same for all the files. Give one.")
+        files = zip(file_keys(source), source, strict=True)
+        tables, texts = joined({key: _of_file(x, parsed, wanted, key) for key, x in files})
+    else:
+        source = source[0] if isinstance(source, list | tuple) and source else source
+        tables, texts = _of_file(source, parsed, wanted, "")
     if parsed.scale is not None:
-        factor = checks.setting("scale", parsed.scale)
-        tables = tables.each(lambda table: table.replace(scale=factor))
+        factors = prices.factors(texts)
+        tables = tables.each(lambda table: table.replace(scale=factors[table.name]))
     tables = tables.only(parsed.group)
     if tables.empty:
         names = shorten([repr(name) for name in tables.empty])
         logging.getLogger("binstan").warning("Left out, as no bin holds a count: %s.", names)
-    return tables
+    return tables, typed(texts.loc[[*tables, *tables.empty], [*constants]], parsed.decimal)
+
+
+def _of_file(
+    source: Any, options: ReadOptions, constants: list[str], key: str
+) -> tuple[NamedTables, pd.DataFrame]:
+    """`key` tells the file from others that are read with it."""
+    files = [FigureFile(x, options) for x in options.figures]
+    elsewhere = {name for file in files for name in file.known}
+    own = {x: {k: v for k, v in getattr(options, x).items() if k not in elsewhere} for x in _KNOWN}
+    try:
+        request = _request(source, options.model_copy(update=own))
+        implied = [
+            x
+            for x in constants
+            if x.casefold() in OF_TABLE + OF_FILE * bool(key) and not locate(request.grid, x)
+        ]
+        request = request._replace(constants=tuple(x for x in constants if x not in implied))
+        if (found := figure_tables(request)) is None:
+            records = _records_of(request)
+            texts = constants_of(records) if request.constants else pd.DataFrame()
+            found = over_the_rest(records, make_tables(records)), texts
+    except InputError as error:
+        raise InputError(f"{source}: {error}" if key else str(error)) from None
+    tables, texts = found
+    if files:
+        tables = with_figures(tables, files)
+    if options.combine is not None:
+        if request.constants:
+            raise InputError(
+                f"The areas of {option('combine')} have no column {request.constants[0]!r}. Use "
+                "only their key."
+            )
+        tables = combined(tables, options)
+    texts = texts.reindex([*tables, *tables.empty])
+    return tables, texts.assign(
+        **{x: texts.index if x.casefold() in OF_TABLE else key for x in implied}
+    )
 
 
 def read_table(source: Any, **options: Any) -> Table:

@@ -16,6 +16,7 @@ class Request(NamedTuple):
     options: ReadOptions
     meanings: Meanings
     covariates: tuple[str, ...] = ()
+    constants: tuple[str, ...] = ()  # Columns that describe whole tables, and may be their keys.
 
     def says_none(self, option: str) -> bool:
         return [x.lower() for x in listed(getattr(self.options, option))] == ["none"]

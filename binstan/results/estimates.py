@@ -18,7 +18,8 @@ from binstan.spelling import option
 from binstan.text import percent
 
 COLUMNS = ["estimate", "sd", "lower", "upper", "ess", "rhat"]
-OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
+SIGNS = {np.add: "+", np.subtract: "-", np.multiply: "*", np.divide: "/", np.power: "**"}
+COMPARISONS = (np.less, np.less_equal, np.greater, np.greater_equal)
 LONGEST_NAME = 80
 WILD = 2  # widths of that interval: 10 sds from the middle of a normal
 
@@ -49,8 +50,9 @@ def _sd(ordered: Array) -> float:
 class Estimate:
     """The posterior median (or the optimum), its sd and its highest-density interval.
 
-    `+ - * /` work draw by draw and give an Estimate; `<` and `>` give a probability. Estimates of
-    one fit keep their dependence, and those of different fits are independent.
+    Arithmetic and NumPy's functions work draw by draw and give an Estimate; `<` and `>` give a
+    probability. Estimates of one fit keep their dependence, and those of different fits are
+    independent.
 
     >>> print(fit.quantile(0.9) / fit.quantile(0.1), fit.mean() > fit.median())
     """
@@ -66,7 +68,6 @@ class Estimate:
     rhat: float = field(default=math.nan, compare=False)
     source: str = field(default="", repr=False, compare=False)  # the fit that the draws are from
     at_optimum: bool = field(default=False, repr=False, compare=False)
-    __array_ufunc__ = None  # so that NumPy's numbers leave the arithmetic to this class
 
     @classmethod
     def of(
@@ -120,29 +121,43 @@ class Estimate:
         estimate, lower, upper = map(self.shown, (self.estimate, self.lower, self.upper))
         return f"{estimate} ({lower} to {upper})" + "*" * (self.infinite_share > 0)
 
+    def __array_ufunc__(self, function: np.ufunc, method: str, *given: Any, **options: Any) -> Any:
+        """NumPy's functions, such as `np.log`, work draw by draw too."""
+        if method != "__call__" or options or function.nout > 1 or len(given) > 2:
+            return NotImplemented
+        if function in COMPARISONS:
+            return _chance(given[0], function, given[1])
+        return _worked_out(function, *given)
+
+    def __pow__(self, other: "Estimate | float") -> "Estimate":
+        return _worked_out(np.power, self, other)
+
+    def __abs__(self) -> "Estimate":
+        return _worked_out(np.absolute, self)
+
     def __add__(self, other: "Estimate | float") -> "Estimate":
-        return _worked_out(self, "+", other)
+        return _worked_out(np.add, self, other)
 
     def __radd__(self, other: float) -> "Estimate":
-        return _worked_out(other, "+", self)
+        return _worked_out(np.add, other, self)
 
     def __sub__(self, other: "Estimate | float") -> "Estimate":
-        return _worked_out(self, "-", other)
+        return _worked_out(np.subtract, self, other)
 
     def __rsub__(self, other: float) -> "Estimate":
-        return _worked_out(other, "-", self)
+        return _worked_out(np.subtract, other, self)
 
     def __mul__(self, other: "Estimate | float") -> "Estimate":
-        return _worked_out(self, "*", other)
+        return _worked_out(np.multiply, self, other)
 
     def __rmul__(self, other: float) -> "Estimate":
-        return _worked_out(other, "*", self)
+        return _worked_out(np.multiply, other, self)
 
     def __truediv__(self, other: "Estimate | float") -> "Estimate":
-        return _worked_out(self, "/", other)
+        return _worked_out(np.divide, self, other)
 
     def __rtruediv__(self, other: float) -> "Estimate":
-        return _worked_out(other, "/", self)
+        return _worked_out(np.divide, other, self)
 
     def __neg__(self) -> "Estimate":
         return -1 * self
@@ -182,14 +197,15 @@ def _draws(first: Any, second: Any) -> tuple[Any, Any, str]:
 
 
 @np.errstate(all="ignore")
-def _worked_out(first: Estimate | float, sign: str, second: Estimate | float) -> Estimate:
-    a, b, source = _draws(first, second)
-    operation, given = OPERATIONS[sign], [x for x in (first, second) if isinstance(x, Estimate)]
-    at_optimum = all(x.at_optimum for x in given)
-    optimum = float(operation(float(first), float(second))) if at_optimum else None
-    names = [x.quantity if isinstance(x, Estimate) else f"{float(x):.10g}" for x in (first, second)]
-    name = f" {sign} ".join(f"({x})" if " " in x else x for x in names)
-    draws = operation(a, b)
+def _worked_out(operation: np.ufunc, *operands: Estimate | float) -> Estimate:
+    given = [x for x in operands if isinstance(x, Estimate)]
+    *drawn, source = _draws(*operands) if operands[1:] else (given[0].draws, given[0].source)
+    optimum = float(operation(*map(float, operands))) if all(x.at_optimum for x in given) else None
+    names = [x.quantity if isinstance(x, Estimate) else f"{float(x):.10g}" for x in operands]
+    name = f"{operation.__name__}({', '.join(names)})"
+    if operation in SIGNS:
+        name = f" {SIGNS[operation]} ".join(f"({x})" if " " in x else x for x in names)
+    draws = operation(*drawn).astype(float)
     ess = float(np.minimum(np.min([x.ess for x in given]), draws.size))
     name = name if len(name) <= LONGEST_NAME else "result"
     return Estimate.of(name, draws, given[0].prob, optimum, ess, source)

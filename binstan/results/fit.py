@@ -16,6 +16,7 @@ from binstan.errors import InputError
 from binstan.models.base import HasComponents
 from binstan.options import ReportOptions, validated
 from binstan.results import quantities
+from binstan.results.across import Outline
 from binstan.results.arithmetic import paired
 from binstan.results.estimates import Estimate, as_frame
 from binstan.results.loo import Loo
@@ -218,6 +219,15 @@ class Fit(Summarised):
             label = range_label(low, high, discrete)
             found.append(Estimate.of(label, draws, prob or self.options.prob, optimum))
         return as_frame(found).iloc[:, :4].rename_axis("bin")
+
+    @np.errstate(all="ignore")
+    def prob_exceeds(self, other: "Fit", prob: float | None = None) -> Estimate:
+        """The chance that a random value of this table is over one of another. Ties count half.
+
+        >>> print(fit.prob_exceeds(fit))
+        """
+        draws = Outline.of(self).exceeds(Outline.of(other))[None]
+        return Estimate.of("prob_exceeds", draws, prob or self.options.prob)
 
     @np.errstate(all="ignore")
     def predict(self) -> Array:

@@ -33,6 +33,7 @@ STATUSES = {  # the gravest first
     "unconverged": "The computation did not converge. Do not rely on these numbers.",
     "misfit": "The model contradicts the table, so these numbers may be off by more than their "
     "intervals say.",
+    "predicted": "The table has no counts: these numbers are predicted from the other tables.",
     "ok": "No check found a problem.",
 }
 SUMMARY_COLUMNS = ["group", "quantity", *COLUMNS, "status"]
@@ -141,6 +142,8 @@ def option_words(name: str, value: Any) -> list[str]:
     """An option as the command line has it."""
     if isinstance(value, bool):
         return [flag(name)] * value
+    if isinstance(value, dict) and name == "like":
+        return [flag(name), "REFERENCE"]
     if isinstance(value, dict) and name == "data":
         value = json.dumps(value, default=lambda array: array.tolist())
     if isinstance(value, dict):

@@ -197,17 +197,20 @@ class Summarised(Result):
     def status(self) -> str:
         if self.undetermined:
             return "prior-driven"
-        return "unconverged" if self.run.problems else "misfit" if self.misfit else "ok"
+        if self.run.problems or self.table.borrowed.get("problems"):
+            return "unconverged"
+        return self.table.borrowed.get("status") or ("misfit" if self.misfit else "ok")
 
     @cached_property
     def remarks(self) -> list[Note]:
-        unconverged = f"Not converged: {'; '.join(self.run.problems)}. Do not rely on this result."
+        problems = [*self.run.problems, *self.table.borrowed.get("problems", ())]
+        unconverged = f"Not converged: {'; '.join(problems)}. Do not rely on this result."
         narrow = (
             f"Its intervals are too narrow; without {option('family')} the fit follows the table."
         )
         notes = [
             Note("priors", self.undetermined),
-            Note("convergence", unconverged * bool(self.run.problems)),
+            Note("convergence", unconverged * bool(problems)),
             Note("fit", "" if self.follows_table and not self.misfit else self.verdict),
             Note(
                 "model", narrow * (self.misfit and bool(self.options.family and self.distribution))

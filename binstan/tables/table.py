@@ -24,7 +24,8 @@ from binstan.tables.spans import name_bounds
 from binstan.tables.survey import Survey
 
 _ARRAYS = ("lower", "upper", "counts", "bin_means", "first", "last", "errors", "zero_errors")
-_RARE = (*_ARRAYS[-2:], "checked", "total_se", "known", "columns", "parts", "amounts_remark")
+_RARE = [*_ARRAYS[-2:], "checked", "total_se"]
+_RARE += ["known", "columns", "parts", "amounts_remark", "borrowed"]
 
 
 def reader(name: str) -> Any:
@@ -102,6 +103,7 @@ class Table:
     amounts_remark: str = ""  # Where `bin_means` were found unasked: the remark that says so.
     known: tuple[Figure, ...] = ()  # Published figures, other than the mean.
     columns: Mapping[str, float] = field(default_factory=dict)  # Numbers kept for thresholds.
+    borrowed: Mapping[str, Any] = field(default_factory=dict)  # The prior that other tables give.
     parts: tuple[Table, ...] = ()  # Of a sum of tables whose bins differ: those to be fitted.
 
     @classmethod

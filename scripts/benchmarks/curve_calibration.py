@@ -3,8 +3,8 @@
 Usage: python scripts/benchmarks/curve_calibration.py [--tables 1000] [--method importance]
                                                       [--given mean|median|totals]
 
-Populations are drawn here in NumPy, by the formulas of docs/model.md, and samples from them. Only
-the prior's constants come from binstan. If the fit is right, the truths' ranks are uniform.
+Populations are drawn here in NumPy, by the formulas of docs/flexible.md, and samples from them.
+Only the prior's constants come from binstan. If the fit is right, the ranks are uniform.
 """
 
 import argparse

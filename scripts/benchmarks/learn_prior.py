@@ -80,7 +80,6 @@ class Fitted(NamedTuple):
     wanted: np.ndarray  # the slopes times the mean curve that would give the true answers
 
 
-@np.errstate(all="ignore")
 def fitted(example: Example, learned: dict[str, Any]) -> Fitted:
     options = example.options.model_copy(update={"method": "importance"})
     model = CurveModel.of(example.table, options, learned=learned)
@@ -168,7 +167,7 @@ def improved(learned: dict[str, Any], fits: list[Fitted]) -> dict[str, Any]:
 
 def fit_all(found: list[Example], learned: dict[str, Any]) -> list[Fitted]:
     def some(start: int) -> list[Fitted]:
-        with engine.sharing_processes():
+        with engine.sharing_processes(), np.errstate(all="ignore"):
             return [fitted(x, learned) for x in found[start::cores]]
 
     cores = joblib.cpu_count()

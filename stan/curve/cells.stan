@@ -18,6 +18,14 @@ vector smooth_below(array[] vector edges, matrix piles, vector log_odds, real an
   return cdf;
 }
 
+/** The prior that a pool gives the median of g and the `rest`, as a density in the anchor. */
+real pooled_lpdf(real anchor, vector log_slope, vector rest, vector mean, matrix root) {
+  vector[17] height = curve_heights(log_slope);
+  real value = curve_value(anchor, log_slope, height);
+  real slope = (curve_value(anchor + 1e-4, log_slope, height) - value) / 1e-4;
+  return multi_normal_cholesky_lpdf(append_row(height[9] - value, rest) | mean, root) + log(slope);
+}
+
 vector softly_under(vector ceiling, vector x) {
   return ceiling - log1p_exp(4 * (ceiling - x)) / 4;
 }

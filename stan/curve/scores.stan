@@ -1,11 +1,7 @@
 // The curve Q, which turns a standard normal score z into a value. log Q' is linear between knots
 // at z = -4, -3.5, ... 4, and constant beyond them.
 
-/**
- * Q at each knot, measured from the first.
- *
- * @param log_slope log Q' at each knot
- */
+/** The height of Q at each knot, measured from the first, given log Q' there. */
 vector curve_heights(vector log_slope) {
   vector[17] slope = exp(log_slope);
   vector[17] height = zeros_vector(17);
@@ -17,12 +13,7 @@ vector curve_heights(vector log_slope) {
   return height;
 }
 
-/**
- * Q at one score.
- *
- * @param z The score
- * @param log_slope, height At each knot
- */
+/** Q at the score z, given log Q' and the height at each knot. */
 real curve_value(real z, vector log_slope, vector height) {
   int j = 1;
   while (j < 17 && z >= (j - 8) / 2.0) j += 1;
@@ -32,12 +23,7 @@ real curve_value(real z, vector log_slope, vector height) {
   return height[j] + exp(log_slope[j]) * beyond * stretch;
 }
 
-/**
- * The inverse of Q.
- *
- * @param value Values of Q
- * @param log_slope, height At each knot
- */
+/** The inverse of Q at some values, given log Q' and the height at each knot. */
 vector curve_scores(vector value, vector log_slope, vector height) {
   vector[17] run = exp(-log_slope);
   vector[rows(value)] z;

@@ -43,6 +43,9 @@ data {
   real level_mean, level_sd, level_ceiling, lumps_mean, lumps_sd, least_lumps;
   vector[H + A - 1] odds_mean, odds_sd;
   vector[K] least_firmness, firmness_rate;
+  int<lower=0> P, C;                      // under --pool or --like, other tables give the prior
+  vector[P] pooled_mean;
+  matrix[P, P] pooled_root;
 
   int<lower=0, upper=1> use_prior;        // 0 under --method mle: the shares are the observed ones
   int<lower=0, upper=1> at_peak;          // 1 gives expected masses in place of random ones
@@ -53,6 +56,7 @@ parameters {
   vector[M] shape;
   real roughness;                         // how far the shares stray
   vector<offset=odds_mean>[H + A - 1] log_odds;  // of each rounding and each pile
+  vector[C] heaps;                        // how the cells stray in all the tables of a pool
   vector[free_shares * K] stray;
   vector<lower=0>[B] beyond;              // how far each true figure lies past its bound
 }
@@ -62,11 +66,15 @@ transformed parameters {
   vector[K] smooth = differences(smooth_below(edges[:, first_piece], piles[first_piece], log_odds,
                                               anchor, log_slope));
   vector[K] expected = smooth;            // what the table should show: edit this for misreporting
-  vector[K] alpha = concentration * expected + 0.5 * free_shares;
-  real lprior = normal_lpdf(anchor | 0, 2) + normal_lpdf(shape | 0, 1)
-                + student_t_lpdf(level | 5, level_mean, level_sd)
-                + normal_lcdf(level_ceiling | level, 0.25)  // spreads far over the usual are rare
-                + normal_lpdf(roughness | 0, 1) + normal_lpdf(log_odds | odds_mean, odds_sd);
+  vector[K] alpha = concentration * (C ? shares(expected .* exp(heaps)) : expected)
+                    + 0.5 * free_shares;
+  real lprior = normal_lpdf(roughness | 0, 1);
+  if (P) lprior += pooled_lpdf(anchor | log_slope, append_row(append_row(level, shape),
+                               append_row(log_odds, heaps)), pooled_mean, pooled_root);
+  else lprior += normal_lpdf(anchor | 0, 2) + normal_lpdf(shape | 0, 1)
+                 + student_t_lpdf(level | 5, level_mean, level_sd)
+                 + normal_lcdf(level_ceiling | level, 0.25)  // spreads far over the usual are rare
+                 + normal_lpdf(log_odds | odds_mean, odds_sd);
 }
 model {
   target += lprior;

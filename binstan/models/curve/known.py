@@ -67,7 +67,7 @@ class Known:
         if table.bin_means is not None:
             means, moved = contradictions.inside_bins(table.bin_means[bins.rows], bins)
             notes += ["The means inside bins were given.", *moved]
-        elif has_sample and bins.is_partition and not bins.discrete:
+        elif has_sample and bins.is_partition and not (bins.discrete or "frame" in table.borrowed):
             for figure in [x for x in figures if x.is_exact and x.name not in options.independent]:
                 if split := _split(rows, is_own, figure):
                     rows, is_own = split

@@ -14,9 +14,10 @@ from binstan.errors import InputError
 from binstan.models.base import Description, Input, Model, partition_of
 from binstan.models.curve import prior
 from binstan.models.curve.evidence import Evidence, no_evidence
+from binstan.models.curve.frame import Borrowed, Frame
 from binstan.models.curve.known import Known, as_evidence
 from binstan.models.curve.pieces import Layout, Pieces
-from binstan.models.curve.stan_input import stan_input
+from binstan.models.curve.stan_input import stan_input, with_borrowed
 from binstan.models.curve.support import support_of
 from binstan.models.support import too_few_bins, truncation
 from binstan.notes import Note
@@ -60,21 +61,28 @@ class CurveModel(Model):
 
         `family` is the named one at its estimates, which then supplies the mean curve.
         """
-        support, learned = support_of(as_evidence(table), options), learned or prior.constants()
-        known = Known.of(table, support, options)
-        layout = Layout.of(support, known.rows, known.is_own, fine=table.bin_means is not None)
-        shape = prior.Shape.of(group := prior.group_of(layout), support.kind, learned)
+        learned, pooled = learned or prior.constants(), table.borrowed
+        frame = Frame.from_dict(pooled["frame"]) if "frame" in pooled else None
+        support = (frame.support if frame else support_of)(as_evidence(table), options)
+        known, is_fine = Known.of(table, support, options), table.bin_means is not None
+        link = frame.link if frame else None
+        layout = Layout.of(support, known.rows, known.is_own, is_fine and not frame, link)
+        frame = frame or Frame.of(layout)
+        shape = prior.Shape.of(frame.group, frame.kind, learned)
         shape = shape.around(family, layout) if family else shape
-        pieces = layout.pieces(
-            np.exp(prior.Level.of(layout, shape, learned).mean), group == "bounded"
-        )
-        data, starts = stan_input(layout, pieces, shape, learned)
+        slope = np.exp(prior.Level.of(layout, shape, learned).mean)
+        pieces = layout.pieces(slope, frame.group == "bounded")
+        data, starts = stan_input(layout, pieces, frame, shape, learned)
+        if "prior" in pooled:
+            borrowed = Borrowed.from_dict(pooled["prior"])
+            data, starts = with_borrowed(data, starts, layout, borrowed)
+            known.notes.insert(0, borrowed.note)
         held = known.rows.taken(np.flatnonzero((known.rows.counts > 0) & ~known.is_own))
         edges = np.append(held.lower, held.upper).clip(*pieces.bounds[[0, -1]])
         facts = {
             "kind": support.kind,
-            "group": group,
-            "is_determined": bool(len(held)) and held.determines(2),
+            "group": frame.group,
+            "is_determined": "prior" in pooled or (bool(len(held)) and held.determines(2)),
             "follows_rows": bool(np.isin(edges, pieces.bounds).all() and not held.exact.any()),
             "is_of_bins": known.rows is support.bins,
             "given": known.given,
@@ -122,7 +130,8 @@ class CurveModel(Model):
                 "between or beyond the bins is empty, or a figure is independent. Use "
                 f"{option('method', 'map')}, or name a {option('family')}."
             )
-        is_comparable = self.facts["follows_rows"] and self.facts["is_of_bins"] and not evidence
+        is_comparable = self.facts["follows_rows"] and self.facts["is_of_bins"]
+        is_comparable &= not (evidence or data["P"])
         return engine.Task(
             self._program(),
             data | {"use_prior": int(method != "mle")},
@@ -162,6 +171,8 @@ class CurveModel(Model):
 
     def prior_draws(self, rng: np.random.Generator, size: int) -> Draws | None:
         _, _, data, _, _ = self._setup
+        if data["P"]:
+            return None
         data = data | {"counts": 0 * data["counts"], "free_shares": 0, "R": 0}
         data |= {"holds": data["holds"][:0], "row_counts": []}
         with engine.density(engine.builtin("curve"), data) as density:

@@ -93,16 +93,23 @@ class Layout:
     link: Link
 
     @classmethod
-    def of(cls, support: Support, rows: Bins, is_own: Array, fine: bool = False) -> Self:
-        """With `fine`, every edge is kept that can be."""
-        held = rows.taken(np.flatnonzero((rows.counts > 0) & ~is_own))
+    def of(
+        cls,
+        support: Support,
+        rows: Bins,
+        is_own: Array,
+        fine: bool = False,
+        link: Link | None = None,
+    ) -> Self:
+        """With `fine`, every edge is kept that can be. With a pool's `link`, empty rows' too."""
+        held = rows.taken(np.flatnonzero(((rows.counts > 0) | bool(link)) & ~is_own))
         low, high = support.low, support.high
         knots = knotting.knots_of(held, low, high, rows.lower[is_own & rows.is_atom], fine)
         shares = knotting.smoothed_shares(
             *knotting.cells_held(held, knots), held.counts, len(knots) + 1, 30
         )
         z = knotting.normal_scores(shares)
-        return cls(support, rows, is_own, knots, z, Link.of(low, high, knots, z))
+        return cls(support, rows, is_own, knots, z, link or Link.of(low, high, knots, z))
 
     @cached_property
     def log_spread(self) -> float | None:
@@ -135,6 +142,11 @@ class Layout:
             return np.bincount(first[is_held], self.rows.counts[is_held], size)
         rows = first[is_held], last[is_held], self.rows.counts[is_held]
         return knotting.smoothed_shares(*rows, size, 200) * self.rows.n
+
+    @property
+    def middle(self) -> int:
+        """The knot nearest the median, from which Stan measures g."""
+        return int(np.abs(self.z).argmin())
 
     def pieces(self, slope: float, piled: bool) -> Pieces:
         """`slope` is the prior's Q'. With `piled`, each limit is a piece of no width."""

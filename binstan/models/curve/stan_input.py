@@ -7,22 +7,25 @@ from scipy import special
 
 from binstan.arrays import Array
 from binstan.models.curve import prior
+from binstan.models.curve.frame import Borrowed, Frame
 from binstan.models.curve.pieces import Layout, Pieces
 from binstan.models.curve.prior import Constants, Shape
 
 BEYOND = 1e4  # g at and past a limit
-GRAINS = (5, 10)  # to which people round whole numbers
 OWN_ODDS = (0.0, 3.0)  # the mean and sd of the log odds of a row with a share of its own
 NEAR_LIMIT, LIMIT_ODDS = 0.25, (-1.5, 3.0)  # of an end cell; and that its values are at the limit
 LOSS_FIRMNESS = 2.0  # a table says little of how its losses are spread
 
 
 def stan_input(
-    layout: Layout, pieces: Pieces, shape: Shape, learned: Constants
+    layout: Layout, pieces: Pieces, frame: Frame, shape: Shape, learned: Constants
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     """The data, but for any figures; and starting values."""
-    middle, counts = np.abs(layout.z).argmin(), layout.counts
-    ways, piles = [pieces.edges, *_roundings(layout, pieces)], _piles(layout, pieces, learned)
+    middle, counts = layout.middle, layout.counts
+    ways, piles = (
+        [pieces.edges, *_roundings(layout, pieces, frame.grains)],
+        _piles(layout, pieces, learned),
+    )
     edges = (layout.link(np.array(ways)) - layout.link(layout.knots[middle])).clip(-BEYOND, BEYOND)
     edges[:, 0], edges[:, -1] = -BEYOND, BEYOND
     own = layout.held[0][layout.is_own]
@@ -54,6 +57,7 @@ def stan_input(
         "odds_sd": np.array([sd for _, sd in odds]),
         "least_firmness": np.where(is_loss, LOSS_FIRMNESS, learned["least_firmness"]),
         "firmness_rate": np.where(is_loss, 0.0, learned["firmness_rate"]),
+        "P": 0, "C": 0, "pooled_mean": np.empty(0), "pooled_root": np.empty((0, 0)),
         "use_prior": 1,
         "at_peak": 0,
     }
@@ -61,6 +65,26 @@ def stan_input(
     rest = counts.sum() - counts[own].sum()
     log_odds[0, len(ways) - 1 :][: len(own)] = np.log((counts[own] + 0.5) / (rest + 0.5))
     return data, {"anchor": layout.z[None, [middle]], "log_odds": log_odds}
+
+
+def with_borrowed(
+    data: dict[str, Any], starts: dict[str, Array], layout: Layout, borrowed: Borrowed
+) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The same, with the prior that other tables give."""
+    sizes = np.cumsum([1, 1, data["M"], len(data["odds_mean"])])
+    location, level, shape, log_odds, heaps = np.split(borrowed.mean, sizes)
+    location = location - layout.link(layout.knots[layout.middle])
+    data = data | {
+        "P": len(borrowed.mean),
+        "C": len(heaps),
+        "pooled_mean": np.append(location, borrowed.mean[1:]),
+        "pooled_root": borrowed.root,
+        "level_mean": float(level[0]),
+        "odds_mean": log_odds,
+        **dict(zip(["lumps_mean", "lumps_sd"], borrowed.lumps, strict=True)),
+        "firmness_rate": data["firmness_rate"] * borrowed.own_part,
+    }
+    return data, {"anchor": starts["anchor"], "shape": shape[None], "heaps": heaps[None]}
 
 
 def _rows(layout: Layout) -> dict[str, Any]:
@@ -78,7 +102,7 @@ def _rows(layout: Layout) -> dict[str, Any]:
     }
 
 
-def _roundings(layout: Layout, pieces: Pieces) -> list[Array]:
+def _roundings(layout: Layout, pieces: Pieces, grains: list[int]) -> list[Array]:
     """For each way to round, the values that it takes to either side of the pieces' edges."""
     edges, (low, high) = pieces.edges, layout.link[:2]
     if pieces.is_piled:  # values near a limit are recorded at it, as marks are at 100
@@ -87,7 +111,6 @@ def _roundings(layout: Layout, pieces: Pieces) -> list[Array]:
             high - NEAR_LIMIT * (high - layout.knots[-1]),
         )
         return [edges.clip(*near)]
-    grains = [x for x in GRAINS if pieces.discrete and 2 * x < layout.knots[-1]]
     small = [np.minimum(edges, 0.75 * grain) for grain in grains]  # nobody rounds those to zero
     return [
         np.where(edges < grain, kept, (edges // grain + 0.5) * grain)

@@ -27,9 +27,10 @@ class Support(NamedTuple):
     high: float
     kind: Kind | None
     are_people: bool  # whose ages these are
+    signed: bool  # whether an open bottom reaches under zero
 
 
-def support_of(table: Table, options: ModelOptions) -> Support:
+def support_of(table: Table, options: ModelOptions, signed: bool | None = None) -> Support:
     """A closed end of the table is a limit. A tally of single values has none above."""
     kind = options.kind or kinds.kind_in_words(table)
     discrete = is_discrete(table, options) or (
@@ -38,7 +39,10 @@ def support_of(table: Table, options: ModelOptions) -> Support:
     means = np.full(len(table.counts), np.nan) if table.bin_means is None else table.bin_means
     is_loss = (table.lower == -INF) & (means < 0) & (table.counts > 0)
     is_positive = bool(kind or table.unit or options.family) or _fades_before_zero(table)
-    signed = not discrete and (has_negative_values(table) or is_loss.any() or not is_positive)
+    if signed is None:
+        signed = not discrete and bool(
+            has_negative_values(table) or is_loss.any() or not is_positive
+        )
     bins = free_bins(table, discrete, options, signed)
     if ((bins.lower == bins.start) & (bins.upper == INF))[bins.counts > 0].all() and len(bins) == 1:
         raise InputError("The table's one bin holds every possible value, so it says nothing.")
@@ -59,7 +63,7 @@ def support_of(table: Table, options: ModelOptions) -> Support:
     if are_people := kind == "age" and low > -INF and kinds.could_be_people(table):
         high = min(high, max(LIFESPAN, bins.lower[bins.counts > 0].max() + 5) + 0.5 * discrete)
     bins = replace(bins, start=float(start), end=float(end))
-    return Support(bins, is_own, float(low), float(high), kind, are_people)
+    return Support(bins, is_own, float(low), float(high), kind, are_people, signed)
 
 
 def _fades_before_zero(table: Table) -> bool:

@@ -59,6 +59,10 @@ class Source:
         return "mean_curve" in self.inputs and bool({"knots", "first_piece"} & set(self.inputs))
 
     @property
+    def is_pool(self) -> bool:
+        return "heap_of" in self.inputs
+
+    @property
     def added(self) -> list[str]:
         """The variables that an edit of the curve model has, and the model itself has not."""
         blocks = ("parameters", "transformed parameters", "generated quantities")
@@ -76,6 +80,10 @@ class Source:
 
     def check(self, options: ModelOptions) -> None:
         """Every name that it declares must be supplied, and every option must reach it."""
+        if self.is_pool:
+            raise OptionError(
+                f"{self.main} pools tables. Run it in a batch, with {option('pool')}."
+            )
         if not self.declared["parameters"]:
             raise OptionError(f"{self.main} declares no parameters, so there is nothing to fit.")
         offered = [*OFFERED]
@@ -97,7 +105,9 @@ class Source:
             )
         given = options.model_dump(include=set(ModelOptions.model_fields), exclude_defaults=True)
         refused = {"family", "flexible", "components", "priors", "fix", "spread"}
-        refused |= {"formula"} if self.is_curve else {"kind", "trials", "minimum", "independent"}
+        refused |= (
+            {"formula"} if self.is_curve else {"kind", "trials", "minimum", "independent", "like"}
+        )
         for name in sorted(given.keys() & refused):
             raise OptionError(
                 f"{option(name)} does not reach your own Stan program. Leave it out, and write "

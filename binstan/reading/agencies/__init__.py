@@ -11,7 +11,7 @@ from binstan.reading.words import AGENCIES
 
 def translate(request: Request) -> Request:
     """The request, with what the agency or tool behind its file is known to mean."""
-    grid, options, _, covariates = request
+    grid, options = request[:2]
     top = {text for column in grid.columns for text in column.distinct(slice(TOP))}
     codes: dict[str, str] = {}
     for agency in AGENCIES.values():
@@ -22,4 +22,4 @@ def translate(request: Request) -> Request:
                 codes |= unread
     implied = {k: v for k, v in grid.about.options.items() if not getattr(options, k)}
     options = options.model_copy(update=implied)
-    return Request(grid, options, Meanings(options, codes), covariates)
+    return request._replace(grid=grid, options=options, meanings=Meanings(options, codes))

@@ -45,7 +45,7 @@ def placed_cells(records: Records) -> tuple[Cells, Ints, Ints]:
     tally.check_counts(records, part)
     if not records.count[part].any():
         raise InputError("The table is empty: it needs at least one bin with a count above zero.")
-    columns = {name: _covariate(records, name, part) for name in names}
+    columns = {name: covariate(records, name, part) for name in names}
     kept, incomplete = _complete(records, columns, part)
     counts, fields = _sample(records, part, kept)
     part, columns = part[kept], {name: column.take(kept) for name, column in columns.items()}
@@ -79,7 +79,7 @@ def placed_cells(records: Records) -> tuple[Cells, Ints, Ints]:
     return Cells(values.iloc[first].reset_index(drop=True), table), origins, cell
 
 
-def _covariate(records: Records, name: str, part: Ints) -> Column:
+def covariate(records: Records, name: str, part: Ints) -> Column:
     """A covariate's text for each record. Tables side by side are the covariate "group"."""
     layout = records.layout
     row, side = np.divmod(records.origin[part], len(layout.counts))

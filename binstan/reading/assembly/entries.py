@@ -28,7 +28,7 @@ class Entry(NamedTuple):
 
 def decimal_marks(layout: Layout, columns: Iterable[int]) -> tuple[str, str]:
     """The decimal mark of the labels, and that of the numbers in these columns."""
-    grid, options, meanings, _ = layout.request
+    grid, options, meanings = layout.request[:3]
     if options.decimal:
         return options.decimal, options.decimal
     cells = [grid.columns[column].distinct(layout.rows) for column in columns]

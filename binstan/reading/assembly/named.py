@@ -41,7 +41,7 @@ class Named(Mapping[str, Item]):
         try:
             return self._build(place)
         except InputError as error:
-            raise InputError(f"Table {name!r}: {error}" if name else str(error)) from None
+            raise type(error)(f"Table {name!r}: {error}" if name else str(error)) from None
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._places)

@@ -4,8 +4,11 @@ import math
 import re
 from collections import defaultdict
 
+import pandas as pd
+
 from binstan.errors import InputError
 from binstan.names import Name
+from binstan.reading.assembly.constants import by_table
 from binstan.reading.assembly.figures import literal_figures
 from binstan.reading.assembly.named import NamedTables
 from binstan.reading.assembly.places import (
@@ -37,8 +40,8 @@ _FROM_LEVEL = {  # columns on those above each level, as gpinter heads them
 }
 
 
-def figure_tables(request: Request) -> NamedTables | None:
-    """None where the file has bins, or anything else than figures."""
+def figure_tables(request: Request) -> tuple[NamedTables, pd.DataFrame] | None:
+    """With their constants. None where the file has bins, or anything else than figures."""
     grid, options = request.grid, request.options
     is_told = request.says_none("bins")
     if not is_told and (options.bins or options.weights or options.edges or options.label):
@@ -52,7 +55,15 @@ def figure_tables(request: Request) -> NamedTables | None:
         for place in found:
             groups[" / ".join(key[place.row] for key in keys)].append(place)
         if all(len({(x.label, x.column) for x in own}) == len(own) for own in groups.values()):
-            return _tables(request, header, groups, Reader(request, header, rows))
+            names, at = zip(
+                *((key, x.row) for key, own in groups.items() for x in own), strict=True
+            )
+            cells = {
+                x: grid.columns[header.find("pool", x)[0]].take([*at]) for x in request.constants
+            }
+            return _tables(request, header, groups, Reader(request, header, rows)), by_table(
+                names, cells
+            )
     if is_told:
         raise InputError(
             f"{option('bins', 'none')} needs quantiles or shares under labels such as P10, decile "
@@ -79,7 +90,9 @@ def _down(request: Request, header: Header, rows: list[int]) -> list[Place]:
         rows = [row for row in rows if labels[column.codes[row]]]
         taken = [
             index,
-            *header.mentioned([*request.setting_columns().values(), *request.value("by")]),
+            *header.mentioned(
+                [*request.setting_columns().values(), *request.value("by"), *request.constants]
+            ),
         ]
         values = header.find("count", request.value("count")) or [
             i

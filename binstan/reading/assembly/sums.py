@@ -25,18 +25,15 @@ _BOTH = re.compile(
 
 def over_the_rest(records: Records, tables: NamedTables) -> NamedTables:
     layout, options = records.layout, records.request.options
-    kept = len(layout.keys) - layout.added_keys
     if not (layout.added_keys or layout.adds_stems):
         return tables
     groups: defaultdict[str, dict[Key, str]] = defaultdict(dict)
     titles: dict[str, str] = {}
     for name, title, start in zip(records.names, records.titles, records.starts, strict=False):
         if name in tables:
-            row, side = divmod(int(records.origin[start]), len(layout.counts))
-            keys, stem = [column[row] for column in layout.keys], layout.counts[side].table
-            own = [*keys[:kept], *[stem] * bool(stem and not layout.adds_stems)]
-            groups[" / ".join(own)][*keys[kept:], *[stem] * layout.adds_stems] = name
-            titles[" / ".join(own)] = title if titles.get(" / ".join(own), title) == title else ""
+            whole, rest = parted_key(records, start)
+            groups[whole][rest] = name
+            titles[whole] = title if titles.get(whole, title) == title else ""
     names = list(groups)
     given = [x for x in ("n", "deff", "mean", "mean_se", "known") if getattr(options, x)]
 
@@ -55,6 +52,16 @@ def over_the_rest(records: Records, tables: NamedTables) -> NamedTables:
         )
 
     return NamedTables({name: i for i, name in enumerate(names)}, build, list(titles.values()))
+
+
+def parted_key(records: Records, record: int) -> tuple[str, Key]:
+    """The name of the sum that a record belongs to, and the keys that are added over."""
+    layout = records.layout
+    row, side = divmod(int(records.origin[record]), len(layout.counts))
+    keys, stem = [column[row] for column in layout.keys], layout.counts[side].table
+    kept = len(keys) - layout.added_keys
+    own = [*keys[:kept], *[stem] * bool(stem and not layout.adds_stems)]
+    return " / ".join(own), (*keys[kept:], *[stem] * layout.adds_stems)
 
 
 def sum_of(

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from binstan.errors import InputError
+from binstan.errors import InputError, NoCountsError
 from binstan.reading import problems
 from binstan.reading.assembly import margins
 from binstan.reading.assembly.records import Records
+from binstan.reading.grid import is_gap
 from binstan.reading.layout.headers import says
 from binstan.reading.numerals import cell_number
 from binstan.reading.problems import shorten
@@ -45,13 +46,17 @@ def _is_count(values: Floats) -> Flags:
 
 def check_counts(records: Records, part: Ints) -> None:
     """Raise for the first of these records whose count is not a number from zero up."""
-    bad = part[~_is_count(records.count[part])]
+    bad = unread = part[~_is_count(records.count[part])]
     if len(bad):
         # By bin and not by row, so that a batch gives the same reason whatever the rows' order.
         bad = bad[records.entry[bad] == records.entry[bad].min()]
         record = min(bad[np.argsort(records.origin[bad])], key=records.cell)
         what = "weight" if records.layout.respondents else "count"
         cell, value = records.cell(record), records.count[record]
+        if all(is_gap(records.cell(x)) for x in unread):
+            if len(unread) == len(part) > 1:
+                raise NoCountsError("Every count is blank or suppressed, so nothing can be fitted.")
+            raise NoCountsError(problems.unreadable_count(records.place(record), what, cell, value))
         raise InputError(problems.unreadable_count(records.place(record), what, cell, value))
 
 
@@ -86,7 +91,9 @@ def assess(
     layout, counts = records.layout, records.count[part]
     found = float(counts.sum())
     if not found > 0:
-        raise InputError("The table is empty: it needs at least one bin with a count above zero.")
+        raise NoCountsError(
+            "The table is empty: it needs at least one bin with a count above zero."
+        )
     measure = layout.counts[records.origin[part.start] % len(layout.counts)].measure
     fields: dict[str, Any] = {"left_out": tuple(others), "measure": measure}
     if layout.respondents:

@@ -39,7 +39,7 @@ _SEX = re.compile(r"(?:fe)?males?:?|(?:wo)?men:?|boys|girls", re.I)
 
 
 def across(request: Request, label_row: int, only: list[int]) -> Layout:
-    grid, options, meanings, covariates = request
+    grid, options, meanings, covariates = request[:4]
     if options.weights is not None:
         raise InputError(
             f"{option('weights')} is for one row a respondent, but here the bins run across."
@@ -59,6 +59,7 @@ def across(request: Request, label_row: int, only: list[int]) -> Layout:
     by += [] if options.by else [i for i in header.known_keys() if i not in by]
     settings = header.mentioned(request.setting_columns().values())
     figures = header.mentioned(x for key, x in request.setting_columns().items() if " " in key)
+    constants = header.mentioned(request.constants)
     text: list[int] = []
     ids: list[int] = []
     counts: list[int] = []
@@ -71,7 +72,9 @@ def across(request: Request, label_row: int, only: list[int]) -> Layout:
             or (index in known and index not in bins)
         ):
             continue
-        if index in bins or (headings[index].is_bin and not only):
+        if index in constants:
+            ids.append(index)
+        elif index in bins or (headings[index].is_bin and not only):
             counts.append(index)
         elif own.numeric.sum() <= (~own.gap).sum() / 2:
             text += [index] if own.filled.any() else []

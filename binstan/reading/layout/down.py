@@ -40,6 +40,7 @@ class _Down:
         self.settings = [i for i in numeric if i in named]
         taken = {*bins, *self.by, *self.weights, *self.design, *named}
         self.numeric = [i for i in numeric if i not in taken]
+        self.constants = self.header.mentioned(request.constants)
         filled = [i for i, x in enumerate(self.grid.columns) if x.filled[self.rows].any()]
         self.text = [i for i in filled if i not in taken and i not in numeric]
         self.bin_rows = self.rows[self.is_bin[self.rows]]
@@ -57,6 +58,7 @@ class _Down:
         if not given and self._has_respondents():
             return self._respondents()
         numbers = [i for i in self.numeric if not says(header.name(i), "id") or header.role(i)]
+        numbers = [i for i in numbers if i not in self.constants]
         if self.request.options.cumulative:
             numbers = headed(header, numbers, "cumulative") or numbers
         candidates = given or numbers or headed(header, self._free(), "count")
@@ -71,7 +73,7 @@ class _Down:
         if not len(rows):
             raise InputError("The table is empty: no row has a bin and a count.")
         by, key_columns, clashes = self._keys(rows, given, self.request.adds)
-        spare = [i for i in self.numeric if i not in by]
+        spare = [i for i in self.numeric if i not in (*by, *self.constants)]
         binned = self.is_bin[rows] | ~self.is_bin[rows].any()
         tables = combine(np.zeros_like(rows)[binned], *(x.codes[binned] for x in key_columns))
         try:
@@ -126,7 +128,7 @@ class _Down:
         times = np.bincount(codes)[np.unique(codes)] if len(codes) else np.ones(1)
         single = self.labels.low == self.labels.high
         exact = single[codes].all() and not self.request.options.edges
-        spare = [i for i in self.numeric if not self._is_key(i)]
+        spare = [i for i in self.numeric if not (self._is_key(i) or i in self.constants)]
         if headed(self.header, spare, *COUNT_ROLES, "percent", "cumulative") or headed(
             self.header, self._free(), "count"
         ):

@@ -41,7 +41,7 @@ def _implied_edges(layout: Layout) -> str | None:
 
 
 def _orient(request: Request) -> Layout:
-    grid, options, meanings, covariates = request
+    grid, options, meanings, covariates = request[:4]
     for name in [x for x in covariates if x != "group" and not locate(grid, x)][:1]:
         listing = top_header(grid).listing(range(len(grid.columns)))
         raise InputError(f"There is no column {name!r}. The columns are {listing}.")
@@ -61,7 +61,7 @@ def _orient(request: Request) -> Layout:
     roles = ("by", "count", "weights", "strata", "cluster")
     given = [name for role in roles for name in request.value(role)]
     settings = locate(grid, [*request.setting_columns().values()])  # These may name a row instead.
-    taken = locate(grid, [*covariates, *given])
+    taken = locate(grid, [*covariates, *given, *request.constants])
     taken += [
         column for column in settings if 2 * grid.columns[column].numeric[rows].sum() > len(rows)
     ]
@@ -102,7 +102,7 @@ def _orient(request: Request) -> Layout:
 
 def _require_other_outcome(request: Request, rows: Ints, free: list[int]) -> None:
     """If only a covariate holds bins, to pick among columns of numbers would be a guess."""
-    grid, _, meanings, covariates = request
+    grid, _, meanings, covariates = request[:4]
     binned = [
         name
         for name in covariates
@@ -165,7 +165,7 @@ def _are_steps(texts: list[str]) -> bool:
 
 def _label_row(request: Request, insist: bool) -> int | None:
     """The row of bin labels that has counts beneath it."""
-    grid, options, meanings, _ = request
+    grid, options, meanings, _ = request[:4]
     chosen = np.flatnonzero(grid.select(options.rows))
     first = int(chosen[0]) if options.rows is not None else 0
     top = range(first, min(first + TOP, grid.height - 1))

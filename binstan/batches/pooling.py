@@ -1,0 +1,132 @@
+"""The stage of a batch that pools its tables, before each is fitted."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from binstan.batches.workers import Workers
+from binstan.engine import progress
+from binstan.errors import InputError, NoCountsError, SetupError
+from binstan.options import FitOptions
+from binstan.pooling.collection import Collection, blank
+from binstan.pooling.pool import Pool
+from binstan.pooling.terms import Terms
+from binstan.reading.assembly.named import NamedTables
+from binstan.reading.problems import shorten
+from binstan.spelling import option
+from binstan.tables import Table
+
+SURPRISE = 0.001  # a p-value under this names a table as badly predicted
+
+
+class Pooled(Mapping[str, Table]):
+    """The tables, each with the prior that the others give it."""
+
+    def __init__(
+        self,
+        tables: NamedTables,
+        covariates: pd.DataFrame,
+        formula: str,
+        options: FitOptions,
+        sources: dict[str, str] | None,
+        workers: Workers,
+        kept: Path,
+    ) -> None:
+        """`kept` is a folder for the result, from which a later run resumes."""
+        self._tables, self._keys, self._formula = tables, sorted([*tables, *tables.empty]), formula
+        self._absent: dict[str, str] = {}
+        size = sum(1 for _ in self._readable())
+        if size < 2:
+            raise InputError(
+                f"{option('pool')} needs two or more tables with counts, and there "
+                f"{'is one' if size else 'are none'}. Part the file with {option('by')}, or take "
+                f"a prior from elsewhere with {option('like')}."
+            )
+        collection, self._alone = Collection.of(self._readable, [*self._absent], options)
+        self._covariates = covariates.loc[collection.keys]
+        terms = Terms.of(formula, self._covariates)
+        self.pool = _run((collection, terms, options, sources), workers, kept)
+        self._places = {key: place for place, key in enumerate(collection.keys)}
+
+    def __getitem__(self, key: str) -> Table:
+        if key in self._alone:
+            return replace(
+                self._tables[key], borrowed={"remark": f"Not pooled. {self._alone[key]}"}
+            )
+        marks: dict[str, Any] = {"problems": [f"in the pool, {x}" for x in self.pool.problems]}
+        if key in self._absent:
+            table = blank(self.pool.tables.usual, key, self._tables.title(key))
+            remark = f"Predicted from the other tables, as {self._absent[key]}."
+            marks |= {"status": "predicted", "remark": remark}
+        else:
+            table = self._tables[key]
+            if self.pool.p_values[self._places[key]] < SURPRISE:
+                marks["remark"] = "The other tables predict this one badly, so it borrows less."
+        note = f"Pooled with {len(self._places) - 1:,} other tables, by {self._formula}."
+        return replace(table, borrowed=self.pool.borrowed(self._places[key], note) | marks)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def title(self, key: str) -> str:
+        return self._tables.title(key)
+
+    @property
+    def notes(self) -> list[str]:
+        order = np.argsort(self.pool.p_values, kind="stable")
+        odd = [self.pool.tables.keys[k] for k in order if self.pool.p_values[k] < SURPRISE]
+        lists = {"Predicted badly by the others": odd, "Not pooled": [*self._alone]}
+        lists["Without counts, and only predicted"] = [*self._absent]
+        return [f"{what} ({len(x):,}): {shorten(x, 30)}." for what, x in lists.items() if x]
+
+    def to_frame(self) -> pd.DataFrame:
+        """Each table's covariates, and how well the others predict it."""
+        own = {"key": self.pool.tables.keys, "sample_size": self.pool.tables.counts.sum(1).round(3)}
+        found = pd.DataFrame(own).assign(p_value=self.pool.p_values)
+        found.loc[found["key"].isin(self._absent), "p_value"] = np.nan
+        others = self._covariates.reset_index(drop=True).drop(columns=[*found], errors="ignore")
+        return pd.concat([found, others], axis=1).sort_values("key")
+
+    def _readable(self) -> Iterator[Table]:
+        for key in self._keys:
+            try:
+                yield self._tables[key]
+            except NoCountsError as error:
+                self._absent[key] = (
+                    "it is empty" if "is empty" in str(error) else "counts are missing"
+                )
+            except InputError:
+                continue  # it gets its row of failure when it is stored
+
+
+def _run(arguments: tuple[Any, ...], workers: Workers, kept: Path) -> Pool:
+    collection, terms, options, sources = arguments
+    chosen = options.model_dump(include={"seed", "prob", "data", *["draws"] * bool(sources)})
+    inputs = [
+        collection.stan_data(),
+        collection.keys,
+        terms,
+        chosen,
+        sources,
+        workers.environment(),
+    ]
+    path = kept / f"pool-{joblib.hash(inputs)}.npz"
+    with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile):
+        return Pool.loaded(collection, path)
+    with progress.shown("Pooling"):
+        try:
+            pool: Pool = workers.submit(Pool.of, *arguments).result()
+        except workers.death as error:
+            raise SetupError(f"The worker that pooled the tables died: {error}") from None
+    pool.save(path)
+    return pool

@@ -1,0 +1,59 @@
+"""A summary's rows that depend on all the tables: ranks, comparisons, and the whole set's."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from binstan.arrays import Array
+from binstan.batches.options import SetOptions
+from binstan.results import across
+from binstan.results.across import Outline
+from binstan.results.estimates import COLUMNS, Estimate
+
+ALL = "(all tables)"
+Arrays = Mapping[str, Array]
+
+
+class Together:
+    """`fits` goes through each table's key and arrays, as often as is needed."""
+
+    def __init__(
+        self, asked: SetOptions, prob: float, fits: Callable[[], Iterator[tuple[str, Arrays]]]
+    ) -> None:
+        self._asked, self._prob, self._fits = asked, prob, fits
+        self._ranks: dict[str, dict[str, Array]] = {}
+        for name in asked.rank:
+            drawn = {key: x[f"rank {name}"] for key, x in fits() if f"rank {name}" in x}
+            ranks = across.ranks(np.reshape([*drawn.values()], (-1, across.DRAWS)))
+            self._ranks[f"{name}_rank"] = dict(zip(drawn, ranks, strict=True))
+        others = fits() if asked.versus else ()
+        self._versus = {
+            key: _outline(x) for key, x in others if key in asked.versus and "size" in x
+        }
+
+    def rows_of(self, key: str, arrays: Arrays) -> list[list[Any]]:
+        found = {name: ranks[key] for name, ranks in self._ranks.items() if key in ranks}
+        for name, other in self._versus.items() if "size" in arrays else ():
+            found |= (
+                {f"prob_exceeds_{name}": _outline(arrays).exceeds(other)} if name != key else {}
+            )
+        return self._rows(key, found)
+
+    def rows_of_all(self) -> list[list[Any]]:
+        def outlines() -> Iterator[Outline]:
+            return (_outline(x) for _, x in self._fits() if "size" in x)
+
+        if not (self._asked.decompose or self._asked.segregation) or not any(outlines()):
+            return []
+        found = across.decomposition(outlines()) if self._asked.decompose else {}
+        found |= {"segregation": across.segregation(outlines)} if self._asked.segregation else {}
+        return self._rows(ALL, found)
+
+    def _rows(self, key: str, drawn: dict[str, Array]) -> list[list[Any]]:
+        found = (Estimate.of(name, x[None], self._prob) for name, x in drawn.items())
+        return [[key, x.quantity, *(getattr(x, column) for column in COLUMNS)] for x in found]
+
+
+def _outline(arrays: Arrays) -> Outline:
+    return Outline(float(arrays["size"]), *(arrays[name] for name in Outline._fields[1:]))

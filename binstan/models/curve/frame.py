@@ -1,0 +1,76 @@
+"""What the tables of a pool share, so that their curves' parameters mean the same."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from binstan.arrays import Array
+from binstan.errors import InputError
+from binstan.models.curve import prior
+from binstan.models.curve.links import Link
+from binstan.models.curve.pieces import Layout
+from binstan.models.curve.support import Support, support_of
+from binstan.options import Kind, ModelOptions
+from binstan.tables import Table
+
+GRAINS = (5, 10)  # to which people round whole numbers
+
+
+class Frame(NamedTuple):
+    kind: Kind | None
+    discrete: bool
+    signed: bool
+    group: str
+    link: Link
+    grains: list[int]
+    own: list[float]  # the upper ends of the rows that have a share of their own
+
+    @classmethod
+    def of(cls, layout: Layout) -> Self:
+        support, rows = layout.support, layout.rows
+        grains = [x for x in GRAINS if rows.discrete and 2 * x < layout.knots[-1]]
+        own, group = rows.upper[layout.is_own].tolist(), prior.group_of(layout)
+        return cls(support.kind, rows.discrete, support.signed, group, layout.link, grains, own)
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
+        return cls(**{**saved, "link": Link(*map(float, saved["link"]))})
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._asdict() | {"link": [str(x) for x in self.link]}  # JSON has no infinity
+
+    def support(self, table: Table, options: ModelOptions) -> Support:
+        said = {"kind": self.kind, "discrete": self.discrete, "continuous": not self.discrete}
+        own = support_of(table, options.model_copy(update=said), self.signed)
+        if own.bins.upper[own.is_own].tolist() != self.own:
+            raise InputError("Its rows of exact values or losses are not the other tables'.")
+        held = own.bins.taken(np.flatnonzero(~own.is_own & (own.bins.counts > 0)))
+        if ((held.upper < self.link.low) | (held.lower >= self.link.high)).any():
+            raise InputError("Its values lie beyond the other tables' limits.")
+        return own._replace(low=self.link.low, high=self.link.high)
+
+
+class Borrowed(NamedTuple):
+    """The prior that other tables give one, which `Table.borrowed` holds as plain data."""
+
+    mean: Array  # of the median of g, the level, the shape, the log odds and any cells' heaps
+    root: Array  # the Cholesky factor of their covariance
+    lumps: tuple[float, float]  # the mean and sd of the log of its own
+    own_part: float  # of the lumps' variance, where heaps have the rest
+    note: str
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
+        mean = np.array(saved["mean"])
+        root = np.zeros((len(mean), len(mean)))
+        root[np.tril_indices(len(mean))] = saved["root"]
+        return cls(mean, root, tuple(saved["lumps"]), saved["own_part"], saved["note"])
+
+    def to_dict(self) -> dict[str, Any]:
+        root = self.root[np.tril_indices(len(self.root))]
+        return self._asdict() | {
+            "mean": self.mean.tolist(),
+            "root": root.tolist(),
+            "lumps": [*self.lumps],
+        }

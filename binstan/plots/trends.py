@@ -1,0 +1,105 @@
+"""A pooled batch over time: each table alone, under the pooled line."""
+
+import json
+import re
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+import pyarrow.parquet as pq
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from binstan.errors import InputError, did_you_mean
+from binstan.plots.canvas import BLUE, GREY, HEIGHT, figure_legend, finish, heading, panels
+from binstan.plots.labels import quantity_label
+from binstan.results.wording import spoken
+from binstan.tables import Table
+from binstan.text import plain_text
+
+MOST_PANELS = 6
+TIMES = re.compile(r"years?|period|time|wave|month|quarter|jahr|année|año|anno", re.I)
+
+
+class NoTimeError(InputError):
+    """The pool's formula has no column to plot along."""
+
+
+def trend(
+    folder: str | PathLike[str],
+    quantity: str = "median",
+    x: str | None = None,
+    group: str | None = None,
+) -> Figure:
+    """From the folder of a pooled batch. `x` is a column of its formula; by default, the year.
+
+    Tables that agree in the formula's other columns share a panel. `group` chooses one of them.
+    """
+    path = Path(folder).expanduser()
+    if not (path / "pooling.csv").is_file():
+        raise InputError(f"{path} has no pooling.csv. Give the folder of a batch with one pool.")
+    prob = json.loads((path / "manifest.json").read_bytes())["prob"]
+    return of_summary(pd.read_parquet(path / "summary.parquet"), path, "", prob, quantity, x, group)
+
+
+def of_summary(
+    summary: pd.DataFrame,
+    folder: Path,
+    prefix: str,
+    prob: float,
+    quantity: str = "median",
+    x: str | None = None,
+    group: str | None = None,
+) -> Figure:
+    about = pd.read_csv(folder / f"{prefix}pooling.csv", dtype=str, keep_default_na=False)
+    about = about.map(plain_text).set_index("key").iloc[:, 2:]
+    x = x or next(filter(TIMES.fullmatch, about), None)
+    if x not in about or (times := pd.to_numeric(about.pop(x), errors="coerce")).isna().any():
+        raise NoTimeError("Name a column of numbers in the pool's formula to plot along, with x=.")
+    rows = summary[summary["quantity"] == quantity].set_index("group")
+    if rows.empty:
+        hint = did_you_mean(quantity, summary["quantity"].unique())
+        raise NoTimeError(f"There is no quantity {quantity!r}.{hint}")
+    others = [name for name in about if about[name].nunique() <= len(about) / 2]
+    series = about[others].agg(" / ".join, axis=1) if others else ""
+    rows = rows.join(pd.DataFrame({"x": times, "series": series}), how="inner").sort_values("x")
+    tables = _tables(folder, {*rows.drop_duplicates("series").index[:2000]})
+    found = {}
+    for name, own in rows.groupby("series"):
+        title = tables[own.index[0]].title if own.index[0] in tables else ""
+        if group in (None, name, title):
+            found[title or str(name)] = own
+    if not found:
+        raise InputError(f"There is no group {group!r}.{did_you_mean(str(group), rows['series'])}")
+    shown, label = [*found][:MOST_PANELS], quantity_label(quantity, next(iter(tables.values())))
+    axes = panels(len(shown), 2, HEIGHT if len(shown) == 1 else 2.6)
+    for ax, name in zip(axes, shown, strict=True):
+        own = found[name]
+        ax.vlines(own["x"], own["alone_lower"], own["alone_upper"], color=GREY, linewidth=1)
+        [alone] = ax.plot(own["x"], own["alone"], "o", color=GREY, markersize=4)
+        band = ax.fill_between(own["x"], own["lower"], own["upper"], color=BLUE, alpha=0.2, lw=0)
+        [line] = ax.plot(own["x"], own["estimate"], color=BLUE)
+        ax.xaxis.set_major_locator(MaxNLocator(7, integer=not (own["x"] % 1).any()))
+        ax.xaxis.set_major_formatter(
+            FuncFormatter(lambda at, _: f"{at:.10g}")
+        )  # years have no comma
+        finish(ax, name * (len(shown) > 1), str(x), label, 76 if len(shown) == 1 else 36)
+    level = f"{prob * 100:g}% interval"
+    figure_legend(
+        axes[0], {f"Pooled, with its {level}": (band, line), f"Alone, with its {level}": alone}
+    )
+    place = (
+        shown[0]
+        if len(found) == 1
+        else f"{len(shown)} of {len(found):,} groups" * (len(found) > len(shown))
+    )
+    variable = next(iter(tables.values())).variable
+    return heading(
+        axes[0], ", ".join(filter(None, [place, variable, f"{spoken(quantity)} by {x}"]))
+    )
+
+
+def _tables(folder: Path, keys: set[str]) -> dict[str, Table]:
+    """For their titles, and what they measure."""
+    found = pq.read_table(folder / "tables.parquet", filters=[("key", "in", [*keys])]).to_pylist()
+    return {x["key"]: Table.from_dict(json.loads(x["table"])) for x in found if not x["error"]}

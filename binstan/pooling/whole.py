@@ -1,0 +1,49 @@
+"""NUTS on the whole of pool.stan, or on a user's edit of it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from binstan import engine
+from binstan.errors import InputError
+from binstan.inference.nuts import nuts
+from binstan.inference.run import Run
+from binstan.options import FitOptions
+from binstan.pooling.collection import Collection
+from binstan.pooling.gibbs import State
+from binstan.pooling.terms import Terms
+from binstan.spelling import option
+
+MOST_TABLES = 500
+READ = ("theta", "effects", "roots", "heaps", "common_lumps", "own_lumps")
+
+
+def whole(
+    tables: Collection,
+    terms: Terms,
+    program: engine.Program,
+    options: FitOptions,
+    rng: np.random.Generator,
+) -> tuple[Iterator[State], Run]:
+    if len(tables.keys) > MOST_TABLES:
+        raise InputError(
+            f"Your own program runs whole, on at most {MOST_TABLES} tables. Pool fewer at once, or "
+            f"leave out {option('stan')}."
+        )
+    data = tables.stan_data() | terms.stan_data() | options.data
+    for name in sorted({*program.inputs} - data.keys()):
+        raise InputError(f"{program.main} declares {name!r}. Give it with {option('data')}.")
+    for name in sorted({*READ} - {*program.parameters, *program.transformed_parameters}):
+        raise InputError(f"binstan reads {name!r}, which {program.main} lacks. Restore it.")
+    tuning = engine.Nuts(warmup=400, adapt_delta=0.95, digits=8, identified=("theta",))
+    task = engine.Task(program, data, {"z": np.zeros((1, 1))}, tuning)
+    draws, _, run = nuts(task, options.model_copy(update={"timeout": None}), rng)
+
+    def state(k: int) -> State:
+        effects = np.split(draws["effects"][k].T, np.cumsum(terms.sizes)[:-1])
+        root, own = draws["roots"][k, -1], draws["own_lumps"][k]
+        heaps = draws["heaps"][k] if tables.heaps else np.empty(0)
+        lumps = draws["common_lumps"][k], own, float(np.median(own))
+        return State(draws["theta"][k].T, 0.0, heaps, effects, root @ root.T, *lumps)
+
+    return map(state, range(len(draws["theta"]))), run

@@ -1,0 +1,57 @@
+"""The tables of several files as one set, such as a file for each year."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from binstan.errors import InputError
+from binstan.reading.assembly.named import NamedTables
+
+OF_FILE, OF_TABLE = ("file", "year", "period"), ("key", "area")  # where a file has no such column
+
+
+def file_keys(sources: Sequence[Any]) -> list[str]:
+    """What tells the files' names apart: the year, if each has its own."""
+    if not all(isinstance(x, str | os.PathLike) for x in sources):
+        raise InputError("Give several tables as files, or as one DataFrame with a column of keys.")
+    paths = [Path(x).absolute().with_suffix("") for x in sources]
+    years = [re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", x.name) for x in paths]
+    words = [re.findall(r"[^\W_]+", str(x)) for x in paths]
+    common = set(words[0]).intersection(*words)
+    for keys in (
+        [x[-1] if x else "" for x in years],
+        [" ".join(y for y in x if y not in common) for x in words],
+        [x.name for x in paths],
+    ):
+        if len(set(keys) - {""}) == len(keys):
+            return keys
+    raise InputError("Two of the files have the same name. Give each once.")
+
+
+def joined(files: dict[str, tuple[NamedTables, pd.DataFrame]]) -> tuple[NamedTables, pd.DataFrame]:
+    """A table's name ends in its file's key, unless no two files have the same name for one."""
+    every = [(key, name) for key, (x, _) in files.items() for name in (*x, *x.empty)]
+    are_apart = len({name for _, name in every} - {""}) == len(every)
+
+    def named(key: str, name: str) -> str:
+        return name if are_apart else " / ".join(filter(None, [name, key]))
+
+    places, empty = (
+        {named(*x): i for i, x in enumerate(every) if (x[1] in files[x[0]][0]) == is_held}
+        for is_held in (True, False)
+    )
+
+    def build(place: int) -> Any:
+        key, name = every[place]
+        try:
+            return files[key][0][name].replace(name=named(key, name))
+        except InputError as error:
+            raise type(error)(str(error).removeprefix(f"Table {name!r}: ")) from None
+
+    titles = [files[key][0].title(name) for key, name in every]
+    frames = [x.set_axis([named(key, name) for name in x.index]) for key, (_, x) in files.items()]
+    return NamedTables(places, build, titles, empty), pd.concat(frames)
