@@ -113,7 +113,7 @@ def fit(
     Args:
         table: A file as it was downloaded, a DataFrame, a Series or a Table.
         family: A named family. Default: the curve model.
-        kind: What the values measure. Default: from the table's words, or averaged.
+        kind: What the values measure. Default: from the table's words, or any.
         flexible: Centre the curve model on the family; in compare, add that model.
         like: Take the prior from a pooled batch's folder, a saved fit or a file of tables.
         components: Fit a mixture of this many lognormals or normals.

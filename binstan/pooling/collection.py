@@ -104,6 +104,23 @@ class Collection:
         rest = heap_of, heaps, usual_share, _constants(schemes[0].data, layout)
         return cls(frame, usual, keys, counts, scheme, cells, edges, piles, *rest), left_out
 
+    def rough_theta(self) -> Array:
+        """Each table's location and their usual level, from the cells' midpoints."""
+        mean, sd = (self.constants[f"intercept_{x}"] for x in ("mean", "sd"))
+        edges = self.edges[:, 0].copy()
+        for own in edges:  # an end cell reaches the values' own spread beyond its edge
+            inner = own[np.abs(own) < BEYOND / 2]
+            own[:] = own.clip(inner[0] - sd[0] / 2, inner[-1] + sd[0] / 2)
+        middles, widths = (
+            (edges[:, 1:] + edges[:, :-1])[self.scheme] / 2,
+            np.diff(edges)[self.scheme],
+        )
+        shares = self.counts / self.counts.sum(1, keepdims=True)
+        location = (shares * middles).sum(1)
+        variance = (shares * ((middles - location[:, None]) ** 2 + widths**2 / 12)).sum(1)
+        rest = np.tile([np.log(np.median(variance)) / 2, *mean[2:]], (len(location), 1))
+        return np.column_stack([location, rest])
+
     def stan_data(self, some: slice = slice(None)) -> dict[str, Any]:
         """Of some tables, with no effects but their own."""
         scheme = self.scheme[some]
@@ -119,7 +136,10 @@ class Collection:
             "C": len(self.heaps),
             "usual_share": self.usual_share,
             "heap_of": self.heap_of[scheme] + 1,
-            "P": 0, "X": np.empty((0, len(scheme))), "B": 1, "batch": np.ones(len(scheme), int),
+            "P": 0,
+            "X": np.empty((0, len(scheme))),
+            "B": 1,
+            "batch": np.ones(len(scheme), int),
         }
 
 

@@ -13,11 +13,14 @@ from scipy import linalg, special, stats
 
 from binstan.arrays import Array
 from binstan.pooling.collection import Collection
-from binstan.pooling.sites import Sites, chunks, log_likelihoods, smooth_shares, with_heaps
+from binstan.pooling.sites import Tangent, chunks, log_likelihoods, site
 from binstan.pooling.terms import Terms
 
-WORK, FEWEST, MOST = 700_000, 200, 2000  # tables times steps; and the limits of the steps
-FIRST_STEPS, EXPANSIONS = 8, 16  # the likelihoods are expanded anew at each of those, then seldom
+WORK, FEWEST, MOST = 300_000, 200, 1000  # tables times steps; and the limits of the steps
+FIRST_STEPS, ROUNDS = 8, 5  # of the warm-up: single steps from afar, and then rounds of steps
+UPDATES = 8  # of the tables' lumps, after the warm-up
+PAIRS = 1000  # of draws to expand at, over all the tables
+REACH = 0.25  # of the intercept's prior sd: how far a table's location or level moves at once
 OWN_ROUGHNESS = np.arange(-8.0, 9.0, 1.0)  # a grid for the log lumps, less their prior mean
 ROUGHNESS = np.linspace(-3, 3, 61)
 
@@ -25,6 +28,7 @@ ROUGHNESS = np.linspace(-3, 3, 61)
 class State(NamedTuple):
     """One draw. The tables' parameters may be given by their conditional mean and covariance."""
 
+    around: tuple[Array, Array] | None  # theta and the heaps, where the likelihoods were expanded
     theta: Array
     covariance: Array | float
     heaps: Array
@@ -84,6 +88,7 @@ class Gibbs:
         self._size, self._heaps = constants["D"], np.zeros(len(tables.heaps))
         self._intercept, self._roughness = np.zeros(self._size), np.zeros(2)  # less its prior mean
         self._own_lumps = np.full(len(tables.keys), self._lumps(0.0))
+        self._is_near = self._is_warm = False
         width = self._size + len(self._heaps)
         # The normal equations. Of the heaps' own rows, only the sum over the tables is needed.
         self._information = np.empty((len(tables.keys), self._size, width))
@@ -92,28 +97,38 @@ class Gibbs:
 
     def __iter__(self) -> Iterator[State]:
         steps = int(np.clip(WORK // len(self._tables.keys), FEWEST, MOST))
-        prior_mean = self._constants["intercept_mean"]
-        centre = np.tile(prior_mean, (len(self._tables.keys), 1))
-        theta, heaps = centre.copy(), self._heaps.copy()
-        for step in range(steps):
-            if step < FIRST_STEPS or not step % (steps // EXPANSIONS):
-                if step > FIRST_STEPS / 2:
-                    self._update_lumps(prior_mean + self._intercept + sum(self._added()))
-                self._expand(centre, heaps)
-            theta, covariance = self._step()
-            theta += prior_mean
-            # At first by bounded steps, and then to the average of the latest steps.
-            rate = 1 if step < FIRST_STEPS else min(2 * EXPANSIONS / steps, 0.5)
-            reach = (np.abs(theta - centre) / self._constants["intercept_sd"])[:, :2].max(1)
-            centre += rate * (theta - centre) / np.maximum(reach / 0.35, 1)[:, None]
-            heaps += rate * (self._heaps - heaps).clip(-0.7, 0.7)
-            for batch in self._batches:
-                batch.update_spread()
-            if step >= steps // 4:
-                effects, root = [x.effects for x in self._batches], self._batches[-1].root
-                common, usual = self._lumps(self._constants["lumps_sd"] * self._roughness)
-                lumps = common, self._own_lumps, usual
-                yield State(theta, covariance, self._heaps, effects, root @ root.T, *lumps)
+        centre, offsets, heaps = self._warm_up(steps // 5 // ROUNDS)
+        self._is_warm = True
+        for step in range(steps - steps // 5):
+            if not step % (steps // UPDATES):
+                self._update_lumps(self._expand(centre + offsets, heaps))
+            theta, root = self._step()
+            effects, between = [x.effects for x in self._batches], self._batches[-1].root
+            common, usual = self._lumps(self._constants["lumps_sd"] * self._roughness)
+            rest = effects, between @ between.T, common, self._own_lumps, usual
+            yield State((centre, heaps), theta, root @ root.mT, self._heaps, *rest)
+
+    def _warm_up(self, steps: int) -> tuple[Array, Array, Array]:
+        """Where to expand: a centre, draws around it, and the heaps. What all tables share only
+        climbs meanwhile, as its draws would wander far along what no table shows."""
+        centre, heaps = self._tables.rough_theta(), self._heaps
+        offsets, pairs = np.zeros((1, *centre.shape)), int(np.clip(PAIRS // len(centre), 1, 4))
+        for size in [1] * FIRST_STEPS + [steps] * ROUNDS:
+            self._is_near = size > 1
+            likelihoods = self._expand(centre + offsets, heaps)
+            if self._is_near:
+                self._update_lumps(likelihoods)
+            means, draws = zip(*((self._step()[0], self._theta()) for _ in range(size)), strict=True)
+            move = np.mean(means, axis=0) - centre
+            reach = np.abs(move / self._constants["intercept_sd"])[:, :2].max(1) / REACH
+            centre = centre + move / reach.clip(1)[:, None]
+            heaps = heaps + (self._heaps - heaps).clip(-1, 1)
+            offsets = np.array(draws[:: -max(size // pairs, 1)][:pairs]) - np.mean(means, axis=0)
+            offsets = np.vstack([offsets, -offsets])
+        return centre, offsets, heaps
+
+    def _theta(self) -> Array:
+        return np.asarray(self._constants["intercept_mean"] + self._intercept + sum(self._added()))
 
     def _lumps(self, log_excess: Array | float) -> Array:
         usual = np.exp(self._constants["lumps_mean"] + log_excess)
@@ -122,33 +137,40 @@ class Gibbs:
     def _added(self) -> list[Array]:
         return [self._terms.spread(k, x.effects) for k, x in enumerate(self._batches)]
 
-    def _expand(self, theta: Array, heaps: Array) -> None:
-        size, self._of_heaps[:] = self._size, 0
-        for some in chunks(self._tables):
-            sites = Sites.of(self._tables, theta, heaps, self._own_lumps, some)
-            observed = sites.observed - sites.slopes[..., :size] @ self._constants["intercept_mean"]
-            information = sites.slopes.mT @ sites.slopes
-            self._information[some] = information[:, :size]
-            self._score[some] = np.vecmat(observed, sites.slopes)
-            self._of_heaps += information[:, size:, size:].sum(0)
-
-    def _update_lumps(self, theta: Array) -> None:
-        """On grids, by the exact likelihood."""
-        tables, grid, found = self._tables, self._lumps(OWN_ROUGHNESS), []
+    def _expand(self, thetas: Array, heaps: Array) -> Array:
+        """On average over draws of the tables' own effects: at their means, a curve that is more
+        sensitive to them would seem likelier than it is. Gives the likelihoods of their lumps."""
+        size, tables, found = self._size, self._tables, []
+        self._information[:], self._score[:], self._of_heaps[:] = 0, 0, 0
+        origin = np.append(self._constants["intercept_mean"], 0 * heaps)
+        drawn = self._with_heaps_beside(self._theta())
         for some in chunks(tables):
-            smooth = smooth_shares(tables, theta[None, some], some)[0]
-            shares = with_heaps(tables, smooth, self._heaps, some)
-            found.append(log_likelihoods(tables.counts[some], shares, grid))
-        likelihood = special.softmax(np.vstack(found), 1)
+            tangents = [Tangent.of(tables, theta, heaps, some) for theta in thetas]
+            at = np.mean([tangent.at for tangent in tangents], axis=0)
+            for _, shares, slopes, *_ in tangents:
+                design, residuals = site(tables.counts[some], shares, slopes, self._own_lumps[some])
+                observed = residuals + np.matvec(design, at - origin)
+                information = design.mT @ design / len(thetas)
+                self._information[some] += information[:, :size]
+                self._of_heaps += information[:, size:, size:].sum(0)
+                self._score[some] += np.vecmat(observed, design) / len(thetas)
+            shares = np.mean([tangent.shares_at(drawn[some]) for tangent in tangents], axis=0)
+            found.append(log_likelihoods(tables.counts[some], shares, self._lumps(OWN_ROUGHNESS)))
+        return np.asarray(special.softmax(np.vstack(found), 1))
+
+    def _with_heaps_beside(self, theta: Array) -> Array:
+        return np.hstack([theta, np.broadcast_to(self._heaps, (len(theta), len(self._heaps)))])
+
+    def _update_lumps(self, likelihood: Array) -> None:
         centres = self._constants["lumps_sd"] * ROUGHNESS
         prior = special.softmax(-((OWN_ROUGHNESS - centres[:, None]) ** 2) / 2, 1)
         log_p = np.log(likelihood @ prior.T).sum(0) - ROUGHNESS**2 / 2
         chosen = self._rng.choice(len(ROUGHNESS), p=special.softmax(log_p))
         self._roughness[1], own = ROUGHNESS[chosen], likelihood * prior[chosen]
-        self._own_lumps = np.exp(own @ np.log(grid) / own.sum(1))
+        self._own_lumps = np.exp(own @ np.log(self._lumps(OWN_ROUGHNESS)) / own.sum(1))
 
     def _step(self) -> tuple[Array, Array]:
-        """All the effects and their scales. Gives each table's conditional mean and covariance."""
+        """All the effects and their scales. Gives each table's conditional mean and root."""
         size, own, raw = self._size, self._batches[-1], self._information
         root = own.conditional(raw[..., :size])
         # With the tables' own effects integrated out:
@@ -160,8 +182,7 @@ class Gibbs:
             self._update_shared(batch, information, score, self._of_heaps - flat.T @ flat)
 
         def pull(of: Array, towards: Array, theta: Array) -> Array:
-            at = np.hstack([theta, np.broadcast_to(self._heaps, (len(theta), len(self._heaps)))])
-            return np.asarray(towards[:, :size] - np.matvec(of, at))
+            return np.asarray(towards[:, :size] - np.matvec(of, self._with_heaps_beside(theta)))
 
         for k, shared in enumerate(self._batches[:-1]):
             added = self._added()[:-1]
@@ -171,7 +192,9 @@ class Gibbs:
         mean = np.vecmat(pull(raw, self._score, centre), root)
         own.effects = np.matvec(root, mean + self._rng.standard_normal(mean.shape))
         own.rescale(own.effects, raw[..., :size], pull(raw, self._score, centre + own.effects))
-        return centre + np.matvec(root, mean), root @ root.mT
+        for each in self._batches:
+            each.update_spread()
+        return self._constants["intercept_mean"] + centre + np.matvec(root, mean), root
 
     def _update_shared(self, batch: int, information: Array, score: Array, of_heaps: Array) -> None:
         """The intercept, the covariates' effects, the heaps and one grouping, all together."""
@@ -206,16 +229,16 @@ class Gibbs:
             np.diag(self._constants["intercept_sd"]),
             *(fixed.root / w**0.5 for w in fixed.weights),
         ]
-        found = self._with_heaps(linalg.block_diag(*roots), precision, linear)
+        found = self._draw_shared(linalg.block_diag(*roots), precision, linear)
         effects, self._heaps = found[: len(top)].reshape(-1, size), found[len(top) :]
         self._intercept, fixed.effects = effects[0], effects[1:]
         if batch:
             noise = self._rng.standard_normal(taken_score.shape)
             grouping.effects = np.matvec(root, taken_score - taken @ found + noise)
 
-    def _with_heaps(self, root: Array, precision: Array, linear: Array) -> Array:
+    def _draw_shared(self, root: Array, precision: Array, linear: Array) -> Array:
         """A Metropolis step for the heaps' roughness with all these integrated out; then a draw."""
-        tried = self._roughness[0] + np.array([0, self._rng.normal(0, 0.5)])
+        tried = self._roughness[0] + np.array([0, self._rng.normal(0, 0.5) * self._is_near])
         found, log_p = [], -(tried**2) / 2
         for k, lumps in enumerate(self._lumps(self._constants["lumps_sd"] * tried)):
             whole = linalg.block_diag(root, np.diag(lumps / self._tables.usual_share**0.5))
@@ -223,9 +246,9 @@ class Gibbs:
             mean = linalg.solve_triangular(lower, linear @ whole, lower=True)
             log_p[k] += mean @ mean / 2 - np.log(lower.diagonal()).sum()
             found.append((whole, lower, mean))
-        chosen = int(np.log(self._rng.random()) < log_p[1] - log_p[0])
+        chosen = int(np.log(self._rng.random()) * self._is_warm < log_p[1] - log_p[0])
         self._roughness[0], (whole, lower, mean) = tried[chosen], found[chosen]
-        noise = self._rng.standard_normal(len(mean))
+        noise = self._rng.standard_normal(len(mean)) * self._is_warm
         return np.asarray(whole @ linalg.solve_triangular(lower.T, mean + noise))
 
 

@@ -10,7 +10,9 @@ from binstan.arrays import Array
 from binstan.errors import InputError
 from binstan.models.curve.frame import Borrowed, Frame
 from binstan.options import ModelOptions
-from binstan.pooling.collection import Scheme
+from binstan.pooling.collection import Collection, Scheme
+from binstan.pooling.gaps import Normal
+from binstan.pooling.sites import Tangent
 from binstan.spelling import option
 from binstan.tables import Table
 
@@ -18,6 +20,7 @@ from binstan.tables import Table
 @dataclass(frozen=True, eq=False)
 class Likeness:
     frame: Frame
+    constants: dict[str, Any]  # of stan/models/pool.stan
     heaps: list[str]
     mean: Array  # of a curve's parameters, and the heaps
     covariance: Array
@@ -28,29 +31,38 @@ class Likeness:
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
         arrays = {name: np.array(saved[name]) for name in ("mean", "covariance")}
-        return cls(**{**saved, **arrays, "frame": Frame.from_dict(saved["frame"])})
+        constants = {name: np.array(x)[()] for name, x in saved["constants"].items()}
+        return cls(
+            **{**saved, **arrays, "frame": Frame.from_dict(saved["frame"]), "constants": constants}
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"frame": self.frame.to_dict()}
 
+    @np.errstate(all="ignore")
     def lent_to(self, table: Table, options: ModelOptions, source: str) -> Table:
         try:
-            names = Scheme.of(table, self.frame, options).names
+            names, edges, piles, data, _ = Scheme.of(table, self.frame, options)
         except InputError as error:
             raise InputError(f"{option('like')}: the table is not like {source}. {error}") from None
         heap_of = np.array([[*self.heaps, name].index(name) for name in names])
-        found = self.for_cells(self.mean, self.covariance, heap_of, f"The prior is from {source}.")
-        return replace(table, borrowed={"frame": self.frame.to_dict(), "prior": found.to_dict()})
+        own = [np.array([x]) for x in (data["counts"], 0, len(names), edges, piles, heap_of)]
+        rest = self.heaps, np.ones(len(self.heaps)), self.constants
+        alone, size = Collection(self.frame, table, [""], *own, *rest), self.constants["D"]  # type: ignore[call-arg]
+        tangent = Tangent.of(alone, self.mean[None, :size], self.mean[size:], slice(None))
+        middle, mean, covariance = Normal.along(
+            tangent, 0, len(names), self.mean, self.covariance, size
+        )
+        has_heaps, note = bool(heap_of.max() < len(self.heaps)), f"The prior is from {source}."
+        root = np.linalg.cholesky(covariance)
+        return replace(table, borrowed=self.borrowed(middle, mean, root, has_heaps, note))
 
-    def for_cells(self, mean: Array, covariance: Array, heap_of: Array, note: str) -> Borrowed:
-        """A cell that no other table has gets a heap of its own; with no shared cell, lumps do."""
-        size, is_shared = len(mean) - len(self.heaps), heap_of < len(self.heaps)
-        common, own = self.common_lumps * bool(self.heaps), self.own_lumps
-        if is_shared.any():
-            kept, part = np.append(np.arange(size), size + heap_of), own**2 / (own**2 + common**2)
-        else:
-            kept, own, part = np.arange(size), float(np.hypot(own, common)), 1.0
-        covariance = np.pad(covariance, (0, 1))[np.ix_(kept, kept)]
-        covariance += np.diag((kept == len(mean)) * common**2 * len(heap_of))
-        lumps = float(np.log(own)), self.lumps_sd
-        return Borrowed(np.append(mean, 0)[kept], np.linalg.cholesky(covariance), lumps, part, note)
+    def borrowed(
+        self, middle: int, mean: Array, root: Array, has_heaps: bool, note: str
+    ) -> dict[str, Any]:
+        """For `Table.borrowed`. Where its cells have no heaps, its own lumps stand for them."""
+        every = np.hypot(self.own_lumps, self.common_lumps * bool(self.heaps))
+        own = self.own_lumps if has_heaps else every
+        lumps = [float(np.log(own)), self.lumps_sd]
+        found = Borrowed(middle, mean, root, lumps, float(own / every) ** 2, note)
+        return {"frame": self.frame.to_dict(), "prior": found.to_dict()}

@@ -13,17 +13,16 @@ from scipy import special
 from binstan import engine
 from binstan.arrays import Array
 from binstan.inference.run import generator
-from binstan.models.curve.frame import Borrowed
 from binstan.options import FitOptions
 from binstan.pooling.collection import Collection
 from binstan.pooling.effects import Effects
+from binstan.pooling.gaps import Normal
 from binstan.pooling.gibbs import Gibbs, State
 from binstan.pooling.like import Likeness
-from binstan.pooling.sites import Sites, chunks
+from binstan.pooling.sites import Tangent, chunks, site
 from binstan.pooling.terms import Terms
 from binstan.pooling.whole import whole
 
-MOST_OWN = 0.99  # of the posterior's precision, in any direction, is put down to the table itself
 OWN_LUMPS_SD = 1.0  # of their log, as in stan/models/pool.stan
 
 
@@ -50,7 +49,8 @@ class Moments:
             effects.add(state)
         self._means = means = {name: np.divide(x, len(lumps), out=x) for name, x in sums.items()}
         self.theta, self.heaps, self.between = means["theta"], means["heaps"], means["between"]
-        self.predicted, self.own_lumps = self.theta - means["own"], np.exp(means["own lumps"])
+        self.around = state.around or (self.theta, self.heaps)
+        self.own, self.own_lumps = means["own"], np.exp(means["own lumps"])
         (self.common_lumps, self.usual_lumps), self.lumps_sd = (
             np.exp(np.mean(lumps, 0)),
             np.std(lumps, 0)[1],
@@ -68,8 +68,8 @@ class Moments:
 @dataclass(frozen=True, eq=False)
 class Pool:
     tables: Collection
-    means: Array  # of each table's prior, for its parameters and all the heaps
-    roots: Array  # the lower triangles of the Cholesky factors
+    middles: Array  # of each table's prior; see `Borrowed`
+    priors: Array  # its mean, then the lower triangle of its root, padded with zeros
     p_values: Array  # of each table's counts, as the others predict them
     likeness: Likeness
     effects: pd.DataFrame
@@ -87,69 +87,66 @@ class Pool:
         """With the `sources` of a user's program, by NUTS."""
         rng, effects = generator(options.seed, "pool"), Effects(tables, terms)
         states: Iterable[State] = Gibbs(tables, terms, rng)
-        problems: list[str] = []
+        problems, drawn = list[str](), list[Normal]()
         if sources and options.stan:
             program = engine.compile_sources(sources, options.stan.name)
-            states, run = whole(tables, terms, program, options, rng)
+            states, drawn, run = whole(tables, terms, program, options, rng)
             problems = run.problems
         with engine.sharing_processes():
             moments = Moments(states, effects)
             del states
-            parts = [_cavities(tables, moments, some) for some in chunks(tables)]
-            p_values = np.concatenate([_p_values(tables, moments, some) for some in chunks(tables)])
-        means, roots = map(np.concatenate, zip(*parts, strict=True))
-        likeness = _likeness(tables, moments)
-        return cls(
-            tables, means, roots, p_values, likeness, effects.to_frame(options.prob), problems
-        )
+            parts = [_of_tables(tables, moments, drawn[some], some) for some in chunks(tables)]
+        middles, priors, p_values = map(np.concatenate, zip(*parts, strict=True))
+        rest = _likeness(tables, moments), effects.to_frame(options.prob), problems
+        return cls(tables, middles, priors, p_values, *rest)
 
     def save(self, path: Path) -> None:
         rest = [self.likeness.to_dict(), self.effects.to_dict("list"), self.problems]
-        text = to_json(rest, inf_nan_mode="constants", fallback=np.ndarray.tolist)
-        np.savez(path, self.means, self.roots, self.p_values, np.frombuffer(text, np.uint8))
+        text = to_json(rest, inf_nan_mode="constants", fallback=lambda x: x.tolist())
+        np.savez(path, self.middles, self.priors, self.p_values, np.frombuffer(text, np.uint8))
 
     @classmethod
     def loaded(cls, tables: Collection, path: Path) -> Self:
         with np.load(path) as file:
-            means, roots, p_values, text = file.values()
+            middles, priors, p_values, text = file.values()
         likeness, effects, problems = from_json(text.tobytes())
         rest = Likeness.from_dict(likeness), pd.DataFrame(effects), problems
-        return cls(tables, means, roots, p_values, *rest)
+        return cls(tables, middles, priors, p_values, *rest)
 
     def borrowed(self, position: int, note: str) -> dict[str, Any]:
         """For `Table.borrowed`."""
-        tables, mean = self.tables, self.means[position]
-        root, scheme = np.zeros((len(mean), len(mean))), tables.scheme[position]
-        root[np.tril_indices(len(mean))] = self.roots[position]
-        heap_of = tables.heap_of[scheme, : tables.cells[scheme]]
-        found: Borrowed = self.likeness.for_cells(mean, root @ root.T, heap_of, note)
-        return {"frame": tables.frame.to_dict(), "prior": found.to_dict()}
+        tables, own = self.tables, self.priors[position].astype(float)
+        size = tables.constants["D"] + tables.cells[tables.scheme[position]] - 1
+        root = np.zeros((size, size))
+        root[np.tril_indices(size)] = own[size : size * (size + 3) // 2]
+        return self.likeness.borrowed(int(self.middles[position]), own[:size], root, True, note)
 
 
-def _cavities(tables: Collection, moments: Moments, some: slice) -> tuple[Array, Array]:
-    """The posterior with the table's own counts taken out again, as in expectation propagation."""
-    mean, covariance = moments.of(some)
-    sites = Sites.of(tables, moments.theta, moments.heaps, moments.own_lumps, some)
-    root = np.linalg.cholesky(covariance)
-    slopes = sites.slopes @ root
-    own, directions = np.linalg.eigh(slopes.mT @ slopes)
-    axes = root @ directions / np.sqrt(1 - own.clip(0, MOST_OWN))[:, None]
-    covariance = axes @ axes.mT
-    pull = np.vecmat(sites.observed - np.matvec(sites.slopes, mean), sites.slopes)
-    lower = np.linalg.cholesky(covariance)[:, *np.tril_indices(mean.shape[1])]
-    return mean - np.matvec(covariance, pull), lower.astype(np.float32)
-
-
-def _p_values(tables: Collection, moments: Moments, some: slice) -> Array:
-    """Chi-squared, were the table's own effect and lumps of the usual size."""
-    lumps, size = np.full(len(tables.keys), moments.usual_lumps), moments.theta.shape[1]
-    sites = Sites.of(tables, moments.theta, moments.heaps, lumps, some)
-    slopes = sites.slopes[..., :size]
-    miss = sites.observed - sites.slopes[..., size:] @ moments.heaps
-    miss -= np.matvec(slopes, moments.predicted[some])
-    covariance = slopes @ moments.between @ slopes.mT + np.eye(slopes.shape[1])
-    distance = (miss * np.linalg.solve(covariance, miss[..., None])[..., 0]).sum(1)
-    return np.asarray(special.chdtrc(tables.cells[tables.scheme[some]] - 1, distance))
+def _of_tables(
+    tables: Collection, moments: Moments, drawn: list[Normal], some: slice
+) -> tuple[Array, Array, Array]:
+    """Some tables' priors as `Pool` keeps them, and their p-values."""
+    tangent, (means, covariances) = Tangent.of(tables, *moments.around, some), moments.of(some)
+    counts, cells, size = (
+        tables.counts[some],
+        tables.cells[tables.scheme[some]],
+        len(moments.between),
+    )
+    middles, most = np.zeros(len(cells), int), size + tables.cells.max()
+    priors = np.zeros((len(cells), most * (most + 3) // 2), np.float32)
+    for t, lumps in enumerate(moments.own_lumps[some]):
+        own = means[t], covariances[t], size
+        normal = drawn[t] if drawn else Normal.along(tangent, t, cells[t], *own)
+        middles[t], mean, covariance = normal.without(counts[t, : cells[t]], lumps)
+        packed = np.append(mean, np.linalg.cholesky(covariance)[np.tril_indices(len(mean))])
+        priors[t, : len(packed)] = packed
+    # Chi-squared, were each table's own effect and lumps of the usual size
+    design, miss = site(counts, tangent.shares, tangent.slopes, moments.usual_lumps)
+    means[:, :size] -= moments.own[some]
+    miss, design = miss - np.matvec(design, means - tangent.at), design[..., :size]
+    spread = design @ moments.between @ design.mT + np.eye(design.shape[1])
+    distance = (miss * np.linalg.solve(spread, miss[..., None])[..., 0]).sum(1)
+    return middles, priors, special.chdtrc(cells - 1, distance)
 
 
 def _likeness(tables: Collection, moments: Moments) -> Likeness:
@@ -162,4 +159,6 @@ def _likeness(tables: Collection, moments: Moments) -> Likeness:
     covariance = squares / size - np.outer(mean, mean)
     covariance[: len(moments.between), : len(moments.between)] += 2 * moments.between / size
     lumps = moments.common_lumps, moments.usual_lumps, np.hypot(OWN_LUMPS_SD, moments.lumps_sd)
-    return Likeness(tables.frame, tables.heaps, mean, covariance, *map(float, lumps))
+    return Likeness(
+        tables.frame, tables.constants, tables.heaps, mean, covariance, *map(float, lumps)
+    )

@@ -10,12 +10,13 @@ from binstan.inference.nuts import nuts
 from binstan.inference.run import Run
 from binstan.options import FitOptions
 from binstan.pooling.collection import Collection
+from binstan.pooling.gaps import Normal
 from binstan.pooling.gibbs import State
 from binstan.pooling.terms import Terms
 from binstan.spelling import option
 
 MOST_TABLES = 500
-READ = ("theta", "effects", "roots", "heaps", "common_lumps", "own_lumps")
+READ = ("theta", "effects", "roots", "heaps", "common_lumps", "own_lumps", "expected", "scores")
 
 
 def whole(
@@ -24,7 +25,7 @@ def whole(
     program: engine.Program,
     options: FitOptions,
     rng: np.random.Generator,
-) -> tuple[Iterator[State], Run]:
+) -> tuple[Iterator[State], list[Normal], Run]:
     if len(tables.keys) > MOST_TABLES:
         raise InputError(
             f"Your own program runs whole, on at most {MOST_TABLES} tables. Pool fewer at once, or "
@@ -33,7 +34,10 @@ def whole(
     data = tables.stan_data() | terms.stan_data() | options.data
     for name in sorted({*program.inputs} - data.keys()):
         raise InputError(f"{program.main} declares {name!r}. Give it with {option('data')}.")
-    for name in sorted({*READ} - {*program.parameters, *program.transformed_parameters}):
+    for name in sorted(
+        {*READ}
+        - {*program.parameters, *program.transformed_parameters, *program.generated_quantities}
+    ):
         raise InputError(f"binstan reads {name!r}, which {program.main} lacks. Restore it.")
     tuning = engine.Nuts(warmup=400, adapt_delta=0.95, digits=8, identified=("theta",))
     task = engine.Task(program, data, {"z": np.zeros((1, 1))}, tuning)
@@ -44,6 +48,11 @@ def whole(
         root, own = draws["roots"][k, -1], draws["own_lumps"][k]
         heaps = draws["heaps"][k] if tables.heaps else np.empty(0)
         lumps = draws["common_lumps"][k], own, float(np.median(own))
-        return State(draws["theta"][k].T, 0.0, heaps, effects, root @ root.T, *lumps)
+        return State(None, draws["theta"][k].T, 0.0, heaps, effects, root @ root.T, *lumps)
 
-    return map(state, range(len(draws["theta"]))), run
+    theta, scores, shares = (draws[name].T for name in ("theta", "scores", "expected"))
+    normals = [
+        Normal.of_draws(theta[t].T, scores[t, : cells + 1].T, shares[t, :cells].T)
+        for t, cells in enumerate(data["cells"])
+    ]
+    return map(state, range(len(draws["theta"]))), normals, run

@@ -58,6 +58,11 @@ def size_from_errors(figures: Sequence[Figure], fields: dict[str, Any]) -> dict[
     # A rough population, on straight lines through the edges against their normal scores.
     there, back = (np.log, np.exp) if edges[0] > 0 else (np.positive, np.positive)
     x = back(interpolate.make_interp_spline(z, there(edges), k=1)(special.ndtri(GRID)))
+    if fields["measure"] == "groups":  # its edges are guesses, so match the groups' own means
+        curve = Lorenz.of(figures)
+        means = [part.mean() for part in np.split(x, np.searchsorted(GRID, curve.levels[1:-1]))]
+        power = np.ptp(np.log(curve.means.clip(curve.means.max() / 1000))) / np.ptp(np.log(means))
+        x = x**power * x.mean() / np.mean(x**power)
     for one in [one for one in figures if one.se]:
         name = one.quantity
         if name.level:

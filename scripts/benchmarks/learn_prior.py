@@ -30,16 +30,15 @@ from binstan.tables.figures import is_fraction
 
 OPEN_TOPS = ("from zero", "from a limit", "count")  # which share a curve in part
 # How far each group's loadings may differ from 1: next to a limit, the spread does not matter.
-GROUPS = dict.fromkeys(["from a limit", "bounded", "people", "count"], 0.3)
+GROUPS = dict.fromkeys(["from a limit", "bounded", "people", "all ages", "count"], 0.3)
 GROUPS |= {"from zero": 0.1, "signed": 0.1, "income": 0.1}
 GROUP_SD, KIND_SD = 0.3, 0.2
 WEIGHTS = {"mean": 4, "gini": 3}  # against a quantile's
 FRACTION_UNIT = 0.25  # a miss of a share or a Gini that counts as one of the values' whole spread
 TAILS = (np.column_stack([-KNOTS, KNOTS]) - 1).clip(0)  # so that a curve's ends go on as they began
 SMOOTH = np.hstack([prior.matern(3, 1), 0.4 * (TAILS - BULK @ TAILS)])
-DETAILED = np.hstack(
-    [prior.matern(1.2, 0.7), 0.4 * (TAILS - BULK @ TAILS)]
-)  # incomes have the data
+# For the groups that have many large tables to learn from
+DETAILED = np.hstack([prior.matern(1.2, 0.7), 0.4 * (TAILS - BULK @ TAILS)])
 
 
 def starting() -> dict[str, Any]:
@@ -56,7 +55,7 @@ def starting() -> dict[str, Any]:
         "level_headroom": 0.7,
         "lumps_sd": 2.0,
         "least_lumps": 0.005,
-        "least_firmness": 0.5,
+        "least_firmness": {"usual": 0.5, "people": 10, "all ages": 60},  # ages have no piles
         "firmness_rate": 0.4,
         "rounding": [-3.0, 3.5],
         "level_offset": 0.0,
@@ -123,7 +122,9 @@ def mean_curves(fits: list[Fitted], levels: dict[str, float]) -> dict[str, np.nd
     """A robust regression of the misses on the slopes. Each curve has a smooth prior."""
     sds = {"open top": 0.7} | dict.fromkeys(GROUPS, GROUP_SD) | dict.fromkeys(KINDS, KIND_SD)
     sds |= {f"{group} loading": sd for group, sd in GROUPS.items()} | {"open top loading": 0.4}
-    roots = {name: sd * SMOOTH for name, sd in sds.items()} | {"income": DETAILED}
+    roots = {name: sd * SMOOTH for name, sd in sds.items()} | dict.fromkeys(
+        ["income", "all ages"], DETAILED
+    )
     rows = []
     for x in fits:
         terms = {"open top": x.group in OPEN_TOPS, x.group: 1, x.kind: 1}

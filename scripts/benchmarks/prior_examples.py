@@ -144,7 +144,9 @@ def of_areas(data: Path, rng: np.random.Generator) -> Iterator[Example]:
         table, answers = merged(
             AGE_GROUPS, counts, some(len(counts)) & (rng.uniform(60, 85) > AGE_GROUPS)
         )
-        yield Example(table, FitOptions(kind="age"), answers, 0.4, "states")
+        # Births change little in five years, so the youngest are spread evenly.
+        answers |= {f"q{p}": 5 * p * counts.sum() / counts[0] for p in (0.002, 0.01, 0.03)}
+        yield Example(table, FitOptions(kind="age"), answers, 10, "states")
 
 
 def examples(data: Path) -> list[Example]:

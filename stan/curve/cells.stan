@@ -18,12 +18,10 @@ vector smooth_below(array[] vector edges, matrix piles, vector log_odds, real an
   return cdf;
 }
 
-/** The prior that a pool gives the median of g and the `rest`, as a density in the anchor. */
-real pooled_lpdf(real anchor, vector log_slope, vector rest, vector mean, matrix root) {
-  vector[17] height = curve_heights(log_slope);
-  real value = curve_value(anchor, log_slope, height);
-  real slope = (curve_value(anchor + 1e-4, log_slope, height) - value) / 1e-4;
-  return multi_normal_cholesky_lpdf(append_row(height[9] - value, rest) | mean, root) + log(slope);
+/** The shares of cells, from the normal score of one edge and the logs of the gaps between all. */
+vector shares_from_gaps(vector x, int middle) {
+  vector[rows(x)] z = cumulative_sum(append_row(0, exp(tail(x, rows(x) - 1))));
+  return differences(append_row(append_row(0, Phi(z - z[middle] + x[1])), 1)) + 1e-12;
 }
 
 vector softly_under(vector ceiling, vector x) {
@@ -60,10 +58,11 @@ vector lumps_rng(vector alpha) {
  * cell, so that cells have their lumps and the density has no step between them.
  *
  * @param cdf The smooth distribution function at the pieces' edges
- * @param lump Each cell's share over its smooth share
+ * @param share Of each cell
  * @param first_piece Of each cell, and one past the last
  */
-vector parts_of_cells(vector cdf, vector lump, array[] int first_piece) {
+vector parts_of_cells(vector cdf, vector share, array[] int first_piece) {
+  vector[rows(share)] lump = share ./ differences(cdf[first_piece]);
   vector[rows(cdf) - 1] part;
   for (k in 1:rows(lump)) {
     real left = 1 - 2 * lump[k] / (lump[k] + lump[k - (k > 1)]);

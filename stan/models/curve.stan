@@ -43,7 +43,7 @@ data {
   real level_mean, level_sd, level_ceiling, lumps_mean, lumps_sd, least_lumps;
   vector[H + A - 1] odds_mean, odds_sd;
   vector[K] least_firmness, firmness_rate;
-  int<lower=0> P, C;                      // under --pool or --like, other tables give the prior
+  int<lower=0> P, middle;                 // under --pool or --like, other tables give the prior
   vector[P] pooled_mean;
   matrix[P, P] pooled_root;
 
@@ -56,21 +56,20 @@ parameters {
   vector[M] shape;
   real roughness;                         // how far the shares stray
   vector<offset=odds_mean>[H + A - 1] log_odds;  // of each rounding and each pile
-  vector[C] heaps;                        // how the cells stray in all the tables of a pool
+  vector[P ? K - 1 : 0] gaps;             // a pool's shares, which hold the heaps that it knows
   vector[free_shares * K] stray;
   vector<lower=0>[B] beyond;              // how far each true figure lies past its bound
 }
 transformed parameters {
   vector[17] log_slope = softly_under(steepest, mean_curve + loading * level + basis * shape);
   real concentration = inv(square(least_lumps) + exp(2 * (lumps_mean + lumps_sd * roughness)));
-  vector[K] smooth = differences(smooth_below(edges[:, first_piece], piles[first_piece], log_odds,
-                                              anchor, log_slope));
+  vector[K] smooth = P ? shares_from_gaps(gaps, middle) : differences(smooth_below(
+      edges[:, first_piece], piles[first_piece], log_odds, anchor, log_slope));
   vector[K] expected = smooth;            // what the table should show: edit this for misreporting
-  vector[K] alpha = concentration * (C ? shares(expected .* exp(heaps)) : expected)
-                    + 0.5 * free_shares;
+  vector[K] alpha = concentration * expected + 0.5 * free_shares;
   real lprior = normal_lpdf(roughness | 0, 1);
-  if (P) lprior += pooled_lpdf(anchor | log_slope, append_row(append_row(level, shape),
-                               append_row(log_odds, heaps)), pooled_mean, pooled_root);
+  if (P) lprior += multi_normal_cholesky_lpdf(append_row(append_row([anchor, level]', shape),
+      append_row(log_odds, gaps)) | pooled_mean, pooled_root);
   else lprior += normal_lpdf(anchor | 0, 2) + normal_lpdf(shape | 0, 1)
                  + student_t_lpdf(level | 5, level_mean, level_sd)
                  + normal_lcdf(level_ceiling | level, 0.25)  // spreads far over the usual are rare
@@ -86,7 +85,7 @@ model {
   if (R) target += dot_product(row_counts, log(holds * share)) - dot_product(counts, log(share));
   if (J) {
     vector[G] part = parts_of_cells(smooth_below(edges, piles, log_odds, anchor, log_slope),
-                                    share ./ expected, first_piece);
+                                    share .* smooth ./ expected, first_piece);
     vector[K] firmness = least_firmness + concentration * firmness_rate .* smooth;
     matrix[J, G] effect = of_sample + diag_post_multiply(of_population, share[cell]);
     matrix[J, J] covariance = errors + scatter(of_sample, part, counts[cell], first_piece)
@@ -104,7 +103,7 @@ generated quantities {
     log_p = log(share);
 
     vector[G] part = parts_of_cells(smooth_below(edges, piles, log_odds, anchor, log_slope),
-                                    share ./ expected, first_piece);
+                                    share .* smooth ./ expected, first_piece);
     vector[K] firmness = least_firmness + concentration * firmness_rate .* smooth;
     // Inside each cell, the parts are Dirichlet too.
     mass = at_peak ? part : normalised(lumps_rng(firmness[cell] .* part), first_piece);

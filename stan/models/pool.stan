@@ -7,7 +7,7 @@
 //   counts   ~ multinomial(shares)
 //
 // A batch is the covariates, one grouping, or the tables themselves. Its covariance is a scaled
-// inverse Wishart. binstan reads `theta`, `effects`, `roots`, `heaps` and both kinds of lumps.
+// inverse Wishart. binstan reads the transformed parameters and `scores`.
 functions {
   #include curve/scores.stan
   #include curve/cells.stan
@@ -58,13 +58,15 @@ transformed parameters {
   vector[T] own_lumps = hypot(least_lumps,
                               exp(lumps_mean + lumps_sd * roughness[2] + own_roughness));
   vector[C] heaps = common_lumps * z_heaps ./ sqrt(usual_share);
-  matrix[K, T] smooth = rep_matrix(0, K, T);
+  matrix[17, T] log_slope = rep_matrix(mean_curve, T) + loading * theta[2] + basis * theta[3:M + 2];
+  matrix[K, T] expected = rep_matrix(0, K, T);
   for (t in 1:T) {
     array[H] vector[K + 1] centred;
     for (h in 1:H) centred[h] = edges[t, h] - theta[1, t];
-    vector[17] log_slope = mean_curve + loading * theta[2, t] + basis * theta[3:M + 2, t];
-    smooth[:, t] = differences(smooth_below(centred, piles[t], tail(theta[:, t], H + A - 1), 0,
-                                            softly_under(steepest, log_slope)));
+    log_slope[:, t] = softly_under(steepest, log_slope[:, t]);
+    vector[K] smooth = differences(smooth_below(centred, piles[t], tail(theta[:, t], H + A - 1), 0,
+                                                log_slope[:, t]));
+    expected[:cells[t], t] = shares((smooth .* exp(append_row(heaps, 0)[heap_of[t]]))[:cells[t]]);
   }
 }
 model {
@@ -77,10 +79,14 @@ model {
   weight ~ gamma(tail_degrees / 2, tail_degrees / 2);
   to_vector(z) ~ std_normal();
   append_row(z_heaps, append_row(roughness, own_roughness)) ~ std_normal();
-
-  vector[C + 1] heaped = exp(append_row(heaps, 0));
   for (t in 1:T) {
-    vector[cells[t]] expected = shares(smooth[:cells[t], t] .* heaped[heap_of[t, :cells[t]]]);
-    target += dirichlet_counts_lpdf(counts[t, :cells[t]] | expected / square(own_lumps[t]));
+    counts[t, :cells[t]] ~ dirichlet_counts(expected[:cells[t], t] / square(own_lumps[t]));
+  }
+}
+generated quantities {
+  matrix[K + 1, T] scores;                // the z of each edge
+  for (t in 1:T) {
+    vector[17] height = curve_heights(log_slope[:, t]);
+    scores[:, t] = curve_scores(edges[t, 1] - theta[1, t] + height[9], log_slope[:, t], height);
   }
 }

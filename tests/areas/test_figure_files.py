@@ -138,10 +138,13 @@ def test_amounts_that_do_not_fit_their_brackets_are_never_dropped_in_silence():
 def test_amounts_give_the_top_share_of_a_tail_that_no_count_shows():
     frame, _ = tax_table(1000)
     frame.loc[6, "Amount"] *= 3
-    top = binstan.fit(frame, method="importance").top_share(0.01)
+    top, bare = (
+        binstan.fit(frame, method="importance", bin_totals=x).top_share(0.01)
+        for x in (None, "none")
+    )
     cut, extra = LAW.ppf(0.99), frame.Amount[6] * 2000 / 3 / 1e6
     truth = (LAW.expect(lb=cut, ub=1e8) + extra) / (LAW.mean() + extra)
-    assert top.lower < truth < top.upper < 1.15 * truth
+    assert bare.upper < top.lower < truth < top.upper
 
 
 def test_amounts_beside_each_bracket_of_a_wide_file():
@@ -153,11 +156,12 @@ def test_amounts_beside_each_bracket_of_a_wide_file():
 
 
 def test_the_irs_table_uses_its_amounts(shared):
-    fit = binstan.fit(
-        shared / "tables" / "irs_returns.xlsx", rows="11-29", count=2, method="importance"
-    )
-    assert fit.mean_between(1e7, INF).estimate == pytest.approx(32_546_215, rel=0.01)
-    assert fit.mean().estimate == pytest.approx(91_999, rel=0.002) and fit.status == "ok"
+    given = {"rows": "11-29", "count": 2, "method": "importance"}
+    fit = binstan.fit(shared / "tables" / "irs_returns.xlsx", **given)
+    assert fit.mean().estimate == pytest.approx(91_999, rel=1e-4) and fit.status == "ok"
+    assert (top := fit.mean_between(1e7, INF)).lower < 32_546_215 < top.upper
+    register = binstan.fit(fit.table, independent="bin_means", method="importance")
+    assert register.mean_between(1e7, INF).estimate == pytest.approx(32_546_215, rel=0.01)
 
 
 @pytest.mark.parametrize(("heading", "given"), [("bracketavg", None), ("avg", "avg")])

@@ -84,7 +84,7 @@ def test_every_kind_of_figure_is_met_within_its_sampling_error(names):
     for name, value in known.items():
         scale = 200_000 / 3000 if name.startswith("count") else 1
         spread = stats.iqr([scale * of_values(name, x) for x in samples])
-        assert np.median(drawn(fit, name)) == pytest.approx(value, abs=spread / 2), name
+        assert 0.05 < np.mean(drawn(fit, name) < value) < 0.95, name
         assert 1 / 1.5 < stats.iqr(drawn(fit, name)) / spread < 1.5, name
 
 
@@ -171,7 +171,7 @@ def test_a_contradiction_is_an_error_that_names_the_figures(known, problem):
 
 def test_figures_that_are_impossible_only_together_are_not_ok():
     fit = binstan.fit(TABLE, known={"gini": "0.42", "mean": 150_000}, **QUICK)
-    assert fit.status == "misfit" and "gini" in fit.notes[0]
+    assert fit.status == "misfit" and "mean 150,000" in fit.notes[0]
 
 
 def test_figures_of_signed_values_across_a_knot_at_zero():

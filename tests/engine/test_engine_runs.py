@@ -303,17 +303,21 @@ def test_a_timeout_spares_other_fits(gamma):
         assert other.result().draws["x"].shape == (1, 1000, 3)
 
 
-@pytest.mark.parametrize("method", ["sample", "laplace"])
+@pytest.mark.parametrize("method", ["sample", "density"])
 def test_ctrl_c_leaves_nothing(gamma, temp, machine, method):
+    started = threading.Event()
+
     def interrupt():
-        machine.wait_for(
-            lambda: list(temp.rglob("laplace.csv" if method == "laplace" else "*.csv"))
-        )
+        machine.wait_for(lambda: started.is_set() or list(temp.rglob("*.csv")))
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
-    options = ENDLESS if method == "sample" else {"jacobian": True, "seed": 1, "draws": 10**9}
     threading.Thread(target=interrupt).start()
     with pytest.raises(KeyboardInterrupt):
-        getattr(engine, method)(gamma, DATA, timeout=120, **options)
+        if method == "sample":
+            engine.sample(gamma, DATA, timeout=120, **ENDLESS)
+        with engine.density(gamma, DATA, timeout=120) as density:
+            while True:
+                density.gradient(np.zeros((1000, 3)))
+                started.set()
     assert not running(gamma)
     assert not list(temp.iterdir())

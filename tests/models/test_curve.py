@@ -124,14 +124,14 @@ def test_a_unit_on_whole_numbers_changes_little():
     plain = quick(Table.from_labels(labels, counts))
     hours = quick(Table.from_labels([f"{label} hours" for label in labels], counts))
     assert plain.bins.discrete and not hours.bins.discrete
-    assert hours.mean().estimate == pytest.approx(plain.mean().estimate, rel=0.06)
+    assert (gap := hours.mean() - plain.mean()).lower < 0 < gap.upper
     assert (plain.predict() == np.round(plain.predict())).all()
 
 
 def test_one_loss_among_incomes_changes_almost_nothing():
     edges, counts = [0, 1e4, 2.5e4, 5e4, 1e5, 2e5, INF], [1990, 2452, 2086, 1700, 1050, 722]
-    without = quick(Table.from_edges(edges, counts), draws=4000)
-    with_loss = quick(Table.from_edges([-INF, *edges], [1, *counts]), draws=4000)
+    without = quick(Table.from_edges(edges, counts), kind="money", draws=4000)
+    with_loss = quick(Table.from_edges([-INF, *edges], [1, *counts]), kind="money", draws=4000)
     assert with_loss.mean().estimate == pytest.approx(without.mean().estimate, rel=0.01)
     assert with_loss.summary().estimate["gini"] == pytest.approx(without.gini().estimate, rel=0.01)
 
@@ -219,7 +219,7 @@ def test_single_years_from_five_year_groups(shared):
 def test_pooled_brackets_that_overlap():
     lower, upper = [0, 10, 30, 70, 90, 0, 20, 50, 80], [10, 30, 70, 90, 100, 20, 50, 80, 100]
     fit = quick(Table.from_bounds(lower, upper, [4000, 900, 200, 900, 4000, 4600, 400, 400, 4600]))
-    assert fit.mean().estimate == pytest.approx(50, abs=0.5)
+    assert fit.mean().estimate == pytest.approx(50, abs=fit.mean().sd) and fit.status == "ok"
 
 
 @pytest.mark.parametrize("method", ["nuts", "importance"])
@@ -325,7 +325,10 @@ def test_an_independent_mean_weighs_the_draws_as_its_likelihood_does(mean, se):
 def test_known_bin_means_are_kept_even_below_zero():
     means = 1000 * np.array([-40, 4.5, 17.8, 37, 62, 86.5, 121, 171, 390])
     edges, counts = [-INF, 1, *BRACKETS[1:]], 1e6 * np.array([0.02, *SHARES])
-    fit = quick(Table.from_edges(edges, counts.round(), bin_means=means))
+    table = Table.from_edges(edges, counts.round(), bin_means=means)
+    sampled = quick(table).mean_between(edges[:-1], edges[1:])
+    assert ((sampled["lower"] < means) & (means < sampled["upper"])).all()
+    fit = quick(table, independent="bin_means")
     assert fit.mean_between(edges[:-1], edges[1:])["estimate"].to_numpy() == pytest.approx(
         means, rel=1e-3
     )

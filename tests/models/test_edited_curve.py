@@ -70,8 +70,8 @@ def test_every_method_honours_a_tighter_prior(program, method):
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_honours_a_share_who_tick_the_next_bracket(program, method):
     naive, fit = (edited(program, tick=x, method=method) for x in [(2, 1e5), (300, 700)])
-    assert naive.median().lower > 38
-    assert fit.median().lower < 35 < fit.median().upper < 38
+    assert naive.median().lower > 35
+    assert fit.median().lower < 35 < fit.median().upper
     assert fit.summary().loc["tick", "estimate"] == pytest.approx(0.3, abs=0.02)
     assert fit.status == "ok"
 

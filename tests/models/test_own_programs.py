@@ -136,14 +136,16 @@ def test_a_mistake_is_named_before_compiling(options, message, tmp_path, monkeyp
         binstan.fit(WAITS, stan=tmp_path / "my.stan", **options)
 
 
-def test_a_program_with_only_log_p_is_checked_and_not_ok_at_one_mode_of_several():
+def test_a_program_with_only_log_p_is_checked_and_drawn_at_each_of_its_modes():
     edges = np.exp(np.arange(-9.5, 10) / 3)
     shares = sum(np.diff(stats.norm.cdf(np.log(edges), mu, 0.27)) for mu in (-2, 0, 2))
     program = Path(__file__).parents[2] / "scripts" / "mixture.stan"
     fit = binstan.fit(
         Table.from_edges(edges, np.round(300 * shares)), stan=program, method="importance"
     )
-    assert fit.run.method == "nuts" and fit.status == "unconverged" and fit.check().misfit
+    assert fit.status == "misfit" and fit.check().misfit
+    lowest = np.exp(fit.draws["log_p"][:, :6]).sum(1)
+    assert stats.iqr(lowest) > 0.01  # the draws hold both ways to join two of the three humps
     with pytest.raises(InputError, match="needs `cdf` or `quantiles`"):
         fit.mean()
 

@@ -166,12 +166,12 @@ def _bin_means(known: Known, layout: Layout, pieces: Pieces, near: Distribution)
         Term(
             f"the mean of {rows.labels[np.flatnonzero(cell == k)[0]]!r}",
             means[k],
-            values * (pieces.cell == k) * rows.n / counts[k],
+            means[k] + (values - means[k]) * (pieces.cell == k) * rows.n / counts[k],
             np.hypot(last_digit(means[k]), means[k] * known.count_step * rows.n / counts[k])
             / 12**0.5,
             0,
             0,
-            "sample",
+            "population" if "bin_means" in known.independent else "sample",
         )
         for k in np.flatnonzero(np.isfinite(means) & (np.diff(pieces.first) > 1))
     ]

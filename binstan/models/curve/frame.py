@@ -54,9 +54,10 @@ class Frame(NamedTuple):
 class Borrowed(NamedTuple):
     """The prior that other tables give one, which `Table.borrowed` holds as plain data."""
 
-    mean: Array  # of the median of g, the level, the shape, the log odds and any cells' heaps
+    middle: int  # the edge of a cell that the anchor belongs to, counting the lowest as 0
+    mean: Array  # of the anchor, level, shape, log odds and gaps of stan/models/curve.stan
     root: Array  # the Cholesky factor of their covariance
-    lumps: tuple[float, float]  # the mean and sd of the log of its own
+    lumps: list[float]  # the mean and sd of the log of its own
     own_part: float  # of the lumps' variance, where heaps have the rest
     note: str
 
@@ -65,7 +66,7 @@ class Borrowed(NamedTuple):
         mean = np.array(saved["mean"])
         root = np.zeros((len(mean), len(mean)))
         root[np.tril_indices(len(mean))] = saved["root"]
-        return cls(mean, root, tuple(saved["lumps"]), saved["own_part"], saved["note"])
+        return cls(**{**saved, "mean": mean, "root": root})
 
     def to_dict(self) -> dict[str, Any]:
         root = self.root[np.tril_indices(len(self.root))]

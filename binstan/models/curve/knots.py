@@ -60,7 +60,7 @@ def smoothed_shares(first: Array, last: Array, counts: Array, cells: int, rounds
 
 def normal_scores(shares: Array) -> Array:
     """Of the edges between cells with these shares, accurate in both tails."""
-    below, above = shares.cumsum()[:-1], shares[::-1].cumsum()[-2::-1]
+    below, above = shares.cumsum(-1)[..., :-1], shares[..., ::-1].cumsum(-1)[..., -2::-1]
     return np.where(below < above, special.ndtri(below), -special.ndtri(above))
 
 

@@ -53,10 +53,11 @@ class Known:
         listed = [*table.known]
         if table.mean is not None:
             listed.append(Figure("mean", table.mean, table.mean_se or 0, last_digit(table.mean)))
-        for name in sorted(set(options.independent) - {x.name for x in listed}):
+        names = [x.name for x in listed] + ["bin_means"] * (table.bin_means is not None)
+        for name in sorted(set(options.independent) - set(names)):
             raise OptionError(
                 f"{option('independent', name)}: the table has no such figure."
-                f"{did_you_mean(name, [x.name for x in listed])} Give it with {option('known')}."
+                f"{did_you_mean(name, names)} Give it with {option('known')}."
             )
         for source, is_other in [("from the same answers", False), ("independent", True)]:
             if some := [str(x) for x in listed if (x.name in options.independent) == is_other]:
@@ -73,6 +74,8 @@ class Known:
                     rows, is_own = split
                     figures.remove(figure)
         given = {x.name: x.value for x in listed if x.is_exact}
+        if means is not None and np.isfinite(means[bins.counts > 0]).all() and table.mean is None:
+            given["mean"] = float(np.nansum(table.bin_means[bins.rows] * bins.counts) / bins.n)  # type: ignore[index]
         size = float(table.sample_counts().sum())
         is_rounded = table.n and table.population and not (table.counts % 1).any()
         sample = has_sample, size, 1 / table.counts.sum() if is_rounded else 0

@@ -75,7 +75,7 @@ class CurveModel(Model):
         data, starts = stan_input(layout, pieces, frame, shape, learned)
         if "prior" in pooled:
             borrowed = Borrowed.from_dict(pooled["prior"])
-            data, starts = with_borrowed(data, starts, layout, borrowed)
+            data, starts = with_borrowed(data, borrowed)
             known.notes.insert(0, borrowed.note)
         held = known.rows.taken(np.flatnonzero((known.rows.counts > 0) & ~known.is_own))
         edges = np.append(held.lower, held.upper).clip(*pieces.bounds[[0, -1]])
@@ -138,7 +138,7 @@ class CurveModel(Model):
             starts,
             engine.Nuts(warmup=300, adapt_delta=0.95, metric="dense_e", digits=8),
             importance_draws=1000,
-            funnel="roughness",
+            funnel="" if data["P"] else "roughness",
             at_peak={"at_peak": 1},
             kept=self._kept,
             log_prior_mass=float(np.log(_levels(data)[1].sum())) if is_comparable else None,

@@ -18,6 +18,7 @@ KNOTS = np.arange(-8, 9) / 2  # of z, as in stan/curve/scores.stan
 BULK = special.softmax(-(KNOTS**2) / 2)  # the level is the average of log Q' with these weights
 TERMS = 10  # of the process, which hold nearly all its variance
 WITH_KINDS = ("from zero", "from a limit")  # the groups whose curve differs by kind of quantity
+ADULT = 18
 _STUDENT = special.stdtrit(5, np.arange(0.5, 2000) / 2000)
 Constants = Mapping[str, Any]
 
@@ -32,8 +33,8 @@ def group_of(layout: Layout) -> str:
     support, (low, high) = layout.support, layout.link[:2]
     if low == -np.inf:
         return "signed"
-    if support.are_people:
-        return "people"
+    if support.are_people:  # where a table tells children apart, there are some of every age
+        return "all ages" if low <= 0 < layout.knots[0] <= ADULT else "people"
     if high < np.inf:
         return "bounded"
     if support.bins.discrete and low < 1:
@@ -74,6 +75,7 @@ class Shape:
     basis: Array
     level: float  # the usual one
     lumps: float  # the mean of their log
+    least_firmness: float
 
     @classmethod
     def of(cls, group: str, kind: str | None, learned: Constants) -> Self:
@@ -82,7 +84,8 @@ class Shape:
         of_kind = learned["kinds"][kind] if is_known else {"offset": 0, "level": own["level"]}
         basis = process(*learned["process"].get(group, learned["process"]["usual"]))
         mean, loading = np.add(own["mean"], of_kind["offset"]), np.array(own["loading"])
-        return cls(mean, loading, basis, of_kind["level"], own["lumps"])
+        firmness = learned["least_firmness"].get(group, learned["least_firmness"]["usual"])
+        return cls(mean, loading, basis, of_kind["level"], own["lumps"], firmness)
 
     @np.errstate(all="ignore")
     def around(self, family: Distribution, layout: Layout) -> Self:

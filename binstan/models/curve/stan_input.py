@@ -55,9 +55,12 @@ def stan_input(
         **{name: learned[name] for name in ("lumps_sd", "least_lumps")},
         "odds_mean": np.array([mean for mean, _ in odds]),
         "odds_sd": np.array([sd for _, sd in odds]),
-        "least_firmness": np.where(is_loss, LOSS_FIRMNESS, learned["least_firmness"]),
+        "least_firmness": np.where(is_loss, LOSS_FIRMNESS, shape.least_firmness),
         "firmness_rate": np.where(is_loss, 0.0, learned["firmness_rate"]),
-        "P": 0, "C": 0, "pooled_mean": np.empty(0), "pooled_root": np.empty((0, 0)),
+        "P": 0,
+        "middle": 0,
+        "pooled_mean": np.empty(0),
+        "pooled_root": np.empty((0, 0)),
         "use_prior": 1,
         "at_peak": 0,
     }
@@ -68,23 +71,24 @@ def stan_input(
 
 
 def with_borrowed(
-    data: dict[str, Any], starts: dict[str, Array], layout: Layout, borrowed: Borrowed
+    data: dict[str, Any], borrowed: Borrowed
 ) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The same, with the prior that other tables give."""
+    """With the prior that other tables give; and starting values."""
     sizes = np.cumsum([1, 1, data["M"], len(data["odds_mean"])])
-    location, level, shape, log_odds, heaps = np.split(borrowed.mean, sizes)
-    location = location - layout.link(layout.knots[layout.middle])
+    anchor, level, shape, log_odds, gaps = np.split(borrowed.mean, sizes)
     data = data | {
+        "edges": data["edges"] - data["edges"][0, data["first_piece"][borrowed.middle] - 1],
         "P": len(borrowed.mean),
-        "C": len(heaps),
-        "pooled_mean": np.append(location, borrowed.mean[1:]),
+        "middle": borrowed.middle,
+        "pooled_mean": borrowed.mean,
         "pooled_root": borrowed.root,
         "level_mean": float(level[0]),
         "odds_mean": log_odds,
-        **dict(zip(["lumps_mean", "lumps_sd"], borrowed.lumps, strict=True)),
+        "lumps_mean": borrowed.lumps[0],
+        "lumps_sd": borrowed.lumps[1],
         "firmness_rate": data["firmness_rate"] * borrowed.own_part,
     }
-    return data, {"anchor": starts["anchor"], "shape": shape[None], "heaps": heaps[None]}
+    return data, {"anchor": anchor[None], "shape": shape[None], "gaps": gaps[None]}
 
 
 def _rows(layout: Layout) -> dict[str, Any]:

@@ -79,11 +79,12 @@ def _with_geoid(grid: Grid, head: int, agency: Data) -> Grid:
     """With a column GEOID, where the file has the area only in parts."""
     names = [cell.lower() for cell in grid.row(head)]
     parts = [(grid.columns[names.index(x)], n) for x, n in agency["area"].items() if x in names]
-    numbered = all(x.numeric[head + 1 :].all() for x, _ in parts)
+    numbered = all((x.numeric | (grid.fill == 0))[head + 1 :].all() for x, _ in parts)
     if not parts or not numbered or {"geo_id", "geoid"} & set(names):
         return grid
     codes = combine(*(column.codes for column, _ in parts))
     texts = ["".join(x[row].zfill(digits) for x, digits in parts) for row in first_rows(codes)]
+    texts = [x if grid.fill[row] else "" for x, row in zip(texts, first_rows(codes), strict=True)]
     texts[codes[head]] = "GEOID"
     return dataclasses.replace(grid, columns=[*grid.columns, Column.of(codes, texts)])
 

@@ -14,12 +14,12 @@ from binstan.reading.assembly import margins
 from binstan.reading.assembly.figures import Cells, siblings
 from binstan.reading.grid import TOP
 from binstan.reading.labels.groups import Group
-from binstan.reading.layout.headers import Header
+from binstan.reading.layout.headers import Header, says
 from binstan.reading.layout.roles import Layout
 from binstan.reading.numerals import cell_number
 from binstan.reading.request import Request, is_literal
 from binstan.spelling import option
-from binstan.tables.figures import Figure, quantity_named
+from binstan.tables.figures import Figure, is_fraction, quantity_named
 
 Label = Name | Group
 KINDS = {  # what a group's number is, by the words of its heading
@@ -118,7 +118,9 @@ class Reader:
         )
         se = cell_number(str(given)) if is_literal(given) else math.nan
         if math.isnan(se) and margin is not None and options.margins == "use":
-            error = np.array(cells.number(first)), cells.number(text)
+            # The margin of a share is in its own percent, and not in percent of it.
+            is_own = is_fraction(quantity_named(name)) and not says(header.name(margin), "relative")
+            error = np.array(cells.number(first)), 100 if is_own else cells.number(text)
             heading = re.sub(r"^\w+_\d+M$", "Margin of error", header.name(margin))
             se = float(margins.standard_errors(self._layout, heading, margin, *error))
         return cells.figure(name, text, se, (first, second))

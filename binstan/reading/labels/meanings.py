@@ -42,6 +42,10 @@ _DATE = re.compile(
     rf"(\d\d?)\.?[- /]{_MONTH}(?:[- /]\d+)?|{_MONTH}[- /](\d\d?)|"
     r"\d{4}-\d\d-\d\d(?:[ t].*)?|\d\d?([/.])\d\d?\5(?:\d\d){1,2}"
 )
+# A bin, then what kind of number it has, as in "0 to 10000 euro - Amount".
+WITH_KIND = re.compile(
+    rf"(.*\d.*) [-–] ((?:{in_any_language('headers', 'count', 'amount')})(?: \D*)?)", re.I
+)
 
 
 @cache
@@ -94,6 +98,8 @@ def _read(text: str, decimal: str) -> Meaning:
     is_bare = text[-1:].isdigit() and text[0] not in "$£€±"
     if is_bare and math.isfinite(x := cell_number(text, decimal)):
         return span_of_bounds(x, x)
+    if match := WITH_KIND.fullmatch(text):
+        return _read(match[1], decimal)
     role = role_of(text)
     span = parse_label(text, decimal)
     # "Median (2016-2020)" is no bin, but "Below average (0-4)" is.

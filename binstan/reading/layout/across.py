@@ -7,7 +7,7 @@ import numpy as np
 
 from binstan.errors import InputError
 from binstan.reading.grid import Column, Heading, combine, is_gap, sample
-from binstan.reading.labels.meanings import Meanings, role_of
+from binstan.reading.labels.meanings import WITH_KIND, Meanings, role_of
 from binstan.reading.layout import keys
 from binstan.reading.layout.headers import (
     Header,
@@ -34,7 +34,6 @@ _SUFFIX = re.compile(
     r"percent|(?<=\()%)\)?",
     re.I,
 )
-_DASHED = re.compile(r"(.*\d.*) [-–] (\D+)")  # as in '0 to 10000 euro - Amount'
 _SEX = re.compile(r"(?:fe)?males?:?|(?:wo)?men:?|boys|girls", re.I)
 
 
@@ -180,7 +179,7 @@ def _take_apart(path: Path, meanings: Meanings, in_percent: bool) -> Heading:
     parts = list(path)
     if parts and (match := _SUFFIX.fullmatch(parts[-1])) and meanings.either(match[1]) != "unknown":
         parts[-1:] = parts[-1:] if in_percent and match[2].lower() == "percent" else match.groups()
-    if parts and (match := _DASHED.fullmatch(parts[-1])) and _is_kind(match[2]):
+    if parts and (match := WITH_KIND.fullmatch(parts[-1])):
         parts[-1:] = match.groups()
     measure = [part for part in parts if _is_kind(part)]
     rest = [part for part in parts if part not in measure] or measure[-1:] or [""]
