@@ -118,7 +118,9 @@ class Gibbs:
             likelihoods = self._expand(centre + offsets, heaps)
             if self._is_near:
                 self._update_lumps(likelihoods)
-            means, draws = zip(*((self._step()[0], self._theta()) for _ in range(size)), strict=True)
+            means, draws = zip(
+                *((self._step()[0], self._theta()) for _ in range(size)), strict=True
+            )
             move = np.mean(means, axis=0) - centre
             reach = np.abs(move / self._constants["intercept_sd"])[:, :2].max(1) / REACH
             centre = centre + move / reach.clip(1)[:, None]
