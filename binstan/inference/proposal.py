@@ -22,7 +22,7 @@ class Proposal:
 
     @property
     def degrees(self) -> int:
-        return self.centres.shape[1] + 6
+        return self.centres.shape[1] + 2
 
     def draws(self, rng: np.random.Generator, size: int) -> Array:
         noise = rng.standard_normal((size, self.centres.shape[1]))

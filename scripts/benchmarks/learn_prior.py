@@ -1,6 +1,6 @@
 """Learn the constants of the curve model's prior, and write binstan/models/curve/prior.json.
 
-Usage: python scripts/benchmarks/learn_prior.py DATA [--rounds 6] [--without N]
+Usage: python scripts/benchmarks/learn_prior.py DATA [--rounds 8] [--without N]
 DATA holds the folders populations, awkward, counties and states; see docs/benchmarks.md.
 `--without N` leaves out every sixth data set, from the Nth on, so that they can be scored.
 
@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
-from prior_examples import KINDS, Example, examples, log_losses
+from prior_examples import KINDS, Example, examples, log_losses, log_slopes_of_ages
 from scipy import special, stats
 
 from binstan import engine
@@ -30,15 +30,14 @@ from binstan.tables.figures import is_fraction
 
 OPEN_TOPS = ("from zero", "from a limit", "count")  # which share a curve in part
 # How far each group's loadings may differ from 1: next to a limit, the spread does not matter.
-GROUPS = dict.fromkeys(["from a limit", "bounded", "people", "all ages", "count"], 0.3)
+GROUPS = dict.fromkeys(["from a limit", "bounded", "people", "count"], 0.3)
 GROUPS |= {"from zero": 0.1, "signed": 0.1, "income": 0.1}
 GROUP_SD, KIND_SD = 0.3, 0.2
 WEIGHTS = {"mean": 4, "gini": 3}  # against a quantile's
 FRACTION_UNIT = 0.25  # a miss of a share or a Gini that counts as one of the values' whole spread
 TAILS = (np.column_stack([-KNOTS, KNOTS]) - 1).clip(0)  # so that a curve's ends go on as they began
 SMOOTH = np.hstack([prior.matern(3, 1), 0.4 * (TAILS - BULK @ TAILS)])
-# For the groups that have many large tables to learn from
-DETAILED = np.hstack([prior.matern(1.2, 0.7), 0.4 * (TAILS - BULK @ TAILS)])
+DETAILED = prior.matern(1.2, 0.7)  # incomes have the data
 
 
 def starting() -> dict[str, Any]:
@@ -49,6 +48,7 @@ def starting() -> dict[str, Any]:
             "usual": [0.62, 2.2, 0, 0.06],
             "bounded": [0.3, 1.36, 0, 0.15],
             "signed": [0.4, 1.36, 0, 0.15],
+            "all ages": [0.2, 1.0, 0.2, 0.03],
             "income": [0.2, 1.36, -0.2, 0.12],
         },
         "level_sd": 0.4,
@@ -122,9 +122,7 @@ def mean_curves(fits: list[Fitted], levels: dict[str, float]) -> dict[str, np.nd
     """A robust regression of the misses on the slopes. Each curve has a smooth prior."""
     sds = {"open top": 0.7} | dict.fromkeys(GROUPS, GROUP_SD) | dict.fromkeys(KINDS, KIND_SD)
     sds |= {f"{group} loading": sd for group, sd in GROUPS.items()} | {"open top loading": 0.4}
-    roots = {name: sd * SMOOTH for name, sd in sds.items()} | dict.fromkeys(
-        ["income", "all ages"], DETAILED
-    )
+    roots = {name: sd * SMOOTH for name, sd in sds.items()} | {"income": DETAILED}
     rows = []
     for x in fits:
         terms = {"open top": x.group in OPEN_TOPS, x.group: 1, x.kind: 1}
@@ -137,11 +135,16 @@ def mean_curves(fits: list[Fitted], levels: dict[str, float]) -> dict[str, np.nd
     for _ in range(8):
         weighted = design.T * (votes / np.hypot(wanted - design @ found, 0.7))
         found = np.linalg.solve(weighted @ design + np.eye(len(found)), weighted @ wanted)
-    parts = zip(roots.items(), found.reshape(len(roots), -1), strict=True)
+    parts = zip(
+        roots.items(),
+        np.split(found, np.cumsum([r.shape[1] for r in roots.values()])[:-1]),
+        strict=True,
+    )
     return {name: root @ part for (name, root), part in parts}
 
 
 def improved(learned: dict[str, Any], fits: list[Fitted]) -> dict[str, Any]:
+    fits = [x for x in fits if x.group in GROUPS]
     by_group = {name: [x for x in fits if x.group == name] for name in GROUPS}
     levels = {name: np.median([x.level for x in some]) for name, some in by_group.items()}
     curves, groups = mean_curves(fits, levels), {}
@@ -161,9 +164,23 @@ def improved(learned: dict[str, Any], fits: list[Fitted]) -> dict[str, Any]:
     return learned | {
         "level_offset": np.median([x.level_miss for x in fits]),
         "kind_sd": np.concatenate([x - x.mean() for x in by_kind.values()]).std(),
-        "groups": groups,
+        "groups": learned["groups"] | groups,
         "kinds": {name: {"offset": curves[name], "level": by_kind[name].mean()} for name in KINDS},
     }
+
+
+def all_ages(data: Path) -> dict[str, Any]:
+    """One country's own curve. Children are spread evenly, whatever the level."""
+    curve, loading = log_slopes_of_ages(data, KNOTS), np.interp(KNOTS, [-2, -1], [0, 1])
+    level = BULK @ curve
+    return {"mean": curve - loading * level, "loading": loading, "level": level, "lumps": -5.0}
+
+
+def moved(old: Any, new: Any, rate: float) -> Any:
+    """Part of the way, in every constant."""
+    if isinstance(new, dict):
+        return {name: moved(old[name], x, rate) for name, x in new.items()}
+    return np.add(old, rate * np.subtract(new, old))
 
 
 def fit_all(found: list[Example], learned: dict[str, Any]) -> list[Fitted]:
@@ -184,7 +201,7 @@ def as_json(learned: dict[str, Any]) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--rounds", type=int, default=6)
+    parser.add_argument("--rounds", type=int, default=8)
     parser.add_argument("--without", type=int, choices=range(6))
     arguments = parser.parse_args()
     found, losses = examples(arguments.data), log_losses(arguments.data)
@@ -192,6 +209,9 @@ if __name__ == "__main__":
         sources = sorted({x.source for x in found} - {"counties", "states"})
         found = [x for x in found if x.source not in sources[arguments.without :: 6]]
     learned = starting() | {"log_loss": [losses.mean(), losses.std()]}
-    for _ in range(arguments.rounds):
-        learned = improved(learned, fit_all(found, learned))
+    learned["groups"]["all ages"] = all_ages(arguments.data)
+    for number in range(arguments.rounds):  # later rounds are averaged, as each has its own noise
+        learned = moved(
+            learned, improved(learned, fit_all(found, learned)), min(2 / (number + 1), 1)
+        )
     Path(prior.__file__).with_name("prior.json").write_text(as_json(learned))

@@ -13,6 +13,7 @@ import pandas as pd
 from scipy import special
 
 import binstan
+from binstan.models.curve.support import LIFESPAN
 from binstan.options import FitOptions
 
 INF = np.inf
@@ -137,6 +138,9 @@ def of_areas(data: Path, rng: np.random.Generator) -> Iterator[Example]:
     ]
     for key, table in binstan.read_tables(data / "states" / "B19001-2017.csv").items():
         answers = {name: x for name, x in figures.loc[key].items() if x != 250_001}  # a top code
+        if limit := answers.get("q0.95"):  # the top 5% are taken to follow Pareto's law
+            power = 1 - limit / answers["tvar_0.95"]
+            answers |= {f"q{1 - p}": limit * (0.05 / p) ** power for p in (0.01, 0.001, 0.0001)}
         yield Example(table, income, answers, 30, "states")  # whose small misses matter
     ages = read("B01001")
     people = sum(ages[[f"B01001_{at + k:03}E" for k in range(23)]].to_numpy() for at in (3, 27))
@@ -144,15 +148,21 @@ def of_areas(data: Path, rng: np.random.Generator) -> Iterator[Example]:
         table, answers = merged(
             AGE_GROUPS, counts, some(len(counts)) & (rng.uniform(60, 85) > AGE_GROUPS)
         )
-        # Births change little in five years, so the youngest are spread evenly.
-        answers |= {f"q{p}": 5 * p * counts.sum() / counts[0] for p in (0.002, 0.01, 0.03)}
-        yield Example(table, FitOptions(kind="age"), answers, 10, "states")
+        yield Example(table, FitOptions(kind="age"), answers, 0.4, "states")
 
 
 def examples(data: Path) -> list[Example]:
     rng = np.random.default_rng(1)
     found = [x for name in ("populations", "awkward") for x in of_populations(data / name, rng)]
     return [*found, *of_areas(data, rng)]
+
+
+def log_slopes_of_ages(data: Path, z: np.ndarray) -> np.ndarray:
+    """log Q' of a whole country's ages, which is known year by year."""
+    people = pd.read_csv(data / "states" / "us-ages-2000.csv")["population"].to_numpy()
+    near = special.ndtr(np.array([z - 0.25, z + 0.25]))
+    ages = np.interp(near, np.append(0, people.cumsum()) / people.sum(), [*range(len(people)), 106])
+    return np.log(2 * np.diff(special.logit(ages / LIFESPAN), axis=0)[0])
 
 
 def log_losses(data: Path) -> np.ndarray:
