@@ -14,7 +14,7 @@ demo: $(READY)
 # Compile first, longest first, so that neither test process waits for the other's compile.
 test: $(READY)
 	$(BIN)/python -c 'from binstan import engine; \
-		engine.precompile(["regression", "curve", "family", "mixture"])'
+		engine.precompile(["regression", "curve", "pool", "joint", "family", "mixture"])'
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal
 
 lint: $(READY)

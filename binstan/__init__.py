@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from binstan.errors import BinstanError, FitError, InputError, SetupError
 
 if TYPE_CHECKING:
-    from binstan.api import Comparison, Fit, RegressionFit, compare, eject, fit, load
-    from binstan.batches import batch, rerun
+    from binstan.api import Comparison, Fit, JointFit, RegressionFit, compare, eject, fit, load
+    from binstan.batches import batch, joint, rerun
     from binstan.changes import Changes, diff
     from binstan.metropolis import random_walk_metropolis
     from binstan.reading import read_table, read_tables
@@ -24,6 +24,7 @@ __all__ = [
     "Fit",
     "FitError",
     "InputError",
+    "JointFit",
     "RegressionFit",
     "SetupError",
     "Table",
@@ -32,6 +33,7 @@ __all__ = [
     "diff",
     "eject",
     "fit",
+    "joint",
     "load",
     "random_walk_metropolis",
     "read_table",
@@ -43,8 +45,8 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(["Table", "read_table", "read_tables"], "tables"),
     **dict.fromkeys(["compare", "eject", "fit", "load"], "api"),
-    **dict.fromkeys(["Comparison", "Fit", "RegressionFit"], "api"),
-    **dict.fromkeys(["batch", "rerun"], "batches"),
+    **dict.fromkeys(["Comparison", "Fit", "JointFit", "RegressionFit"], "api"),
+    **dict.fromkeys(["batch", "joint", "rerun"], "batches"),
     **dict.fromkeys(["Changes", "diff"], "changes"),
     "Estimate": "results.estimates",
     "random_walk_metropolis": "metropolis",

@@ -56,6 +56,15 @@ def _ranges(value: Any) -> Any:
     return pairs
 
 
+def _conditions(value: Any) -> Any:
+    """Ranges, of which a single number is one with no width."""
+    items = [value] if isinstance(value, tuple) else _listed(value)
+    pairs = [x.split(":") if isinstance(x, str) else _listed(x) for x in items]
+    if not all(0 < len(x) < 3 and float(x[0]) <= float(x[-1]) for x in pairs):
+        raise ValueError("Give a number, or LOW:HIGH")
+    return [(x[0], x[-1]) for x in pairs]
+
+
 def _edges(value: Any) -> Any:
     """Numbers and runs such as 0:100:5, which a text may hold between commas."""
     edges = [x for item in _listed(value) for part in str(item).split(",") for x in _run(part)]
@@ -149,6 +158,7 @@ Limit = Annotated[Finite | str | None, BeforeValidator(_number_or_column)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
 Probabilities = Annotated[list[Probability], BeforeValidator(_listed)]
 Thresholds = Annotated[list[Finite | str], BeforeValidator(_thresholds)]
+Conditions = Annotated[list[tuple[float, float]], BeforeValidator(_conditions)]
 Ranges = Annotated[list[tuple[float, float]], BeforeValidator(_ranges)]
 
 
@@ -256,6 +266,28 @@ class ReportOptions(_Options):
 
 class FitOptions(ReportOptions, SamplerOptions, ModelOptions):
     """All three."""
+
+
+class JointOptions(FitOptions):
+    """Of a two-way table. The quantities of ReportOptions are of x and of y."""
+
+    two_way: bool = False  # which tells these from other options, once they are plain data
+    x_kind: Kind | None = Field(None, description="What x measures. Default: from its words.")
+    y_kind: Kind | None = Field(None, description="What y measures. Default: from its words.")
+    ratio_quantile: Probabilities = Field([], description="Report this quantile of y / x.")
+    ratio_above: Annotated[list[Finite], BeforeValidator(_listed)] = Field(
+        [], description="Report the share whose y / x is over this."
+    )
+    ratio_below: Annotated[list[Finite], BeforeValidator(_listed)] = Field(
+        [], description="Report the share whose y / x is under this."
+    )
+    given_x: Conditions = Field([], description="Report y where x is this value, or in LOW:HIGH.")
+    given_y: Conditions = Field([], description="Report x where y is this value, or in LOW:HIGH.")
+
+
+def fit_options(given: Mapping[str, Any]) -> FitOptions:
+    """From the plain data of a saved run."""
+    return (JointOptions if given.get("two_way") else FitOptions)(**given)
 
 
 def validated(kind: type[Options], given: dict[str, Any]) -> Options:

@@ -3,7 +3,7 @@
 from binstan.api.comparing import compare
 from binstan.api.ejecting import eject
 from binstan.api.fitting import fit_input
-from binstan.api.handles import Comparison, Fit, RegressionFit
+from binstan.api.handles import Comparison, Fit, JointFit, RegressionFit
 from binstan.api.inputs import origin_of, read_inputs, split_options
 from binstan.api.keywords import fit
 from binstan.api.loading import load
@@ -11,6 +11,7 @@ from binstan.api.loading import load
 __all__ = [
     "Comparison",
     "Fit",
+    "JointFit",
     "RegressionFit",
     "compare",
     "eject",

@@ -11,9 +11,9 @@ from binstan.spelling import option
 
 
 def starter(name: str) -> str:
-    """The curve's and the pool's are the built-in programs, with their includes written out."""
+    """Some are the built-in programs themselves, with their includes written out."""
     starters = {path.stem: path for path in sorted((STAN_DIR / "starters").glob("*.stan"))}
-    starters |= {name: STAN_DIR / "models" / f"{name}.stan" for name in ("curve", "pool")}
+    starters |= {name: STAN_DIR / "models" / f"{name}.stan" for name in ("curve", "pool", "joint")}
     key = name.lower().removesuffix(".stan")
     if key not in starters:
         raise InputError(f"There is no starter {name!r}. The starters are {', '.join(starters)}.")

@@ -14,7 +14,7 @@ from binstan.inference.run import Posterior
 from binstan.models.base import Input, Model
 from binstan.notes import Note
 from binstan.options import FitOptions
-from binstan.results import comparison, fit, regression
+from binstan.results import comparison, fit, joint, regression
 from binstan.results.estimates import Estimate, as_frame
 from binstan.results.result import Result
 from binstan.results.untruncated import untruncated_estimates
@@ -104,9 +104,14 @@ class RegressionFit(regression.RegressionFit, Fit):
     """The fit of a formula. See docs/regression.md."""
 
 
+class JointFit(joint.JointFit, Fit):
+    """The fit of a two-way table. See docs/two-way.md."""
+
+
 class Comparison(comparison.Comparison, Presented):
     """Models of one table, best first. `comparison[name]` is that model's fit."""
 
 
 def handle(data: Input, options: FitOptions, model: Model, posterior: Posterior) -> Fit:
-    return (RegressionFit if model.name == "regression" else Fit)(data, options, model, posterior)
+    kinds = {"regression": RegressionFit, "joint": JointFit}
+    return kinds.get(model.name, Fit)(data, options, model, posterior)

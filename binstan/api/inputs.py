@@ -12,11 +12,13 @@ from binstan.errors import InputError, did_you_mean
 from binstan.families import family_named
 from binstan.models.base import Input
 from binstan.models.regression.design import covariate_names
-from binstan.options import FitOptions, validated
+from binstan.options import FitOptions, JointOptions, validated
 from binstan.reading import ReadOptions, read_regressions, read_table, read_tables
-from binstan.reading.options import crosswalk_rows, figure_sources, listed
+from binstan.reading.crosses import read_crosses
+from binstan.reading.options import CrossOptions, crosswalk_rows, figure_sources, listed
 from binstan.results.result import Origin
 from binstan.spelling import option
+from binstan.tables import Table
 
 
 def split_options(given: Mapping[str, Any]) -> tuple[dict[str, Any], FitOptions]:
@@ -24,17 +26,21 @@ def split_options(given: Mapping[str, Any]) -> tuple[dict[str, Any], FitOptions]
     given = {name: value for name, value in given.items() if value is not None}
     if "prior" in given and "priors" not in given:  # the command's spelling
         given["priors"] = given.pop("prior")
-    known = [*FitOptions.model_fields, *ReadOptions.model_fields]
+    kind = JointOptions if given.get("two_way") else FitOptions
+    fields = ReadOptions.model_fields | (CrossOptions.model_fields if kind is JointOptions else {})
+    known = [*kind.model_fields, *fields]
     for name in sorted(given.keys() - known):
         raise InputError(f"There is no option {name!r}.{did_you_mean(name, known)}")
-    fields = ReadOptions.model_fields
     reading = {name: given.pop(name) for name in list(given) if name in fields}
     reading = {
         name: value
         for name, value in reading.items()
         if not (isinstance(value, str | bool) and value == fields[name].default)
     }
-    options = validated(FitOptions, given)
+    options = validated(kind, given)
+    if kind is JointOptions:  # as plain data, which a saved run can hold
+        reading = {k: x.to_dict() if isinstance(x, Table) else x for k, x in reading.items()}
+        reading["two_way"] = True
     if columns := options.threshold_columns:
         reading["keep"] = list(dict.fromkeys([*listed(reading.get("keep")), *columns]))
     if "combine" in reading:  # as plain data, which a saved run can hold
@@ -63,6 +69,8 @@ def read_inputs(
     data: Any, reading: dict[str, Any], covariates: list[str] | None
 ) -> Mapping[str, Input]:
     """Every table of the data by its key; with covariates, the cells of each regression."""
+    if reading.get("two_way"):
+        return read_crosses(data, **{k: x for k, x in reading.items() if k != "two_way"})
     if covariates is None:
         return read_tables(data, **reading)
     return read_regressions(data, covariates, **reading)

@@ -20,7 +20,7 @@ from binstan.batches.spec import Request
 from binstan.errors import InputError
 from binstan.models.custom import Source
 from binstan.models.regression.design import covariate_names
-from binstan.options import FitOptions, validated
+from binstan.options import FitOptions, JointOptions, fit_options, validated
 from binstan.reading import ReadOptions
 from binstan.spelling import option
 from binstan.text import file_name
@@ -54,7 +54,9 @@ class Part:
             together = {x: given.pop(x) for x in SetOptions.model_fields if x in given}
             asked, (reading, options) = validated(SetOptions, together), split_options(given)
             _require_tables(asked, options)
-            validated(ReadOptions, reading)
+            validated(
+                ReadOptions, {x: reading[x] for x in reading.keys() & ReadOptions.model_fields}
+            )
             sources = engine.read_sources(options.stan) if options.stan else None
         defaults = {"method": "nuts" if options.is_regression else "importance", "timeout": TIMEOUT}
         given = defaults | json.loads(options.model_dump_json(exclude_defaults=True))
@@ -64,7 +66,7 @@ class Part:
 
     @property
     def fit_options(self) -> FitOptions:
-        return FitOptions(**self.options)
+        return fit_options(self.options)
 
     @cached_property
     def model_of_tables(self) -> Model:
@@ -123,8 +125,9 @@ def naming(part: Request | Part) -> Iterator[None]:
 
 
 def _require_tables(asked: SetOptions, options: FitOptions) -> None:
-    for name in asked.model_dump(exclude_defaults=True) if options.is_regression else ():
-        raise InputError(f"{option(name)} is for tables, and not for a regression. Leave it out.")
+    is_other = options.is_regression or isinstance(options, JointOptions)
+    for name in asked.model_dump(exclude_defaults=True) if is_other else ():
+        raise InputError(f"{option(name)} is for one-way tables, without a formula. Leave it out.")
     if asked.pool:
         require_curve(options, "pool")
         covariate_names(asked.pool, "pool")

@@ -222,8 +222,10 @@ def _manifest(plan: Plan, parts: list[Part], workers: Workers, path: Path) -> di
     first, command = parts[0], None
     files = plan.source if isinstance(plan.source, list | tuple) else [plan.source]
     if all(isinstance(x, str | os.PathLike) for x in files):
-        words = [word for item in plan.given.items() for word in option_words(*item)]
-        command = shlex.join(["binstan", "batch", *map(str, files), *words, "--out", str(path)])
+        given = dict(plan.given)
+        verb = "joint" if given.pop("two_way", False) else "batch"
+        words = [word for item in given.items() for word in option_words(*item)]
+        command = shlex.join(["binstan", verb, *map(str, files), *words, "--out", str(path)])
     shared = {
         name: value
         for name, value in first.options.items()

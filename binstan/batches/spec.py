@@ -9,11 +9,12 @@ from typing import Any
 
 from binstan.batches.options import BatchOptions, SetOptions
 from binstan.errors import InputError, did_you_mean
-from binstan.options import FitOptions, validated
+from binstan.options import FitOptions, JointOptions, validated
 from binstan.reading import ReadOptions
-from binstan.reading.options import listed
+from binstan.reading.options import CrossOptions, listed
 
 OPTIONS = {*FitOptions.model_fields, *ReadOptions.model_fields, *SetOptions.model_fields, "prior"}
+OPTIONS |= {*JointOptions.model_fields, *CrossOptions.model_fields}
 WHOLE_RUN = {*BatchOptions.model_fields, "seed", "prob"}
 
 
@@ -98,7 +99,7 @@ def _section(
         section["data"] = path.parent / Path(section["data"]).expanduser()
     if isinstance(section.get("scale"), str) and (path.parent / section["scale"]).is_file():
         section["scale"] = str(path.parent / section["scale"])
-    paths = {"stan", "variables", "combine", "like"}
+    paths = {"stan", "variables", "combine", "like", "x_margin", "y_margin"}
     lists = {"figures", "file"} if isinstance(section.get("file"), list) else {"figures"}
     for key in section.keys() & ({*paths, "file"} - lists):
         if not isinstance(section[key], str):

@@ -10,6 +10,7 @@ import binstan
 from binstan.cli import regression_commands
 from binstan.cli.batch_commands import batch, rerun
 from binstan.cli.diff_command import diff
+from binstan.cli.joint_command import joint
 from binstan.cli.options import given, with_options
 from binstan.cli.output import USAGE, Format, note, print_frame, say
 from binstan.options import FitOptions
@@ -18,7 +19,7 @@ from binstan.reading import ReadOptions, bins_frame, read_tables
 File = Annotated[str, typer.Argument(help="A table as it was downloaded, or - for standard input.")]
 Output = Annotated[Format, typer.Option(help="csv and json have full precision.")]
 Out = Annotated[Path | None, typer.Option(help="Save draws, plots and a report in this folder.")]
-STARTERS = "curve, pool, lognormal, normal, mixture, hurdle, poisson, negbin or regression."
+STARTERS = "curve, pool, joint, lognormal, normal, mixture, hurdle, poisson, negbin or regression."
 
 
 def _show_version(asked: bool) -> None:
@@ -111,7 +112,8 @@ def eject(
 
     path = eject(name, out)
     say(str(path))
-    verb = "batch FILE --pool FORMULA --out DIR" if name.lower().startswith("pool") else "fit FILE"
+    verbs = {"pool": "batch FILE --pool FORMULA --out DIR", "joint": "joint FILE"}
+    verb = verbs.get(name.lower().removesuffix(".stan"), "fit FILE")
     note(f"Edit it, then run: binstan {verb} --stan {path}")
 
 
@@ -131,6 +133,7 @@ COMMANDS: list[Callable[..., None]] = [
     fit,
     compare,
     diff,
+    joint,
     batch,
     rerun,
     report,

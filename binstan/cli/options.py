@@ -56,14 +56,17 @@ def _parameter(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
 
 
 def with_options(
-    model: type[BaseModel], panel: str, repeatable: Collection[str] = ()
+    model: type[BaseModel],
+    panel: str,
+    repeatable: Collection[str] = (),
+    without: Collection[str] = (),
 ) -> Callable[[Command], Command]:
     """Give a command that takes `**options` one option for each field of the model."""
 
     def add(command: Command) -> Command:
         signature = inspect.signature(command)
         own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-        fields = model.model_fields
+        fields = {name: x for name, x in model.model_fields.items() if name not in without}
         added = [_parameter(name, field, panel) for name, field in fields.items()]
         single = [
             name

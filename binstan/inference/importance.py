@@ -18,7 +18,7 @@ from binstan.inference.psis import WORST_KHAT, Weights
 from binstan.inference.run import Posterior, Run
 from binstan.options import SamplerOptions
 
-MOST_ROUNDS, GROWTH = 9, 1.35  # each round has this many times the draws of the last
+MOST_ROUNDS, GROWTH = 11, 1.35  # each round has this many times the draws of the last
 WANTED, ENOUGH = 0.7, 0.5  # effective draws, as parts of the draws
 POOR, HOPELESS = 0.2, 0.004  # effective draws, as parts of a round
 Unfold = Callable[[Array], tuple[Array, Array]]

@@ -19,7 +19,8 @@ from binstan.tables.survey import Survey
 STEP = 0.2  # in posterior sds, of the differences that give the scores
 DRAWS_A_DIMENSION = 10  # with fewer, a covariance of the draws is mostly noise
 NOISE = 0.3  # the prior's part of a variance is known to about this
-FEW_DEGREES = 20
+FEW_DEGREES, LEAST_DEGREES = 20, 3
+LONE = 0.9  # of what the data says in some direction
 ROWS_AT_ONCE = 2000
 
 
@@ -55,8 +56,15 @@ def design_based(model: Model, posterior: Posterior, table: Table) -> Posterior:
     totals = np.zeros((len(table.counts), size))
     totals[model.bins.rows] = model.bins.counts[:, None] * scores
     # The variance of a Student t, since the design's own is estimated from its clusters.
-    variance = survey.variance(totals) * survey.degrees / (survey.degrees - 2)
-    if is_nested:  # the varying terms model the clusters already
+    is_lone = _rests_on_one_cluster(survey, model, scores)
+    degrees = max(survey.degrees - is_lone * (len(coordinates.names) - 2), LEAST_DEGREES)
+    variance = survey.variance(totals) * degrees / (degrees - 2)
+    if is_lone:
+        run.notes.append(
+            "Some estimate rests on a single cluster, so the design cannot show its variance. No "
+            f"interval is narrower than the model's own, and they have {degrees} degrees of freedom."
+        )
+    if is_nested or is_lone:  # the varying terms model the clusters already, or nothing can
         variance = _mapped(variance, lambda values: values.clip(1))
     else:
         # Where the prior says more than the data, a sandwich would be too sure.
@@ -65,6 +73,22 @@ def design_based(model: Model, posterior: Posterior, table: Table) -> Posterior:
     stretch = _mapped(variance, lambda values: np.sqrt(values.clip(0))) - np.eye(size)
     run.notes.append(_note(survey, size < points.shape[1]))
     return Posterior(coordinates.moved(draws, points + white @ stretch @ steps), optimum, run)
+
+
+def _rests_on_one_cluster(survey: Survey, model: Model, scores: Array) -> bool:
+    """Such a cluster's scores sum to zero, which would pass for no variance."""
+    if survey.cluster is None or model.name != "regression":
+        return False
+    parts = np.zeros((survey.row.max() + 1, scores.shape[1]))
+    is_listed = model.bins.rows < len(parts)
+    parts[model.bins.rows[is_listed]] = (np.sqrt(model.bins.counts)[:, None] * scores)[is_listed]
+    parts = parts[survey.row] * np.sqrt(survey.share)[:, None]
+    # The prior's part keeps out the directions of which the data says nothing.
+    whitened = parts @ _mapped(parts.T @ parts, lambda values: values.clip(NOISE) ** -0.5)
+    clusters = np.split(
+        whitened[np.argsort(survey.cluster)], np.bincount(survey.cluster).cumsum()[:-1]
+    )
+    return any(np.linalg.norm(own, 2) ** 2 > LONE for own in clusters if (own**2).sum() > LONE)
 
 
 def _derivatives(

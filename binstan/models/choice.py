@@ -7,6 +7,7 @@ from binstan.models.base import Input, Model, needs_family_for_tails, table_of
 from binstan.models.curve import CurveModel
 from binstan.models.custom import CustomModel, EditedCurve, Source, own_model
 from binstan.models.family import FamilyModel
+from binstan.models.joint.model import JointModel
 from binstan.models.mixture import MixtureModel
 from binstan.models.populations import PopulationsModel
 from binstan.models.regression.model import RegressionModel
@@ -18,7 +19,7 @@ from binstan.models.support import (
     truncation,
     with_exact_zero,
 )
-from binstan.options import FitOptions, ModelOptions
+from binstan.options import FitOptions, JointOptions, ModelOptions
 from binstan.spelling import option
 from binstan.tables import Cells, Table
 
@@ -31,6 +32,7 @@ MODELS: list[type[Model]] = [
     EditedCurve,
     AverageModel,
     PopulationsModel,
+    JointModel,
 ]
 
 
@@ -64,6 +66,8 @@ def programs_of(options: ModelOptions) -> list[str]:
     """The built-in programs that such a fit will run."""
     if options.is_regression:
         return ["regression"]
+    if isinstance(options, JointOptions):
+        return ["curve", "joint"]
     named = ["mixture" if (options.components or 1) > 1 else "family"] * bool(options.family)
     return named + ["curve"] * (options.flexible or not options.family)
 

@@ -14,6 +14,7 @@ from binstan.plots import (
     comparisons,
     cumulative,
     density,
+    joint,
     lorenz,
     posteriors,
     regression,
@@ -22,6 +23,7 @@ from binstan.plots import (
 from binstan.plots.canvas import Plot, png
 from binstan.results.comparison import Comparison
 from binstan.results.fit import Fit
+from binstan.results.joint import JointFit
 from binstan.results.regression import RegressionFit
 from binstan.results.result import Result
 
@@ -108,6 +110,11 @@ def _of_regression(fit: RegressionFit) -> dict[str, Plot | bool]:
         "posterior": posteriors.posterior,
         **OF_CHAINS,
     }
+
+
+@_offered.register
+def _of_joint(fit: JointFit) -> dict[str, Plot | bool]:
+    return {"contours": joint.contours, "check": checks.check, "posterior": posteriors.posterior}
 
 
 @_offered.register

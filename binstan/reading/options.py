@@ -129,6 +129,29 @@ class ReadOptions(BaseModel):
         return sign
 
 
+OF_ONE_WAY = ["bins", "mean", "mean_se", "known", "known_se", "figures", "bin_means", "bin_totals"]
+OF_ONE_WAY += ["scale", "combine", "keep"]
+
+
+class CrossOptions(BaseModel):
+    """How to read a two-way table, beyond how to read any."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    x: Columns = _option("Column of x's labels, two columns of its bounds, or 'across'.")
+    y: Columns = _option("Column of y's labels, two columns of its bounds, or 'across'.")
+    scale_x: float | None = _option("Multiply x by this.")
+    scale_y: float | None = _option("Multiply y by this, as by 12 for a monthly rent.")
+    x_margin: Annotated[Any, BeforeValidator(_path)] = _option(
+        "File with a finer table of x alone."
+    )
+    y_margin: Annotated[Any, BeforeValidator(_path)] = _option(
+        "File with a finer table of y alone."
+    )
+    x_known: Figures = Field({}, description="A published figure of x, as median=52000.")
+    y_known: Figures = Field({}, description="A published figure of y, as mean=910.")
+
+
 def listed(value: Any) -> list[str]:
     """An option that takes one value or several, as a list of text."""
     if value is None:

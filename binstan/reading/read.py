@@ -65,7 +65,7 @@ def read_tables(source: Any, **options: Any) -> NamedTables:
 
 
 def read_collection(
-    source: Any, constants: Sequence[str], **options: Any
+    source: Any, constants: Sequence[str], as_text: bool = False, **options: Any
 ) -> tuple[NamedTables, pd.DataFrame]:
     """The tables of a source or a list of files, and each one's value in these columns."""
     parsed = validated(ReadOptions, options)
@@ -84,10 +84,11 @@ def read_collection(
         factors = prices.factors(texts)
         tables = tables.each(lambda table: table.replace(scale=factors[table.name]))
     tables = tables.only(parsed.group)
-    if tables.empty:
+    if tables.empty and not as_text:
         names = shorten([repr(name) for name in tables.empty])
         logging.getLogger("binstan").warning("Left out, as no bin holds a count: %s.", names)
-    return tables, typed(texts.loc[[*tables, *tables.empty], [*constants]], parsed.decimal)
+    texts = texts.loc[[*tables, *tables.empty], [*constants]]
+    return tables, texts if as_text else typed(texts, parsed.decimal)
 
 
 def _of_file(

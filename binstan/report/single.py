@@ -21,6 +21,7 @@ CAPTIONS = {
     "forest": "The coefficients, and any standard deviations between groups.",
     "pooling": "Each group's estimate from its own counts alone, and in the regression.",
     "effect": "The mean across one covariate, with the others at typical values.",
+    "contours": "The table under the fitted distribution, with the percentiles of y along x.",
     "ranking": "The models by how well they predict an individual who was left out.",
     "overlay": "The best models over the table.",
 }

@@ -87,6 +87,13 @@ def _priors(fit: Fit) -> Finding:
 
 def _open_bins(fit: Fit) -> Finding:
     topic = "Open bins"
+    if fit.kind == "joint":
+        texts = [note.text for note in fit.open_bin_notes]
+        return Finding(
+            topic,
+            "caution" if texts else "good",
+            " ".join(texts) or "Little of the covariance comes from open bins.",
+        )
     bins = fit.bins.pooled()
     if not (text := open_bins.counts_sentence(bins)):
         return Finding(topic, "good", "No count lies in an open bin.")

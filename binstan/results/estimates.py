@@ -125,6 +125,7 @@ class Estimate:
         """NumPy's functions, such as `np.log`, work draw by draw too."""
         if method != "__call__" or options or function.nout > 1 or len(given) > 2:
             return NotImplemented
+        given = tuple(x[()] if isinstance(x, np.ndarray) else x for x in given)  # NumPy's scalars
         if function in COMPARISONS:
             return _chance(given[0], function, given[1])
         return _worked_out(function, *given)

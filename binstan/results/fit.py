@@ -30,7 +30,8 @@ Numbers = Sequence[float] | Array
 Threshold = float | str | Estimate
 NO_DISTRIBUTION = (
     "This fit has no one distribution of values. A regression gives quantities through predict() "
-    "and groups(); a program of your own needs `cdf` or `quantiles`, as in `binstan eject`."
+    "and groups(), and a two-way fit through x, y and ratio; "
+    "a program of your own needs `cdf` or `quantiles`, as in `binstan eject`."
 )
 
 

@@ -1,4 +1,4 @@
-"""Leave-one-out predictive density, where the unit left out is one individual.
+"""Leave-one-out predictive density, where the unit left out is one individual, or one cluster.
 
 The individuals of a row share one term, so each row is worked out once and weighted by its count.
 """
@@ -6,12 +6,13 @@ The individuals of a row share one term, so each row is worked out once and weig
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize, sparse, special
 
 from binstan.arrays import Array, Draws
 from binstan.errors import InputError
 from binstan.inference.psis import WORST_KHAT, Weights
 from binstan.models.base import Model
+from binstan.tables.survey import Survey
 
 ROWS_AT_ONCE = 500
 
@@ -39,6 +40,20 @@ class Loo:
                 khat.append(weights.khat)
         return cls(counts[rows], np.array(terms), np.array(khat))
 
+    @classmethod
+    @np.errstate(all="ignore")
+    def of_clusters(cls, model: Model, draws: Draws, counts: Array, survey: Survey) -> "Loo":
+        """Whole clusters are left out, since their members predict each other."""
+        assert survey.cluster is not None
+        parts = counts[survey.row] * survey.share, (survey.cluster, survey.row)
+        held, terms, khat = sparse.csr_array(parts), [], []
+        for own in (held[[k]] for k in range(held.shape[0])):
+            log_p = np.asarray(model.log_probs(draws, model.bins.of_rows(own.indices))) @ own.data
+            weights = Weights.of(-log_p.clip(-1e6))
+            terms.append(special.logsumexp(log_p, b=weights.values))
+            khat.append(weights.khat)
+        return cls(np.ones(len(terms)), np.array(terms), np.array(khat))
+
     @property
     def elpd(self) -> float:
         return float(self.counts @ self.terms)
@@ -52,7 +67,7 @@ class Loo:
 
     @property
     def unreliable(self) -> float:
-        """How many individuals are too influential for importance sampling."""
+        """How many individuals or clusters are too influential for importance sampling."""
         return float(self.counts[self.khat > WORST_KHAT].sum())
 
     def standard_error(self, other: "Loo | None" = None) -> float:

@@ -24,11 +24,13 @@ from binstan.results.effects import Effects
 from binstan.results.estimates import COLUMNS, Estimate, as_frame
 from binstan.results.fit import Fit
 from binstan.results.group_checks import GroupChecks
+from binstan.results.loo import Loo
 from binstan.results.profiles import Columns, Profiles, Rows, held_values
 from binstan.results.quantities import USUAL, Quantity, extras, requested
 from binstan.tables.numbers import show
 
 GROUPS_SHOWN = 30
+MOST_TABLES, LEAST_IN_TABLE = 500, 100
 POPULATION = "population"
 
 
@@ -311,7 +313,17 @@ class RegressionFit(Fit):
 
     @cached_property
     def _group_checks(self) -> GroupChecks:
-        return self.check(self.grouping(None))
+        """A few large tables are each checked by themselves, as they may scatter around the fit."""
+        sizes, patterns = self.regression.sizes, self.regression.patterns
+        are_tables = len(sizes) <= MOST_TABLES and np.median(sizes) >= LEAST_IN_TABLE
+        return self.check([*patterns] if are_tables else self.grouping(None))
+
+    @cached_property
+    def _loo(self) -> Loo:
+        counts, survey = self.table.sample_counts(), self.table.survey
+        if survey is None or survey.cluster is None:
+            return Loo.of(self.model, self.draws, counts)
+        return Loo.of_clusters(self.model, self.draws, counts, survey)
 
     @cached_property
     def _all(self) -> Array:

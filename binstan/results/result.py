@@ -62,7 +62,7 @@ class Result(ABC):
     @property
     @abstractmethod
     def kind(self) -> str:
-        """`fit`, `regression`, `custom` or `comparison`."""
+        """`fit`, `regression`, `custom`, `joint` or `comparison`."""
 
     @property
     @abstractmethod
@@ -127,7 +127,8 @@ class Result(ABC):
         if self.origin.path is None:
             return None
         given = self.origin.read_options | self.options.model_dump(exclude_defaults=True)
-        verb = "compare" if self.kind == "comparison" else "fit"
+        verb = {"comparison": "compare", "joint": "joint"}.get(self.kind, "fit")
+        given.pop("two_way", None)
         path = self.origin.path
         words = ["binstan", verb, f"./{path}" if path.startswith("-") and path != "-" else path]
         return shlex.join(words + [w for item in given.items() for w in option_words(*item)])
@@ -142,7 +143,7 @@ def option_words(name: str, value: Any) -> list[str]:
     """An option as the command line has it."""
     if isinstance(value, bool):
         return [flag(name)] * value
-    if isinstance(value, dict) and name == "like":
+    if isinstance(value, dict) and name in ("like", "x_margin", "y_margin"):
         return [flag(name), "REFERENCE"]
     if isinstance(value, dict) and name == "data":
         value = json.dumps(value, default=lambda array: array.tolist())

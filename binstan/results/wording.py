@@ -1,10 +1,15 @@
 """Quantities in words, for plots and reports."""
 
+import re
+
 from binstan.names import SHARES, WITH_UNITS, Name
 from binstan.tables.numbers import show
 from binstan.tables.units import CURRENCIES
 
 _WORDS = {"sd": "standard deviation", "gini": "Gini coefficient", "theil": "Theil index"}
+_WORDS |= {"correlation": "correlation coefficient", "rank_correlation": "rank correlation"}
+_WORDS |= {"slope": "slope of y on x", "elasticity": "elasticity of y in x"}
+_OF_PAIRS = re.compile(r"(x|y|ratio)_([^|]+)(?:\|([xy])=(.+))?")
 _RANGES = {
     "share_below": "share below {}",
     "share_above": "share above {}",
@@ -17,6 +22,11 @@ _RANGES = {
 
 def spoken(name: str) -> str:
     """`q0.9` is the 90th percentile. A parameter keeps its name."""
+    if match := _OF_PAIRS.fullmatch(name):
+        inner = re.sub("^(above|below)", r"share_\1", match[2])
+        where = f" where {match[3]} is {match[4].replace(':', ' to ')}" if match[3] else ""
+        if Name.parsed(inner):
+            return f"{spoken(inner)} of {match[1].replace('ratio', 'y / x')}{where}"
     kind, numbers, of = _parts(name)
     if of:
         return _RANGES[kind].format(f"{numbers[0] * 100:.10g}% of the {spoken(of)}")

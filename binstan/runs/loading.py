@@ -16,7 +16,7 @@ from binstan.inference.run import Posterior, Run
 from binstan.models.base import Input, Model
 from binstan.models.choice import MODELS
 from binstan.notes import Note
-from binstan.options import FitOptions
+from binstan.options import FitOptions, fit_options
 from binstan.outputs import sha256
 from binstan.results.result import Origin, Result
 from binstan.runs import migrations
@@ -75,7 +75,7 @@ def read_fit(
     with xr.open_datatree(intact("draws.nc"), engine="h5netcdf") as file:
         idata = file.load()
     manifest, idata = migrations.to_current(manifest, idata, table)
-    options, saved = FitOptions(**manifest["options"]), manifest["model"]
+    options, saved = fit_options(manifest["options"]), manifest["model"]
     kinds = {kind.name: kind for kind in [*MODELS, *migrations.MODELS]}
     model = kinds[saved["name"]].restored(saved["state"], data, options)
     latent = idata["latent"].data_vars

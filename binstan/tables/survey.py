@@ -44,7 +44,7 @@ class Survey:
             cluster = np.unique(keys[1, starts], return_inverse=True)[1]
         drawn = len(weights) if cluster is None else int(cluster.max()) + 1
         share, squares = np.add.reduceat(shares, starts), np.add.reduceat(shares**2, starts)
-        degrees = drawn - int((units[strata] > 1).sum())
+        degrees = drawn - len(strata)
         return cls(keys[2, starts], stratum, cluster, share, squares**0.5, units[strata], degrees)
 
     def variance(self, totals: Floats) -> Floats:

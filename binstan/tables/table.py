@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 from binstan.errors import InputError
 from binstan.spelling import option
 from binstan.tables import adding, checks, display, integers, published, scaling, sizes
+from binstan.tables.cross import Cross
 from binstan.tables.edges import Closed, bins_from_bounds
 from binstan.tables.figures import Figure, figures_of
 from binstan.tables.numbers import Floats, pooled_means, show, sums
@@ -104,6 +105,7 @@ class Table:
     known: tuple[Figure, ...] = ()  # Published figures, other than the mean.
     columns: Mapping[str, float] = field(default_factory=dict)  # Numbers kept for thresholds.
     borrowed: Mapping[str, Any] = field(default_factory=dict)  # The prior that other tables give.
+    cross: Cross | None = None  # Of a two-way table, of which this is the margin of y.
     parts: tuple[Table, ...] = ()  # Of a sum of tables whose bins differ: those to be fitted.
 
     @classmethod
@@ -404,6 +406,8 @@ class Table:
         if self.n is None and self.deff is None:
             return self.remarks
         size = float(self.sample_counts().sum())
+        if self.deff is not None and abs(size * (self.deff - 1)) < 0.5:
+            return self.remarks
         if self.deff is None:
             return (*self.remarks, f"The bins are scaled to a sample size of {show(size)}.")
         nominal = show(size * self.deff)
@@ -435,8 +439,9 @@ class Table:
                 "",
             ):  # Most tables have none, and batches store millions.
                 del data[name]
-        if survey := data.pop("survey"):
-            data["survey"] = survey.to_dict()
+        for name in ("survey", "cross"):
+            if part := data.pop(name):
+                data[name] = part.to_dict()
         left_out = [row._asdict() | {"reason": str(row.reason)} for row in self.left_out]
         return data | {"labels": [*self.labels], "remarks": [*self.remarks], "left_out": left_out}
 
@@ -462,6 +467,8 @@ class Table:
         fields["parts"] = tuple(map(cls.from_dict, fields.get("parts", ())))
         if "survey" in fields:
             fields["survey"] = Survey.from_dict(fields["survey"])
+        if "cross" in fields:
+            fields["cross"] = Cross.from_dict(fields["cross"], cls.from_dict)
         return cls(**fields)
 
     def to_frame(self) -> pd.DataFrame:

@@ -28,29 +28,14 @@ vector softly_under(vector ceiling, vector x) {
   return ceiling - log1p_exp(4 * (ceiling - x)) / 4;
 }
 
-vector shares(vector x) {
-  return x / sum(x);
-}
-
 vector differences(vector x) {
   return x[2:] - x[:rows(x) - 1];
-}
-
-/** The Dirichlet-multinomial without its coefficient, so that counts need not be whole. */
-real dirichlet_counts_lpdf(vector counts, vector alpha) {
-  return sum(lgamma(alpha + counts) - lgamma(alpha))
-         + lgamma(sum(alpha)) - lgamma(sum(alpha) + sum(counts));
 }
 
 /** The density of x, if alpha * exp(x / sqrt(alpha)) is gamma(alpha, 1): nearly standard normal. */
 real log_gamma_lpdf(vector x, vector alpha) {
   return dot_product(alpha - 0.5, log(alpha)) - sum(lgamma(alpha))
          + dot_product(alpha, x ./ sqrt(alpha) - exp(x ./ sqrt(alpha)));
-}
-
-/** Gamma variates, whose shares are dirichlet(alpha). */
-vector lumps_rng(vector alpha) {
-  return to_vector(gamma_rng(alpha, 1)) + 1e-250;
 }
 
 /**

@@ -9,6 +9,7 @@
 // them finely. binstan reads `mass`, `log_p` and `lprior`, and reports any variable that you add.
 functions {
   #include curve/scores.stan
+  #include curve/dirichlet.stan
   #include curve/cells.stan
   #include curve/figures.stan
 }

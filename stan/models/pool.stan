@@ -10,6 +10,7 @@
 // inverse Wishart. binstan reads the transformed parameters and `scores`.
 functions {
   #include curve/scores.stan
+  #include curve/dirichlet.stan
   #include curve/cells.stan
 }
 data {

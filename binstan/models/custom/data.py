@@ -13,7 +13,7 @@ from binstan.arrays import Array
 from binstan.bins import Bins
 from binstan.errors import InputError, OptionError, did_you_mean
 from binstan.models.family import without_zeros
-from binstan.options import Method, ModelOptions
+from binstan.options import JointOptions, Method, ModelOptions
 from binstan.spelling import option
 
 OFFERED = (
@@ -63,17 +63,29 @@ class Source:
         return "heap_of" in self.inputs
 
     @property
+    def is_joint(self) -> bool:
+        return "x_bin" in self.inputs
+
+    @property
     def added(self) -> list[str]:
-        """The variables that an edit of the curve model has, and the model itself has not."""
+        """The variables that an edit of a built-in program has, and the program itself has not."""
         blocks = ("parameters", "transformed parameters", "generated quantities")
-        usual = {name for block in blocks for name in _curve_declares()[block]}
+        usual = {
+            name
+            for block in blocks
+            for name in _declares("joint" if self.is_joint else "curve")[block]
+        }
         return [name for block in blocks for name in self.declared[block] if name not in usual]
 
     @property
     def has_distribution(self) -> bool:
         written = {*self.declared["transformed parameters"], *self.declared["generated quantities"]}
         points = {"cdf": "grid", "quantiles": "levels"}
-        return self.is_curve or any(x in written and at in self.inputs for x, at in points.items())
+        return (
+            self.is_curve
+            or self.is_joint
+            or any(x in written and at in self.inputs for x, at in points.items())
+        )
 
     def compiled(self) -> engine.Program:
         return engine.compile_sources(self.files, self.main)
@@ -87,8 +99,15 @@ class Source:
         if not self.declared["parameters"]:
             raise OptionError(f"{self.main} declares no parameters, so there is nothing to fit.")
         offered = [*OFFERED]
-        if self.is_curve:
-            offered = _curve_declares()["inputs"]
+        if self.is_joint != isinstance(options, JointOptions):
+            raise OptionError(
+                f"{self.main} is for {'two-way' if self.is_joint else 'one-way'} tables. A two-way "
+                "table takes `binstan joint`, with the program of `binstan eject joint`."
+            )
+        if self.is_joint:
+            offered = _declares("joint")["inputs"]
+        elif self.is_curve:
+            offered = _declares("curve")["inputs"]
             self._require_current_curve()
         elif not options.formula:
             offered = offered[: offered.index("P")]
@@ -138,9 +157,9 @@ class Source:
             )
 
 
-def _curve_declares() -> dict[str, list[str]]:
-    sources = engine.read_sources(engine.STAN_DIR / "models" / "curve.stan")
-    return engine.declared(sources, "curve.stan")
+def _declares(name: str) -> dict[str, list[str]]:
+    sources = engine.read_sources(engine.STAN_DIR / "models" / f"{name}.stan")
+    return engine.declared(sources, f"{name}.stan")
 
 
 def table_data(bins: Bins, source: Source, method: Method) -> dict[str, Any]:

@@ -16,14 +16,14 @@ def moments(x: Array, sizes: Array) -> Learned:
     return {"mean": mean.tolist(), "sd": np.sqrt(np.average((x - mean) ** 2, 0, sizes)).tolist()}
 
 
-def recurrence(x: Array, degree: int) -> Learned:
-    """The three-term recurrence of the polynomials that are orthogonal on x."""
-    centers, squares = [], [float(len(x))]
+def recurrence(x: Array, sizes: Array, degree: int) -> Learned:
+    """The three-term recurrence of the polynomials that are orthogonal over individuals."""
+    centers, squares = [], [float(sizes.sum())]
     before, last, ratio = np.zeros_like(x), np.ones_like(x), 0.0
     for _ in range(degree):
-        centers.append(float(x @ last**2 / (last @ last)))
+        centers.append(float(np.average(x, weights=sizes * last**2)))
         before, last = last, (x - centers[-1]) * last - ratio * before
-        squares.append(float(last @ last))
+        squares.append(float(sizes @ last**2))
         ratio = np.divide(squares[-1], squares[-2])
     return {"centers": centers, "squares": squares}
 
@@ -35,7 +35,16 @@ def polynomials(x: Array, centers: list[float], squares: list[float]) -> Array:
     return np.asarray(np.column_stack(columns[2:]) / np.sqrt(squares[1:]))
 
 
-def spline(x: Array, knots: list[float], degree: int, columns: str) -> Learned:
+def quantiles(x: Array, sizes: Array, levels: Array) -> Array:
+    """Those that R gives for the individuals, of whom each row stands for several."""
+    order, sizes = np.argsort(x), sizes / min(sizes.min(), 1)
+    place = levels * (sizes.sum() - 1)
+    ranks = np.searchsorted(sizes[order].cumsum(), [place // 1 + 0.5, place // 1 + 1.5])
+    low, high = x[order][ranks.clip(max=len(x) - 1)]
+    return np.asarray(low + (high - low) * (place % 1))
+
+
+def spline(x: Array, sizes: Array, knots: list[float], degree: int, columns: str) -> Learned:
     """B-splines on these knots, and the matrix that mixes them into columns.
 
     Together they hold the constant. `columns` keeps it ("all"), or takes it out by making each
@@ -44,7 +53,7 @@ def spline(x: Array, knots: list[float], degree: int, columns: str) -> Learned:
     mixing = np.eye(len(knots) - degree - 1)
     if columns == "centered":
         # The reflection that turns the splines' means onto the first axis
-        means = splines(x, knots, degree, mixing).mean(0)
+        means = np.average(splines(x, knots, degree, mixing), 0, sizes)
         normal = means + np.copysign(np.linalg.norm(means), means[0]) * mixing[0]
         mixing -= 2 * np.outer(normal, normal) / (normal @ normal)
     return {"knots": knots, "degree": degree, "mixing": mixing[:, columns != "all" :].tolist()}

@@ -85,7 +85,7 @@ class Design:
         parsed = parse(formula, option)
         with located(formula, option), np.errstate(all="ignore"):
             self._offsets, terms = _offsets_apart(parsed.terms)
-            values = Values(rows, self._learned, sizes, state.get("splines", "centered"))
+            values = Values(rows, self._learned, sizes, state.get("splines", ""))
             varied = [term for varying in parsed.varying for term in varying.terms]
             parts = dict.fromkeys(part for term in (*terms, *varied) for part in term.parts)
             self._categories = [part for part in parts if values.is_category(part)]

@@ -9,7 +9,7 @@ from binstan.errors import did_you_mean
 
 ELEMENTWISE = ("log", "log1p", "exp", "sqrt", "abs")
 CATEGORICAL = ("C", "T")
-FUNCTIONS = (*ELEMENTWISE, *CATEGORICAL, "I", "center", "scale", "poly", "bs", "offset")
+FUNCTIONS = (*ELEMENTWISE, *CATEGORICAL, "I", "center", "scale", "poly", "bs", "offset", "bracket")
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 EXAMPLE = "Write it as '~ age + sex + (1 | region)', with backticks around a name that has spaces."
 

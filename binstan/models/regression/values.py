@@ -49,10 +49,12 @@ class Values:
         rows: pd.DataFrame,
         learned: dict[str, Learned],
         sizes: Array | None = None,
-        splines: str = "centered",
+        splines: str = "",
     ) -> None:
-        self.rows, self.learned, self.splines = rows, learned, splines
+        self.rows, self.learned, self.splines = rows, learned, splines or "centered"
         self.sizes = np.ones(len(rows)) if sizes is None else sizes
+        # Only format 1 names its splines. Its bases took every row as one individual.
+        self.basis_sizes = np.ones(len(rows)) if splines else self.sizes
 
     def of(self, node: Node) -> Array:
         match node:
@@ -171,6 +173,8 @@ class Values:
     def _called(self, call: Call) -> Array:
         if call.function == "I":
             return self.of(_bound(call, lambda x: x))
+        if call.function == "bracket":  # the column holds its expected values by now
+            return self.numbers(_bound(call, lambda x: x))
         if call.function == "poly":
             return self._polynomial(call, *_bound(call, _poly))
         if call.function == "bs":
@@ -206,7 +210,9 @@ class Values:
         if self._setting(raw):
             return self._single(self.numbers, inner)[:, None] ** np.arange(1, highest + 1)
         x = self._curved(call, inner, highest + 1)
-        return bases.polynomials(x, **self._learn(call, lambda: bases.recurrence(x, highest)))
+        return bases.polynomials(
+            x, **self._learn(call, lambda: bases.recurrence(x, self.basis_sizes, highest))
+        )
 
     def _spline(self, call: Call) -> Array:
         inner, df, power, intercept, center, bounds = _bound(call, _bs)
@@ -220,13 +226,17 @@ class Values:
                 float(end(x) if bound is None else self._single(self.numbers, bound)[0])
                 for bound, end in zip(bounds, (np.min, np.max), strict=True)
             )
-            inside = np.quantile(x, np.linspace(0, 1, size - degree + 1)[1:-1])
+            inside = bases.quantiles(
+                x, self.basis_sizes, np.linspace(0, 1, size - degree + 1)[1:-1]
+            )
             if not (np.isfinite([low, high]).all() and low < high):
                 raise _failed(call, "its lower bound must be below its upper. Correct them")
             if ((inside < low) | (inside > high)).any():
                 raise _failed(call, "it has knots outside its bounds. Widen them")
             knots = np.sort([*[low, high] * (degree + 1), *inside]).tolist()
-            return bases.spline(x, knots, degree, "all" if is_whole else self.splines)
+            return bases.spline(
+                x, self.basis_sizes, knots, degree, "all" if is_whole else self.splines
+            )
 
         return bases.splines(x, **self._learn(call, learn))
 

@@ -23,10 +23,17 @@ class Codebook(NamedTuple):
 def shipped(agency: Data, table: str) -> list[Codebook]:
     """Every edition of a table, the latest first."""
     return [
-        Codebook(x["title"], _headings(dict(enumerate(x["labels"], 1))), x["years"])
+        Codebook(
+            x["title"], _headings(dict(enumerate(x.get("labels") or _nested(x), 1))), x["years"]
+        )
         for x in agency["tables"]
         if re.fullmatch(x["code"], table)
     ]
+
+
+def _nested(table: Data) -> list[str]:
+    lines = [[x, *(f"{x}!!{y}" for y in table["inner"])] for x in table["outer"]]
+    return ["Total", *(line for own in lines for line in own)]
 
 
 def supplied(path: str, agency: Data, tables: set[str]) -> dict[str, Codebook]:

@@ -13,10 +13,11 @@ from binstan.reading.assembly import tally
 from binstan.reading.assembly.designs import with_design
 from binstan.reading.assembly.records import Records
 from binstan.reading.assembly.tables import measured, scheme_of
-from binstan.reading.grid import MISSING, Column, combine, first_rows
+from binstan.reading.grid import MISSING, Column, combine, first_rows, is_gap
 from binstan.reading.labels.meanings import role_of
 from binstan.reading.layout.keys import filled_down
 from binstan.reading.numerals import doubt, is_padded, shown_marks
+from binstan.reading.problems import shorten
 from binstan.spelling import option
 from binstan.tables import sizes
 from binstan.tables.integers import literal
@@ -38,6 +39,7 @@ def placed_cells(records: Records) -> tuple[Cells, Ints, Ints]:
             raise InputError(f"{option(name)} does not apply to a regression.")
     for name in [name for name in records.names if name in records.faults][:1]:
         raise InputError(records.faults[name])
+    records, suppressed = _without_suppressed(records)
     is_bin = records.entry < records.bins
     part = np.flatnonzero(is_bin)
     rows = tally.left_out(records, np.flatnonzero(~is_bin), -1)
@@ -70,13 +72,25 @@ def placed_cells(records: Records) -> tuple[Cells, Ints, Ints]:
         left_out=(*rows, *incomplete),
         first=bins[2][first] if len(bins) > 2 else None,
         last=bins[3][first] if len(bins) > 2 else None,
-        remarks=(*remarks, *fields.pop("remarks", ())), **fields,
+        remarks=(*suppressed, *remarks, *fields.pop("remarks", ())), **fields,
     )  # fmt: skip
     if "n" not in fields or table.deff_source:
         table = table.replace(**tally.given_numbers(records))
     origins = records.origin[part[order]]
     table = with_design(table, records.design, origins, cell, counts[order])
     return Cells(values.iloc[first].reset_index(drop=True), table), origins, cell
+
+
+def _without_suppressed(records: Records) -> tuple[Records, list[str]]:
+    """Where missing values are to be dropped, the tables that lack a count; and a remark."""
+    lacks = np.isnan(records.count) & (records.entry < records.bins)
+    lacks[lacks] = [is_gap(records.cell(record)) for record in np.flatnonzero(lacks)]
+    is_lacking = np.logical_or.reduceat(lacks, records.starts[:-1])
+    if records.request.options.missing == "stop" or is_lacking.all() or not is_lacking.any():
+        return records, []
+    names = shorten([records.names[k] for k in np.flatnonzero(is_lacking)])
+    remark = f"Left out, as counts are blank or suppressed: {names}."
+    return records.only(np.flatnonzero(~is_lacking)), [remark]
 
 
 def covariate(records: Records, name: str, part: Ints) -> Column:

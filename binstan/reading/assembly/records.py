@@ -1,7 +1,7 @@
 """Records: every count of a file with its table and label, whatever the layout was."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
 
@@ -64,6 +64,24 @@ class Records:
         """Which tables hold only totals, statistics or notes, as a row for a grand total does."""
         aside = np.array([x.meaning in ("total", "statistic", "note") for x in self.entries])
         return np.logical_and.reduceat(aside[self.entry], self.starts[:-1])
+
+    def only(self, tables: Ints) -> "Records":
+        sizes = np.diff(self.starts)[tables]
+        starts = np.concatenate([[0], np.cumsum(sizes)])
+        kept = np.arange(starts[-1]) + np.repeat(self.starts[tables] - starts[:-1], sizes)
+        return replace(
+            self,
+            names=[self.names[table] for table in tables],
+            titles=[self.titles[table] for table in tables],
+            starts=starts,
+            entry=self.entry[kept],
+            count=self.count[kept],
+            origin=self.origin[kept],
+            zeroed=None if self.zeroed is None else self.zeroed[kept],
+            errors=None if self.errors is None else self.errors[kept],
+            settings={name: values[kept] for name, values in self.settings.items()},
+            amounts=[(heading, values[kept]) for heading, values in self.amounts],
+        )
 
     def cell(self, record: int) -> str:
         column = self.column(record)

@@ -20,7 +20,7 @@ def make_regressions(records: Records) -> Named[Cells]:
 def regression_places(records: Records, name: str) -> tuple[Ints, Ints]:
     """Of one regression: its respondents' positions among the layout's rows, and their cells."""
     records, groups = _parted(records)
-    return placed_cells(_only(records, np.array(dict(groups)[name])))[1:]
+    return placed_cells(records.only(np.array(dict(groups)[name])))[1:]
 
 
 def _parted(records: Records) -> tuple[Records, list[tuple[str, list[int]]]]:
@@ -40,23 +40,5 @@ def _parted(records: Records) -> tuple[Records, list[tuple[str, list[int]]]]:
 
 def _cells(records: Records, groups: list[tuple[str, list[int]]], place: int) -> Cells:
     name, tables = groups[place]
-    cells = placed_cells(_only(records, np.array(tables)))[0]
+    cells = placed_cells(records.only(np.array(tables)))[0]
     return Cells(cells.covariates, dataclasses.replace(cells.table, name=name))
-
-
-def _only(records: Records, tables: Ints) -> Records:
-    sizes = np.diff(records.starts)[tables]
-    starts = np.concatenate([[0], np.cumsum(sizes)])
-    kept = np.arange(starts[-1]) + np.repeat(records.starts[tables] - starts[:-1], sizes)
-    return dataclasses.replace(
-        records,
-        names=[records.names[table] for table in tables],
-        titles=[records.titles[table] for table in tables],
-        starts=starts,
-        entry=records.entry[kept],
-        count=records.count[kept],
-        origin=records.origin[kept],
-        zeroed=None if records.zeroed is None else records.zeroed[kept],
-        errors=None if records.errors is None else records.errors[kept],
-        settings={name: values[kept] for name, values in records.settings.items()},
-    )

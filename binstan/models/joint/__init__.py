@@ -1,0 +1,1 @@
+"""Two-way tables. See docs/two-way.md."""

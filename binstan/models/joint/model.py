@@ -1,0 +1,166 @@
+"""A two-way table as a Model: a curve for each margin, and stan/models/joint.stan between them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from binstan import engine
+from binstan.arrays import Array, Draws
+from binstan.bins import Bins
+from binstan.errors import InputError, OptionError
+from binstan.models.base import Description, Input, Model, Variables, table_of
+from binstan.models.curve import CurveModel
+from binstan.models.custom import Source
+from binstan.models.custom.model import flattened, with_coordinates
+from binstan.models.joint.pairs import Margin, Pairs
+from binstan.models.joint.slices import Slices
+from binstan.models.support import free_bins, too_few_bins
+from binstan.notes import Note
+from binstan.options import Method, ModelOptions
+from binstan.spelling import option
+from binstan.tables import Table
+
+DRAWS, SWEEPS = 600, 40
+
+
+@dataclass(eq=False)
+class JointModel(Model):
+    """Its draws are joint.stan's `mass` and `log_p`, and each curve's under the prefix x_ or y_."""
+
+    table: Table
+    curves: dict[str, CurveModel]
+    options: ModelOptions
+    added: list[str]  # the variables of a user's edit
+    source: Source | None = None
+    name = "joint"
+
+    def __post_init__(self) -> None:
+        table, cross = self.table, self.table.cross
+        assert cross
+        self.margins = {"x": cross.x, "y": table}
+        self.counts = cross.counts * table.sample_counts().sum() / cross.counts.sum()
+        self.slices = {"x": Slices.of(self.counts.sum(1)), "y": Slices.of(self.counts.sum(0))}
+        labels = tuple(f"{x}; {y}" for x in cross.x.labels for y in table.labels)
+        lower, upper = (np.tile(x, len(self.counts)) for x in (table.lower, table.upper))
+        rows = np.arange(len(labels))
+        self.bins = Bins(lower, upper, self.counts.ravel(), labels, rows, False, -np.inf, np.inf)
+
+    def task(self, method: Method) -> engine.Task:
+        if method == "mle":
+            raise OptionError(f"A two-way table has no {option('method', 'mle')}. Use map.")
+        (x, y), counts = self.slices.values(), self.counts
+        data = dict(zip("IJUV", [*counts.shape, len(x.bin), len(y.bin)], strict=True))
+        data |= x.stan_data("x", counts.sum(1)) | y.stan_data("y", counts.sum(0))  # type: ignore[arg-type]
+        scores = [own.holds @ (own.part * own.score) for own in (x, y)]
+        rough = np.cov(
+            np.array(np.meshgrid(*scores, indexing="ij")).reshape(2, -1),
+            aweights=counts.ravel() + 1e-9,
+        )
+        rho = np.clip(rough[0, 1] / np.sqrt(rough[0, 0] * rough[1, 1]), -0.95, 0.95)
+        kept = ["mass", "log_p", "lprior", *self.added]
+        return engine.Task(
+            self.source.compiled() if self.source else engine.builtin("joint"),
+            {**data, "counts": counts, "at_peak": 0, **self.options.data},
+            {"rho": np.array([[2 * np.arctanh(rho)]]), "log_degrees": np.array([[3.0]])},
+            engine.Nuts(warmup=200, metric="dense_e", digits=6),
+            importance_draws=DRAWS,
+            at_peak={"at_peak": 1},
+            kept=lambda output: {name: output[name] for name in kept if name in output},
+        )
+
+    def with_margins(
+        self, draws: Draws, margins: dict[str, Draws], rng: np.random.Generator
+    ) -> Draws:
+        """The curves' draws beside these. Their samples are one, so their errors go together."""
+        found = draws | {
+            f"{name}_{key}": x for name, own in margins.items() for key, x in own.items()
+        }
+        mass, (x, y) = draws["mass"].mean(0), (own.score for own in self.slices.values())
+        shifts = [self._margin(found, name).share @ own.score for name, own in self.slices.items()]
+        rho, first = (
+            np.clip(x @ mass @ y, -1, 1),
+            special.ndtri((_ranks(shifts[0]) + 0.5) / len(shifts[0])),
+        )
+        order = np.argsort(shifts[1])[
+            _ranks(rho * first + np.sqrt(1 - rho**2) * rng.standard_normal(len(first)))
+        ]
+        found |= {f"y_{key}": z[order] for key, z in margins["y"].items()}
+        return found | {"mass": draws["mass"].astype(np.float32)}
+
+    def pairs(self, draws: Draws) -> Pairs:
+        """The masses, scaled to each draw's own margins."""
+        x, y, mass = self._margin(draws, "x"), self._margin(draws, "y"), draws["mass"] + 1e-30
+        mass, a = mass.astype(float), np.ones(x.share.shape)
+        for _ in range(SWEEPS):
+            b = y.share / np.vecmat(a, mass)
+            a = x.share / np.matvec(mass, b)
+        return Pairs(x, y, mass * a[..., None] * b[:, None])
+
+    def of_margin(self, draws: Draws, name: str) -> Draws:
+        own = {key for key in draws if key.startswith(f"{name}_")} - {*self.added}
+        return {key[2:]: x for key, x in draws.items() if key in own}
+
+    def variables(self, draws: Draws) -> Variables:
+        return with_coordinates({name: draws[name] for name in self.added if name in draws})
+
+    def parameters(self, draws: Draws) -> Draws:
+        return flattened(self.variables(draws))
+
+    def log_probs(self, draws: Draws, bins: Bins) -> Array:
+        return np.asarray(draws["log_p"].reshape(len(draws["log_p"]), -1)[:, bins.rows])
+
+    def partition(self, draws: Draws) -> Bins:
+        return self.bins
+
+    def describe(self, draws: Draws, use_prior: bool = True) -> Description:
+        own = {name: x.describe(self.of_margin(draws, name)) for name, x in self.curves.items()}
+        x, y = (
+            name if z.variable in ("", name) else f"{z.variable} ({name})"
+            for name, z in self.margins.items()
+        )
+        notes = [
+            Note("model", f"For {name}: {note.text}") for name, z in own.items() for note in z.notes
+        ]
+        is_determined = all(not z.undetermined for z in own.values())
+        return Description(
+            f"Two-way model of {y} by {x}",
+            notes=notes,
+            undetermined="" if is_determined else too_few_bins(),
+            contradiction=" ".join(filter(None, (z.contradiction for z in own.values()))),
+            given={
+                f"{name}_{key}": value for name, z in own.items() for key, value in z.given.items()
+            },
+        )
+
+    def state(self) -> dict[str, Any]:
+        return {"curves": {name: x.state() for name, x in self.curves.items()}, "added": self.added}
+
+    @classmethod
+    def restored(cls, state: dict[str, Any], data: Input, options: ModelOptions) -> Self:
+        curves = {
+            name: CurveModel.restored(x, data, options) for name, x in state["curves"].items()
+        }
+        return cls(table_of(data), curves, options, state["added"])
+
+    @cached_property
+    def _edges(self) -> dict[str, Array]:
+        """Between the table's bins, as each curve sees them."""
+        found = {}
+        for name, curve in self.curves.items():
+            bins = free_bins(self.margins[name], curve.bins.discrete, ModelOptions(), True)
+            if len(bins) != len(self.margins[name].counts):
+                raise InputError(f"Some bins of {name} can hold no value. Leave them out.")
+            found[name] = bins.half_open[1][np.argsort(bins.rows)][:-1]
+        return found
+
+    def _margin(self, draws: Draws, name: str) -> Margin:
+        values, own = self.curves[name].distribution(self.of_margin(draws, name)), self.slices[name]
+        shares = np.diff(values.prob(-np.inf, self._edges[name]), prepend=0, append=1).clip(1e-12)
+        return Margin(values, shares[:, own.bin] * own.part)
+
+
+def _ranks(values: Array) -> Array:
+    return np.argsort(np.argsort(values))

@@ -1,0 +1,153 @@
+"""The joint distribution of two variables for each draw: a mass for each pair of slices."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from binstan.arrays import Array
+from binstan.distributions import Distribution, Piecewise
+from binstan.errors import InputError
+
+LEVELS = special.ndtr(np.linspace(-4.2, 4.2, 241))  # at which a margin's quantiles are kept
+RATIO_LEVELS = special.ndtr(np.linspace(-3.6, 3.6, 121))
+NEAR = 0.1  # in normal score: a single value stands for those this near it
+
+
+@dataclass(frozen=True, eq=False)
+class Margin:
+    values: Distribution
+    share: Array  # (draws, slices)
+
+    @cached_property
+    def levels(self) -> Array:
+        """Of the slices' edges."""
+        return np.pad(self.share.cumsum(1), [(0, 0), (1, 0)])
+
+    @cached_property
+    def quantiles(self) -> Array:
+        return self.values.quantile(LEVELS)
+
+    @cached_property
+    def means(self) -> Array:
+        return self.average(self.quantiles)
+
+    @cached_property
+    def ranks(self) -> Array:
+        """Tied values share their middle rank."""
+        ends = np.array([0, *(LEVELS[1:] + LEVELS[:-1]) / 2, 1])
+        found = [
+            ends[np.searchsorted(x, x)] + ends[np.searchsorted(x, x, "right")]
+            for x in self.quantiles
+        ]
+        return self.average(np.array(found) / 2)
+
+    def average(self, at_levels: Array) -> Array:
+        """Over each slice, of a function that is given at LEVELS."""
+        weights = np.diff([0, *(LEVELS[1:] + LEVELS[:-1]) / 2, 1])
+        ends, sums = (
+            np.append(0, weights.cumsum()),
+            np.pad((at_levels * weights).cumsum(1), [(0, 0), (1, 0)]),
+        )
+        reached = np.array([np.interp(x, ends, y) for x, y in zip(self.levels, sums, strict=True)])
+        # A slice too thin for that has the value at its place.
+        middles = zip(self.levels[:, 1:] - self.share / 2, at_levels, strict=True)
+        thin = np.array([np.interp(x, LEVELS, y) for x, y in middles])
+        return np.where(self.share > 1e-7, np.diff(reached) / self.share.clip(1e-7), thin)
+
+    def inside(self, low: Array, high: Array) -> Array:
+        """The part of each slice that lies between these levels, which have a row a draw."""
+        start, end = self.levels[:, :-1, None], self.levels[:, 1:, None]
+        overlap = np.minimum(end, high[:, None]) - np.maximum(start, low[:, None])
+        return np.asarray(overlap.clip(0) / self.share[..., None].clip(1e-300))
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    x: Margin
+    y: Margin
+    mass: Array  # (draws, slices of x, slices of y)
+
+    @property
+    def turned(self) -> "Pairs":
+        return Pairs(self.y, self.x, self.mass.mT)
+
+    def products(self, of_x: Array, of_y: Array) -> tuple[Array, Array, Array]:
+        """Each pair of slices' part of the covariance, and the two variances."""
+        a, b = (
+            z - (z * m.share).sum(1, keepdims=True) for z, m in [(of_x, self.x), (of_y, self.y)]
+        )
+        variances = (a**2 * self.x.share).sum(1), (b**2 * self.y.share).sum(1)
+        return self.mass * a[..., None] * b[:, None], *variances
+
+    def correlation(self, of_x: Array, of_y: Array) -> Array:
+        parts, first, second = self.products(of_x, of_y)
+        return np.asarray(parts.sum((1, 2)) / np.sqrt(first * second))
+
+    def slope(self, of_x: Array, of_y: Array) -> Array:
+        parts, variance, _ = self.products(of_x, of_y)
+        return np.asarray(parts.sum((1, 2)) / variance)
+
+    def y_given(self, low: float, high: float) -> Distribution:
+        """Where x lies from `low` to `high`, both included."""
+        start, end = self.x.values.share_below(low), self.x.values.prob(-np.inf, high)
+        if not (end > 0).any() or not (start < 1 - 1e-12).any():
+            raise InputError(f"No values lie at {low:g} to {high:g}. Choose from inside the table.")
+        if low == high and not (end - start).max() > 1e-9:
+            z = special.ndtri(start.clip(LEVELS[0], LEVELS[-1]))
+            start, end = special.ndtr(z - NEAR), special.ndtr(z + NEAR)
+        weights = np.vecmat(self.x.inside(start, end)[..., 0], self.mass).cumsum(1)
+        reached = zip(
+            self.y.levels, np.pad(weights / weights[:, -1:], [(0, 0), (1, 0)]), strict=True
+        )
+        mass = np.diff([np.interp([0, *LEVELS[1:-1], 1], *own) for own in reached])
+        found = Piecewise(
+            self.y.quantiles, mass, np.zeros((1, mass.shape[1])), self.y.values.signed
+        )
+        return found.rounded() if self.y.values.discrete else found
+
+    def ratio(self) -> Distribution:
+        """Of y / x. Where x is zero it is as large as any."""
+        if self.x.values.signed:
+            raise InputError("The ratio y / x needs an x that cannot be negative.")
+        x, y = np.median(self.x.means, axis=0), np.median(self.y.means, axis=0)
+        ratios, weights = y / x[x > 0, None], self.mass.mean(0)[x > 0]
+        nodes = np.unique(np.quantile(ratios, RATIO_LEVELS, weights=weights, method="inverted_cdf"))
+        below = np.empty((len(self.mass), len(nodes)))
+        within = np.pad(self.mass.cumsum(2), [(0, 0), (0, 0), (1, 0)])
+        size = within.shape[2]
+        for k, (quantiles, levels, means) in enumerate(
+            zip(self.y.quantiles, self.y.levels, self.x.means, strict=True)
+        ):
+            place = np.interp(
+                np.interp(nodes[:, None] * means, quantiles, LEVELS, 0, 1), levels, range(size)
+            )
+            place += size * np.arange(len(means))
+            below[k] = np.interp(place, range(within[k].size), within[k].ravel()).sum(1)
+        mass = np.diff(np.maximum.accumulate(below, axis=1).clip(0, 1), prepend=0, append=1)
+        edges = np.array([[nodes[0], *nodes, nodes[-1]]])
+        return Piecewise(edges, mass, np.zeros((1, mass.shape[1])), self.y.values.signed)
+
+    def shares(self, x_edges: Array, y_edges: Array) -> Array:
+        """Of new cells, each of which holds its lower edges: (draws, bins of x, bins of y)."""
+        x, y = (m.values.share_below(z) for m, z in [(self.x, x_edges), (self.y, y_edges)])
+        rows, columns = self.x.inside(x[:, :-1], x[:, 1:]), self.y.inside(y[:, :-1], y[:, 1:])
+        return np.asarray(rows.mT @ self.mass @ columns)
+
+    def sample(self, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """New pairs, from the draws in turn."""
+        found, shape = np.empty((2, size)), self.mass.shape[1:]
+        for k, mass in enumerate(self.mass[:size]):
+            own = found[:, k :: len(self.mass)]
+            slices = np.unravel_index(
+                rng.choice(mass.size, own.shape[1], p=mass.ravel() / mass.sum()), shape
+            )
+            for values, margin, at in zip(own, (self.x, self.y), slices, strict=True):
+                levels = margin.levels[k, at] + margin.share[k, at] * rng.random(len(at))
+                values[:] = np.interp(levels, LEVELS, margin.quantiles[k])
+        x, y = (
+            z.round() if m.values.discrete else z
+            for z, m in zip(found, (self.x, self.y), strict=True)
+        )
+        return x, y

@@ -1,0 +1,264 @@
+"""The fit of a two-way table: how its variables go together, and each given the other."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from binstan.arrays import Array, Draws, size_of
+from binstan.bins import Bins, range_label
+from binstan.distributions import Distribution
+from binstan.distributions.named import evaluate
+from binstan.errors import InputError
+from binstan.inference.run import Posterior
+from binstan.models.base import Description, Input, Model
+from binstan.models.joint.model import JointModel
+from binstan.models.joint.pairs import Pairs
+from binstan.names import Name
+from binstan.notes import Note
+from binstan.options import FitOptions, JointOptions, ReportOptions, validated
+from binstan.results.estimates import COLUMNS, Estimate
+from binstan.results.fit import Fit, Numbers
+from binstan.results.loo import Loo
+from binstan.results.quantities import requested
+from binstan.tables import Table
+from binstan.text import percent
+
+LEANS = 1 / 3  # of the covariance, from open bins
+
+
+@dataclass(eq=False)
+class View(Model):
+    """One distribution that follows from a joint fit. It is never run or saved."""
+
+    bins: Bins
+    title: str
+    values: Callable[[Draws], Distribution]
+    name = "view"
+
+    def distribution(self, draws: Draws) -> Distribution:
+        return self.values(draws)
+
+    def describe(self, draws: Draws, use_prior: bool = True) -> Description:
+        return Description(self.title)
+
+    def state(self) -> dict[str, Any]:
+        raise InputError("Save the two-way fit itself; this part follows from it.")
+
+    @classmethod
+    def restored(cls, state: dict[str, Any], data: Input, options: Any) -> "View":
+        raise InputError("A part of a two-way fit is never saved by itself.")
+
+
+class Part(Fit):
+    """A margin, a conditional distribution or the ratio. It has the quantities of any fit."""
+
+    def __init__(self, whole: "JointFit", table: Table, model: View) -> None:
+        posterior = Posterior(whole.draws, whole.optimum, whole.run)
+        super().__init__(
+            table, FitOptions(prob=whole.options.prob, seed=whole.options.seed), model, posterior
+        )
+        self.source, self.status, self.remarks = whole.source, whole.status, []
+
+
+class JointFit(Fit):
+    def __init__(
+        self, data: Input, options: FitOptions, model: Model, posterior: Posterior
+    ) -> None:
+        super().__init__(data, options, model, posterior)
+        assert isinstance(model, JointModel)
+        self.joint = model
+
+    @property
+    def kind(self) -> str:
+        return "joint"
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def pairs(self) -> Pairs:
+        return self.joint.pairs(self.draws)
+
+    @cached_property
+    def x(self) -> Fit:
+        """The distribution of x alone."""
+        return self._part("x", "x", lambda pairs: pairs.x.values)
+
+    @cached_property
+    def y(self) -> Fit:
+        """The distribution of y alone."""
+        return self._part("y", "y", lambda pairs: pairs.y.values)
+
+    @cached_property
+    def ratio(self) -> Fit:
+        """The distribution of y / x."""
+        return self._part("y", "y / x", Pairs.ratio)
+
+    def y_given(self, low: float, high: float | None = None) -> Fit:
+        """The distribution of y where x is this value, or lies from `low` to `high`.
+
+        >>> joint.y_given(0, 20_000).median()
+        """
+        bounds = low, low if high is None else high
+        return self._part("y", f"y where x is {_range(*bounds)}", lambda z: z.y_given(*bounds))
+
+    def x_given(self, low: float, high: float | None = None) -> Fit:
+        """The distribution of x where y is this value, or lies from `low` to `high`.
+
+        >>> joint.x_given(1500).share_below(30_000)
+        """
+        bounds = low, low if high is None else high
+        return self._part(
+            "x", f"x where y is {_range(*bounds)}", lambda z: z.turned.y_given(*bounds)
+        )
+
+    def correlation(self, prob: float | None = None) -> Estimate:
+        """Pearson's.
+
+        >>> print(joint.correlation())
+        """
+        return self._relation("correlation", prob)
+
+    def rank_correlation(self, prob: float | None = None) -> Estimate:
+        """Spearman's.
+
+        >>> print(joint.rank_correlation())
+        """
+        return self._relation("rank_correlation", prob)
+
+    def slope(self, prob: float | None = None) -> Estimate:
+        """Of the least-squares line of y on x.
+
+        >>> print(joint.slope())
+        """
+        return self._relation("slope", prob)
+
+    def elasticity(self, prob: float | None = None) -> Estimate:
+        """The slope of log y on log x.
+
+        >>> print(joint.elasticity())
+        """
+        return self._relation("elasticity", prob)
+
+    @np.errstate(all="ignore")
+    def table_in(
+        self, x: Numbers | str, y: Numbers | str, prob: float | None = None
+    ) -> pd.DataFrame:
+        """Expected counts in new cells, on the scale of the table's own counts.
+
+        >>> joint.table_in([0, 30_000, float("inf")], [0, 1000, float("inf")])["estimate"].unstack()
+        """
+        edges = [np.array(validated(ReportOptions, {"rebin": z}).rebin) for z in (x, y)]
+        counts = self.table.counts.sum() * self.pairs.shares(*edges).reshape(
+            size_of(self.draws), -1
+        )
+        labels = [[range_label(a, b, False) for a, b in zip(z, z[1:], strict=False)] for z in edges]
+        found = [self._estimate("", draws, prob) for draws in counts.T]
+        rows = [[getattr(e, column) for column in COLUMNS[:4]] for e in found]
+        return pd.DataFrame(rows, pd.MultiIndex.from_product(labels, names=["x", "y"]), COLUMNS[:4])
+
+    @np.errstate(all="ignore")
+    def predict(self, size: int = 1000) -> pd.DataFrame:  # type: ignore[override]
+        """New pairs of values, from all the draws.
+
+        >>> joint.predict(500).corr()
+        """
+        return pd.DataFrame(
+            dict(zip("xy", self.pairs.sample(size, self.rng("predict")), strict=True))
+        )
+
+    def cell_table(self, most: int) -> pd.DataFrame:
+        x, y = self.joint.margins.values()
+        assert y.cross
+        return pd.DataFrame(y.cross.counts, pd.Index(x.labels, name=x.variable), y.labels).map(
+            "{:,.6g}".format
+        )
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def quantity_draws(self) -> dict[str, tuple[Array, float | None]]:
+        options = self.options
+        assert isinstance(options, JointOptions)
+        best = self._relations(self.joint.pairs(self.optimum)) if self.optimum else {}
+        found = {
+            name: (x, float(best[name][0]) if best else None)
+            for name, x in self._relations(self.pairs).items()
+        }
+        ratios = [Name("q", (p,)) for p in options.ratio_quantile]
+        ratios += [Name("share_above", (z,)) for z in options.ratio_above]
+        ratios += [Name("share_below", (z,)) for z in options.ratio_below]
+        for name in ratios:
+            found[f"ratio_{name}".replace("share_", "")] = self.ratio._drawn(
+                "", partial(evaluate, name)
+            )
+        parts = [("x_{}", self.x), ("y_{}", self.y)]
+        parts += [(f"y_{{}}|x={_range(*z, ':')}", self.y_given(*z)) for z in options.given_x]
+        parts += [(f"x_{{}}|y={_range(*z, ':')}", self.x_given(*z)) for z in options.given_y]
+        for pattern, part in parts:
+            for key, quantity in requested(options, part._values).items():
+                draws, optimum = part._drawn("", quantity)
+                found[pattern.format(key)] = (
+                    draws,
+                    self.description.given.get(pattern.format(key), optimum),
+                )
+        return found
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def open_bin_notes(self) -> list[Note]:
+        is_open = [
+            np.isinf(table.upper - table.lower.clip(0 if not curve.bins.signed else None))[own.bin]
+            for table, curve, own in zip(
+                self.joint.margins.values(),
+                self.joint.curves.values(),
+                self.joint.slices.values(),
+                strict=True,
+            )
+        ]
+        parts = np.abs(
+            np.median(self.pairs.products(self.pairs.x.means, self.pairs.y.means)[0], axis=0)
+        )
+        share = parts[is_open[0][:, None] | is_open[1]].sum() / parts.sum()
+        text = (
+            f"{percent(share)} of the covariance comes from open bins, so the correlation and the "
+            "slope rest on how the model extends the tails. The rank correlation does not."
+        )
+        return [Note("open bins", text, ("correlation", "slope"))] * bool(share > LEANS)
+
+    @property
+    def follows_table(self) -> bool:
+        return True
+
+    @cached_property
+    def _loo(self) -> Loo:
+        return Loo.of(self.model, self.draws, self.bins.counts)
+
+    def _relations(self, pairs: Pairs) -> dict[str, Array]:
+        x, y = pairs.x, pairs.y
+        found = {
+            "correlation": pairs.correlation(x.means, y.means),
+            "rank_correlation": pairs.correlation(x.ranks, y.ranks),
+            "slope": pairs.slope(x.means, y.means),
+        }
+        if all(np.median(z.quantiles[:, 1:], axis=0).min() > 0 for z in (x, y)):
+            logs = (z.average(np.log(z.quantiles.clip(1e-300))) for z in (x, y))
+            found["elasticity"] = pairs.slope(*logs)
+        return found
+
+    def _relation(self, name: str, prob: float | None) -> Estimate:
+        if name not in self.quantity_draws:
+            raise InputError(f"The {name} needs an x and a y that are always above zero.")
+        draws, optimum = self.quantity_draws[name]
+        return self._estimate(name, draws, prob, optimum)
+
+    def _part(self, name: str, title: str, values: Callable[[Pairs], Distribution]) -> Fit:
+        def of(draws: Draws) -> Distribution:
+            return values(self.pairs if draws is self.draws else self.joint.pairs(draws))
+
+        return Part(self, self.joint.margins[name], View(self.joint.curves[name].bins, title, of))
+
+
+def _range(low: float, high: float, word: str = " to ") -> str:
+    return f"{low:.12g}" if low == high else f"{low:.12g}{word}{high:.12g}"
