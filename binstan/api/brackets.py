@@ -8,6 +8,7 @@ regression add its uncertainty.
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -29,7 +30,7 @@ FitOne = Callable[[Cells, FitOptions], Fit]
 
 
 def brackets_in(cells: Cells, options: FitOptions) -> dict[str, str]:
-    """The columns that still hold labels, each with the function that the formula puts around it."""
+    """The columns that hold labels, each with the function that the formula puts around it."""
     found: dict[str, str] = {}
     for formula in filter(None, (options.formula, options.spread, options.zero)):
         parsed = parse(formula, "formula")
@@ -37,8 +38,8 @@ def brackets_in(cells: Cells, options: FitOptions) -> dict[str, str]:
         for name, around in (x for term in terms for part in term.parts for x in _found(part, "")):
             if found.setdefault(name, around) != around or around not in ("", *INVERSES):
                 raise InputError(
-                    f"{option('formula')}: bracket({name}) can stand alone, or in one of log, log1p "
-                    "and sqrt, and in the same way throughout."
+                    f"{option('formula')}: bracket({name}) can stand alone, or in one of log, "
+                    "log1p and sqrt, and in the same way throughout."
                 )
     return {name: x for name, x in found.items() if cells.covariates[name].dtype.kind != "f"}
 
@@ -100,12 +101,14 @@ def _expected(cells: Cells, name: str, around: str, options: FitOptions, fit_one
             f"bracket({name}) needs a column of labels, such as 10-19, in every row. {error}"
         ) from None
     columns = {x: getattr(own, x) for x in ("lower", "upper", "first", "last")}
-    picked = {x: None if values is None else values[rows] for x, values in columns.items()}
+    picked: dict[str, Any] = {
+        x: None if values is None else values[rows] for x, values in columns.items()
+    }
     table = replace(own, **picked, counts=counts, labels=tuple(texts), variable=name, remarks=())
     parsed, others = parse(options.formula or "1", "formula"), cells.covariates.drop(columns=name)
     groups = {str(part) for varying in parsed.varying for part in varying.group.parts}
     terms = [f"(1 | `{x}`)" if x in groups else f"`{x}`" for x in others if x in parsed.columns]
-    given = {
+    given: dict[str, Any] = {
         "method": "laplace",
         "draws": 400,
         "seed": options.seed,
@@ -120,6 +123,6 @@ def _expected(cells: Cells, name: str, around: str, options: FitOptions, fit_one
         found[:, held] += weight * function(fit.plausible_values(draws, bins, levels))
     if not np.isfinite(found).all():
         raise InputError(
-            f"{around}(bracket({name})) needs values above zero. Use log1p, or leave out those rows."
+            f"{around}(bracket({name})) needs values above zero. Use log1p, or drop those rows."
         )
     return found

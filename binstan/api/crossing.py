@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from binstan import engine
 from binstan.api.handles import Fit, handle
@@ -18,6 +21,7 @@ from binstan.tables import Table
 _SHARED = {"discrete", "continuous", "method", "seed", "timeout"}
 
 
+@np.errstate(all="ignore")
 def fit_cross(
     table: Table,
     options: FitOptions,
@@ -32,7 +36,7 @@ def fit_cross(
         )
         raise OptionError(f"A two-way table takes no {option(name)}. {remedy}")
     options = options.model_copy(update={"method": options.method or "importance"})
-    shared = options.model_dump(include=_SHARED) | {"draws": options.draws or DRAWS}
+    shared: dict[str, Any] = options.model_dump(include=_SHARED) | {"draws": options.draws or DRAWS}
     shared["draws"] = 4000 if options.method == "nuts" and not options.draws else shared["draws"]
     margins = {"x": table.cross.x, "y": replace(table, cross=None), **table.cross.finer}
     kinds = {"x": options.x_kind, "y": options.y_kind}

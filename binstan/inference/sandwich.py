@@ -62,7 +62,7 @@ def design_based(model: Model, posterior: Posterior, table: Table) -> Posterior:
     if is_lone:
         run.notes.append(
             "Some estimate rests on a single cluster, so the design cannot show its variance. No "
-            f"interval is narrower than the model's own, and they have {degrees} degrees of freedom."
+            f"interval is narrower than the model's own. They have {degrees} degrees of freedom."
         )
     if is_nested or is_lone:  # the varying terms model the clusters already, or nothing can
         variance = _mapped(variance, lambda values: values.clip(1))

@@ -114,7 +114,7 @@ def _of_regression(fit: RegressionFit) -> dict[str, Plot | bool]:
 
 @_offered.register
 def _of_joint(fit: JointFit) -> dict[str, Plot | bool]:
-    return {"contours": joint.contours, "check": checks.check, "posterior": posteriors.posterior}
+    return {"contours": joint.contours, "check": joint.cells, "posterior": posteriors.posterior}
 
 
 @_offered.register

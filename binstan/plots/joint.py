@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 from binstan.arrays import Array, thinned
 from binstan.models.joint.pairs import Margin
 from binstan.plots.canvas import BLUE, RED, figure_legend, finish, single
-from binstan.plots.labels import titled, value_label
+from binstan.plots.labels import plain, titled, value_label
 from binstan.plots.scales import Scale
 from binstan.results.joint import JointFit
 
@@ -66,6 +66,20 @@ def contours(fit: JointFit, *, log: bool | None = None, ax: Axes | None = None) 
     x, y = model.margins.values()
     title = f"{y.variable or 'y'} by {x.variable.lower() or 'x'}"
     return finish(ax, titled(fit.table, title), value_label(x), value_label(y))
+
+
+def cells(fit: JointFit, *, ax: Axes | None = None) -> Figure:
+    """Each cell's Pearson residual, which is mostly between -2 and 2 if the model is right."""
+    ax, check, (x, y) = single(ax, 5), fit.check(), fit.joint.margins.values()
+    expected = check.bins.n * np.exp(check.log_p).mean(0)
+    residuals = ((check.observed - expected) / np.sqrt(expected)).reshape(len(x.labels), -1)
+    image = ax.imshow(residuals.T, "RdBu_r", aspect="auto", vmin=-4, vmax=4, origin="lower")
+    ax.figure.colorbar(image, ax=ax, label="(Observed − expected) / √expected")
+    ax.set_xticks(
+        range(len(x.labels)), [plain(z, 24, 1) for z in x.labels], rotation=40, ha="right"
+    )
+    ax.set_yticks(range(len(y.labels)), [plain(z, 24, 1) for z in y.labels])
+    return finish(ax, titled(fit.table, fit.verdict), value_label(x), value_label(y))
 
 
 def _edges(margin: Margin) -> Array:

@@ -60,7 +60,7 @@ def quantity_label(name: str, table: Table) -> str:
 
 
 def titled(table: Table, title: str) -> str:
-    return f"{table.name}: {title}" if table.name else title
+    return f"{table.title or table.name}: {title}" if table.name else title
 
 
 def name_rows(ax: Axes, names: Sequence[object], most: int = 40) -> None:

@@ -46,9 +46,11 @@ class Likeness:
         except InputError as error:
             raise InputError(f"{option('like')}: the table is not like {source}. {error}") from None
         heap_of = np.array([[*self.heaps, name].index(name) for name in names])
-        own = [np.array([x]) for x in (data["counts"], 0, len(names), edges, piles, heap_of)]
+        own: list[Any] = [
+            np.array([x]) for x in (data["counts"], 0, len(names), edges, piles, heap_of)
+        ]
         rest = self.heaps, np.ones(len(self.heaps)), self.constants
-        alone, size = Collection(self.frame, table, [""], *own, *rest), self.constants["D"]  # type: ignore[call-arg]
+        alone, size = Collection(self.frame, table, [""], *own, *rest), self.constants["D"]
         tangent = Tangent.of(alone, self.mean[None, :size], self.mean[size:], slice(None))
         middle, mean, covariance = Normal.along(
             tangent, 0, len(names), self.mean, self.covariance, size

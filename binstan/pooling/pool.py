@@ -49,7 +49,7 @@ class Moments:
             effects.add(state)
         self._means = means = {name: np.divide(x, len(lumps), out=x) for name, x in sums.items()}
         self.theta, self.heaps, self.between = means["theta"], means["heaps"], means["between"]
-        self.around = state.around or (self.theta, self.heaps)
+        self.around: tuple[Array, Array] = state.around or (self.theta, self.heaps)
         self.own, self.own_lumps = means["own"], np.exp(means["own lumps"])
         (self.common_lumps, self.usual_lumps), self.lumps_sd = (
             np.exp(np.mean(lumps, 0)),

@@ -164,7 +164,7 @@ def _crossed(
     if any(table.population is None and table.n is None for table in held.values()):
         if all(sizes.are_shares(x.counts.sum(), x.counts) for x in held.values()):
             raise InputError(
-                f"Each row holds its own percentages. Give a column of their sizes with {option('n')}."
+                f"Each row holds its own percentages. Name a column of sizes with {option('n')}."
             )
         held = {row: replace(x, measure="weights") for row, x in held.items()}
     totals = [(held[row].population or held[row].n or 0) if row in held else 0 for row in rows]
@@ -186,7 +186,7 @@ def _crossed(
     for name, margin in [("x", down), ("y", across)]:
         if margin.parts or (margin.lower[1:] < margin.upper[:-1]).any() or not is_whole:
             raise InputError(
-                f"The bins of {name} overlap or differ from row to row: {shorten([*margin.labels])}."
+                f"The bins of {name} overlap or differ between rows: {shorten([*margin.labels])}."
             )
         if not 1 < len(margin.counts) <= MOST_BINS:
             raise InputError(
@@ -215,7 +215,7 @@ def _finer(source: Any) -> Any:
         )
         if len(found) != 1:
             raise InputError(
-                f"The finer table of a margin needs one table for this key. It has {tables.listing()}."
+                f"A finer margin needs one table for this key. It has {tables.listing()}."
             )
         return tables[found[0]]
 

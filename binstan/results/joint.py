@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -58,10 +59,13 @@ class Part(Fit):
 
     def __init__(self, whole: "JointFit", table: Table, model: View) -> None:
         posterior = Posterior(whole.draws, whole.optimum, whole.run)
-        super().__init__(
-            table, FitOptions(prob=whole.options.prob, seed=whole.options.seed), model, posterior
-        )
-        self.source, self.status, self.remarks = whole.source, whole.status, []
+        options = validated(FitOptions, whole.options.model_dump(include={"prob", "seed"}))
+        super().__init__(table, options, model, posterior)
+        self.whole, self.source, self.remarks = whole, whole.source, []
+
+    @cached_property
+    def status(self) -> str:
+        return self.whole.status
 
 
 class JointFit(Fit):
@@ -154,7 +158,7 @@ class JointFit(Fit):
         counts = self.table.counts.sum() * self.pairs.shares(*edges).reshape(
             size_of(self.draws), -1
         )
-        labels = [[range_label(a, b, False) for a, b in zip(z, z[1:], strict=False)] for z in edges]
+        labels = [[range_label(a, b, False) for a, b in pairwise(z)] for z in edges]
         found = [self._estimate("", draws, prob) for draws in counts.T]
         rows = [[getattr(e, column) for column in COLUMNS[:4]] for e in found]
         return pd.DataFrame(rows, pd.MultiIndex.from_product(labels, names=["x", "y"]), COLUMNS[:4])
@@ -209,7 +213,7 @@ class JointFit(Fit):
     @np.errstate(all="ignore")
     def open_bin_notes(self) -> list[Note]:
         is_open = [
-            np.isinf(table.upper - table.lower.clip(0 if not curve.bins.signed else None))[own.bin]
+            np.isinf(table.upper - table.lower.clip(-np.inf if curve.bins.signed else 0))[own.bin]
             for table, curve, own in zip(
                 self.joint.margins.values(),
                 self.joint.curves.values(),
@@ -226,6 +230,15 @@ class JointFit(Fit):
             "slope rest on how the model extends the tails. The rank correlation does not."
         )
         return [Note("open bins", text, ("correlation", "slope"))] * bool(share > LEANS)
+
+    @cached_property
+    def undetermined(self) -> str:
+        reasons = [
+            f"For {name}: {z.undetermined}"
+            for name, z in [("x", self.x), ("y", self.y)]
+            if z.undetermined
+        ]
+        return self.description.undetermined or " ".join(reasons)
 
     @property
     def follows_table(self) -> bool:

@@ -37,10 +37,11 @@ def score(label: str, data: pd.DataFrame, gini: pd.Series, **options: Any) -> No
     found = binstan.batch(data, prob=0.9, workers=1, **options)
     tables = found.drop_duplicates("group")
     found = found[found.quantity == "gini"].set_index("group").reindex(gini.index)
-    error = 100 * (found.estimate / gini - 1)
+    error, held = 100 * (found.estimate / gini - 1), gini.between(found.lower, found.upper).sum()
     print(
         f"  {label:22} RMSE {np.sqrt((error**2).mean()):.2f}%  bias {error.mean():+.2f}%  "
-        f"too low in {(error < 0).sum()} of {len(error)}  {tables.status.value_counts().to_dict()}"
+        f"too low in {(error < 0).sum()} and held in {held} of {len(error)}  "
+        f"{tables.status.value_counts().to_dict()}"
     )
     for row in tables[tables.status != "ok"].itertuples():
         print(f"    {row.group}: {row.message}")
@@ -52,34 +53,36 @@ def ginis(folder: Path, year: int, every: int) -> None:
     print("The Gini")
     for label, known in KNOWN.items():
         score(label, data, gini, known=known)
-    score(
-        "quintile shares alone",
-        read(folder, year, ["B19082"], every),
-        gini,
-        n=20_000,
-        kind="income",
-    )
+    score("quintile shares alone", read(folder, year, ["B19082"], every), gini, kind="income")
+
+
+def medians(folder: Path, year: int, every: int) -> None:
+    data, given = read(folder, year, ["B19001"], every), folder / f"B19013-{year}.csv"
+    found = binstan.batch(data, figures=given, prob=0.9).query("quantity == 'median'")
+    margins = pd.read_csv(given, index_col="GEO_ID")["B19013_001M"][found.group].to_numpy()
+    ratio = (found.upper - found.lower) / (2 * margins)
+    print(f"Given the median, its interval is {ratio.median():.2f} of the Bureau's")
 
 
 def changes(folder: Path, year: int, prices: float, every: int) -> None:
     first, second = (read(folder, x, ["B19001"], every) for x in (year, year + 1))
     found = binstan.diff(first, second, scale_first=prices, prob=0.9).to_frame()
-    medians = found[found.quantity == "median"]
+    rows = found[found.quantity == "median"]
     a, b = (read(folder, x, ["B19013"], every) for x in (year, year + 1))
     margin = np.hypot(prices * a.B19013_001M, b.B19013_001M)
     published = (abs(b.B19013_001E - prices * a.B19013_001E) > margin).sum()
-    print(f"The real median changed in {excluding_zero(medians).sum()} of {len(medians)} states")
+    print(f"The real median changed in {excluding_zero(rows).sum()} of {len(rows)} states")
     print(f"  and by the Bureau's medians and margins in {published}")
 
 
-def no_change(pairs: int) -> None:
+def simulated(pairs: int, rise: float) -> None:
     """Two samples of one Dagum population, of 300 to 30,000 households, in B19001's bins."""
     edges = 1000 * np.array([0, *range(10, 50, 5), 50, 60, 75, 100, 125, 150, 200, np.inf])
     rng, rows = np.random.default_rng(1), []
     for pair in range(pairs):
-        shares = np.diff(stats.burr.cdf(edges, 2.9, 0.45, scale=rng.uniform(6e4, 12e4)))
-        n = int(300 * 100 ** rng.random())
+        scale, n = rng.uniform(6e4, 12e4), int(300 * 100 ** rng.random())
         for side in range(2):
+            shares = np.diff(stats.burr.cdf(edges, 2.9, 0.45, scale=scale * (1 + rise * side)))
             counts = rng.multinomial(n, shares)
             rows += [
                 (side, f"pair {pair}", *row) for row in zip(edges, edges[1:], counts, strict=False)
@@ -89,7 +92,7 @@ def no_change(pairs: int) -> None:
     found = binstan.diff(first, second, by="pair", kind="income", prob=0.9).to_frame()
     for quantity in ("median", "mean", "gini"):
         share = excluding_zero(found[found.quantity == quantity]).mean()
-        print(f"With no change, the {quantity} seems to change in {share:.1%} of {pairs} pairs")
+        print(f"With values {rise:.0%} higher, the {quantity} seems to change in {share:.1%}")
 
 
 def excluding_zero(rows: pd.DataFrame) -> pd.Series:
@@ -102,12 +105,14 @@ if __name__ == "__main__":
     parser.add_argument("--year", type=int, default=2017)
     parser.add_argument("--prices", type=float, default=1.0244, help="next year's over this year's")
     parser.add_argument("--every", type=int, default=1, help="score every n-th state")
-    parser.add_argument("--pairs", type=int, default=200, help="simulated with no change")
+    parser.add_argument("--pairs", type=int, default=200, help="of simulated samples")
     parser.add_argument("--only", choices=["gini", "changes", "simulated"])
     given = parser.parse_args()
     if given.only in (None, "gini"):
         ginis(given.folder, given.year, given.every)
     if given.only in (None, "changes"):
+        medians(given.folder, given.year, given.every)
         changes(given.folder, given.year, given.prices, given.every)
     if given.only in (None, "simulated"):
-        no_change(given.pairs)
+        simulated(given.pairs, 0)
+        simulated(given.pairs, 0.05)

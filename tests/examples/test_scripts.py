@@ -100,3 +100,15 @@ def test_stan_mixture(example):
     weights = found["batch"].query("quantity == 'weight'")
     simulated_with = [0.6, 0.35, 0.5]
     assert (abs(weights["estimate"] - simulated_with) < 3 * weights["sd"]).all()
+
+
+def test_rent_burden(example):
+    # The file was made from a bivariate lognormal, in which 46.5% pay over 30% of their income.
+    burden = example("rent_burden").ratio.share_above(0.3)
+    assert burden.lower < 0.465 < burden.upper
+
+
+def test_small_group_trend(example):
+    found = example("small_group_trend")
+    truth = [42_000 * 2.71828 ** (0.03 * year) for year in range(7)]
+    assert (found["estimate"] - truth).abs().mean() < (found["alone"] - truth).abs().mean()

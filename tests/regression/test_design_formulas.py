@@ -151,3 +151,13 @@ def test_a_run_of_format_1_must_have_been_fitted_to_todays_design():
     assert format1.is_same_design(data, matrix, data["offsets"])
     matrix.data[1] *= -1
     assert not format1.is_same_design(data, matrix, data["offsets"])
+
+
+@pytest.mark.parametrize("formula", ["~ bs(x, df=6)", "~ poly(x, 3)"])
+def test_bases_are_those_of_the_individuals(formula):
+    patterns, sizes = pd.DataFrame({"x": np.arange(32.0)}), np.ceil(200 * 0.8 ** np.arange(32))
+    everyone = patterns.loc[patterns.index.repeat(sizes)].reset_index(drop=True)
+    grouped = Design(formula, "formula", patterns, sizes, None)
+    assert grouped.matrix == pytest.approx(design(formula, everyone).on(patterns)[0])
+    knots = str(np.quantile(everyone.x, [0.25, 0.5, 0.75]).tolist())[1:-1]
+    assert knots in str(grouped.state()) or "poly" in formula

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from regression.made_up import INCOME_EDGES
+from regression.made_up import INCOME_EDGES, cells, grid
 from regression.test_regression_models import BOUNDS, QUICK, binned
 from scipy import special, stats
 
@@ -160,3 +160,38 @@ def test_equal_weights_leave_a_curved_posterior_as_it_is(people):
     options = {"bins": "lower,upper", "weights": "one", "method": "importance"}
     equal = binstan.fit(people.assign(one=1), "gb2", **options)
     assert equal.median().sd == pytest.approx(plain.median().sd, rel=0.15)
+
+
+def test_a_category_in_one_cluster_is_no_surer_for_the_design(people):
+    rows = people.assign(place=np.where(people.psu == 3, "lone", "rest")).query("psu < 15")
+    options = {"formula": "~ place", "bins": "y", "method": "laplace", "draws": 2000}
+    plain, design = (
+        binstan.fit(rows, "lognormal", count="none", **options, **given)
+        for given in ({}, {"cluster": "psu"})
+    )
+    assert design.summary().sd.iloc[1] > 0.95 * plain.summary().sd.iloc[1]  # 3 errors of the draws
+    assert "single cluster" in " ".join(design.notes)
+
+
+def test_leaving_out_clusters_does_not_favour_a_term_for_each(people):
+    rows = people.query("psu < 20").assign(noise=lambda z: z.psu % 10)
+    options = {"bins": "y", "cluster": "psu", "count": "none", "method": "laplace"}
+    fit = binstan.fit(rows, "lognormal", formula="~ x + C(noise)", **options)
+    assert len(fit._loo.khat) == 20
+
+
+def test_equal_weights_need_no_remark(people):
+    fit = binstan.fit(people.assign(w=3), bins="lower,upper", weights="w", method="map")
+    assert "effective sample size" not in " ".join(fit.notes)
+
+
+def test_years_that_scatter_beyond_their_sizes_are_a_misfit():
+    levels = 3.4 + np.array([0, 0.15, -0.1, 0.12, -0.15, 0.1, -0.05])
+    rows = cells(
+        grid(year=range(7)), stats.lognorm(0.7, scale=np.exp(levels)), INCOME_EDGES, 800, 1
+    )
+    assert binstan.fit(rows, "lognormal", formula="~ year", **QUICK).status == "misfit"
+    suppressed = rows.astype({"count": object})
+    suppressed.loc[suppressed.year == 3, "count"] = "(X)"
+    fit = binstan.fit(suppressed, "lognormal", formula="~ year", missing="drop", **QUICK)
+    assert fit.table.counts.sum() == 6 * 800

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 
 from binstan import engine
 from binstan.arrays import Array, Draws
@@ -19,11 +19,11 @@ from binstan.models.joint.pairs import Margin, Pairs
 from binstan.models.joint.slices import Slices
 from binstan.models.support import free_bins, too_few_bins
 from binstan.notes import Note
-from binstan.options import Method, ModelOptions
+from binstan.options import Method, ModelOptions, validated
 from binstan.spelling import option
 from binstan.tables import Table
 
-DRAWS, SWEEPS = 600, 40
+DRAWS, SWEEPS, SMALLEST_GROUP = 600, 40, 500
 
 
 @dataclass(eq=False)
@@ -74,19 +74,19 @@ class JointModel(Model):
     def with_margins(
         self, draws: Draws, margins: dict[str, Draws], rng: np.random.Generator
     ) -> Draws:
-        """The curves' draws beside these. Their samples are one, so their errors go together."""
+        """The curves' draws beside these, paired so that the errors of their places, and the
+        lengths of their tails, go together as closely as x and y do."""
         found = draws | {
             f"{name}_{key}": x for name, own in margins.items() for key, x in own.items()
         }
         mass, (x, y) = draws["mass"].mean(0), (own.score for own in self.slices.values())
-        shifts = [self._margin(found, name).share @ own.score for name, own in self.slices.items()]
-        rho, first = (
-            np.clip(x @ mass @ y, -1, 1),
-            special.ndtri((_ranks(shifts[0]) + 0.5) / len(shifts[0])),
+        rho, (of_x, of_y) = np.clip(x @ mass @ y, -1, 1), (self._traits(found, z) for z in "xy")
+        wanted = rho * of_x[:, :: 1 if rho > 0 else -1]
+        wanted += np.sqrt(1 - rho**2) * rng.standard_normal(wanted.shape)
+        blocks = np.array_split(np.arange(len(wanted)), -(-len(wanted) // DRAWS))
+        order = np.concatenate(
+            [k[optimize.linear_sum_assignment(-wanted[k] @ of_y[k].T)[1]] for k in blocks]
         )
-        order = np.argsort(shifts[1])[
-            _ranks(rho * first + np.sqrt(1 - rho**2) * rng.standard_normal(len(first)))
-        ]
         found |= {f"y_{key}": z[order] for key, z in margins["y"].items()}
         return found | {"mass": draws["mass"].astype(np.float32)}
 
@@ -150,7 +150,8 @@ class JointModel(Model):
         """Between the table's bins, as each curve sees them."""
         found = {}
         for name, curve in self.curves.items():
-            bins = free_bins(self.margins[name], curve.bins.discrete, ModelOptions(), True)
+            unlimited = validated(ModelOptions, {})
+            bins = free_bins(self.margins[name], curve.bins.discrete, unlimited, True)
             if len(bins) != len(self.margins[name].counts):
                 raise InputError(f"Some bins of {name} can hold no value. Leave them out.")
             found[name] = bins.half_open[1][np.argsort(bins.rows)][:-1]
@@ -159,8 +160,12 @@ class JointModel(Model):
     def _margin(self, draws: Draws, name: str) -> Margin:
         values, own = self.curves[name].distribution(self.of_margin(draws, name)), self.slices[name]
         shares = np.diff(values.prob(-np.inf, self._edges[name]), prepend=0, append=1).clip(1e-12)
-        return Margin(values, shares[:, own.bin] * own.part)
+        size = max(self.table.counts.sum(), self.counts.sum(), SMALLEST_GROUP)
+        return Margin(values, shares[:, own.bin] * own.part, float(size))
 
-
-def _ranks(values: Array) -> Array:
-    return np.argsort(np.argsort(values))
+    def _traits(self, draws: Draws, name: str) -> Array:
+        """Each draw's lowest values, place and highest values, as normal scores of their ranks."""
+        margin = self._margin(draws, name)
+        low, high = margin.values.quantile(np.array([0.002, 0.998])).T
+        traits = np.column_stack([low, margin.share @ self.slices[name].score, high])
+        return np.asarray(special.ndtri((traits.argsort(0).argsort(0) + 0.5) / len(traits)))

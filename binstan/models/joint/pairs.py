@@ -19,6 +19,7 @@ NEAR = 0.1  # in normal score: a single value stands for those this near it
 class Margin:
     values: Distribution
     share: Array  # (draws, slices)
+    size: float  # of the group that the table describes
 
     @cached_property
     def levels(self) -> Array:
@@ -31,7 +32,9 @@ class Margin:
 
     @cached_property
     def means(self) -> Array:
-        return self.average(self.quantiles)
+        """A heavy tail has no variance, so it is followed only as far as such a group reaches."""
+        ends = self.values.quantile(np.array([0.5 / self.size, 1 - 0.5 / self.size]))
+        return self.average(self.quantiles.clip(ends[:, :1], ends[:, 1:]))
 
     @cached_property
     def ranks(self) -> Array:

@@ -79,7 +79,8 @@ class Values:
         """Always floats, since whole numbers would overflow without a word."""
         values = self.of(node)
         if values.dtype == object:
-            raise _failed(node, f"it holds text, such as {values.flat[0]!r}. Use numbers there")
+            remedy = f"Use numbers there, or bracket({node}) for labels such as 10-19"
+            raise _failed(node, f"it holds text, such as {values.flat[0]!r}. {remedy}")
         return values.astype(float)
 
     def offset(self, call: Call) -> Array:

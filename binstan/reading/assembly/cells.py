@@ -84,7 +84,7 @@ def placed_cells(records: Records) -> tuple[Cells, Ints, Ints]:
 def _without_suppressed(records: Records) -> tuple[Records, list[str]]:
     """Where missing values are to be dropped, the tables that lack a count; and a remark."""
     lacks = np.isnan(records.count) & (records.entry < records.bins)
-    lacks[lacks] = [is_gap(records.cell(record)) for record in np.flatnonzero(lacks)]
+    lacks[lacks] = [is_gap(records.cell(k)) for k in np.flatnonzero(lacks).tolist()]
     is_lacking = np.logical_or.reduceat(lacks, records.starts[:-1])
     if records.request.options.missing == "stop" or is_lacking.all() or not is_lacking.any():
         return records, []
