@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from commands import run
 
-from binstan.batches.options import BatchOptions
+from binstan.batches.options import BatchOptions, SetOptions
 from binstan.options import FitOptions
 from binstan.reading import ReadOptions
 from binstan.spelling import flag
@@ -46,6 +46,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_reference_has_every_option_and_the_readme_every_page():
     reference = (ROOT / "docs" / "reference.md").read_text()
-    names = [name for kind in (FitOptions, ReadOptions, BatchOptions) for name in kind.model_fields]
+    kinds = FitOptions, ReadOptions, BatchOptions, SetOptions
+    names = [name for kind in kinds for name in kind.model_fields]
     assert [name for name in names if not re.search(rf"`{flag(name)}[` ]", reference)] == []
     assert [page.name for page in PAGES[1:] if page.name not in PAGES[0].read_text()] == []

@@ -112,6 +112,7 @@ IN_BOTH = ["regression", "custom", "comparison", "batch"]
 ARCHIVED = {
     1: ["flexible", *IN_BOTH],
     2: ["curve", "known", "family", "mixture", "curve-regression", *IN_BOTH],
+    3: ["curve", "known", "like", "joint", "pooled", "family", "curve-regression", *IN_BOTH[1:]],
 }
 
 
@@ -120,7 +121,7 @@ def test_runs_of_released_formats_keep_opening(version, name, tmp_path):
     """Never write these archives again: they stand for what users have on their disks."""
     shutil.unpack_archive(Path(__file__).with_name(f"format-{version}.zip"), tmp_path)
     loaded = binstan.load(tmp_path / name)
-    found = loaded if name == "batch" else loaded.to_frame()
+    found = loaded if name in ("batch", "pooled") else loaded.to_frame()
     stored = pd.read_csv(tmp_path / name / "summary.csv", dtype={"group": str})
     number = "elpd_loo" if name == "comparison" else "estimate"
     assert np.allclose(found[number], stored[number], rtol=1e-9, equal_nan=True)
