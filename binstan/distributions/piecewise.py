@@ -122,6 +122,7 @@ class Piecewise(Distribution):
         values, is_linear = start * np.exp(u * growth), growth == 0
         return np.where(is_linear, start + u * (end - start), values) if is_linear.any() else values
 
+    @np.errstate(all="ignore")
     def _place(self, x: Value) -> tuple[Array, Array, Array]:
         """The segment of x, its u there, and the mass of that segment up to it."""
         segment = _rank(self.nodes[:, 1:-1], x)

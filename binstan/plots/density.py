@@ -14,6 +14,7 @@ from binstan.results.estimates import rounded
 from binstan.results.fit import Fit
 
 CURVE_DRAWS, CELLS = 400, 160
+WINDOW = 6  # the most cells, as a kernel's sd, over which a rough density is averaged
 
 
 def some_draws(fit: Fit) -> Distribution | None:
@@ -45,7 +46,9 @@ def draw_fit(
         x, (low, middle, high) = _steps(bars, fit)
     else:
         x, heights = curves(bars, draws)
+        heights = _averaged(bars, x, heights) if _is_rough(bars, fit) else heights
         low, middle, high = band(heights, fit.options.prob)
+        middle = heights.mean(0) if _is_rough(bars, fit) else middle
         if best := fit.optimum and fit.distribution_of(fit.optimum):
             middle = curves(bars, best)[1][0]
     if bars.separate and draws:
@@ -69,6 +72,20 @@ def curves(bars: Bars, draws: Distribution) -> tuple[Array, Array]:
         probs -= draws.prob(edges[:-1].clip(low, high), edges[1:].clip(low, high))
     positions = scale.position(edges)
     return scale.value((positions[:-1] + positions[1:]) / 2), probs / np.diff(positions)
+
+
+def _is_rough(bars: Bars, fit: Fit) -> bool:
+    """The curve model's draws have random heaps inside each bin, whose places mean nothing."""
+    return fit.description.free_parameters is None and not bars.separate
+
+
+def _averaged(bars: Bars, x: Array, heights: Array) -> Array:
+    """Over a window that is narrower than the bin, so that what the table shows stays sharp."""
+    cells, bins = np.arange(len(x)), np.searchsorted(np.unique(bars.bins.half_open), x)
+    distance, widest = np.abs(cells[:, None] - cells), np.bincount(bins)[bins] / 4
+    sds = (widest + distance / 4).min(1).clip(max=WINDOW)
+    kernel = np.exp(-((distance / sds) ** 2) / 2)
+    return np.asarray(np.nan_to_num(heights, posinf=0) @ (kernel / kernel.sum(0)))
 
 
 def _steps(bars: Bars, fit: Fit) -> tuple[Array, Array]:
@@ -101,6 +118,7 @@ def predictive(fit: Fit, *, log: bool | None = None, ax: Axes | None = None) -> 
     bars = bars.reaching(low, high)
     entries = bars.draw(ax)
     x, heights = curves(bars, draws)
+    heights = _averaged(bars, x, heights) if _is_rough(bars, fit) else heights
     height = np.nan_to_num(heights).mean(0)
     marker = "o" if bars.separate else ""
     [entries["A new value"]] = ax.plot(x, height, color=BLUE, marker=marker, markersize=4)

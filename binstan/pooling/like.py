@@ -9,12 +9,15 @@ import numpy as np
 from binstan.arrays import Array
 from binstan.errors import InputError
 from binstan.models.curve.frame import Borrowed, Frame
+from binstan.models.curve.prior import KNOTS
 from binstan.options import ModelOptions
 from binstan.pooling.collection import Collection, Scheme
 from binstan.pooling.gaps import Normal
 from binstan.pooling.sites import Tangent
 from binstan.spelling import option
 from binstan.tables import Table
+
+RESOLUTION = 0.5  # the error of log Q' at a knot, by the pool: heaps bend it as a shape would
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,7 @@ class Likeness:
     common_lumps: float
     own_lumps: float
     lumps_sd: float  # of the log of the last
+    reach: list[float]  # the normal scores between which the tables have edges
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
@@ -66,5 +70,19 @@ class Likeness:
         every = np.hypot(self.own_lumps, self.common_lumps * bool(self.heaps))
         own = self.own_lumps if has_heaps else every
         lumps = [float(np.log(own)), self.lumps_sd]
-        found = Borrowed(middle, mean, root, lumps, float(own / every) ** 2, note)
+        found = Borrowed(
+            middle, *self._as_far_as_seen(mean, root), lumps, float(own / every) ** 2, note
+        )
         return {"frame": self.frame.to_dict(), "prior": found.to_dict()}
+
+    def _as_far_as_seen(self, mean: Array, root: Array) -> tuple[Array, Array]:
+        """Many tables would fix every term of the shape, and with them tails that none shows.
+
+        So the pool's shape counts as a measurement between the edges, under the curve's own prior.
+        """
+        inside = np.minimum(KNOTS - self.reach[0], self.reach[1] - KNOTS)
+        shown = (2 * inside + 0.5).clip(0, 1)[:, None] * self.constants["basis"] / RESOLUTION
+        unseen, shape = np.zeros(root.shape), slice(2, 2 + shown.shape[1])
+        unseen[shape, shape] = np.linalg.inv(shown.T @ shown + np.eye(shown.shape[1]))
+        seen = np.eye(len(mean)) - unseen
+        return seen @ mean, np.linalg.cholesky(seen @ root @ root.T @ seen + unseen)

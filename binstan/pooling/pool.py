@@ -96,8 +96,8 @@ class Pool:
             moments = Moments(states, effects)
             del states
             parts = [_of_tables(tables, moments, drawn[some], some) for some in chunks(tables)]
-        middles, priors, p_values = map(np.concatenate, zip(*parts, strict=True))
-        rest = _likeness(tables, moments), effects.to_frame(options.prob), problems
+        middles, priors, p_values, ends = map(np.concatenate, zip(*parts, strict=True))
+        rest = _likeness(tables, moments, ends), effects.to_frame(options.prob), problems
         return cls(tables, middles, priors, p_values, *rest)
 
     def save(self, path: Path) -> None:
@@ -124,8 +124,8 @@ class Pool:
 
 def _of_tables(
     tables: Collection, moments: Moments, drawn: list[Normal], some: slice
-) -> tuple[Array, Array, Array]:
-    """Some tables' priors as `Pool` keeps them, and their p-values."""
+) -> tuple[Array, ...]:
+    """Some tables' priors as `Pool` keeps them, their p-values, and their outer edges' scores."""
     tangent, (means, covariances) = Tangent.of(tables, *moments.around, some), moments.of(some)
     counts, cells, size = (
         tables.counts[some],
@@ -146,10 +146,11 @@ def _of_tables(
     miss, design = miss - np.matvec(design, means - tangent.at), design[..., :size]
     spread = design @ moments.between @ design.mT + np.eye(design.shape[1])
     distance = (miss * np.linalg.solve(spread, miss[..., None])[..., 0]).sum(1)
-    return middles, priors, special.chdtrc(cells - 1, distance)
+    ends = np.column_stack([tangent.scores[:, 1], tangent.scores[range(len(cells)), cells - 1]])
+    return middles, priors, special.chdtrc(cells - 1, distance), ends
 
 
-def _likeness(tables: Collection, moments: Moments) -> Likeness:
+def _likeness(tables: Collection, moments: Moments, ends: Array) -> Likeness:
     """A new table is like a random one of these, and differs the more the fewer they are."""
     size, total, squares = len(tables.keys), 0.0, 0.0
     for some in chunks(tables):
@@ -159,6 +160,6 @@ def _likeness(tables: Collection, moments: Moments) -> Likeness:
     covariance = squares / size - np.outer(mean, mean)
     covariance[: len(moments.between), : len(moments.between)] += 2 * moments.between / size
     lumps = moments.common_lumps, moments.usual_lumps, np.hypot(OWN_LUMPS_SD, moments.lumps_sd)
-    return Likeness(
-        tables.frame, tables.constants, tables.heaps, mean, covariance, *map(float, lumps)
-    )
+    reach = [float(np.quantile(ends[:, 0], 0.1)), float(np.quantile(ends[:, 1], 0.9))]
+    shared = tables.frame, tables.constants, tables.heaps
+    return Likeness(*shared, mean, covariance, *map(float, lumps), reach)  # type: ignore[call-arg]

@@ -13,7 +13,7 @@ from binstan.arrays import Array
 from binstan.results.estimates import Estimate
 from binstan.results.fit import Fit
 
-CORRELATION = 0.95  # of the unseen parts: the inside of a bin can change too
+CORRELATION = 0.99  # of the unseen parts: the inside of a bin can change too
 MOST_BINS = 64
 
 

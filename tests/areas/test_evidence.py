@@ -73,3 +73,12 @@ def test_given_means_bring_their_sampling_error_to_a_difference():
 def test_two_tables_of_one_area_share_what_neither_shows():
     # Of 200 intervals at 90%, fewer than 8 or more than 34 exclude zero once in a thousand.
     assert alarms(samples(200, 2000), prob=0.9)[["mean", "median", "gini"]].between(8, 34).all()
+
+
+def test_shares_without_a_mean_give_multiples_of_it_and_their_own_gini():
+    law, levels = stats.lognorm(0.9), np.array([0, 0.2, 0.4, 0.6, 0.8, 1])
+    shares = np.diff(stats.norm.cdf(stats.norm.ppf(levels) - 0.9)).round(4)
+    fit = binstan.fit(Table.from_shares(shares, n=100_000), kind="income", method="importance")
+    assert np.median(fit.mean().draws) == pytest.approx(1, abs=0.005)
+    top = fit.top_share(0.2)
+    assert top.estimate == pytest.approx(law.expect(lb=law.ppf(0.8)) / law.mean(), abs=0.003)

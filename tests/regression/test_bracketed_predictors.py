@@ -18,7 +18,9 @@ def people():
     age = rng.choice([25, 40, 55], 3000)
     income = rng.lognormal(2.6 + 0.02 * age, 0.6)
     y = (1.5 * np.log(income) + 0.03 * age + rng.normal(0, 1, 3000)).round(1)
-    return pd.DataFrame({"y": y, "age": age, "income": LABELS[np.digitize(income, [15, 25, 40, 60])]})
+    return pd.DataFrame(
+        {"y": y, "age": age, "income": LABELS[np.digitize(income, [15, 25, 40, 60])]}
+    )
 
 
 @pytest.mark.parametrize("is_binned", [False, True])

@@ -112,7 +112,7 @@ IN_BOTH = ["regression", "custom", "comparison", "batch"]
 ARCHIVED = {
     1: ["flexible", *IN_BOTH],
     2: ["curve", "known", "family", "mixture", "curve-regression", *IN_BOTH],
-    3: ["curve", "known", "like", "joint", "pooled", "family", "curve-regression", *IN_BOTH[1:]],
+    3: ["curve", "like", "joint", "pooled", "family", "curve-regression", *IN_BOTH[1:]],
 }
 
 

@@ -52,7 +52,9 @@ class Known:
         bins, notes = support.bins, []
         listed = [*table.known]
         if table.mean is not None:
-            listed.append(Figure("mean", table.mean, table.mean_se or 0, last_digit(table.mean)))
+            is_unit = table.measure == "groups" and table.mean == 1  # set by us, and never rounded
+            step = 0 if is_unit else last_digit(table.mean)
+            listed.append(Figure("mean", table.mean, table.mean_se or 0, step))
         names = [x.name for x in listed] + ["bin_means"] * (table.bin_means is not None)
         for name in sorted(set(options.independent) - set(names)):
             raise OptionError(
