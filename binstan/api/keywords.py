@@ -77,6 +77,7 @@ def fit(
     group: str | int | None = None,
     edges: Literal["upper", "lower", "middle"] | None = None,
     closed: Literal["left", "right"] | None = None,
+    quantiles: Mapping[float, str | int] | None = None,
     cumulative: bool = False,
     per_bin: bool = False,
     variables: str | PathLike[str] | None = None,
@@ -99,7 +100,7 @@ def fit(
     cluster: Columns | None = None,
     margins: Literal["use", "ignore"] = "use",
     margin_level: float | None = None,
-    blanks: Literal["stop", "zero"] = "stop",
+    blanks: Literal["stop", "zero", "open"] = "stop",
     missing: Literal["stop", "drop"] = "stop",
     decimal: Literal[".", ","] | None = None,
     separator: str | None = None,
@@ -157,6 +158,7 @@ def fit(
         group: The one table to take from a file of several.
         edges: Read single numbers as the upper end, lower end or middle of a bin.
         closed: Which end of a bin holds an edge that two bins share.
+        quantiles: The columns or rows that hold quantiles, as 0.1=D1,0.5=MED.
         cumulative: The counts are running totals.
         per_bin: The counts are not running totals.
         variables: File with the label of each Census code: variables.json, or the columns name and
@@ -182,7 +184,7 @@ def fit(
         cluster: Column(s) of a survey's clusters: its primary sampling units.
         margins: Use margins of error to work out the sample size, or not.
         margin_level: Confidence level of the margins of error, as 0.95.
-        blanks: Stop at blank counts and unlisted bins, or read them as zero.
+        blanks: Stop at blanks, read blank counts as zero, or read blank bounds as open.
         missing: Stop at rows that lack a covariate, or leave them out.
         decimal: Decimal mark, where 1.000 could be either.
         separator: What separates columns: one character, 'tab' or 'space'.

@@ -21,7 +21,7 @@ _WITH_MARK = {
     ",": re.compile(r"(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?(?:e[-+]?\d+)?"),
 }
 # Agencies flag a number as a break in series, estimated, provisional, unreliable and so on.
-_FLAG = r" ?\*+| ?\[\w\]| ?\([bdepur]\)| [bdefpu]{1,4}| [inr]"
+_FLAG = r" ?\*+| ?\[\w\]| ?\([bdepur]\)| [bdefpu]{1,4}| (?!in$)(?=\w)b?d?e?f?i?n?p?r?u?"
 _CELL = re.compile(rf"(?:±|\+/-)? ?([-+]?)[$€£¥₹]? ?(-?)({NUMERAL})\.? ?[%$€£]?(?:{_FLAG})?")
 _PLAIN_SIGNS = str.maketrans("\u2212\u2019\u00a0\u202f\u2009", "-'   ")
 

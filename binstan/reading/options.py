@@ -45,6 +45,14 @@ def figure_sources(value: Any) -> list[Any]:
     ]
 
 
+def _levels(value: Any) -> Any:
+    parts = [x for text in listed(value) for x in text.split(",")]
+    if not isinstance(value, Mapping) and not all("=" in x for x in parts):
+        raise ValueError("It names columns, as 0.5=MED. Did you mean 'quantile', to report one")
+    return assignments(value if isinstance(value, Mapping) else parts)
+
+
+Probability = Annotated[float, Field(gt=0, lt=1)]
 Figures = Annotated[dict[str, float | str | None], BeforeValidator(assignments)]
 
 
@@ -66,6 +74,9 @@ class ReadOptions(BaseModel):
     )
     closed: Literal["left", "right"] | None = _option(
         "Which end of a bin holds an edge that two bins share."
+    )
+    quantiles: Annotated[dict[Probability, str | int], BeforeValidator(_levels)] = Field(
+        default={}, description="The columns or rows that hold quantiles, as 0.1=D1,0.5=MED."
     )
     cumulative: bool = Field(default=False, description="The counts are running totals.")
     per_bin: bool = Field(default=False, description="The counts are not running totals.")
@@ -110,8 +121,9 @@ class ReadOptions(BaseModel):
     margin_level: float | None = Field(
         default=None, ge=0.5, lt=1, description="Confidence level of the margins of error, as 0.95."
     )
-    blanks: Literal["stop", "zero"] = Field(
-        default="stop", description="Stop at blank counts and unlisted bins, or read them as zero."
+    blanks: Literal["stop", "zero", "open"] = Field(
+        default="stop",
+        description="Stop at blanks, read blank counts as zero, or read blank bounds as open.",
     )
     missing: Literal["stop", "drop"] = Field(
         default="stop", description="Stop at rows that lack a covariate, or leave them out."

@@ -60,9 +60,10 @@ def _joint(a: Span, b: Span) -> Joint:
     return "hole" if (a.high_out or b.low_out) and gap > _NEGLIGIBLE * abs(b.low) else "step"
 
 
-def _digits(value: float) -> int:
-    """Significant digits: the fewer, the rounder."""
-    return len(f"{abs(value):.11e}".partition("e")[0].replace(".", "").rstrip("0"))
+def _digits(value: float) -> float:
+    """Significant digits: the fewer, the rounder. But 10 is rounder than 9."""
+    digits = f"{abs(value):.11e}".partition("e")[0].replace(".", "").rstrip("0")
+    return len(digits) + 0.5 * (digits == "9")
 
 
 def _is_completed(gaps: list[tuple[float, float]], unit: str) -> bool:

@@ -78,7 +78,9 @@ def look_like_counts(table: Table) -> bool:
         ties = table.counts.sum() >= 2 * len(np.unique(first))
         return bool(last.max() <= 50 or (last.max() <= 1000 and ties and first.min() <= 50))
     # "Under 1" is also how measurements start, so an open bottom must be written as "0 or less".
-    single = (first == last) | ((last == 0) & (table.upper == 0))
+    # Nor does "over 1, up to 2" name a single value.
+    is_worded = (table.lower == table.upper) | (table.upper != last) | bool(table.closed)
+    single = ((first == last) & is_worded) | ((last == 0) & (table.upper == 0))
     # Among explicit bounds, one value inside another row's range is an exact measurement.
     starts, ends = np.unique(np.column_stack([first, last]), axis=0).T
     return bool(single.any() and (table.first is not None or (starts[1:] > ends[:-1]).all()))

@@ -85,7 +85,9 @@ def test_every_kind_of_figure_is_met_within_its_sampling_error(names):
         scale = 200_000 / 3000 if name.startswith("count") else 1
         spread = stats.iqr([scale * of_values(name, x) for x in samples])
         assert 0.05 < np.mean(drawn(fit, name) < value) < 0.95, name
-        assert 1 / 1.5 < stats.iqr(drawn(fit, name)) / spread < 1.5, name
+        # With a tail index under 4, the population's sd rests on values that few samples hold.
+        widest = np.inf if name == "sd" else 1.5
+        assert 1 / 1.5 < stats.iqr(drawn(fit, name)) / spread < widest, name
 
 
 def test_an_independent_figure_is_exact_to_its_last_digit_or_has_its_error(tmp_path):

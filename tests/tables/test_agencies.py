@@ -24,7 +24,10 @@ def tidy(table="B19001", edition=0):
     for scale, (geoid, name) in enumerate(AREAS.items(), 1):
         for line, heading in lines.items():
             parts = [i for i, x in lines.items() if x.stem == heading.stem and x.label != "Total"]
-            count = 100 * scale * (sum(parts) if heading.label == "Total" else line)
+            is_subtotal = heading.label == "Total with cash rent"
+            parts = [i for i in parts if lines[i].label != "Total with cash rent"]
+            parts = [i for i in parts if lines[i].is_bin or not is_subtotal]
+            count = 100 * scale * (sum(parts) if heading.label == "Total" or is_subtotal else line)
             rows.append([geoid, name, f"{table}_{line:03}", count, 150])
     return pd.DataFrame(rows, columns=["GEOID", "NAME", "variable", "estimate", "moe"])
 

@@ -60,7 +60,7 @@ def test_what_is_not_a_bin(label):
         "non-answer": ["Don’t know/refused", "NA", "", "9. Refused", "Weiß nicht", "Age unknown"],
         "statistic": ["Median age", "Mean income (dollars)", "Margin of error"],
         "date": ["Feb-50", "9-May", "04. Feb", "2020-02-04", "1/5/2020"],
-        "unknown": ["did not drive", "No cash rent", "#DIV/0!", "Other", "Nor"],
+        "unknown": ["did not drive", "Lives rent free", "#DIV/0!", "Other", "Nor"],
     }.items(),
 )
 def test_roles(role, labels):
@@ -121,7 +121,7 @@ def test_whole_number_reading(labels, closed, first, last):
         ("<10|<20", "overlap"),
         ("Less than 6 months|1-2 kg", "same unit"),
         ("0-4|5-9|10 vagy több", "'10 vagy több'"),
-        ("0-4|5-9|No cash rent", "'No cash rent'"),
+        ("0-4|5-9|Lives rent free", "'Lives rent free'"),
     ],
 )
 def test_labels_that_make_no_table(labels, message):

@@ -60,10 +60,12 @@ def with_labels(request: Request, agency: Data) -> tuple[Grid, dict[str, str]]:
 
 
 def _parse(texts: Iterable[str], agency: Data) -> dict[str, _Code]:
-    matches = filter(None, map(re.compile(agency["signature"]).fullmatch, texts))
+    signature = re.compile(agency["signature"])
+    matches = {x: signature.fullmatch(re.sub(r"_([EM])(\d+)$", r"_\2\1", x)) for x in texts}
     return {
-        x[0]: _Code(x[1].upper(), int(x[2]), agency["suffixes"].get((x[3] or "").upper(), ""))
-        for x in matches
+        text: _Code(x[1].upper(), int(x[2]), agency["suffixes"].get((x[3] or "").upper(), ""))
+        for text, x in matches.items()
+        if x
     }
 
 

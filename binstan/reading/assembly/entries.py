@@ -178,7 +178,9 @@ def _of_bounds(request: Request, lower: str, upper: str, decimal: str) -> Entry:
     if math.isnan(low) or math.isnan(high):
         text = lower if math.isnan(low) else upper
     elif math.isfinite(low) or math.isfinite(high) or "inf" in (lower + upper).lower():
-        return Entry(name_bounds(low, high), span_of_bounds(low, high))
+        text = name_bounds(low, high)
+        if not request.meanings.given(text):
+            return Entry(text, span_of_bounds(low, high))
     if given := request.meanings.given(text):
         return Entry(*given, mapped=True)
     return Entry(text, "unknown" if text == "#N/A" else role_of(text))

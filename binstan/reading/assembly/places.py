@@ -94,7 +94,7 @@ class Reader:
         for own in series.values():
             cells = Cells([text for _, text in own], decimal, own[0][0].heading)
             groups = {x.label: cells.number(text) for x, text in own if isinstance(x.label, Group)}
-            kind = (_kind_in(own[0][0].heading) or _kind_by_numbers(groups)) if groups else ""
+            kind = _kind_of(groups, own[0][0].heading, self._header.title) if groups else ""
             for place, text in own:
                 label = place.label
                 name = _of_group(label, kind) if isinstance(label, Group) else label
@@ -130,7 +130,11 @@ def _kind_in(heading: str) -> str:
     return next((kind for kind, words in KINDS.items() if re.search(words, heading, re.I)), "")
 
 
-def _kind_by_numbers(groups: dict[Group, float]) -> str:
+def _kind_of(groups: dict[Group, float], heading: str, title: str) -> str:
+    """By the heading; or else by the numbers; or else by the file's title."""
+    is_top = all(group.high == 1 for group in groups)  # their thresholds are lower limits
+    if kind := _kind_in(heading):
+        return "lower" if kind == "upper" and is_top else kind
     numbers = {group: x for group, x in groups.items() if not math.isnan(x)}
     if all(group.high < 1 for group in numbers):
         return "upper"  # The top group has a share and a mean, but no limit.
@@ -138,9 +142,12 @@ def _kind_by_numbers(groups: dict[Group, float]) -> str:
     total = sum(x for group, x in numbers.items() if math.isclose(group.high - group.low, width))
     if 0.97 < total < 1.03 or 97 < total < 103:
         return "group_share"
+    if title := re.sub(r"(?i)\b(from|to)\b", "", title):
+        return _kind_of(groups, title, "")
     raise InputError(
-        "The groups' numbers may be means or upper limits. Put 'mean', 'upper limit' or "
-        "'share' in their heading."
+        "The groups' numbers may be means or upper limits. If they are limits, say which with "
+        f"{option('quantiles', '0.2=LABEL,0.4=LABEL')}. If they are means, name their columns as "
+        f"in {option('known', 'group_mean_0_0.2=COLUMN')}."
     )
 
 

@@ -42,12 +42,11 @@ _FROM_LEVEL = {  # columns on those above each level, as gpinter heads them
 
 def figure_tables(request: Request) -> tuple[NamedTables, pd.DataFrame] | None:
     """With their constants. None where the file has bins, or anything else than figures."""
-    grid, options = request.grid, request.options
-    is_told = request.says_none("bins")
+    options = request.options
+    is_told = request.says_none("bins") or bool(options.quantiles)
     if not is_told and (options.bins or options.weights or options.edges or options.label):
         return None
-    header = top_header(grid)
-    rows = rows_under(request, header)
+    header, rows = _header_and_rows(request)
     found = rows and (_down(request, header, rows) or _across(request, header, rows))
     if found and (is_told or not _has_bins(request, header, found)):
         keys = _keys(request, header, found)
@@ -59,7 +58,8 @@ def figure_tables(request: Request) -> tuple[NamedTables, pd.DataFrame] | None:
                 *((key, x.row) for key, own in groups.items() for x in own), strict=True
             )
             cells = {
-                x: grid.columns[header.find("pool", x)[0]].take([*at]) for x in request.constants
+                x: request.grid.columns[header.find("pool", x)[0]].take([*at])
+                for x in request.constants
             }
             return _tables(request, header, groups, Reader(request, header, rows)), by_table(
                 names, cells
@@ -73,19 +73,40 @@ def figure_tables(request: Request) -> tuple[NamedTables, pd.DataFrame] | None:
     return None
 
 
+def _header_and_rows(request: Request) -> tuple[Header, list[int]]:
+    """With any title above the headings, and any row of subheadings under them."""
+    grid, header = request.grid, top_header(request.grid)
+    rows = rows_under(request, header)
+    numeric = [[i for i, x in enumerate(grid.columns) if x.numeric[row]] for row in rows[:2]]
+    if grid.names or request.options.rows is not None or not any(numeric):
+        return header, rows
+    start = int(not numeric[0] and grid.fill[rows[0]] > 2)
+    above = [row for row in range(rows[start]) if grid.fill[row]]
+    if len(above) < 2:
+        return header, rows
+    return Header(grid, above, numeric[start], 1 + start), rows[start:]
+
+
 def _ranked(labels: list[Label | None]) -> bool:
     return sum(isinstance(x, Group) or bool(x and x.numbers) for x in set(labels)) > 1
 
 
 def _down(request: Request, header: Header, rows: list[int]) -> list[Place]:
-    grid = request.grid
+    grid, said = request.grid, {x.casefold(): name for x, name in _said(request).items()}
+
+    def label(text: str, parts: int) -> Label | None:
+        return said.get(text.casefold()) if said else figure_label(text, parts)
+
     for index, column in enumerate(grid.columns[:20]):
         heading = header.name(index).casefold()
         parts = next((size for word, size in PARTS.items() if word in heading), 0)
-        parts = parts or int(heading in ("quantile", "quantiles", "p", "prob", "probability"))
-        if not _ranked([figure_label(x, parts) for x in column.distinct(rows[:TOP])]):
+        parts = parts or int(bool(re.fullmatch("quantiles?|p|probs?|probabilit(y|ies)", heading)))
+        parts = PARTS["quintile"] if parts == 1 and "Q5" in column.texts else parts
+        if figure_label(heading) or not _ranked(
+            [label(x, parts) for x in column.distinct(rows[:TOP])]
+        ):
             continue
-        labels = [figure_label(text, parts) for text in column.texts]
+        labels = [label(text, parts) for text in column.texts]
         above = _above_levels(request, header, column, {x: labels[column.codes[x]] for x in rows})
         rows = [row for row in rows if labels[column.codes[row]]]
         taken = [
@@ -106,10 +127,10 @@ def _down(request: Request, header: Header, rows: list[int]) -> list[Place]:
         if above:  # the thresholds are then the first other column
             values = [i for i in values if i not in {x.column for x in above}][:1]
         return above + [
-            Place(label, row, i, f"{column[row]} {header.name(i)}")
+            Place(own, row, i, f"{column[row]} {header.name(i)}")
             for row in rows
             for i in values
-            if (label := labels[column.codes[row]])
+            if (own := labels[column.codes[row]])
         ]
     return []
 
@@ -143,12 +164,39 @@ def _across(request: Request, header: Header, rows: list[int]) -> list[Place]:
     coded = {
         code: x for agency in AGENCIES.values() for code, x in agency.get("figures", {}).items()
     }
-    has_fifths = [x.upper() for x in names if re.fullmatch(r"[Qq]\d", x)] == [
-        f"Q{k}" for k in "12345"
-    ]
-    labels = [figure_label(coded.get(x, x), 5 * (has_fifths and x[:1] in "Qq")) for x in names]
+    labels: list[Label | None] = [None] * header.width
+    if said := _said(request):
+        for column, name in said.items():
+            labels[header.find("quantiles", column)[0]] = name
+    else:
+        parts = _parts_of([path[-1] for path in header.paths if path], header.title, names)
+        for i, path in enumerate(header.paths):
+            texts = [coded.get(names[i], names[i]), *path[-1:] * bool(parts)]
+            found = (figure_label(x, 0 if is_number(x) else parts) for x in texts)
+            labels[i] = next(filter(None, found), None)
     labels = with_named(request, header, labels)
     return places_across(request, header, rows, labels) if _ranked(labels) else []
+
+
+def _said(request: Request) -> dict[str, Name]:
+    """The columns or rows that the options name as quantiles."""
+    return {str(x): Name("q", (level,)) for level, x in request.options.quantiles.items()}
+
+
+def _parts_of(ranks: list[str], title: str, names: list[str]) -> int:
+    """Into how many parts headings such as Q1, Second or 75th divide the values; or zero."""
+    words = "|".join([*PARTS, "fifth", "tenth"])
+    for word in re.findall(
+        rf"(?i)\b(?:each|by) ({words})|\b({words})s\b", " ".join([title, *names])
+    ):
+        return (PARTS | {"fifth": 5, "tenth": 10})["".join(word).lower()]
+    short = {x.upper() for x in ranks if re.fullmatch(r"[Qq]\d", x)}
+    if short == {f"Q{k}" for k in "12345"}:
+        return PARTS["quintile"]
+    if {"Q1", "Q3"} <= short < {"Q1", "Q2", "Q3", "Q4"} and "Q4" not in short:
+        return PARTS["quartile"]
+    ordinals = [float(x[:-2]) for x in ranks if re.fullmatch(r"\d\d?(\.\d)?(st|nd|rd|th)", x)]
+    return PARTS["percentile"] * (max(ordinals, default=0) > 50 and len(ordinals) < 30)
 
 
 def _has_bins(request: Request, header: Header, found: list[Place]) -> bool:
@@ -158,8 +206,9 @@ def _has_bins(request: Request, header: Header, found: list[Place]) -> bool:
     )
     texts = {x for i in others for x in grid.columns[i].distinct(slice(TOP)) if not figure_label(x)}
     spans = [x for x in map(request.meanings.either, texts) if isinstance(x, Span) and not x.single]
-    roles = {header.role(i) for i in others}
+    roles = {header.role(i) for i in others if not figure_label(header.name(i))}
     bounds = {i for i in range(header.width) if says(header.name(i), "lower")}
+    bounds -= {i for i in others if header.role(i) == "percent"}
     counted = {*header.mentioned(request.value("count"))}
     return any(
         [

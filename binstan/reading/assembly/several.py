@@ -17,7 +17,10 @@ OF_FILE, OF_TABLE = ("file", "year", "period"), ("key", "area")  # where a file 
 def file_keys(sources: Sequence[Any]) -> list[str]:
     """What tells the files' names apart: the year, if each has its own."""
     if not all(isinstance(x, str | os.PathLike) for x in sources):
-        raise InputError("Give several tables as files, or as one DataFrame with a column of keys.")
+        raise InputError(
+            "A list must name files. Give several tables as one DataFrame with a column of keys, "
+            "and numbers to Table.from_edges or Table.from_values."
+        )
     paths = [Path(x).absolute().with_suffix("") for x in sources]
     years = [re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", x.name) for x in paths]
     words = [re.findall(r"[^\W_]+", str(x)) for x in paths]

@@ -9,6 +9,7 @@ from binstan.errors import InputError
 from binstan.reading.assembly import tally
 from binstan.reading.assembly.amounts import with_amounts
 from binstan.reading.assembly.designs import with_cluster_effect, with_design
+from binstan.reading.assembly.doubts import require_plausible
 from binstan.reading.assembly.entries import Entry
 from binstan.reading.assembly.figures import Figures, blank_remarks
 from binstan.reading.assembly.named import NamedTables
@@ -100,6 +101,7 @@ class _Builder:
             first=bins.first, last=bins.last, closed=self._closed, title=records.titles[index],
             **fields,
         )  # fmt: skip
+        require_plausible(table, records, np.arange(start, split), slots)
         if records.design:
             members = records.origin[start:split], slots, records.count[start:split]
             table = with_cluster_effect(with_design(table, records.design, *members), members[2])

@@ -55,7 +55,10 @@ def check_counts(records: Records, part: Ints) -> None:
         cell, value = records.cell(record), records.count[record]
         if all(is_gap(records.cell(x)) for x in unread):
             if len(unread) == len(part) > 1:
-                raise NoCountsError("Every count is blank or suppressed, so nothing can be fitted.")
+                raise NoCountsError(
+                    f"{records.place(record)} and every other count are blank or suppressed, so "
+                    "nothing can be fitted."
+                )
             raise NoCountsError(problems.unreadable_count(records.place(record), what, cell, value))
         raise InputError(problems.unreadable_count(records.place(record), what, cell, value))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from binstan.names import Name
 
 PARTS = {"quartile": 4, "quintile": 5, "decile": 10, "ventile": 20, "percentile": 100}
-_SHORT = {"d": 10, "qu": 5, "p": 100, "centile": 100}
+_SHORT = {"d": 10, "qu": 5, "p": 100, "centile": 100, "pct": 100, "pctl": 100, "pctile": 100}
 _ORDINALS = [
     "first",
     "second",
@@ -28,7 +28,8 @@ _FORMS = [
     re.compile(rf"\b(?P<rank>{_RANK}) (?P<part>{_PART}|fifth|tenth)\b"),
     re.compile(rf"\b(?P<rank>{_WORD}) (?P<size>[\d.]+) ?(?:%|perc)"),
     re.compile(rf"\b(?P<part>{_PART}) ?(?P<rank>\d+(?:\.\d+)?)\b"),
-    re.compile(r"^(?P<part>d|qu|p) ?(?P<rank>\d\d?(?:\.\d+)?)$"),
+    re.compile(r"(?:^| )(?P<part>pct|pctl|pctile|p) ?(?P<rank>\d\d?(?:\.\d+)?)$"),
+    re.compile(r"^(?P<part>d|qu) ?(?P<rank>\d\d?(?:\.\d+)?)$"),
 ]
 
 
@@ -44,10 +45,10 @@ def figure_label(text: str, parts: int = 0) -> Name | Group | None:
     """`parts` is how many groups a heading speaks of: 10 for deciles, and 1 for quantiles."""
     if len(text) > 120:
         return None
-    words = " ".join(text.casefold().replace("_", " ").split())
+    words = " ".join(text.casefold().replace("_", " ").replace(" / ", " ").split())
     if name := Name.parsed(text.casefold()):
         return None if name.kind == "total" else name
-    match = re.fullmatch(r"(median|mean|average|gini)(?: [a-z ]+)?", words)
+    match = re.fullmatch(r"(?:[a-z] )?(median|mean|average|gini)(?: [a-z ]+)?", words)
     if match and not re.search(
         rf"{_PART}|{_LOW}|{_HIGH}|error|margin|\bse\b|moe|age|size", words[7:]
     ):
@@ -58,6 +59,8 @@ def figure_label(text: str, parts: int = 0) -> Name | Group | None:
         count = (PARTS | _SHORT | {"fifth": 5, "tenth": 10})[match["part"]]
         return _group(match["rank"], count, count == 100)
     if parts and (match := re.fullmatch(rf"q? ?({_RANK}) ?(%?)", words)):
+        if parts == 1 and re.fullmatch(r"q[1-4]", words):
+            parts = PARTS["quartile"]
         is_level = bool(match[2]) or parts in (1, 100)
         is_fraction = parts == 1 and not match[2] and match[1].startswith("0.")
         return _group(match[1], 1 if is_fraction else 100 if is_level else parts, is_level)

@@ -129,7 +129,7 @@ def _key(text: str) -> str:
 class Meanings:
     """The grammar, with an agency's codes and the user's `label` and `ignore` on top.
 
-    `codes` gives the words that stand for each regular expression.
+    `codes` gives the words that stand for each regular expression. A code's label may follow it.
     """
 
     def __init__(self, options: ReadOptions, codes: Mapping[str, str] | None = None) -> None:
@@ -160,7 +160,10 @@ class Meanings:
             elif self.is_codebook and not math.isnan(cell_number(text)):
                 meaning = "unknown"
             else:
-                matches = ((re.fullmatch(code, text), x) for code, x in self._codes.items())
+                matches = (
+                    (re.fullmatch(f"(?:{code})(?::.*)?", text), x)
+                    for code, x in self._codes.items()
+                )
                 meaning = _read(next((m.expand(x) for m, x in matches if m), text), decimal)
             self._known[text, decimal] = meaning
         return self._known[text, decimal]

@@ -123,7 +123,11 @@ def _values(
     ]
     if request.options.edges or request.options.cumulative:
         counted = [i for i in numeric if is_only(header.name(i), "count", "counted", "percent")]
-        return [i for i in numeric if i not in keys + counted][:1] or numeric[:1]
+        found = [i for i in numeric if i not in keys + counted]
+        is_distinct = len(columns[numeric[0]].distinct(rows)) == len(rows)
+        if is_distinct and numeric[0] in keys and len(found) > 1 and not counted:
+            return []  # Its heading says that it names tables, but its cells could be the edges.
+        return found[:1] or numeric[:1]
     if any(says(header.name(i), "lower", "upper") for i in numeric[:-1]):
         return []  # Which end of its bin each number is, only `edges` can say.
     crossed = _are_crossed([columns[i].codes[rows] for i in ids + words])
@@ -140,7 +144,7 @@ def _values(
         if is_tally and not values and counts[:1] == numeric[:1] and not words:
             # "Number of accidents", then "Number of drivers".
             values = counts[:1] if len(counts) > 1 or request.value("count") else []
-        values = values or keys + index
+        values = values or [i for i in keys + index if not says(header.name(i), "period")]
         return values if len(values) == 1 else []
     if len(values) == 2 and header.role(values[1]) == "value":
         return values[:1]

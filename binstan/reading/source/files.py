@@ -87,6 +87,7 @@ def _from_json(text: str) -> Grid:
     except (ValueError, RecursionError) as error:
         raise InputError(f"The file is not valid JSON ({error}). Download it again.") from None
     if all(isinstance(row, dict) for row in rows):
+        limit_shape(len(rows), len({key for row in rows for key in row}))
         return from_frame(pd.DataFrame(rows))
     return from_rows([row if isinstance(row, list) else [row] for row in rows])
 

@@ -14,9 +14,10 @@ from binstan.reading.source.frames import from_frame
 Rows = dict[int, dict[str, Any]]  # The cells of each line that holds data.
 
 _SAMPLE = re.compile(
-    r"\s*([\w:]+)_(bucket|count|sum)(?:\{(.*?)\})? +(\S+)(?: +[\d.]+)?(?: +#.*)?\s*"
+    r'\s*([\w:]+)_(bucket|count|sum)(?:\s*\{((?:[^"}]|"(?:[^"\\]|\\.)*")*)\})?'
+    r"\s+(\S+)(?:\s+[\d.]+)?(?:\s+#.*)?\s*"
 )
-_LABEL = re.compile(r'(\w+) ?= ?"((?:[^"\\]|\\.)*)"')
+_LABEL = re.compile(r'"?([\w.]+)"? ?= ?"((?:[^"\\]|\\.)*)"')
 _PERCENTILE = re.compile(r"\s*([\d.]+)[ ,]+[01]\.\d+[ ,]+(\d+)(?:[ ,]+\S+)?\s*")
 _BCC = re.compile(r"\s*(-?\d+) -> (-?\d+) *: (\d+)(?: *\|.*)?\s*")
 _BCC_HEADING = re.compile(r"\s*(\S.*?) *: count +distribution\s*")
