@@ -10,7 +10,11 @@ import psutil
 
 _MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # For cgroups 2 and 1: the controller's name, the file of its limit, and what cannot be reclaimed
-_CONTROLLERS = [("", "memory.max", "anon"), ("memory", "memory.limit_in_bytes", "total_rss")]
+_CONTROLLERS = [
+    ("", "memory.max", "anon"),
+    ("", "memory.high", "anon"),
+    ("memory", "memory.limit_in_bytes", "total_rss"),
+]
 
 
 def cores() -> int:

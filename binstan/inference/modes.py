@@ -12,7 +12,7 @@ from binstan.engine.failures import failure
 RANDOM_STARTS, MOST_STEPS = 8, 150
 NUDGE = 1e-4  # in posterior sds, of the differences of gradients that give the Hessian
 LEAST_CURVATURE = 0.04  # so that no axis grows more than fivefold in a step
-STEP_SIZES = np.array([2, 1, 1 / 2, 1 / 6, 1 / 30, 1 / 300])  # and one sd, or less
+STEP_SIZES = np.array([2, 1, 1 / 2, 1 / 6, 1 / 30, 1 / 300])  # and at most one sd, and one unit
 MANY = 50  # parameters, past which L-BFGS gets near a mode for less than Newton's Hessians
 
 
@@ -82,7 +82,8 @@ def climb(density: Density, starts: Array, axes: Array, tolerance: float) -> Mod
         move, squared = (axes[here] @ distance)[..., 0], (distance**2).sum((1, 2))
         is_peak = ((curvature > 0.4) & (curvature < 2.5)).all(1)
 
-        sizes = np.column_stack([np.tile(STEP_SIZES, (len(here), 1)), (1e8 + squared) ** -0.5])
+        short = (1e8 + squared) ** -0.5, 1 / np.abs(move).max(1, initial=300)
+        sizes = np.column_stack([np.tile(STEP_SIZES, (len(here), 1)), *short])
         tried = points[here, None] + sizes[..., None] * move[:, None]
         heights = density.log_p(tried.reshape(-1, points.shape[1])).reshape(tried.shape[:2])
         # So near a mode, rounding hides the gain, and the whole step is right.

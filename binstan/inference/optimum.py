@@ -27,7 +27,9 @@ def around_optimum(task: Task, options: SamplerOptions, rng: np.random.Generator
     peak = highest(task, options, rng, jacobian=use_prior)
     if not peak.converged[0]:
         raise no_peak
-    points = peak.points + _balanced_normal(rng, size, peak.points.shape[1]) @ peak.axes[0].T
+    root = np.linalg.qr(peak.axes[0].T).R  # the search leaves the axes turned at random
+    root *= np.sign(root.diagonal())[:, None]
+    points = peak.points + _balanced_normal(rng, size, len(root)) @ root
     with engine.density(task.program, task.data, timeout=options.timeout) as density:
         try:
             draws = density.variables(points, seed)

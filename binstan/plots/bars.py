@@ -20,7 +20,6 @@ from binstan.tables import Table
 from binstan.text import percent
 
 MOST_SEPARATE = 80  # whole numbers; past this their bars are drawn joined
-MOST_IN_RUG = 500
 
 
 @dataclass(frozen=True)
@@ -179,11 +178,8 @@ class Bars:
         finish(ax, title, value_label(self.table) + ", log scale" * self.scale.log, height)
 
     def _mark_values(self, ax: Axes, shares: Array) -> None:
-        """A rug under exact values, and a pin for each point mass."""
+        """A pin for each point mass."""
         along = ax.get_xaxis_transform()
-        exact = self.lower[self.bins.exact[self.held]]
-        if 0 < len(exact) <= MOST_IN_RUG:
-            ax.vlines(exact, 0, 0.03, color=INK, linewidth=0.7, transform=along)
         for order, k in enumerate(np.flatnonzero(self.is_atom)):
             value = self.table.lower[self.bins.rows[self.held[k]]]
             x, y = float(np.clip(value, *self.limits)), 0.96 - 0.07 * (order % 6)

@@ -93,6 +93,14 @@ def finish(ax: Axes, title: str = "", x: str = "", y: str = "", width: int = 76)
     return figure_of(ax)
 
 
+def caption(ax: Axes, text: str) -> Figure:
+    """In small print, under the title."""
+    text = plain(text, 105, 1)
+    ax.annotate(text, (0, 1), (0, 4), "axes fraction", "offset points", fontsize=8, color=GREY)
+    ax.set_title(ax.get_title("left"), loc="left", fontsize=11, color=INK, pad=17)
+    return figure_of(ax)
+
+
 def heading(ax: Axes, title: str) -> Figure:
     figure = figure_of(ax)
     figure.suptitle(plain(title, 80), x=0.01, ha="left", fontsize=11, color=INK)

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from binstan.plots.bars import Bars
-from binstan.plots.canvas import BLUE, INK, figure_legend, finish, single
+from binstan.plots.canvas import BLUE, INK, caption, figure_legend, finish, single
 from binstan.plots.density import CELLS, band, some_draws
-from binstan.plots.labels import titled, value_label
+from binstan.plots.labels import subject, value_label
 from binstan.results.fit import Fit
 from binstan.results.turnbull import turnbull
 
@@ -63,4 +63,5 @@ def _cumulative(fit: Fit, above: bool, log: bool | None, ax: Axes) -> Figure:
     figure_legend(ax, entries)
     across = value_label(fit.table) + ", log scale" * bars.scale.log
     height = "Share over this value, log scale" if above else "Share up to this value"
-    return finish(ax, titled(fit.table, fit.title), across, height)
+    finish(ax, subject(fit.table), across, height)
+    return caption(ax, fit.title)

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from binstan.arrays import Array, thinned
 from binstan.distributions import Distribution
 from binstan.plots.bars import Bars
-from binstan.plots.canvas import BLUE, figure_legend, figure_of, line_style, single
-from binstan.plots.labels import titled
+from binstan.plots.canvas import BLUE, caption, figure_legend, figure_of, line_style, single
+from binstan.plots.labels import subject, titled
 from binstan.results.estimates import rounded
 from binstan.results.fit import Fit
 
@@ -32,9 +32,9 @@ def density(fit: Fit, *, log: bool | None = None, ax: Axes | None = None) -> Fig
     bars = Bars.of(fit.table, fit.bins, draws, log)
     entries = bars.draw(ax)
     entries[f"Fit, with its {fit.options.prob * 100:g}% band"] = draw_fit(ax, bars, fit, draws)
-    bars.label(ax, titled(fit.table, fit.title))
+    bars.label(ax, subject(fit.table))
     figure_legend(ax, entries)
-    return figure_of(ax)
+    return caption(ax, fit.title)
 
 
 def draw_fit(

@@ -63,6 +63,11 @@ def titled(table: Table, title: str) -> str:
     return f"{table.title or table.name}: {title}" if table.name else title
 
 
+def subject(table: Table) -> str:
+    """The place and the quantity, as a title."""
+    return titled(table, table.variable or "Distribution of the values")
+
+
 def name_rows(ax: Axes, names: Sequence[object], most: int = 40) -> None:
     """One row a name, from the top down. Of more than `most`, some evenly spaced are named."""
     count = len(names)

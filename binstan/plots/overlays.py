@@ -22,7 +22,7 @@ def overlay(
     log: bool | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """The fits' curves over the first one's table, or their posteriors of one quantity.
+    """The fits' curves, over their table if they share one; or their posteriors of one quantity.
 
     >>> binstan.plots.overlay({"curve": fit, "mixture": mixture})
     """
@@ -42,11 +42,13 @@ def overlay(
     ax, first = single(ax, 4.3), next(iter(plain.values()))
     draws = {label: some_draws(fit) for label, fit in plain.items()}
     bars = Bars.of(first.table, first.bins, next(iter(draws.values())), log)
-    entries = bars.draw(ax)
+    is_one_table = all(fit.table == first.table for fit in plain.values())
+    entries = bars.draw(ax) if is_one_table else {}
     for position, (label, fit) in enumerate(plain.items()):
         name = f"{label} (fit)" if label in entries else label
         entries[name] = draw_fit(ax, bars, fit, draws[label], position)
-    bars.label(ax, titled(first.table, f"Fits, with {first.options.prob * 100:g}% bands"))
+    title = f"Fits, with {first.options.prob * 100:g}% bands"
+    bars.label(ax, titled(first.table, title) if is_one_table else title)
     figure_legend(ax, entries)
     return figure_of(ax)
 

@@ -103,7 +103,7 @@ def _open_bins(fit: Fit) -> Finding:
         return Finding(topic, "caution" if many else "unchecked", text)
     if fit.open_share and not any("mean" in note.quantities for note in notes):
         text += f" {percent(fit.open_share)} of the mean comes from the top one."
-    verdict: Verdict = "caution" if notes or many else "good"
+    verdict: Verdict = "caution" if notes or many or fit.open_share > open_bins.MANY else "good"
     return Finding(topic, verdict, " ".join([text, *(note.text for note in notes)]))
 
 

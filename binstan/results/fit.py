@@ -294,8 +294,18 @@ class Fit(Summarised):
         return as_datatree(self)
 
     def cell_table(self, most: int) -> pd.DataFrame | None:
-        """The first rows as text, where the table alone would not show them."""
-        return None
+        """The rows as text, where the table itself would not do. Raw values are grouped, since a
+        report is made to be sent on."""
+        if not self.bins.exact.any():
+            return None
+        table, is_raw = self.table, self.table.lower == self.table.upper
+        values, counts = table.lower[is_raw], table.counts[is_raw]
+        levels = np.linspace(0, 1, np.clip(len(values) // 10, 2, 10) + 1)[1:-1]
+        cuts = [-np.inf, *sorted({float(f"{x:.2g}") for x in np.quantile(values, levels)}), np.inf]
+        labels = [range_label(a, b, False) for a, b in pairwise(cuts)]
+        grouped = pd.Series(np.histogram(values, cuts, weights=counts)[0], labels)
+        ranges = pd.Series(table.counts, table.labels)[~is_raw].groupby(level=0, sort=False).sum()
+        return pd.concat([grouped, ranges]).head(most).map("{:,.6g}".format).to_frame("count")
 
     @cached_property
     def _loo(self) -> Loo:

@@ -11,7 +11,7 @@ from binstan.spelling import option
 from binstan.text import percent
 
 INF = np.inf
-MANY = 0.2  # of the counts
+MANY = 0.2  # of the counts, or of the mean
 
 
 def listed(bins: Bins) -> list[tuple[str, float, float]]:

@@ -60,7 +60,9 @@ class RegressionFit(Fit):
         by = ":".join(self.grouping(None))
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis(by) if rows else None
 
-    def cell_table(self, most: int) -> pd.DataFrame:
+    def cell_table(self, most: int) -> pd.DataFrame | None:
+        if self.bins.exact.any():
+            return super().cell_table(most)
         table = self.table
         columns = {"lower": table.lower, "upper": table.upper, "count": table.counts}
         if self.regression.family.discrete:

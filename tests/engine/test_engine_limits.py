@@ -42,6 +42,13 @@ def test_a_limit_on_a_group_above_ours(host):
     assert (limits.side_by_side(3 * GB), limits.side_by_side(9 * GB)) == (2, 1)
 
 
+def test_a_soft_limit_counts_too(host):
+    host("own", "0::/")
+    host("memory.max", 8 * GB)
+    host("memory.high", 2 * GB)
+    assert limits.free_memory() == 2 * GB
+
+
 def test_a_container_with_the_older_cgroups(host):
     host("own", "5:cpu,cpuacct:/docker/abc\n4:memory:/docker/abc\n0::/")
     host("memory/memory.limit_in_bytes", 4 * GB)

@@ -119,8 +119,8 @@ def test_terms_span_all_their_cells_with_no_column_to_spare(formula, has_interce
 
 @given(st.integers(1, 6))
 def test_polynomials_are_the_orthonormal_ones(degree):
-    q, r = np.linalg.qr(np.vander(ROWS.x, degree + 1, increasing=True))
-    expected = (q * np.sign(np.diag(r)))[:, 1:]
+    q, r = np.linalg.qr(np.vander(ROWS.x.repeat(SIZES), degree + 1, increasing=True))
+    expected = (q * np.sign(np.diag(r)))[np.cumsum(SIZES) - 1, 1:]
     assert design(f"~ 0 + poly(x, {degree})").matrix == pytest.approx(expected, abs=1e-9)
 
 
@@ -128,12 +128,12 @@ def test_polynomials_are_the_orthonormal_ones(degree):
 def test_splines_are_piecewise_polynomials_that_sum_to_zero(degree, inner):
     built = design(f"~ bs(x, df={degree + inner}, degree={degree})")
     x = np.append(ROWS.x, [-4, 4])[:, None]
-    knots = np.quantile(ROWS.x, np.arange(1, inner + 1) / (inner + 1))
+    knots = np.quantile(ROWS.x.repeat(SIZES), np.arange(1, inner + 1) / (inner + 1))
     expected = np.hstack([x ** np.arange(degree + 1), (x - knots).clip(0) ** degree])
     found = built.on(pd.DataFrame({"x": x[:, 0]}))[0]
     assert found @ np.linalg.lstsq(found, expected)[0] == pytest.approx(expected, abs=1e-8)
     assert found.shape == expected.shape
-    assert built.matrix[:, 1:].sum(0) == pytest.approx(0, abs=1e-10)
+    assert SIZES @ built.matrix[:, 1:] == pytest.approx(0, abs=1e-10)
 
 
 def test_centres_are_over_individuals():

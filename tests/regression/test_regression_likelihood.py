@@ -122,7 +122,7 @@ def test_each_wave_has_its_own_bins():
     found = fit.summary().estimate[["b[Intercept]", "b[wave]", "b[x]", "sigma"]]
     assert found.tolist() == pytest.approx(maximum(log_likelihood, [3.2, 0, 0.3, 0.8]), abs=1e-4)
     assert fit.status == "ok"
-    assert [len(check.bins) for check in fit.check().checks.values()] == [7, 4]
+    assert [len(check.bins) for check in fit.check("wave").checks.values()] == [7, 4]
 
 
 def test_pooled_posterior_equals_quadrature():
