@@ -105,7 +105,8 @@ def _first_proposal(
     chances = special.softmax(modes.log_mass)
     modes = modes.taken(np.flatnonzero(chances > 1e-4)[: MOST_COMPONENTS - 4])
     chances = chances[: len(modes.points)].clip(0.05)
-    proposal = Proposal(chances / chances.sum(), modes.points, modes.axes, task.relabelled)
+    axes = modes.axes * (1 + 0.4 / len(density.names))  # a skewed posterior has one long side
+    proposal = Proposal(chances / chances.sum(), modes.points, axes, task.relabelled)
     return proposal, lambda points: (points, np.zeros(len(points)))
 
 

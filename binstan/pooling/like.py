@@ -50,11 +50,10 @@ class Likeness:
         except InputError as error:
             raise InputError(f"{option('like')}: the table is not like {source}. {error}") from None
         heap_of = np.array([[*self.heaps, name].index(name) for name in names])
-        own: list[Any] = [
-            np.array([x]) for x in (data["counts"], 0, len(names), edges, piles, heap_of)
-        ]
-        rest = self.heaps, np.ones(len(self.heaps)), self.constants
-        alone, size = Collection(self.frame, table, [""], *own, *rest), self.constants["D"]
+        own = np.array([data["counts"]]), np.zeros(1, int), np.array([len(names)]), edges[None]
+        heaps = heap_of[None], self.heaps, np.ones(len(self.heaps))
+        alone = Collection(self.frame, table, [""], *own, piles[None], *heaps, self.constants)
+        size = self.constants["D"]
         tangent = Tangent.of(alone, self.mean[None, :size], self.mean[size:], slice(None))
         middle, mean, covariance = Normal.along(
             tangent, 0, len(names), self.mean, self.covariance, size

@@ -162,4 +162,5 @@ def _likeness(tables: Collection, moments: Moments, ends: Array) -> Likeness:
     lumps = moments.common_lumps, moments.usual_lumps, np.hypot(OWN_LUMPS_SD, moments.lumps_sd)
     reach = [float(np.quantile(ends[:, 0], 0.1)), float(np.quantile(ends[:, 1], 0.9))]
     shared = tables.frame, tables.constants, tables.heaps
-    return Likeness(*shared, mean, covariance, *map(float, lumps), reach)  # type: ignore[call-arg]
+    common, usual, sd = map(float, lumps)
+    return Likeness(*shared, mean, covariance, common, usual, sd, reach)

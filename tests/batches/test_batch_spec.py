@@ -6,8 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import binstan
-from binstan.batches.parts import Part, store_tables
+from binstan.batches.folder import BatchFolder
+from binstan.batches.parts import Part
 from binstan.batches.spec import make_plan
+from binstan.batches.storing import store_tables
 
 pytestmark = pytest.mark.usefixtures("flags")
 
@@ -106,8 +108,9 @@ def test_the_command_overrides_the_model_which_overrides_the_dataset(tmp_path):
 def jobs(folder, data, environment=(), **options):
     requests = make_plan(data, {"by": "area", "count": "count", **options}).requests
     [part] = parts = [Part.of(request) for request in requests]
-    store_tables(requests, parts, folder / "tables.parquet")
-    return list(part.jobs(folder / "tables.parquet", dict(environment)))
+    (folder := BatchFolder(folder)).staged.mkdir(parents=True, exist_ok=True)
+    store_tables(requests, parts, folder, workers=None)
+    return list(part.jobs(folder.staged / "tables.parquet", dict(environment)))
 
 
 def test_a_result_is_reused_only_while_all_that_decides_it_is_the_same(make_tables, tmp_path):

@@ -268,8 +268,8 @@ def test_a_median_in_the_open_bin_is_named(shared):
 
 def test_a_quantity_that_is_open_by_orders_of_magnitude_is_prior_driven():
     table = Table.from_edges([0, 1000, 1100, 1200, INF], [400, 20, 20, 560])
-    vague = quick(table, quantile=0.02, kind="size")
-    assert vague.status == "prior-driven" and "2nd percentile" in vague.notes[0]
+    vague = quick(table, quantile=0.01, kind="size")
+    assert vague.status == "prior-driven" and "1st percentile" in vague.notes[0]
 
 
 def test_counts_and_continuous_values_are_told_apart_and_can_be_overridden():

@@ -78,11 +78,16 @@ class Evidence:
         )
         errors = sampling * np.outer(*[sources == "other sample"] * 2)
         errors += np.diag(rounding**2 + extra + (1e-5 * units) ** 2)
+        # A vague figure says nothing of values that a sample 100 times as exact would lack.
+        reach = (100 * known.size * sampling.diagonal() / errors.diagonal()).clip(100)
+        of_population = np.vstack(
+            [_winsorised(x[None], reference, n) for x, n in zip(influence, reach, strict=True)]
+        )
         return cls(
             labels.tolist(),
             values / units,
             of_sample / units[:, None],
-            ~is_sample[:, None] * influence / units[:, None],
+            ~is_sample[:, None] * of_population / units[:, None],
             is_sample[:, None] * (influence - in_sample) * observed[pieces.cell] / units[:, None],
             errors / np.outer(units, units),
             short / units,

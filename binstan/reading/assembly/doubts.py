@@ -53,11 +53,11 @@ def _require_no_code(table: Table, records: Records) -> None:
     """A code is a heap that lies farther from the other values than half their range."""
     values = table.lower
     ends = np.unique(np.r_[:3, -3:0] % len(values))
-    coded = [k for k in ends if table.counts[k] > 1 and _CODE.fullmatch(plain(values[k]))]
+    coded = [k for k in ends if table.counts[k] > 1 and _CODE.fullmatch(plain(float(values[k])))]
     if len(rest := np.delete(values, coded)) < 5:
         return
     for k in coded:
-        text, gap = plain(values[k]), max(rest[0] - values[k], values[k] - rest[-1])
+        text, gap = plain(float(values[k])), max(rest[0] - values[k], values[k] - rest[-1])
         if gap > np.ptp(rest) / 2 and not records.request.meanings.given(text):
             raise InputError(
                 f"The value {text} comes {table.counts[k]:,.0f} times, far from all others, as a "
