@@ -85,6 +85,12 @@ def test_a_bend_and_a_growing_spread_are_followed():
         assert found == pytest.approx(np.quantile(own, [0.25, 0.5, 0.75]), abs=0.15)
 
 
+def test_a_diagonal_table_has_a_correlation_of_at_most_one():
+    x = np.exp(normal_pairs(2000)[0])
+    draws = binstan.joint(tabulated(x, 2 * x, (4, 4)), **COLUMNS).rank_correlation().draws
+    assert 0.9 < draws.min() <= draws.max() <= 1
+
+
 def test_a_count_by_a_signed_variable():
     rng = np.random.default_rng(1)
     x = rng.normal(0, 1, 4000)

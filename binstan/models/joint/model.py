@@ -122,7 +122,11 @@ class JointModel(Model):
             for name, z in self.margins.items()
         )
         notes = [
-            Note("model", f"For {name}: {note.text}") for name, z in own.items() for note in z.notes
+            Note(
+                "model", f"For {name}: {note.text}".replace(option("kind"), option(f"{name}_kind"))
+            )
+            for name, z in own.items()
+            for note in z.notes
         ]
         is_determined = all(not z.undetermined for z in own.values())
         return Description(

@@ -78,10 +78,9 @@ class Pairs:
 
     def products(self, of_x: Array, of_y: Array) -> tuple[Array, Array, Array]:
         """Each pair of slices' part of the covariance, and the two variances."""
-        a, b = (
-            z - (z * m.share).sum(1, keepdims=True) for z, m in [(of_x, self.x), (of_y, self.y)]
-        )
-        variances = (a**2 * self.x.share).sum(1), (b**2 * self.y.share).sum(1)
+        down, across = self.mass.sum(2), self.mass.sum(1)
+        a, b = (z - np.vecdot(z, w)[:, None] for z, w in [(of_x, down), (of_y, across)])
+        variances = np.vecdot(a**2, down), np.vecdot(b**2, across)
         return self.mass * a[..., None] * b[:, None], *variances
 
     def correlation(self, of_x: Array, of_y: Array) -> Array:
