@@ -83,6 +83,7 @@ class Evidence:
         of_population = np.vstack(
             [_winsorised(x[None], reference, n) for x, n in zip(influence, reach, strict=True)]
         )
+        of_population = np.where(se[:, None] > 0, of_population, influence)
         return cls(
             labels.tolist(),
             values / units,
