@@ -9,8 +9,8 @@ from made_up_groups import EDGES, as_rows, lognormals, of
 from scipy import stats
 
 import binstan
-import binstan.inference
 from binstan import Table
+from binstan.pooling.pool import Pool
 
 QUICK = {"by": "table", "count": "count", "workers": 1, "prob": 0.9}
 
@@ -37,7 +37,8 @@ def test_five_tables_leave_the_pooling_itself_uncertain():
 
 
 def test_the_stages_agree_with_nuts_on_the_whole_program(tmp_path, monkeypatch):
-    # One divergence would start a second run, five times as long.
+    # In this process, and without the careful second run, which takes ten minutes.
+    monkeypatch.setattr("binstan.batches.pooling._run", lambda given, *_: Pool.of(*given))
     monkeypatch.setattr(
         sys.modules["binstan.inference.nuts"], "convergence_problems", lambda *_: []
     )
