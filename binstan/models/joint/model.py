@@ -88,7 +88,8 @@ class JointModel(Model):
             [k[optimize.linear_sum_assignment(-wanted[k] @ of_y[k].T)[1]] for k in blocks]
         )
         found |= {f"y_{key}": z[order] for key, z in margins["y"].items()}
-        return found | {"mass": draws["mass"].astype(np.float32)}
+        found["mass"] = draws["mass"].astype(np.float32)
+        return {key: np.ascontiguousarray(z) for key, z in found.items()}  # as once they are saved
 
     def pairs(self, draws: Draws) -> Pairs:
         """The masses, scaled to each draw's own margins."""
