@@ -86,7 +86,10 @@ def test_counts_have_a_bar_and_a_point_for_each_whole_number():
 def test_a_pile_is_a_pin_and_not_a_bar():
     [ax] = sample("pile").plot().axes
     assert areas(ax)[1].sum() == pytest.approx(1 - 60 / 490)
-    assert [text.get_text().strip() for text in ax.texts] == ["12% at exactly 0"]
+    assert [text.get_text().strip() for text in ax.texts] == [
+        "12% at exactly 0",
+        sample("pile").title,
+    ]
 
 
 def test_update_matches_the_conjugate_formulas():

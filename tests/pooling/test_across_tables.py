@@ -75,5 +75,5 @@ def test_numpy_functions_work_draw_by_draw():
     logged = np.log(fit.median())
     assert logged.draws.ravel() == pytest.approx(fit.draws["theta"][:, 0])
     assert logged.quantity == "log(median)" and (np.exp(logged) - fit.median()).sd < 1e-9
-    assert (np.maximum(fit.mean(), 0) ** 2).lower == pytest.approx(fit.mean().lower ** 2, rel=1e-3)
+    assert (np.maximum(fit.mean(), 0) ** 2).draws == pytest.approx(fit.mean().draws ** 2)
     assert np.greater(fit.mean(), fit.median()) == 1 == (np.float64(0) < fit.mean())
