@@ -1,6 +1,6 @@
 """The speed and memory of a batch, beside the loop that a cmdstanpy user would write.
 
-python scripts/benchmarks/batch_speed.py COUNTIES [--parts speed scaling single] [--tables N] ...
+python scripts/benchmarks/batch_speed.py COUNTIES [--parts speed scaling pooled single] [--tables N] ...
 
 COUNTIES is a folder with bins.csv (fips,lower,upper,count). Everything runs in turn on the same
 cores. A batch is timed as a whole command: start-up, reading, the summary and the report.
@@ -27,8 +27,8 @@ from scipy import stats
 import binstan
 from binstan import engine
 
-BATCHES = {"lognormal": (["--family", "lognormal"], 35), "default": ([], 12)}
-MOST_TIME_RATIO, MOST_MEGABYTES = 11, 1000
+BATCHES = {"lognormal": (["--family", "lognormal"], 45), "default": ([], 20)}
+MOST_TIME_RATIO, MOST_MEGABYTES, MOST_POOLED_MEGABYTES = 11, 1000, 2000
 
 
 def verdict(is_met: bool, target: str) -> str:
@@ -47,10 +47,11 @@ def plain_rate(bins: pd.DataFrame, size: int) -> float:
     return 1 / float(np.mean(times))
 
 
-def write_tables(bins: pd.DataFrame, size: int, path: Path) -> None:
+def write_tables(bins: pd.DataFrame, size: int, path: Path, with_state: bool) -> None:
     """Counties in a random order, over again under new keys if there are too few."""
     keys = np.resize(np.random.default_rng(2).permutation(np.unique(bins["fips"])), size)
     chosen = pd.DataFrame({"fips": keys, "key": [f"{i:011d}" for i in range(size)]})
+    chosen = chosen.assign(state=chosen["fips"].str[:2]) if with_state else chosen
     chosen.merge(bins).drop(columns="fips").to_csv(path, index=False)
 
 
@@ -58,7 +59,7 @@ def run_batch(bins: pd.DataFrame, size: int, options: list[str]) -> tuple[float,
     """Seconds, processor seconds, and the peak in MB of all its processes' resident memory."""
     with tempfile.TemporaryDirectory() as name:
         file, out = Path(name, "bins.csv"), Path(name, "out")
-        write_tables(bins, size, file)
+        write_tables(bins, size, file, "--pool" in options)
         command = [sys.executable, "-m", "binstan", "batch", file, "--by", "key", "--out", out]
         start, used, peak = time.perf_counter(), sum(os.times()[2:4]), 0
         process = psutil.Popen([*command, *options], stdout=subprocess.DEVNULL)
@@ -108,6 +109,16 @@ def scaling(bins: pd.DataFrame, args: argparse.Namespace) -> bool:
     return in_time and in_memory
 
 
+def pooled(bins: pd.DataFrame, args: argparse.Namespace) -> bool:
+    elapsed, used, peak = run_batch(bins, args.most, ["--pool", "~ (1 | state)"])
+    is_met = peak < MOST_POOLED_MEGABYTES
+    print(
+        f"pooled batch: {args.most:,} tables in {elapsed:.0f} s ({used:.0f} s of processor time), "
+        f"peak memory {peak:.0f} MB; {verdict(is_met, f'under {MOST_POOLED_MEGABYTES:,}')}"
+    )
+    return is_met
+
+
 def with_scipy(table: pd.DataFrame) -> object:
     """CensoredData takes no counts, so it needs one interval a household."""
     with np.errstate(divide="ignore"):
@@ -148,13 +159,13 @@ def single(bins: pd.DataFrame, args: argparse.Namespace) -> bool:
 
 
 def main() -> None:
-    parts = {"speed": speed, "scaling": scaling, "single": single}
+    parts = {"speed": speed, "scaling": scaling, "pooled": pooled, "single": single}
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("counties", type=Path, help="the folder that holds bins.csv")
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--plain", type=int, default=100, help="counties for the plain loop")
     parser.add_argument("--tables", type=int, help="tables for the speed part; default: all")
-    parser.add_argument("--most", type=int, default=75_000, help="tables for the scaling part")
+    parser.add_argument("--most", type=int, default=75_000, help="tables for scaling and pooled")
     parser.add_argument("--scaling-model", choices=BATCHES, default="lognormal")
     parser.add_argument("--repeats", type=int, default=5, help="timings of each single fit")
     args = parser.parse_args()
