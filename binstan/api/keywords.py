@@ -78,6 +78,9 @@ def fit(
     edges: Literal["upper", "lower", "middle"] | None = None,
     closed: Literal["left", "right"] | None = None,
     quantiles: Mapping[float, str | int] | None = None,
+    top_thresholds: Mapping[float, str | int] | None = None,
+    shares: Mapping[str, str | int] | None = None,
+    cell: Mapping[str, str | float] | None = None,
     cumulative: bool = False,
     per_bin: bool = False,
     variables: str | PathLike[str] | None = None,
@@ -159,6 +162,9 @@ def fit(
         edges: Read single numbers as the upper end, lower end or middle of a bin.
         closed: Which end of a bin holds an edge that two bins share.
         quantiles: The columns or rows that hold quantiles, as 0.1=D1,0.5=MED.
+        top_thresholds: The columns or rows with top groups' thresholds, as 0.1=T10.
+        shares: The columns or rows with groups' shares of the total, as 0:0.2=Q1.
+        cell: What a cell should hold, as B7=120; may be repeated.
         cumulative: The counts are running totals.
         per_bin: The counts are not running totals.
         variables: File with the label of each Census code: variables.json, or the columns name and

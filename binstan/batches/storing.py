@@ -129,6 +129,7 @@ def _groups(inputs: Mapping[str, Input], remarks: Remarks) -> Iterator[pa.Table]
 
 def _without_rows(message: str) -> str:
     """The reader's message, without what depends on the order of the file's rows."""
+    message = message.partition("\n")[0]  # and without the readings that advice leads to
     if re.match(r"Rows \d+ .* overlap", message):
         return "Some bins overlap or repeat. `binstan read` with --group names the rows."
     return re.sub(r"^Row \d+ ", "A row ", re.sub(r"^Row \d+[,:] ", "", message))

@@ -9,6 +9,8 @@ import numpy as np
 
 from binstan.errors import InputError, NoCountsError
 from binstan.options import validated
+from binstan.reading import effect
+from binstan.reading.advice import untried
 from binstan.reading.assembly.named import KeyIndex, NamedTables
 from binstan.reading.labels.meanings import Meanings
 from binstan.reading.layout.headers import top_header, unit_in, words_for
@@ -46,7 +48,10 @@ def read_crosses(source: Any, **options: Any) -> NamedTables:
     sample = {x: options.pop(x) for x in ("n", "deff") if is_number(str(options.get(x)))}
     parsed, is_turned = validated(ReadOptions, options), listed(cross.x) == ["across"]
     x, y = (cross.y, cross.x) if is_turned else (cross.x, cross.y)
-    tables, rows, variable = _rows(source, x, y, options | {"bin_totals": "none"}, parsed)
+    with effect.required(parsed), untried():
+        tables, rows, variable = _rows(source, x, y, options | {"bin_totals": "none"}, parsed)
+        labels = {text for row in rows for text in row.x}
+        effect.had(*["label"] * any(map(Meanings(parsed).given, labels)), ignored=labels)
     groups: defaultdict[str, list[Row]] = defaultdict(list)
     for row in rows:
         parts = row.name.split(" / ")[::-1]
@@ -61,7 +66,8 @@ def read_crosses(source: Any, **options: Any) -> NamedTables:
 
     def build(place: int) -> Table:
         key = keys[place]
-        across, down, counts = _crossed(tables, groups[key], labelling)
+        with effect.required(ReadOptions()), untried():  # the options were checked above
+            across, down, counts = _crossed(tables, groups[key], labelling)
         down = down.replace(variable=variable, unit=down.unit or unit_in(variable))
         (x, y), counts = ((across, down), counts.T) if is_turned else ((down, across), counts)
         stem = key.partition(" / ")[0]

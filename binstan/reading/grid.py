@@ -1,8 +1,8 @@
 """A Grid: the cells of a file as text, each distinct text stored and examined once."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -19,19 +19,30 @@ from binstan.tables.numbers import Flags, Floats, Ints
 MAX_BYTES = 500_000_000
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 20_000
-TOP = 100  # Headers are looked for in this many rows.
+MAX_LABELS = 100_000
+TOP = 100  # Headers are looked for in this many rows, after any titles and notes.
 MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "."])
 _SUPPRESSED = re.compile(f"{SUPPRESSED}|{NO_NUMBER.pattern}")
 
 
 def limit(size: int, most: int, what: str) -> None:
     if size > most:
-        raise InputError(f"The file has more than {most:,} {what}, the limit. Split it into parts.")
+        raise InputError(f"The file has more than {most:,} {what}, which is the limit.")
 
 
 def limit_shape(height: int, width: int) -> None:
     limit(width, MAX_COLUMNS, "columns")
     limit(height * width, MAX_CELLS, "cells")
+
+
+def letters(column: int) -> str:
+    """As a spreadsheet names it."""
+    return (letters(column // 26 - 1) if column > 25 else "") + chr(65 + column % 26)
+
+
+def position_of(name: str) -> int:
+    """Of a column's letters, from 1."""
+    return sum(26**i * (ord(x) - 64) for i, x in enumerate(name[::-1]))
 
 
 def is_gap(text: str) -> bool:
@@ -126,6 +137,7 @@ class Grid:
     # Rows that hold a DataFrame's column names. Row numbers start after them.
     names: int = 0
     about: About = field(default_factory=About)
+    joined: tuple[int, ...] = ()  # Columns that are the parts of another, as of a GEOID.
 
     @property
     def height(self) -> int:
@@ -135,6 +147,33 @@ class Grid:
     def fill(self) -> Ints:
         """How many cells of each row hold anything."""
         return np.count_nonzero([column.filled for column in self.columns], axis=0)
+
+    @cached_property
+    def top(self) -> int:
+        """How many rows may hold the header."""
+        is_full = self.fill[: 50 * TOP] > 1
+        if not any(x.numeric[:TOP][is_full[:TOP]].any() for x in self.columns):
+            is_full &= np.any([x.numeric[: 50 * TOP] for x in self.columns], axis=0)
+            return min(TOP + int(is_full.argmax()), self.height)
+        return min(TOP, self.height)
+
+    def with_cells(self, cells: Mapping[str, object]) -> "Grid":
+        """With other texts at these addresses, such as B7."""
+        columns = [*self.columns]
+        for address, text in cells.items():
+            match = re.fullmatch(r"([A-Z]{1,3})(\d+)", address.upper())
+            at, row = (
+                (position_of(match[1]) - 1, int(match[2]) - 1 + self.names) if match else (0, -1)
+            )
+            if not (at < len(columns) and self.names <= row < self.height):
+                raise InputError(
+                    f"{option('cell')}: there is no cell {address!r}. They run from A1 to "
+                    f"{letters(len(columns) - 1)}{self.number(np.flatnonzero(self.fill)[-1])}."
+                )
+            codes = columns[at].codes.copy()
+            codes[row] = len(columns[at].texts)
+            columns[at] = Column.of(codes, [*columns[at].texts, str(text)]).take(slice(None))
+        return replace(self, columns=columns)
 
     def row(self, row: Any) -> list[str]:
         return [column[row] for column in self.columns]
@@ -181,6 +220,9 @@ def combine(*codes: Ints) -> Ints:
 
 def _renumber(codes: Ints) -> tuple[Ints, Ints]:
     """Codes from 0 in order of appearance, and the old code of each."""
+    if len(codes) < 50:  # As in a file with a table in each of thousands of columns.
+        new = {code: k for k, code in enumerate(dict.fromkeys(codes.tolist()))}
+        return np.array([new[x] for x in codes.tolist()], np.intp), np.array([*new], np.intp)
     size = int(codes.max(initial=-1)) + 1
     if size > len(codes):
         return pd.factorize(codes)

@@ -47,9 +47,9 @@ def numeral(text: str, decimal: str) -> tuple[float, float] | None:
 
 def cell_number(text: str, decimal: str = ".") -> float:
     """The number in a cell, or NaN."""
-    if text[:1] == "-" and NO_NUMBER.fullmatch(text):
+    if len(text) > 300 or (text[:1] == "-" and NO_NUMBER.fullmatch(text)):
         return math.nan
-    if (text.isdecimal() or _USUAL.fullmatch(text)) and len(text) < 300:
+    if text.isdecimal() or _USUAL.fullmatch(text):
         return float(text)
     match = _CELL.fullmatch(text.translate(_PLAIN_SIGNS).lower())
     if not match or not (read := numeral(match[3], decimal)) or math.isinf(read[0]):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import pandas as pd
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
 from binstan.options import assignments
 
@@ -52,7 +52,15 @@ def _levels(value: Any) -> Any:
     return assignments(value if isinstance(value, Mapping) else parts)
 
 
+def _group(text: str) -> str:
+    low, _, high = text.partition(":")
+    if not (high and 0 <= float(low) < float(high) <= 1):
+        raise ValueError("Give a group by its two levels, as 0:0.2 for the lowest fifth")
+    return text
+
+
 Probability = Annotated[float, Field(gt=0, lt=1)]
+Levels = Annotated[str, AfterValidator(_group)]
 Figures = Annotated[dict[str, float | str | None], BeforeValidator(assignments)]
 
 
@@ -77,6 +85,15 @@ class ReadOptions(BaseModel):
     )
     quantiles: Annotated[dict[Probability, str | int], BeforeValidator(_levels)] = Field(
         default={}, description="The columns or rows that hold quantiles, as 0.1=D1,0.5=MED."
+    )
+    top_thresholds: Annotated[dict[Probability, str | int], BeforeValidator(_levels)] = Field(
+        default={}, description="The columns or rows with top groups' thresholds, as 0.1=T10."
+    )
+    shares: Annotated[dict[Levels, str | int], BeforeValidator(_levels)] = Field(
+        default={}, description="The columns or rows with groups' shares of the total, as 0:0.2=Q1."
+    )
+    cell: Annotated[dict[str, str | float], BeforeValidator(assignments)] = Field(
+        default={}, description="What a cell should hold, as B7=120; may be repeated."
     )
     cumulative: bool = Field(default=False, description="The counts are running totals.")
     per_bin: bool = Field(default=False, description="The counts are not running totals.")

@@ -17,6 +17,10 @@ def shorten(items: Sequence[str], most: int = 12) -> str:
     return ", ".join(items[:most]) + more
 
 
+def say_cell() -> str:
+    return f"say what a cell should hold, as in {option('cell', 'B7=VALUE')}"
+
+
 def overlap_advice(labels: Sequence[str], rows: Sequence[int], low: Floats, high: Floats) -> str:
     """Name the first row, in the file's order, that overlaps an earlier one, and the remedy."""
     same = (low[:, None] == low) & (high[:, None] == high)
@@ -67,21 +71,23 @@ def overlap_advice(labels: Sequence[str], rows: Sequence[int], low: Floats, high
 
 def unreadable_count(place: str, what: str, text: str, value: float) -> str:
     if not np.isnan(value):
-        fault = "negative" if value < 0 else "too large"
-        return f"{place}: the {what} {text} is {fault}. Correct it to a number from 0 to 1e15."
+        fault = "negative" if value < 0 else "too large, as the limit is 1e15"
+        return f"{place}: the {what} {text} is {fault}. You can {say_cell()}."
     if not is_gap(text):
-        return f"{place}: the {what} {text!r} is not a number. Correct the cell."
+        return f"{place}: the {what} {text!r} is not a number. You can {say_cell()}."
     found = "blank or missing" if text.lower() in BLANKS else "suppressed"
     return (
-        f"{place}: the {what} is {found}{f' ({text!r})' if text else ''}. Fill it in, or give "
-        f"{option('blanks', 'zero')} if such cells mean zero."
+        f"{place}: the {what} is {found}{f' ({text!r})' if text else ''}. Give "
+        f"{option('blanks', 'zero')} if such cells mean zero, or {say_cell()}."
     )
 
 
 def unknown_labels(places: Sequence[str], labels: Sequence[str]) -> str:
     first = labels[0]
     if FORMULA_ERROR.fullmatch(first) or NO_NUMBER.fullmatch(first) or first == "#N/A":
-        return f"{places[0]}: {first!r} stands where a bin or its bound should. Correct the cell."
+        return (
+            f"{places[0]}: {first!r} stands where a bin or its bound should. You can {say_cell()}."
+        )
     more = f" Likewise {shorten([repr(label) for label in labels[1:]])}." if labels[1:] else ""
     return (
         f"{places[0]}: the label {first!r} holds counts but is not a bin that can be read.{more} "

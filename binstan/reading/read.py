@@ -10,13 +10,17 @@ import pandas as pd
 
 from binstan.errors import InputError
 from binstan.options import validated
+from binstan.reading import effect
+from binstan.reading.advice import Adviser
 from binstan.reading.agencies import translate
+from binstan.reading.assembly.account import accounted
 from binstan.reading.assembly.cells import make_cells, placed_cells
 from binstan.reading.assembly.constants import constants_of, typed
 from binstan.reading.assembly.crosswalks import combined
 from binstan.reading.assembly.cumulative import undo_running_totals
 from binstan.reading.assembly.figure_files import FigureFile, with_figures
 from binstan.reading.assembly.named import NamedTables
+from binstan.reading.assembly.open_ends import with_own_starts
 from binstan.reading.assembly.prices import Prices
 from binstan.reading.assembly.published import figure_tables
 from binstan.reading.assembly.records import Records, read_records
@@ -31,7 +35,7 @@ from binstan.reading.layout.headers import locate
 from binstan.reading.options import ReadOptions
 from binstan.reading.problems import shorten
 from binstan.reading.request import Request
-from binstan.reading.source.files import load
+from binstan.reading.source.files import load, readable_again
 from binstan.spelling import option
 from binstan.tables import checks
 from binstan.tables.figures import require_known
@@ -68,18 +72,31 @@ def read_collection(
     source: Any, constants: Sequence[str], as_text: bool = False, **options: Any
 ) -> tuple[NamedTables, pd.DataFrame]:
     """The tables of a source or a list of files, and each one's value in these columns."""
+    source = readable_again(source)
+    adviser = Adviser(lambda tried: _collection(source, constants, True, tried)[0], options)
+    with adviser.advising():
+        tables, texts = _collection(source, constants, as_text, options)
+    return tables.within(adviser.advising), texts
+
+
+def _collection(
+    source: Any, constants: Sequence[str], as_text: bool, options: dict[str, Any]
+) -> tuple[NamedTables, pd.DataFrame]:
     parsed = validated(ReadOptions, options)
     require_known(parsed.known, parsed.known_se)
     prices = Prices(parsed)
     wanted = [*dict.fromkeys([*constants, *filter(None, [prices.column])])]
-    if isinstance(source, list | tuple) and len(source) > 1:
-        if parsed.figures:
-            raise InputError(f"{option('figures')} would be the same for all the files. Give one.")
-        files = zip(file_keys(source), source, strict=True)
-        tables, texts = joined({key: _of_file(x, parsed, wanted, key) for key, x in files})
-    else:
-        source = source[0] if isinstance(source, list | tuple) and source else source
-        tables, texts = _of_file(source, parsed, wanted, "")
+    with effect.required(parsed):
+        if isinstance(source, list | tuple) and len(source) > 1:
+            if parsed.figures:
+                raise InputError(
+                    f"{option('figures')} would be the same for all the files. Give one."
+                )
+            files = zip(file_keys(source), source, strict=True)
+            tables, texts = joined({key: _of_file(x, parsed, wanted, key) for key, x in files})
+        else:
+            source = source[0] if isinstance(source, list | tuple) and source else source
+            tables, texts = _of_file(source, parsed, wanted, "")
     if parsed.scale is not None:
         factors = prices.factors(texts)
         tables = tables.each(lambda table: table.replace(scale=factors[table.name]))
@@ -114,6 +131,7 @@ def _of_file(
         raise InputError(f"{source}: {error}" if key else str(error)) from None
     tables, texts = found
     if files:
+        effect.had("margin_level")
         tables = with_figures(tables, files)
     if options.combine is not None:
         if request.constants:
@@ -233,8 +251,8 @@ def _records(source: Any, options: ReadOptions, covariates: Sequence[str] | None
             raise InputError(
                 f"{what} is for single tables, and not for a regression. Leave it out."
             )
-    request = _request(source, options, covariates or ())
-    return _records_of(request)
+    with effect.required(options):
+        return _records_of(_request(source, options, covariates or ()))
 
 
 def _request(source: Any, options: ReadOptions, covariates: Sequence[str] = ()) -> Request:
@@ -243,4 +261,4 @@ def _request(source: Any, options: ReadOptions, covariates: Sequence[str] = ()) 
 
 
 def _records_of(request: Request) -> Records:
-    return undo_running_totals(read_records(find_layout(request)))
+    return accounted(undo_running_totals(with_own_starts(read_records(find_layout(request)))))

@@ -14,7 +14,7 @@ from binstan.notes import Note
 from binstan.options import FitOptions
 from binstan.results.estimates import COLUMNS
 from binstan.spelling import flag
-from binstan.tables import Table
+from binstan.tables import Reason, Table
 from binstan.tables.spans import name_bounds
 
 if TYPE_CHECKING:
@@ -117,7 +117,8 @@ class Result(ABC):
     @property
     def table_notes(self) -> list[Note]:
         """How the table was read, and the counts that no bin holds."""
-        rows = [f"{label!r} ({count:,.10g}; {why})" for label, count, why in self.table.uncounted]
+        held = [x for x in self.table.left_out if x.count and x.reason is not Reason.TOTAL]
+        rows = [f"{label!r} ({count:,.10g}; {why})" for label, count, why in held]
         left_out = [Note("model", f"Left out: {', '.join(rows)}.")] * bool(rows)
         return left_out + [Note("table", text) for text in self.table.notes]
 

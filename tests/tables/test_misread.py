@@ -33,7 +33,7 @@ def first_remedy(path, options):
     """The first options that the message of a stop names."""
     with pytest.raises(InputError) as stop:
         list(read_tables(path, **options).values())
-    advice = str(stop.value).removesuffix(".")
+    advice = str(stop.value).partition("\n")[0].removesuffix(".")
     return keywords(re.split(r", or | (?:if|for|to|reads) ", advice[advice.index("--") :])[0])
 
 

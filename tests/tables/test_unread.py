@@ -73,3 +73,49 @@ def test_records_with_too_many_keys_are_refused(tmp_path):
     (tmp_path / "t.json").write_text(json.dumps([{f"k{k}": 1} for k in range(20_001)]))
     with pytest.raises(InputError, match="20,000 columns"):
         read_table(tmp_path / "t.json")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "x,n|Under 10,5|Under 20,12|Under 40,20|40 and over,3",
+            "-inf:10=5 10:20=7 20:40=8 40:inf=3",
+        ),
+        ('x,n|"Under 1,000,000",5|1-2M,3|2M+,1', "-inf:1e+06=5 1e+06:2e+06=3 2e+06:inf=1"),
+        ("A note.|" * 250 + "x,n|0-9,1|10+,2", "0:10=1 10:inf=2"),
+        ("Key,text|" * 150 + "place,0-9,10+|Ash,1,2", "0:10=1 10:inf=2"),
+        ('{"a.b_bucket",le="1"} 3|{"a.b_bucket", le="+Inf"} 5', "-inf:1=3 1:inf=2"),
+        ('a_bucket\t{le\t=\t"1"}\t3|a_bucket\t{le="+Inf"}\t5', "-inf:1=3 1:inf=2"),
+        ('a_bucket{le="1"} 3|a_bucket{le="+Inf"} 5|b_bucket{le="+Inf"} 9', "-inf:1=3 1:inf=2"),
+    ],
+    ids=lambda text: text[-40:],
+)
+def test_layouts(write, brief, text, expected):
+    assert brief(read_table(write(text))) == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "codes", "keys"),
+    [
+        ("zip code tabulation area", ["35004", "35005"], ["35004", "35005"]),
+        ("school district (unified)", ["00005", "00006"], ["0100005", "0100006"]),
+        ("state legislative district (upper chamber)", ["001", "ZZZ"], ["01001", "01ZZZ"]),
+        ("congressional district", ["01", "ZZ"], ["0101", "01ZZ"]),
+        ("some new kind of area", ["17", "18"], ["Ash", "Elm"]),
+    ],
+)
+def test_areas_of_the_census_api(kind, codes, keys):
+    lines = {f"B19001_{k:03}E": [16 * 50 if k == 1 else 50] * 2 for k in range(1, 18)}
+    frame = pd.DataFrame({"NAME": ["Ash", "Elm"], **lines, "state": "01", kind: codes})
+    assert list(read_tables(frame)) == keys
+
+
+def test_an_open_class_starts_where_each_country_stops(write, brief):
+    rows = ["Y_LT1,AT\t4 bep", "Y1,AT\t5 pe", "Y2,AT\t6", "Y_OPEN,AT\t7 ub"]
+    rows += ["Y_LT1,BE\t1", "Y1,BE\t2", "Y2,BE\t: zc", "Y_OPEN,BE\t3"]
+    tables = read_tables(write("|".join(["age,geo\\TIME_PERIOD\t2020", *rows])))
+    assert [brief(x).partition(" ")[2] for x in tables.values()] == [
+        "1:2=5 2:3=6 3:inf=7",
+        "1:2=2 2:inf=3",
+    ]

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from binstan.reading.agencies.codebooks import Codebook, shipped, supplied
-from binstan.reading.grid import TOP, About, Column, Grid, Heading, combine, first_rows
+from binstan.reading.grid import About, Column, Grid, Heading, combine, first_rows
 from binstan.reading.problems import shorten
 from binstan.reading.request import Request
 from binstan.reading.words import Data
@@ -72,7 +72,7 @@ def _parse(texts: Iterable[str], agency: Data) -> dict[str, _Code]:
 def _first_code(grid: Grid, agency: Data) -> tuple[int, int]:
     return next(
         (row, grid.row(row).index(text))
-        for row in range(min(TOP, grid.height))
+        for row in range(grid.top)
         for text in _parse(grid.row(row), agency)
     )
 
@@ -80,15 +80,23 @@ def _first_code(grid: Grid, agency: Data) -> tuple[int, int]:
 def _with_geoid(grid: Grid, head: int, agency: Data) -> Grid:
     """With a column GEOID, where the file has the area only in parts."""
     names = [cell.lower() for cell in grid.row(head)]
-    parts = [(grid.columns[names.index(x)], n) for x, n in agency["area"].items() if x in names]
-    numbered = all((x.numeric | (grid.fill == 0))[head + 1 :].all() for x, _ in parts)
+    kinds = [x for x in agency["area"] if x in names]
+    kinds = [x for x in kinds if x in agency["across_states"]] or kinds
+    parts = [(grid.columns[names.index(x)], agency["area"][x]) for x in kinds]
+    # The API ends each row with its area. ZZ is the part of a state that no district holds.
+    is_whole = names[-1] in agency["area"] or not kinds or names.index(kinds[-1]) != len(names) - 2
+    is_whole |= bool(_parse(grid.row(head)[-1:], agency)) or names[-1] in ("name", "year", "")
+    coded = (x.where(lambda text: text.isdigit() or {*text} == {"Z"}) for x, _ in parts)
+    numbered = is_whole and all((x | (grid.fill == 0))[head + 1 :].all() for x in coded)
     if not parts or not numbered or {"geo_id", "geoid"} & set(names):
         return grid
     codes = combine(*(column.codes for column, _ in parts))
     texts = ["".join(x[row].zfill(digits) for x, digits in parts) for row in first_rows(codes)]
     texts = [x if grid.fill[row] else "" for x, row in zip(texts, first_rows(codes), strict=True)]
     texts[codes[head]] = "GEOID"
-    return dataclasses.replace(grid, columns=[*grid.columns, Column.of(codes, texts)])
+    return dataclasses.replace(
+        grid, columns=[*grid.columns, Column.of(codes, texts)], joined=(*map(names.index, kinds),)
+    )
 
 
 def _codebooks(

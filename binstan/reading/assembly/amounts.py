@@ -25,7 +25,8 @@ def with_amounts(table: Table, candidates: Sequence[tuple[str, Floats]], is_name
             if not _outside(table, factor * ratio).any():
                 times = f", times {show(factor)}" * (factor != 1)
                 remark = f"The means of the bins are from the amounts in {heading!r}{times}."
-                table = replace(table, bin_means=factor * ratio, remarks=(*table.remarks, remark))
+                remarks = *table.remarks, remark, *_unused(ratios, heading)
+                table = replace(table, bin_means=factor * ratio, remarks=remarks)
                 return table if is_named else replace(table, amounts_remark=remark)
     for heading, ratio in ratios[:1]:
         means = min((x * ratio for x in FACTORS), key=lambda x: _outside(table, x).sum())
@@ -34,8 +35,13 @@ def with_amounts(table: Table, candidates: Sequence[tuple[str, Floats]], is_name
         if is_named:
             raise InputError(f"{option('bin_totals', heading)} {fault}. Check the column.")
         remark = f"The amounts in {heading!r} are not used, as they {fault}."
-        return replace(table, remarks=(*table.remarks, remark))
+        return replace(table, remarks=(*table.remarks, remark, *_unused(ratios, heading)))
     return table
+
+
+def _unused(ratios: list[tuple[str, Floats]], heading: str) -> list[str]:
+    others = [x for x, _ in ratios if x != heading]
+    return [f"Columns left out as other amounts: {', '.join(others)}."] * bool(others)
 
 
 def _outside(table: Table, means: Floats) -> Flags:

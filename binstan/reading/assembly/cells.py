@@ -17,7 +17,7 @@ from binstan.reading.grid import MISSING, Column, combine, first_rows, is_gap
 from binstan.reading.labels.meanings import role_of
 from binstan.reading.layout.keys import filled_down
 from binstan.reading.numerals import doubt, is_padded, shown_marks
-from binstan.reading.problems import shorten
+from binstan.reading.problems import say_cell, shorten
 from binstan.spelling import option
 from binstan.tables import sizes
 from binstan.tables.integers import literal
@@ -72,7 +72,7 @@ def placed_cells(records: Records) -> tuple[Cells, Ints, Ints]:
         left_out=(*rows, *incomplete),
         first=bins[2][first] if len(bins) > 2 else None,
         last=bins[3][first] if len(bins) > 2 else None,
-        remarks=(*suppressed, *remarks, *fields.pop("remarks", ())), **fields,
+        remarks=(*suppressed, *remarks, *layout.left_out, *fields.pop("remarks", ())), **fields,
     )  # fmt: skip
     if "n" not in fields or table.deff_source:
         table = table.replace(**tally.given_numbers(records))
@@ -129,8 +129,8 @@ def _complete(
             first = records.request.grid.number(records.row(missing[rows.argmin()]))
             more = f" ({len(set(rows)):,} rows in all)" if len(set(rows)) > 1 else ""
             raise InputError(
-                f"Row {first} has a missing value for {name!r}{more}. Fill it in, or give "
-                f"{option('missing', 'drop')} to leave such rows out."
+                f"Row {first} has a missing value for {name!r}{more}. Give "
+                f"{option('missing', 'drop')} to leave such rows out, or {say_cell()}."
             )
         left_out.append(
             LeftOut(name, float(records.count[missing].sum()), Reason.MISSING_COVARIATE)
@@ -152,7 +152,7 @@ def _typed(records: Records, name: str, column: Column, part: Ints) -> Any:
             odd = int(np.argmin(column.numeric))
             raise InputError(
                 f"Row {records.request.grid.number(records.row(part[odd]))} has {column[odd]!r} "
-                f"for {name!r}, which is a number in other rows. Correct the cell."
+                f"for {name!r}, which is a number in other rows. You can {say_cell()}."
             )
         return np.array(column.texts, dtype=object)[column.codes]
     shown, doubtful = shown_marks(column.texts)

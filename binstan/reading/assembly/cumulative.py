@@ -12,6 +12,7 @@ from binstan.reading.assembly.records import Records
 from binstan.reading.assembly.scheme import BinsError, in_one_unit
 from binstan.reading.layout.headers import is_only, says
 from binstan.reading.numerals import cell_number
+from binstan.reading.problems import say_cell
 from binstan.reading.words import BLANKS
 from binstan.spelling import option
 from binstan.tables import edges, sizes
@@ -36,6 +37,7 @@ def undo_running_totals(records: Records) -> Records:
     # Among many tables, a few rise or fall throughout by chance.
     monotone = _monotone(records)
     doubtful = monotone & (2 * monotone.sum() >= (np.diff(records.starts) > 2).sum())
+    doubtful |= _with_several_open(records)
     found: dict[int, Rows] = {}
     remarks, faults = {}, {}
     for index in np.flatnonzero(said | doubtful).tolist():
@@ -65,6 +67,14 @@ def _monotone(records: Records) -> Flags:
     return (rises != falls) & (np.add.reduceat(inner, starts) > 1)
 
 
+def _with_several_open(records: Records) -> Flags:
+    """Which tables have two labels that are open at the same end, and so hold one another."""
+    spans = [x.meaning if isinstance(x.meaning, Span) else Span(0, 0) for x in records.entries]
+    is_open = np.isinf([span[:2] for span in spans])[records.entry]
+    several = np.add.reduceat(is_open, records.starts[:-1]).max(1) > 1
+    return np.asarray(several & (np.diff(records.starts) > 2) & (len(records.layout.bins) < 2))
+
+
 class _Table:
     def __init__(self, records: Records, index: int) -> None:
         self.records, self.options = records, records.request.options
@@ -74,6 +84,17 @@ class _Table:
         )
         spans, _ = in_one_unit([records.entries[entry] for entry in records.entry[bins]])
         order = sorted(range(len(spans)), key=lambda i: spans[i][:2])
+        self.rest = 0.0  # The count of a bin such as "under 10", beside "10+", "25+" and "50+".
+        for end, others in [(0, order[1:]), (-1, order[:-1])] if len(order) > 2 else ():
+            shared, own_span = {spans[i][end + 1] for i in others}, spans[order[end]]
+            is_open = len(shared) == 1 and math.isinf(own_span[-end]) and math.isinf(*shared)
+            if is_open and 0 <= (spans[others[end]][-end] - own_span[end + 1]) * (2 * end + 1) <= 1:
+                self.rest, self.others = (
+                    records.count[bins[order[end]]],
+                    np.append(self.others, bins[order[end]]),
+                )
+                order = others
+                break
         self.bins: Ints = bins[order]
         self.spans = [spans[i] for i in order]
         self.values: Floats = records.count[self.bins]
@@ -87,6 +108,8 @@ class _Table:
             return bool(said)
         # With `edges`, labels that hold one another may as well name the ends of separate bins.
         nested = self._labels_accumulate()
+        if len({*np.sign(np.diff(self.values))} - {0}) > 1:
+            return False
         if nested and not self.options.edges:
             return True
         peak, found = self.values.max(), self.values.sum()
@@ -116,13 +139,15 @@ class _Table:
         for at in np.flatnonzero(~(counts >= 0))[::way][:1]:
             raise InputError(
                 f"{self.records.place(self.bins[at])}: {self.records.cell(self.bins[at])!r} cannot "
-                "be a running total, which only rises or only falls. Correct the cell, or give "
-                f"{option('per_bin', True)} if each count is its bin's own."
+                "be a running total, which only rises or only falls. Give "
+                f"{option('per_bin', True)} if each count is its bin's own, or {say_cell()}."
             )
         for record in self.others[self.records.count[self.others] > 0]:
             if self.records.entries[self.records.entry[record]].text.lower() in BLANKS:
                 place = self.records.place(record, False)
-                raise InputError(f"{place}: the running total has no bin. Give it one, as Inf.")
+                raise InputError(
+                    f"{place}: the running total has no bin, such as Inf. You can {say_cell()}."
+                )
         for name in self.records.settings.keys() & {"bin_means", "bin_totals"}:
             raise InputError(f"{option(name)} does not apply to running totals. Leave it out.")
         spans = self._disjoint(rising)
@@ -131,7 +156,7 @@ class _Table:
             for new, old, count, record in zip(spans, self.spans, counts, self.bins, strict=True)
         ]
         # What the running total does not reach lies beyond the last edge.
-        left = rounded((self._whole() or 0) - self._held("non-answer", "ignored"))
+        left = rounded((self._whole() or 0) - self._held("non-answer", "ignored") - self.rest)
         rest, end = left - self.values.max(), spans[-1] if rising else spans[0]
         if rising:
             beyond = end._replace(

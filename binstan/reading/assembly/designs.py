@@ -8,6 +8,7 @@ import numpy as np
 from binstan.errors import InputError
 from binstan.reading.grid import MISSING
 from binstan.reading.layout.roles import Layout
+from binstan.reading.problems import say_cell
 from binstan.spelling import option
 from binstan.tables import sizes
 from binstan.tables.numbers import Floats, Ints
@@ -87,7 +88,7 @@ def _codes(layout: Layout, name: str, outer: Ints) -> Ints:
         for row in layout.rows[column.where(MISSING.__contains__)][:1]:
             raise InputError(
                 f"Row {grid.number(row)} has no value in column {layout.header.show(index)}. "
-                f"{option(name)} needs one for every respondent: fill it in."
+                f"{option(name)} needs one for every respondent: {say_cell()}."
             )
         ranks = np.argsort(np.argsort(column.texts))[column.codes]
         codes = np.unique(codes * len(column.texts) + ranks, return_inverse=True)[1]

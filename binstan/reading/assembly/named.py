@@ -1,7 +1,9 @@
 """Tables or regressions by name, each built when it is looked up."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Self, TypeVar
 
 import numpy as np
@@ -14,6 +16,7 @@ from binstan.tables.numbers import show
 from binstan.tables.table import Reason, Table
 
 Item = TypeVar("Item")
+_OF_FILE = re.compile("Columns |Rows |Not read|Left out")
 
 
 class Named(Mapping[str, Item]):
@@ -81,6 +84,16 @@ class Named(Mapping[str, Item]):
         """The same items, changed when they are built."""
         return type(self)(self._places, lambda i: change(self._build(i)), self._titles, self._empty)
 
+    def within(self, around: Callable[[str], AbstractContextManager[None]]) -> Self:
+        """The same items, each built inside the context for its name."""
+        names = {place: name for name, place in (self._places | self._empty).items()}
+
+        def build(place: int) -> Item:
+            with around(names[place]):
+                return self._build(place)
+
+        return type(self)(self._places, build, self._titles, self._empty)
+
     def _title(self, place: int) -> str:
         return self._titles[place] if self._titles else ""
 
@@ -113,7 +126,8 @@ class NamedTables(Named[Table]):
         for (label, reason), own in names.items():
             held = show(counts[label, reason]) if len(own) == 1 else f"in {len(own):,} tables"
             sentences.append(f"Left out: {label!r} ({held}): {reason}.")
-        return sentences
+        remarks = (x for table in self.values() for x in table.remarks if _OF_FILE.match(x))
+        return sentences + list(dict.fromkeys(remarks))
 
 
 class KeyIndex:

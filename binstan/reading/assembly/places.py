@@ -12,7 +12,6 @@ from binstan.errors import InputError
 from binstan.names import Name
 from binstan.reading.assembly import margins
 from binstan.reading.assembly.figures import Cells, siblings
-from binstan.reading.grid import TOP
 from binstan.reading.labels.groups import Group
 from binstan.reading.layout.headers import Header, says
 from binstan.reading.layout.roles import Layout
@@ -45,7 +44,7 @@ def rows_under(request: Request, header: Header) -> list[int]:
         cells = zip(grid.row(row), header.paths, strict=True)
         return any(header.paths) and all(x.endswith(path[-1]) for x, path in cells if path)
 
-    head = next(filter(is_header, range(min(TOP, grid.height))), grid.height)
+    head = next(filter(is_header, range(grid.top)), grid.height)
     return [int(row) for row in np.flatnonzero(grid.select(request.options.rows)) if row > head]
 
 
@@ -97,7 +96,7 @@ class Reader:
             kind = _kind_of(groups, own[0][0].heading, self._header.title) if groups else ""
             for place, text in own:
                 label = place.label
-                name = _of_group(label, kind) if isinstance(label, Group) else label
+                name = of_group(label, kind) if isinstance(label, Group) else label
                 one = name and self._figure(str(name), cells, text, place)
                 if one and found.setdefault(one.name, one).value != one.value:
                     raise InputError(
@@ -151,7 +150,7 @@ def _kind_of(groups: dict[Group, float], heading: str, title: str) -> str:
     )
 
 
-def _of_group(group: Group, kind: str) -> Name | None:
+def of_group(group: Group, kind: str) -> Name | None:
     if kind in ("lower", "upper"):
         level = group.low if kind == "lower" else group.high
         return Name("q", (level,)) if 0 < level < 1 else None

@@ -3,19 +3,24 @@
 import math
 import re
 from collections import defaultdict
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from binstan.errors import InputError
 from binstan.names import Name
+from binstan.reading import effect
+from binstan.reading.assembly.account import left_out, unused_columns
 from binstan.reading.assembly.constants import by_table
-from binstan.reading.assembly.figures import literal_figures
+from binstan.reading.assembly.figures import literal_figures, siblings
 from binstan.reading.assembly.named import NamedTables
 from binstan.reading.assembly.places import (
     KINDS,
     Label,
     Place,
     Reader,
+    of_group,
     places_across,
     rows_under,
     with_named,
@@ -43,7 +48,7 @@ _FROM_LEVEL = {  # columns on those above each level, as gpinter heads them
 def figure_tables(request: Request) -> tuple[NamedTables, pd.DataFrame] | None:
     """With their constants. None where the file has bins, or anything else than figures."""
     options = request.options
-    is_told = request.says_none("bins") or bool(options.quantiles)
+    is_told = request.says_none("bins") or bool(_said(request))
     if not is_told and (options.bins or options.weights or options.edges or options.label):
         return None
     header, rows = _header_and_rows(request)
@@ -61,9 +66,11 @@ def figure_tables(request: Request) -> tuple[NamedTables, pd.DataFrame] | None:
                 x: request.grid.columns[header.find("pool", x)[0]].take([*at])
                 for x in request.constants
             }
-            return _tables(request, header, groups, Reader(request, header, rows)), by_table(
-                names, cells
-            )
+            effect.had("margin_level")
+            tables = _tables(request, header, groups, Reader(request, header, rows))
+            remarks = _account(request, header, found, keys)
+            tables = tables.each(lambda table: replace(table, remarks=table.remarks + remarks))
+            return tables, by_table(names, cells)
     if is_told:
         raise InputError(
             f"{option('bins', 'none')} needs quantiles or shares under labels such as P10, decile "
@@ -71,6 +78,22 @@ def figure_tables(request: Request) -> tuple[NamedTables, pd.DataFrame] | None:
             f"{option('by')}."
         )
     return None
+
+
+def _account(
+    request: Request, header: Header, found: list[Place], keys: list[Column]
+) -> tuple[str, ...]:
+    labels, rows = {x.label for x in found}, np.unique([x.row for x in found])
+    for text in [text for text, name in _said(request).items() if name not in labels][:1]:
+        raise InputError(f"No row or column of numbers is called {text!r}. Check its name.")
+    used = {x.column for x in found}
+    used |= {i for column in used for i in siblings(header, column) if i is not None}
+    if (
+        len({x.label for x in found if x.column == found[0].column}) > 1
+    ):  # and so a column of labels
+        used |= {i for i in range(min(used)) if not says(header.name(i), "count", "counted")}
+    keys = [key.take(rows) for key in keys]
+    return left_out(request, header, rows, unused_columns(request, header, rows, used, keys), keys)
 
 
 def _header_and_rows(request: Request) -> tuple[Header, list[int]]:
@@ -178,9 +201,14 @@ def _across(request: Request, header: Header, rows: list[int]) -> list[Place]:
     return places_across(request, header, rows, labels) if _ranked(labels) else []
 
 
-def _said(request: Request) -> dict[str, Name]:
-    """The columns or rows that the options name as quantiles."""
-    return {str(x): Name("q", (level,)) for level, x in request.options.quantiles.items()}
+def _said(request: Request) -> dict[str, Name | None]:
+    """The columns or rows that the options name as quantiles or shares."""
+    options = request.options
+    levels = options.quantiles | {round(1 - p, 10): x for p, x in options.top_thresholds.items()}
+    said: dict[str, Name | None] = {str(x): Name("q", (level,)) for level, x in levels.items()}
+    for group, x in options.shares.items():
+        said[str(x)] = of_group(Group(*map(float, group.split(":"))), "group_share")
+    return said
 
 
 def _parts_of(ranks: list[str], title: str, names: list[str]) -> int:
@@ -204,7 +232,9 @@ def _has_bins(request: Request, header: Header, found: list[Place]) -> bool:
     others = (
         set(range(header.width)) - used - {*header.mentioned(request.setting_columns().values())}
     )
-    texts = {x for i in others for x in grid.columns[i].distinct(slice(TOP)) if not figure_label(x)}
+    texts = {
+        x for i in others for x in grid.columns[i].distinct(slice(grid.top)) if not figure_label(x)
+    }
     spans = [x for x in map(request.meanings.either, texts) if isinstance(x, Span) and not x.single]
     roles = {header.role(i) for i in others if not figure_label(header.name(i))}
     bounds = {i for i in range(header.width) if says(header.name(i), "lower")}

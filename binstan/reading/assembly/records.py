@@ -6,8 +6,10 @@ from functools import cached_property
 from itertools import zip_longest
 
 import numpy as np
+import pandas as pd
 
 from binstan.errors import InputError
+from binstan.reading import effect
 from binstan.reading.assembly import margins
 from binstan.reading.assembly.designs import Design, read_design
 from binstan.reading.assembly.entries import Entry, decimal_marks, read_entries
@@ -69,10 +71,12 @@ class Records:
         sizes = np.diff(self.starts)[tables]
         starts = np.concatenate([[0], np.cumsum(sizes)])
         kept = np.arange(starts[-1]) + np.repeat(self.starts[tables] - starts[:-1], sizes)
+        names, titles = ([x[table] for table in tables] for x in (self.names, self.titles))
+        return replace(self.taken(kept, starts), names=names, titles=titles)
+
+    def taken(self, kept: Ints, starts: Ints) -> "Records":
         return replace(
             self,
-            names=[self.names[table] for table in tables],
-            titles=[self.titles[table] for table in tables],
             starts=starts,
             entry=self.entry[kept],
             count=self.count[kept],
@@ -107,6 +111,13 @@ def read_records(layout: Layout) -> Records:
     }
     label_mark, mark = decimal_marks(layout, sorted(i for i in used if i is not None))
     entries, labels, codebook = read_entries(layout, label_mark)
+
+    effect.had(
+        *["label"] * any(x.mapped and x.meaning != "ignored" for x in entries),
+        *["edges"] * (len(layout.bins) < 2),
+        *["margin_level"] * any(says(x, "margin") for x in _mentions(layout)),
+        ignored=[x.text for x in entries if x.meaning == "ignored"],
+    )
 
     def gather(columns: list[int | None], absent: float) -> Floats:
         cells = np.full((len(rows), len(counted)), absent)
@@ -152,6 +163,12 @@ def read_records(layout: Layout) -> Records:
     )  # fmt: skip
 
 
+def _mentions(layout: Layout) -> list[str]:
+    """What could say that there are margins of error, if their level is given."""
+    headings = map(layout.header.meaning, range(layout.header.width))
+    return [*headings, *layout.texts()] if layout.request.options.margin_level else []
+
+
 def _amounts(layout: Layout, sources: dict[str, list[int | None]]) -> list[Sequence[int | None]]:
     """Each candidate's column for each column of counts: the one that is named, or all by words."""
     if "bin_totals" in sources:
@@ -185,7 +202,7 @@ def _tables(layout: Layout) -> tuple[list[str], list[str], Ints]:
         raise InputError(
             f"Two tables have the same name. Name the tables by one column, with {option('by')}."
         )
-    stem = np.array([stems.index(x.table) for x in layout.counts])
+    stem = pd.factorize(np.array([x.table for x in layout.counts], object))[0]
     titles = [""] * len(first)
     for column in layout.header.only("name") if layout.keys and layout.header.only("area") else ():
         cells = layout.request.grid.columns[column].take(layout.rows)

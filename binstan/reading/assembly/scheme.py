@@ -10,7 +10,7 @@ import numpy as np
 from binstan.reading.assembly.entries import Entry
 from binstan.reading.layout.headers import unit_in
 from binstan.reading.layout.roles import Layout
-from binstan.reading.problems import hole
+from binstan.reading.problems import hole, say_cell
 from binstan.spelling import option
 from binstan.tables import edges
 from binstan.tables.edges import Bins
@@ -51,7 +51,7 @@ def make_scheme(entries: Sequence[Entry], layout: Layout, fill: bool) -> Scheme:
             raise BinsError(
                 index,
                 f"the edges are reversed, {show(span.low)} to {show(span.high)}. "
-                "Put the lower bound first.",
+                f"Name the lower bound first in {option('bins')}, or {say_cell()}.",
             )
         if not (spans and span[:4] == spans[-1][:4] and (mapped or layout.respondents)):
             spans.append(span)

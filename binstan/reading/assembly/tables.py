@@ -78,7 +78,7 @@ class _Builder:
         self._figures = Figures(records)
         self._about = records.request.grid.about
         self._measured = measured(records.layout, "")
-        self._remarks = records.layout.remarks + self._about.remarks
+        self._remarks = records.layout.remarks + records.layout.left_out + self._about.remarks
         self._closed = records.request.options.closed
 
     def table(self, index: int) -> Table:

@@ -95,6 +95,8 @@ def undo_date(text: str) -> str:
 def _read(text: str, decimal: str) -> Meaning:
     if NO_NUMBER.fullmatch(text):
         return "non-answer"
+    if len(text) > MAX_LABEL:
+        return role_of(text)
     is_bare = text[-1:].isdigit() and text[0] not in "$£€±"
     if is_bare and math.isfinite(x := cell_number(text, decimal)):
         return span_of_bounds(x, x)
@@ -120,7 +122,7 @@ def _starts_with_role(text: str) -> bool:
     return role_of(tidy(text).split()[0]) != "unknown"
 
 
-def _key(text: str) -> str:
+def key_of(text: str) -> str:
     """Spellings that are the same label to `label` and `ignore`."""
     number = cell_number(text)
     return tidy(text) if math.isnan(number) else plain(number)
@@ -134,9 +136,9 @@ class Meanings:
 
     def __init__(self, options: ReadOptions, codes: Mapping[str, str] | None = None) -> None:
         self._codes = codes or {}
-        self._ignored = set(map(_key, listed(options.ignore)))
+        self._ignored = set(map(key_of, listed(options.ignore)))
         self._given = {
-            _key(label): _target(label, meaning, options.decimal or ".")
+            key_of(label): _target(label, meaning, options.decimal or ".")
             for label, meaning in _pairs(options.label)
         }
         # With a codebook, a number that it lacks is an unknown code rather than a value.
@@ -147,7 +149,7 @@ class Meanings:
         """The label and meaning that the options give a text."""
         if not (self._ignored or self._given):
             return None
-        key = _key(text)
+        key = key_of(text)
         return (text, "ignored") if key in self._ignored else self._given.get(key)
 
     def codebook(self) -> list[str]:

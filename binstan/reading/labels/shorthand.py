@@ -15,7 +15,7 @@ _SPELLINGS = [
 ]  # fmt: skip
 # A short word, what it is beside these others in a label or its table, and that company.
 _COMPANY = [
-    ("m", "million", r"[$£€]|\d ?(?:k|bn?)\b"),
+    ("m", "million", r"[$£€]|\d ?(?:k|bn?|thousand|million)\b|\d{3}[ ,.']?\d{3}"),
     ("b", "billion", r"[$£€]|\d ?(?:k|m)\b"),
     ("m", "minutes", r"\d ?(?:m?s|secs?|h|hrs?)(?![a-z])"),
     ("m", "months", r"\d ?(?:y|yrs?|years?)(?![a-z])"),

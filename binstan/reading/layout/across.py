@@ -71,11 +71,14 @@ def across(request: Request, label_row: int, only: list[int]) -> Layout:
             or (index in known and index not in bins)
         ):
             continue
+        is_text = own.numeric.sum() <= (~own.gap).sum() / 2
         if index in constants:
             ids.append(index)
-        elif index in bins or (headings[index].is_bin and not only):
+        elif index in bins or (
+            headings[index].is_bin and not only and (not is_text or own.gap.all())
+        ):
             counts.append(index)
-        elif own.numeric.sum() <= (~own.gap).sum() / 2:
+        elif is_text:
             text += [index] if own.filled.any() else []
         elif (index > bins[0] and is_only(header.name(index), "key")) or (
             index < bins[0] and not total and _is_id(header, index, own, not (text or ids or by))
@@ -83,12 +86,20 @@ def across(request: Request, label_row: int, only: list[int]) -> Layout:
             ids.append(index)
         elif not only or total:
             counts.append(index)
-    counted = _count_columns(request, headings, counts, rows)
-    if request.value("count"):
-        wanted = header.find("count", request.value("count"))
+    wanted = header.find("count", request.value("count"))
+    counted = _count_columns(request, headings, counts, rows, wanted)
+    if wanted:
         counted = [x for x in counted if x.column in wanted]
     columns = _keys(request, rows, by, text, ids, len({x.table for x in counted}) > 1)
     adds_stems = request.adds and not request.value("count") and _are_parts(request, counted, rows)
+    sides = [*dict.fromkeys(x.table for x in counted)]
+    is_idle = request.adds and by == header.known_keys() and len(columns) == len(by)
+    if is_idle and len(sides) > 1 and not (adds_stems or wanted or options.group):
+        raise InputError(
+            f"{option('by', options.by)} has no effect: the tables side by side ({shorten(sides)}) "
+            f"are not parts of one whole, so they are not added. Leave it out, and choose one with "
+            f"{option('group')} or {option('count')}."
+        )
     return Layout(
         request, header, rows, counted, [], columns, context=header.title, in_percent=in_percent,
         added_keys=(len(columns) - len(by)) * request.adds, adds_stems=adds_stems,
@@ -203,12 +214,14 @@ def _is_id(header: Header, index: int, column: Column, first: bool) -> bool:
 
 
 def _count_columns(
-    request: Request, headings: list[Heading], columns: list[int], rows: Ints
+    request: Request, headings: list[Heading], columns: list[int], rows: Ints, wanted: list[int]
 ) -> list[CountColumn]:
     # Means and annotations by bin are headed like the counts, with one more word.
     known = request.grid.about.headings
     columns = [
-        i for i in columns if i in known or not says(" ".join(headings[i].stem), "statistic")
+        i
+        for i in columns
+        if i in known or i in wanted or not says(" ".join(headings[i].stem), "statistic")
     ]
     stems = list(dict.fromkeys(headings[i].stem for i in columns if headings[i].is_bin))
     if not stems:

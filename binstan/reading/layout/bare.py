@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from binstan.errors import InputError
-from binstan.reading.grid import TOP, Grid, combine, is_gap
+from binstan.reading.grid import Grid, combine, is_gap
 from binstan.reading.labels.grammar import is_open_end
 from binstan.reading.labels.meanings import spoken
 from binstan.reading.layout.headers import Header, is_only, says, top_header, words_for
@@ -20,7 +20,7 @@ from binstan.tables.spans import Span
 def named_bounds(request: Request, rows: Ints, free: list[int], labelled: list[int]) -> list[int]:
     """Two columns headed lower and upper, unless they are a confidence interval of the counts."""
     grid = request.grid
-    for row in np.flatnonzero(grid.fill[:TOP] > 1):
+    for row in np.flatnonzero(grid.fill[: grid.top] > 1):
         lowers, uppers = (_headed(grid, row, free, end) for end in ("lower", "upper"))
         for pair in [
             [lowers[x], uppers[x]] for x in lowers if uppers.get(x, lowers[x]) != lowers[x]
@@ -87,8 +87,9 @@ def numbers_as_bins(request: Request, rows: Ints, free: list[int]) -> list[int]:
     raise InputError(
         f"No column has bin labels that can be read. The columns are {header.listing(used)}. Name "
         f"the column of values with {option('bins')}, and the counts with {option('count')} "
-        f"(none, if each row is one observation). Add {option('edges', 'upper')} or "
-        f"{option('edges', 'lower')} if each value is the end of a bin."
+        f"(none, if each row is one observation). Give {option('edges', 'upper')}, or "
+        f"{option('edges', 'lower')}, if each value is that end of a bin. If the columns or rows "
+        f"are quantiles, name them with {option('quantiles')}."
         + (example and f" Or say what {example} mean, with {option('label')}.")
     )
 

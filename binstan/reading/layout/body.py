@@ -1,12 +1,22 @@
 """In a table whose bins run down: which rows are header, data, section titles or footnotes."""
 
 import re
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from binstan.errors import InputError
-from binstan.reading.grid import Column, Grid, combine, first_rows, is_gap, sample
+from binstan.reading.grid import (
+    MAX_LABELS,
+    Column,
+    Grid,
+    combine,
+    first_rows,
+    is_gap,
+    limit,
+    sample,
+)
 from binstan.reading.labels.grammar import is_open_end, starts_with_noun
 from binstan.reading.labels.meanings import Meanings, role_of, says_no_bound
 from binstan.reading.layout.headers import Header
@@ -33,6 +43,8 @@ class Labels(NamedTuple):
 
 def first_reading(columns: list[Column], meanings: Meanings) -> Labels:
     if len(columns) == 1:
+        worded = (x for x in columns[0].texts if not is_number(x))
+        limit(sum(1 for _ in islice(worded, MAX_LABELS + 1)), MAX_LABELS, "distinct labels")
         found = meanings.together(columns[0].texts)
         ends = [(x.low, x.high) if isinstance(x, Span) else (np.nan, np.nan) for x in found]
         return Labels(columns[0].codes, *np.array(ends).T)

@@ -42,10 +42,11 @@ def choose_counts(
     money = [i for i in columns if any(sign in x for x in cells[i] for sign in CURRENCIES)]
     if money and money == columns:
         raise InputError(
-            f"Column {header.listing(money)} holds money, not counts. Add a column of counts, or "
-            f"give {option('count', 'none')} if each row is one respondent."
+            f"Column {header.listing(money)} holds money, not counts. Give "
+            f"{option('count', 'none')} if each row is one respondent, or name the counts with "
+            f"{option('count')}."
         )
-    columns = [i for i in columns if i not in money]
+    columns = sorted({*columns} - {*money})
     shares = [i for i in columns if any(x.endswith("%") for x in cells[i])]
     if len(columns) == 2 and shares == columns[:1] and not header.name(columns[1]):
         return columns[1:]
@@ -61,6 +62,9 @@ def choose_counts(
         named = [i for i in named if i not in plain]
     if len(plain) > 1 and [header.name(i) for i in named] == ["N"]:  # A count, or North?
         raise _question(header, columns)
+    groups = [i for i in plain if i > bins and not says(header.name(i), "lower", "upper")]
+    if len(named) == 1 < sum(_are_whole(grid, i, rows) for i in groups):
+        raise _question(header, sorted(named + plain))  # "Number" may be part of a group's name.
     plain = [i for i in plain if i > bins] or [i for i in plain if header.name(i)]
     found = named or plain or headed(header, columns, "percent") or headed(header, columns, "mass")
     running = headed(header, columns, "cumulative")
@@ -100,7 +104,18 @@ def repeated_totals(
 
 def _question(header: Header, columns: list[int]) -> InputError:
     listing = header.listing(columns)
-    return InputError(f"Which column holds the counts? Choose with {option('count')}: {listing}.")
+    question = f"Which column holds the counts? Choose with {option('count')}: {listing}."
+    choices = [[i] for i in columns] if len(columns) < 4 else [columns[:1], columns]
+    return InputError(f"{question} {which_counts(header, *choices)}".strip())
+
+
+def which_counts(header: Header, *choices: list[int]) -> str:
+    given = [option("count", header.spelled(x)) for x in choices if 0 < len(x) < 200]
+    return f"Give {', or '.join(given)}." * bool(given)
+
+
+def _are_whole(grid: Grid, column: int, rows: Ints) -> bool:
+    return not (grid.columns[column].numbers()[rows[:50]] % 1).any()
 
 
 def _is_constant(grid: Grid, column: int, rows: Ints, tables: Ints) -> bool:
@@ -124,14 +139,15 @@ def describe(
 ) -> list[CountColumn]:
     """Each column of counts with its name and its margins of error, which are among `others`."""
     margins = [i for i in headed(header, others, "margin", "error") if i not in counts][::-1]
+    counted = {*counts}
     owners = [i for i in dict.fromkeys([*counts, *others]) if i not in margins]
     # Of two margins for one column, the absolute one is taken.
     margins.sort(key=lambda i: not says(without_level(header.name(i)), "percent", "relative"))
     margin_of = {header.closest(i, owners): Margin(i, header.name(i)) for i in margins}
     measures = [measure_of(header.name(i), grid.columns[i].distinct(rows)) for i in counts]
-    names = _names(header, counts, [i for i in owners if i in counts or i not in totals])
-    amounts = [i for i in others if i not in counts and is_amount(header.name(i))]
-    peers = [i for i in owners if i in counts or header.role(i) == header.role(counts[0]) != ""]
+    names = _names(header, counts, [i for i in owners if i in counted or i not in totals])
+    amounts = [i for i in others if i not in counted and is_amount(header.name(i))]
+    peers = [i for i in owners if i in counted or header.role(i) == header.role(counts[0]) != ""]
     total = min(set(totals) - set(counts), default=None)
     return [
         CountColumn(
@@ -151,7 +167,8 @@ def describe(
 def _names(header: Header, counts: list[int], owners: list[int]) -> list[str]:
     """What each column's table is called; nothing, if the file has only the one."""
     kinds = {i: (header.role(i), says(header.name(i), "percent")) for i in (*owners, *counts)}
-    peers = [i for i in owners if i in counts or kinds[i] == kinds[counts[0]]]
+    counted = {*counts}
+    peers = [i for i in owners if i in counted or kinds[i] == kinds[counts[0]]]
     if len(peers) == 1:
         return [""]
     paths = [tuple(part for part in header.paths[i] if not is_measure(part)) for i in peers]
@@ -160,9 +177,3 @@ def _names(header: Header, counts: list[int], owners: list[int]) -> list[str]:
         if len(counts) == 1 or len(set(names) - {""}) == len(names):
             return names
     return [f"column {header.show(i)}" for i in counts]
-
-
-def unused_remark(header: Header, columns: list[int]) -> tuple[str, ...]:
-    names = [header.name(i) for i in headed(header, columns, "", "counted")]
-    names = sorted(name for name in names if name and not says(name, "key"))
-    return (f"Not read as counts: {', '.join(names)}. {option('count')} chooses.",) if names else ()

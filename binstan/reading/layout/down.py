@@ -12,7 +12,7 @@ from binstan.reading.layout.counts import headed
 from binstan.reading.layout.headers import COUNT_ROLES, is_only, says, words_for
 from binstan.reading.layout.roles import CountColumn, Layout
 from binstan.reading.numerals import is_padded
-from binstan.reading.problems import overlap_advice
+from binstan.reading.problems import overlap_advice, say_cell
 from binstan.reading.request import Request
 from binstan.reading.words import VALID
 from binstan.spelling import option
@@ -42,7 +42,7 @@ class _Down:
         self.numeric = [i for i in numeric if i not in taken]
         self.constants = self.header.mentioned(request.constants)
         filled = [i for i, x in enumerate(self.grid.columns) if x.filled[self.rows].any()]
-        self.text = [i for i in filled if i not in taken and i not in numeric]
+        self.text = sorted({*filled} - taken - {*numeric})
         self.bin_rows = self.rows[self.is_bin[self.rows]]
         self.subtotals = self.rows[:0]  # Rows that both name a block and hold its total.
 
@@ -85,12 +85,11 @@ class _Down:
             if not clashes or key_columns:
                 raise
             raise InputError(f"{self._overlap(rows)} Also: {error}") from None
-        unused = [i for i in spare if i not in chosen]
+        unused = sorted({*spare} - {*chosen})
         totals = unused and counts.repeated_totals(grid, header, spare, rows[binned], tables)
         counted = counts.describe(grid, header, chosen, spare + self.settings, totals, rows[:600])
         constant = [x[0] for i in self.text if len(x := grid.columns[i].distinct(rows)) == 1]
-        remarks = () if given else counts.unused_remark(header, unused)
-        layout = self._finish(rows, counted, key_columns, remarks, " ".join(constant))
+        layout = self._finish(rows, counted, key_columns, (), " ".join(constant))
         return replace(layout, added_keys=(len(by) - len(self.by)) * self.request.adds)
 
     def _free(self) -> list[int]:
@@ -113,10 +112,10 @@ class _Down:
             for row in self.rows[column.where(lambda x: x[:1].isdigit())[self.rows]][:1]:
                 if self.is_bin[row] or row < self.bin_rows.max(initial=0):
                     raise InputError(
-                        f"Row {self.grid.number(row)} has more cells than the header. Put quotes "
-                        "around labels and numbers that hold a comma, or name every column. If "
-                        f"commas part no columns, give {option('separator', 'tab')} or "
-                        f"{option('separator', 'space')}."
+                        f"Row {self.grid.number(row)} has more cells than the header, as when a "
+                        "label or number holds a comma and has no quotes. Give "
+                        f"{option('separator', 'tab')}, or {option('separator', 'space')}, if "
+                        f"commas part no columns. If they do, {say_cell()}."
                     )
 
     def _has_respondents(self) -> bool:

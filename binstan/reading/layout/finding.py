@@ -87,9 +87,10 @@ def _orient(request: Request) -> Layout:
         header = top_header(grid)
         found = [i for i in found if not is_only(header.name(i), "period")] or found
     if best >= 3 and len(found) > 1:
+        choices = [option("bins", top_header(grid).spelled([i])) for i in found[:3]]
         raise InputError(
             f"Several columns hold bins: {top_header(grid).listing(found)}. Choose with "
-            f"{option('bins')}."
+            f"{option('bins')}. Give {', or '.join(choices)}."
         )
     if best < 3 and grid.about.problem:
         raise InputError(grid.about.problem)
@@ -168,7 +169,7 @@ def _label_row(request: Request, insist: bool) -> int | None:
     grid, options, meanings, _ = request[:4]
     chosen = np.flatnonzero(grid.select(options.rows))
     first = int(chosen[0]) if options.rows is not None else 0
-    top = range(first, min(first + TOP, grid.height - 1))
+    top = range(first, min(first + grid.top, grid.height - 1))
     bare_row = None
     for row in [*top[:1], *range(first - 1, max(first - TOP, 0) - 1, -1), *top[1:]]:
         cells = grid.row(row)
@@ -185,6 +186,8 @@ def _label_row(request: Request, insist: bool) -> int | None:
         texts = list(dict.fromkeys(over_numbers))
         ranges, worded, bare = _ranges(meanings, texts)
         marks = sum(map(is_gap, _open(texts, list(map(meanings.either, texts)))))
+        if ranges > 1 and _is_over_labels(request, row):
+            continue
         if ranges - marks > 1 or (ranges > marks and worded):
             return row
         in_series = marks > 1 or _are_steps(texts)  # A file has one mark for small counts.
@@ -203,10 +206,17 @@ def _label_row(request: Request, insist: bool) -> int | None:
     return bare_row if insist else None
 
 
+def _is_over_labels(request: Request, row: int) -> bool:
+    """Whether the next row repeats a set of bins under each of this one's."""
+    cells = [x for x in request.grid.row(row + 1)[1:] if x and not is_gap(x)]
+    ranges, _, bare = _ranges(request.meanings, cells)
+    return not bare and ranges > len({*cells}) > 1
+
+
 def _row_of_values(request: Request) -> int | None:
     """A header such as "1 bedroom", "2 bedrooms", which are bins only if no column has any."""
     grid = request.grid
-    for row in range(min(TOP, grid.height - 1)):
+    for row in range(min(grid.top, grid.height - 1)):
         texts = [x[row] for x in grid.columns if x.numeric[row + 1 : row + 21].any()]
         if _starts_table(grid, row) and _ranges(request.meanings, texts)[1] > 1:
             return row

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
 from binstan.errors import InputError
-from binstan.reading.grid import TOP, Grid
+from binstan.reading.grid import Grid, letters, position_of
 from binstan.reading.labels.grammar import unit_named
 from binstan.reading.labels.meanings import spoken
 from binstan.reading.options import listed
@@ -33,6 +33,7 @@ def words_for(*topics: str) -> re.Pattern[str]:
     return re.compile(rf"(?<!\S)(?:{in_any_language('headers', *topics)})(?!\S)")
 
 
+@lru_cache(maxsize=2**16)
 def says(text: str, *topics: str) -> bool:
     return bool(words_for(*topics).search(spoken(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))))
 
@@ -47,6 +48,7 @@ def without_level(text: str) -> str:
     return LEVEL.sub(" ", text) if says(text, "margin") else text
 
 
+@lru_cache(maxsize=2**15)
 def role_in(text: str) -> str:
     text = without_level(text)
     return next((role for role in (*_ROLES, "value") if says(text, role)), "")
@@ -96,6 +98,7 @@ class Header:
                 self.paths, used = paths, wide[-count:]
             if len(names) == len(needed):
                 break
+        self.rows = [row for row, cells in zip(rows[-12:], above, strict=True) if cells in used]
         self.title = " ".join(
             cell for cells in above if cells not in used for cell in cells if cell
         )
@@ -112,6 +115,14 @@ class Header:
 
     def listing(self, columns: Iterable[int]) -> str:
         return shorten([self.show(column) for column in columns])
+
+    def spelled(self, columns: list[int]) -> str:
+        """As an option names them: by their headings where that is plain, or else by letters."""
+        names = [self.name(i) for i in columns]
+        is_plain = all(
+            self.named(x) == [i] and "," not in x for x, i in zip(names, columns, strict=True)
+        )
+        return ",".join(names if is_plain and len(names) < 6 else map(letters, columns))
 
     def role(self, column: int) -> str:
         return role_in(self.meaning(column))
@@ -198,8 +209,7 @@ def positions(name: str, width: int) -> list[int]:
     if not match:
         return []
     start, stop = (
-        int(end) if end.isdigit() else sum(26**i * (ord(x) - 64) for i, x in enumerate(end[::-1]))
-        for end in (match[1], match[2] or match[1])
+        int(x) if x.isdigit() else position_of(x) for x in (match[1], match[2] or match[1])
     )
     return list(range(start - 1, stop)) if 1 <= start <= stop <= width else []
 
@@ -207,7 +217,7 @@ def positions(name: str, width: int) -> list[int]:
 def locate(grid: Grid, value: Any) -> list[int]:
     """Like `Header.find` before the header is known: any cell near the top may be a heading."""
     names = listed(value)
-    top = [grid.row(row) for row in range(min(TOP, grid.height))] if names else []
+    top = [grid.row(row) for row in range(grid.top)] if names else []
     top = sorted(top, key=lambda cells: not any(cells[1:]))  # A title may repeat a heading.
 
     def named(name: str) -> list[int]:
@@ -226,7 +236,7 @@ def top_header(grid: Grid) -> Header:
     if grid.names:
         return Header(grid, [grid.names - 1], [])
     full = grid.fill.max()
-    row = int(np.argmax(grid.fill[:TOP] >= full - (full > 2)))
+    row = int(np.argmax(grid.fill[: grid.top] >= full - (full > 2)))
     if row and any(x.numeric[row] and is_only(x[row - 1], "count") for x in grid.columns):
         row -= 1  # The labels have no heading, as in SPSS.
     is_data = all(column.numeric[row] for column in grid.columns if column.filled[row])

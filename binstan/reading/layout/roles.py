@@ -50,6 +50,7 @@ class Layout:
     # What `by` leaves out, and is added over: the last keys, and the tables that lie side by side.
     added_keys: int = 0
     adds_stems: bool = False
+    left_out: tuple[str, ...] = ()  # Sentences on the rows and columns that are not read.
 
     def notes(self) -> str:
         """The titles above the table and the footnotes under it."""

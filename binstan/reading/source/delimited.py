@@ -24,9 +24,9 @@ def find_separator(text: str) -> str | None:
     # The sniffer wants regular rows. So it is shown rows of numbers from between the titles and
     # the footnotes, without quoted text or intervals, and which signs each has, not how many.
     head = re.sub(r'"[^"]*"|[(\[][^\n()\[\]]*[)\]]|["\'_]', "0", text[:100_000])
-    lines = re.sub(r"(?<=[^\s,;|]) {2,}(?=[^\s,;|])", "_", head).split("\n")[:200]
-    rows = list(filter(_HAS_NUMBER.search, lines))
-    middle = rows[len(rows) // 4 : len(rows) - len(rows) // 4] or lines
+    lines = re.sub(r"(?<=[^\s,;|]) {2,}(?=[^\s,;|])", "_", head).split("\n")
+    rows = list(islice(filter(_HAS_NUMBER.search, lines), 200))
+    middle = rows[len(rows) // 4 : len(rows) - len(rows) // 4] or lines[:200]
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)
     try:
@@ -67,7 +67,9 @@ def read_delimited(text: str, separator: str) -> Grid:
             texts += encoded.dictionary.to_pylist()
         columns.append(Column.of(codes[:-1], texts))
         if texts[codes[-1]]:  # The blank line that was added has ended up inside a cell.
-            raise InputError(f"A quote that opens in row {height} is never closed. Close it.")
+            raise InputError(
+                f"A quote that opens in row {height} is never closed. The file may be cut short."
+            )
     return Grid(columns, separator)
 
 

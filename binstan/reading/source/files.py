@@ -13,6 +13,7 @@ import pandas as pd
 from charset_normalizer import from_bytes
 
 from binstan.errors import InputError
+from binstan.reading import effect
 from binstan.reading.grid import MAX_BYTES, Grid, limit, limit_shape
 from binstan.reading.options import ReadOptions
 from binstan.reading.source import aligned
@@ -25,17 +26,32 @@ from binstan.spelling import option
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
+class Piped(bytes):
+    """What a pipe held, which cannot be read from it again."""
+
+    def __str__(self) -> str:
+        return "the input"
+
+
+def readable_again(source: Any) -> Any:
+    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    is_pipe = path and (source == "-" or path.is_fifo() or path.is_char_device())
+    return Piped(read_bytes(source)) if is_pipe else source
+
+
 def load(source: Any, options: ReadOptions) -> Grid:
     if isinstance(source, pd.Series):
         source = frame_of_series(source)
     if isinstance(source, pd.DataFrame):
         grid = from_frame(source)
-    elif not isinstance(source, str | os.PathLike):
+    elif not isinstance(source, str | os.PathLike | Piped):
         raise InputError(
             f"Cannot read a table from a {type(source).__name__}. Give a path, a DataFrame or a "
             "Series, or use Table.from_edges or Table.from_values."
         )
-    elif (data := read_bytes(source)).startswith(WORKBOOKS):
+    elif (data := bytes(source) if isinstance(source, Piped) else read_bytes(source)).startswith(
+        WORKBOOKS
+    ):
         grid = from_workbook(data, options.sheet)
     elif options.sheet is not None:
         raise InputError(
@@ -45,7 +61,7 @@ def load(source: Any, options: ReadOptions) -> Grid:
         grid = _from_parquet(data) if data.startswith(b"PAR1") else _from_text(data, options)
     if not grid.columns or not grid.fill[grid.names :].any():
         raise InputError("The table is empty. Give a file with bins and their counts.")
-    return grid
+    return grid.with_cells(options.cell) if options.cell else grid
 
 
 def read_bytes(source: "str | os.PathLike[str]") -> bytes:
@@ -64,6 +80,7 @@ def read_bytes(source: "str | os.PathLike[str]") -> bytes:
 
 
 def _from_text(data: bytes, options: ReadOptions) -> Grid:
+    effect.had("encoding")
     text = unicodedata.normalize("NFC", _decode(data, options.encoding).lstrip("\ufeff"))
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     if re.match(r"\s*\[\s*[\[{]", text):
@@ -72,6 +89,7 @@ def _from_text(data: bytes, options: ReadOptions) -> Grid:
         return grid
     if re.search(r"^ *-{3,}\+-{3,}", text[:20_000], re.M):  # Stata draws rules in aligned text.
         text = text.replace("|", " ")
+    effect.had("separator")
     separator = options.separator or find_separator(text)
     separator = separator or (" " if aligned.has_columns(text) else "\t")
     text = _with_corner(text.removeprefix(f"sep={separator}"), separator)
@@ -136,6 +154,11 @@ def _from_parquet(data: bytes) -> Grid:
     try:
         file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
         limit_shape(file.metadata.num_rows, file.metadata.num_columns)
-        return from_frame(file.read().to_pandas())
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        limit(sum(group.total_byte_size for group in groups), MAX_BYTES, "bytes unpacked")
+        # As dictionaries, or a long text would be copied for each row that has it.
+        texts = [x.name for x in file.schema_arrow if str(x.type) in ("string", "large_string")]
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(data), read_dictionary=texts)
+        return from_frame(file.read().to_pandas(), undeclared=texts)
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"Cannot open the Parquet file ({error}). Write it again.") from None

@@ -2,6 +2,8 @@
 
 import datetime
 import re
+from collections.abc import Collection
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
@@ -39,13 +41,18 @@ def frame_of_series(series: pd.Series) -> pd.DataFrame:
     return pd.DataFrame({series.name or "value": series.array})
 
 
-def from_frame(frame: pd.DataFrame) -> Grid:
+def from_frame(frame: pd.DataFrame, undeclared: Collection[str] = ()) -> Grid:
+    """The categories of the `undeclared` columns are only a way to store them."""
     limit_shape(*frame.shape)
     depth = frame.columns.nlevels
     unnamed = isinstance(frame.columns, pd.RangeIndex)
     columns = [
         _column(("",) if unnamed else name if depth > 1 else (name,), cells)
         for name, cells in frame.items()
+    ]
+    columns = [
+        replace(x, declared=()) if name in undeclared else x
+        for name, x in zip(frame, columns, strict=True)
     ]
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
         levels = map(frame.index.get_level_values, range(frame.index.nlevels))

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from binstan.errors import InputError
 from binstan.reading.grid import About, Grid
 from binstan.reading.labels.grammar import unit_named
 from binstan.reading.source.frames import from_frame
@@ -14,10 +15,11 @@ from binstan.reading.source.frames import from_frame
 Rows = dict[int, dict[str, Any]]  # The cells of each line that holds data.
 
 _SAMPLE = re.compile(
-    r'\s*([\w:]+)_(bucket|count|sum)(?:\s*\{((?:[^"}]|"(?:[^"\\]|\\.)*")*)\})?'
+    r'\s*([^\s{#][^{]*?)_(bucket|count|sum)(?:\s*\{((?:[^"}]|"(?:[^"\\]|\\.)*")*)\})?'
     r"\s+(\S+)(?:\s+[\d.]+)?(?:\s+#.*)?\s*"
 )
-_LABEL = re.compile(r'"?([\w.]+)"? ?= ?"((?:[^"\\]|\\.)*)"')
+_QUOTED_NAME = re.compile(r'^\s*\{\s*"([^"{]+)"\s*(?:,|(?=\}))')
+_LABEL = re.compile(r'"?([\w.]+)"?\s*=\s*"((?:[^"\\]|\\.)*)"')
 _PERCENTILE = re.compile(r"\s*([\d.]+)[ ,]+[01]\.\d+[ ,]+(\d+)(?:[ ,]+\S+)?\s*")
 _BCC = re.compile(r"\s*(-?\d+) -> (-?\d+) *: (\d+)(?: *\|.*)?\s*")
 _BCC_HEADING = re.compile(r"\s*(\S.*?) *: count +distribution\s*")
@@ -33,14 +35,18 @@ def read_tool(text: str) -> Grid | None:
     return None
 
 
-def _grid(rows: Rows, variables: dict[str, tuple[str, str]], **options: Any) -> Grid | None:
+def _grid(
+    rows: Rows, variables: dict[str, tuple[str, str]], remarks: tuple[str, ...] = (), **options: Any
+) -> Grid | None:
     """A row for every line, so that messages give the file's own line numbers."""
     if not rows:
         return None
     frame = pd.DataFrame.from_dict(rows, orient="index").reindex(range(max(rows) + 1))
     keys = [x for x in frame if x in ("metric", "series") and frame[x].nunique() > 1]
     options |= {"bins": "bin", "count": "count", "by": keys or "none", "decimal": "."}
-    return dataclasses.replace(from_frame(frame), about=About(options, variables=variables))
+    return dataclasses.replace(
+        from_frame(frame), about=About(options, variables=variables, remarks=remarks)
+    )
 
 
 def _prometheus(lines: list[str]) -> Grid | None:
@@ -48,7 +54,7 @@ def _prometheus(lines: list[str]) -> Grid | None:
     rows: Rows = {}
     sums, counts = {}, {}
     for number, line in enumerate(lines):
-        if sample := _SAMPLE.fullmatch(line):
+        if sample := _SAMPLE.fullmatch(_QUOTED_NAME.sub(r"\1{", line)):
             metric, kind, labels, value = sample.groups("")
             pairs = dict(_LABEL.findall(labels))
             edge = pairs.pop("le", None) if kind == "bucket" else "Total"
@@ -59,13 +65,20 @@ def _prometheus(lines: list[str]) -> Grid | None:
                 rows[number] = {"metric": metric, "series": series, "bin": edge, "count": value}
                 counts[metric, series] = pd.to_numeric(value, errors="coerce")
     # Summaries have a count and a sum too.
-    metrics = {x["metric"] for x in rows.values() if x["bin"] != "Total"}
-    rows = {number: x for number, x in rows.items() if x["metric"] in metrics}
+    bucketed = [x for x in rows.values() if x["bin"] != "Total"]
+    edged = {(x["metric"], x["series"]) for x in bucketed if "inf" not in x["bin"].lower()}
+    bare = {(x["metric"], x["series"]) for x in bucketed} - edged
+    rows = {number: x for number, x in rows.items() if (x["metric"], x["series"]) in edged}
+    metrics = {metric for metric, _ in edged}
     for row in rows.values():
         key = row["metric"], row["series"]
         row["mean"] = sums[key] / counts[key] if key in sums and counts[key] else None
     variables = {x: (x, unit_named(x.rpartition("_")[2])) for x in metrics}
-    return _grid(rows, variables, edges="upper", cumulative=True)
+    names = ", ".join(sorted(" ".join(dict.fromkeys(x)) for x in bare))
+    if bare and not edged:
+        raise InputError(f"The only bucket of {names} is +Inf, which says nothing of the values.")
+    remarks = (f"Left out, as the only bucket is +Inf: {names}.",) * bool(bare)
+    return _grid(rows, variables, remarks, edges="upper", cumulative=True)
 
 
 def _hdr_histogram(lines: list[str]) -> Grid | None:
@@ -120,7 +133,7 @@ def _edge(text: str, open_end: str) -> str:
 
 
 _TOOLS = {
-    ("_bucket{",): _prometheus,
+    ("_bucket{", "_bucket {", "_bucket\t{", '_bucket"'): _prometheus,
     ("TotalCount",): _hdr_histogram,
     (": count ", " |@"): _tracing,
 }
