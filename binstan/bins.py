@@ -112,7 +112,7 @@ class Bins:
 
     @property
     def is_atom(self) -> Array:
-        return np.asarray((self.lower == self.upper) & np.isin(self.lower, self.atoms))
+        return np.asarray((self.lower == self.upper) & (self.lower[:, None] == self.atoms).any(1))
 
     @property
     def exact(self) -> Array:

@@ -5,15 +5,14 @@ import hashlib
 from pathlib import Path
 
 import binstan
-from binstan.engine import STAN_DIR
-from binstan.engine.toolchain import ensure_toolchain
+from binstan.engine import STAN_DIR, cmdstan_version
 
 
 @functools.cache
 def environment() -> dict[str, str]:
     from binstan.runs.manifest import versions
 
-    return versions(ensure_toolchain().version) | {"code": code_hash()}
+    return versions(cmdstan_version()) | {"code": code_hash()}
 
 
 @functools.cache

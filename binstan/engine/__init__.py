@@ -3,7 +3,15 @@
 from binstan.engine.checkup import doctor
 from binstan.engine.declarations import declared
 from binstan.engine.density import Density, density, sharing_processes
-from binstan.engine.programs import Program, builtin, compile_program, compile_sources, precompile
+from binstan.engine.programs import (
+    Program,
+    builtin,
+    builtin_names,
+    cmdstan_version,
+    compile_program,
+    compile_sources,
+    precompile,
+)
 from binstan.engine.sampling import Samples, sample
 from binstan.engine.settings import STAN_DIR
 from binstan.engine.sources import read_sources
@@ -17,6 +25,8 @@ __all__ = [
     "Samples",
     "Task",
     "builtin",
+    "builtin_names",
+    "cmdstan_version",
     "compile_program",
     "compile_sources",
     "declared",

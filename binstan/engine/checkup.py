@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from binstan.engine import limits
-from binstan.engine.condarc import route
+from binstan.engine.compiling import NEEDS_SDK
 from binstan.engine.density import density
-from binstan.engine.programs import NEEDS_SDK, trial_program
+from binstan.engine.programs import BUNDLED, trial_program
 from binstan.engine.settings import STAN_DIR, cache_dir, cache_problem, download_forbidden
-from binstan.engine.toolchain import DOWNLOAD, Toolchain, candidates
+from binstan.engine.toolchain import DOWNLOAD, Toolchain, candidates, channel, without_secrets
 from binstan.errors import BinstanError
 
 log = logging.getLogger("binstan")
@@ -36,8 +36,9 @@ def doctor() -> list[Finding]:
         ("Python", python, True),
         *map(_package, _PACKAGES),
         ("Stan files", str(STAN_DIR), any(STAN_DIR.glob("models/*.stan"))),
+        *[("Programs", f"compiled, in {BUNDLED}", True)] * BUNDLED.is_dir(),
         ("Limits", f"{limits.cores()} cores, {limits.free_memory() / 1e9:.1f} GB free", True),
-        *([_sdk()] if sys.platform == "darwin" else []),
+        *([_sdk()] if sys.platform == "darwin" and not BUNDLED.is_dir() else []),
         *_cmdstan(),
         _cache(),
     ]
@@ -61,16 +62,15 @@ def _cmdstan() -> list[Finding]:
                 _trial(found),
             ]
         skipped.append(("Passed over", f"{found.root}: {problem}", True))
+    is_spared = BUNDLED.is_dir()
     if download_forbidden():
-        return [*skipped, ("CmdStan", "none; BINSTAN_NO_DOWNLOAD forbids the download", False)]
-    return [*skipped, ("CmdStan", f"none yet; the first fit downloads {DOWNLOAD}", True), _source()]
-
-
-def _source() -> Finding:
-    try:
-        return "Downloads", f"from {route()}", True
-    except BinstanError as error:
-        return "Downloads", str(error), False
+        return [*skipped, ("CmdStan", "none; BINSTAN_NO_DOWNLOAD forbids the download", is_spared)]
+    when = "an edited Stan program" if is_spared else "the first fit"
+    return [
+        *skipped,
+        ("CmdStan", f"none yet; {when} downloads {DOWNLOAD}", True),
+        ("Downloads", f"from {without_secrets(channel())}", True),
+    ]
 
 
 def _sdk() -> Finding:

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from binstan.engine.programs import stanc
+from binstan.engine.compiling import stanc
 from binstan.engine.sources import write_sources
 from binstan.engine.toolchain import ensure_toolchain
 

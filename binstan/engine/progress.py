@@ -1,11 +1,9 @@
 """How far the work has come: a bar on a terminal or in a notebook, or else a line at times."""
 
-import datetime
+import io
 import logging
-import shutil
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,21 +11,13 @@ from dataclasses import dataclass
 
 log = logging.getLogger("binstan")
 SECONDS_BEFORE_BAR, SECONDS_BETWEEN_LINES = 2.0, 10.0
-BAR, LINE = 20, 78  # characters
+KNOWN, UNKNOWN = "{desc} {percentage:3.0f}%|{bar:20}| {remaining} left", "{desc} {elapsed}"
 
 
 @dataclass
 class Stage:
     name: str
     done: float | None = None  # as a share, where that is known
-    first: tuple[float, float] | None = None  # the time of its first report, and the share then
-
-    def status(self) -> str:
-        if self.done is None or self.first is None:
-            return ""
-        seconds, gained = time.monotonic() - self.first[0], self.done - self.first[1]
-        left = f", {_clock(seconds * (1 - self.done) / gained)} left" if gained > 0 else ""
-        return f" {self.done:.0%}{left}"
 
 
 _stage: ContextVar[Stage | None] = ContextVar("stage", default=None)
@@ -36,8 +26,6 @@ _stage: ContextVar[Stage | None] = ContextVar("stage", default=None)
 def report(name: str, done: float | None = None) -> None:
     """Say what the work is at. Outside `shown`, this does nothing."""
     if stage := _stage.get():
-        if done is None or stage.first is None or done < stage.first[1]:
-            stage.first = None if done is None else (time.monotonic(), done)
         stage.name, stage.done = name, done
 
 
@@ -69,25 +57,21 @@ def shown(name: str) -> Iterator[None]:
 
 
 def _watch(stage: Stage, finished: threading.Event) -> None:
-    start = time.monotonic()
     if finished.wait(SECONDS_BEFORE_BAR) or sys.stderr is None:
         return
-    if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
-        while not finished.wait(SECONDS_BETWEEN_LINES):
-            log.info("%s %s%s", _clock(time.monotonic() - start), stage.name, stage.status())
-        return
-    while not finished.is_set():
-        bar = "" if stage.done is None else f" [{'#' * int(BAR * stage.done):{BAR}}]"
-        _overwrite(f"{_clock(time.monotonic() - start)} {stage.name}{bar}{stage.status()}")
-        finished.wait(0.5)
-    _overwrite("")
+    from tqdm import tqdm
 
-
-def _overwrite(line: str) -> None:
-    """The cursor goes back, so that a message starts at the margin."""
-    width = min(LINE, shutil.get_terminal_size().columns - 1)
-    print(f"\r{line:{width}.{width}}\r", end="", file=sys.stderr, flush=True)
-
-
-def _clock(seconds: float) -> str:
-    return str(datetime.timedelta(seconds=round(seconds)))
+    is_live = sys.stderr.isatty() or "ipykernel" in sys.modules
+    while not finished.is_set():  # a bar for each run of the share from low to high
+        start = stage.done
+        look = {"initial": start or 0, "bar_format": UNKNOWN if start is None else KNOWN}
+        file = sys.stderr if is_live else io.StringIO()
+        with tqdm(desc=stage.name, total=1, leave=False, file=file, miniters=0, **look) as bar:
+            while not finished.wait(0.5 if is_live else SECONDS_BETWEEN_LINES):
+                name, done = stage.name, stage.done
+                if (done is None) != (start is None) or (done or 0) < bar.n - 1e-9:
+                    break
+                bar.set_description_str(name, refresh=False)
+                bar.update(min(done or 0, 1) - bar.n)
+                if not is_live:
+                    log.info("%s", bar)

@@ -3,6 +3,8 @@
 import functools
 import logging
 import os
+import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -15,10 +17,10 @@ from numpy.typing import NDArray
 
 from binstan.engine import failures, progress
 from binstan.engine.files import SIG_FIGS, Array, Data, by_name, read_rows, write_json
-from binstan.engine.job import Job, job
 from binstan.engine.limits import cores
-from binstan.engine.processes import kill_children_using
+from binstan.engine.processes import kill_children_using, tidy_termination
 from binstan.engine.programs import Program
+from binstan.engine.settings import temporary_dir
 from binstan.engine.task import Metric
 from binstan.errors import InputError
 
@@ -70,9 +72,16 @@ def sample(
         "adapt_delta": adapt_delta if adapts else None,
         "metric": metric,
         "inits": inits,
+        "sig_figs": digits,
     }
-    with job(program, data, timeout, digits) as this, _restoring("STAN_NUM_THREADS"):
-        results = _run_chains(this, chains, parallel_chains or cores(), options)
+    with (
+        tidy_termination(),
+        tempfile.TemporaryDirectory(prefix="binstan-", dir=temporary_dir()) as name,
+        _restoring("STAN_NUM_THREADS"),
+    ):
+        options["data"] = str(write_json(Path(name, "data.json"), data))
+        parallel = parallel_chains or cores()
+        results = _run_chains(program, Path(name), chains, parallel, timeout, options)
     variables, extras = by_name(results[0][0], np.stack([rows for _, rows in results]))
     stats: dict[str, NDArray[Any]] = {
         new: extras[old].astype(kind) for old, (new, kind) in _STATS.items() if old in extras
@@ -81,37 +90,43 @@ def sample(
 
 
 def _run_chains(
-    this: Job, count: int, parallel: int, options: dict[str, Any]
+    program: Program,
+    folder: Path,
+    count: int,
+    parallel: int,
+    timeout: float | None,
+    options: dict[str, Any],
 ) -> list[tuple[bytes, Array]]:
     """Give cmdstanpy one chain at a time.
 
     Left to queue them itself, it would start the waiting ones after Ctrl-C and time each apart.
     """
-    if not os.access(this.program.exe, os.X_OK):
-        raise failures.cannot_start(this.program, "it is missing or not executable")
-    model = _model(this.program.exe, this.program.cmdstan_version)
+    if not os.access(program.exe, os.X_OK):
+        raise failures.cannot_start(program, "it is missing or not executable")
+    model = _model(program.exe, program.cmdstan_version)
     chains, drawn, read = [], 0, dict[Path, int]()
+    deadline = time.monotonic() + (timeout or np.inf)
     with ThreadPoolExecutor(parallel) as pool:
         try:
             for number in range(1, count + 1):
-                chains.append(pool.submit(_run_chain, this, model, number, options))
+                chains.append(pool.submit(_run_chain, program, folder, model, number, options))
             while True:
-                left = this.seconds_left()
-                pause = SECONDS_BETWEEN_LOOKS if left is None else min(left, SECONDS_BETWEEN_LOOKS)
+                left = max(deadline - time.monotonic(), 0)
+                pause = min(left, SECONDS_BETWEEN_LOOKS)
                 done, waiting = wait(chains, pause, FIRST_EXCEPTION)
                 if not waiting or pause == left or any(chain.exception() for chain in done):
                     break
-                drawn += _new_draws(this.folder, read)
+                drawn += _new_draws(folder, read)
                 share = drawn / (count * (options["iter_sampling"] + 1))
                 progress.report(*(("Sampling", share) if drawn > count else ("Warming up", None)))
             results = [chain.result() for chain in chains if chain in done]
             if waiting:
-                raise failures.timed_out(this.program, this.timeout)
+                raise failures.timed_out(program, timeout)
             return results
         finally:
             running = [chain for chain in chains if not chain.cancel()]
             while not all(chain.done() for chain in running):
-                kill_children_using(this.folder)
+                kill_children_using(folder)
                 wait(running, 0.02)
 
 
@@ -127,25 +142,25 @@ def _new_draws(folder: Path, read: dict[Path, int]) -> int:
     return lines
 
 
-def _run_chain(this: Job, model: Any, number: int, options: dict[str, Any]) -> tuple[bytes, Array]:
-    folder = this.folder / str(number)
+def _run_chain(
+    program: Program, parent: Path, model: Any, number: int, options: dict[str, Any]
+) -> tuple[bytes, Array]:
+    folder = parent / str(number)
     folder.mkdir()
     if isinstance(inits := options["inits"], Sequence):
         options = options | {"inits": str(write_json(folder / "inits.json", inits[number - 1]))}
     try:
         fit = model.sample(
-            data=str(this.data_file),
             chains=1,
             chain_ids=[number],
             output_dir=folder,
-            sig_figs=this.digits,
             refresh=1_000_000,
             show_progress=False,
             **options,
         )
     except RuntimeError as error:
         console = "".join(file.read_text(errors="replace") for file in folder.glob("*stdout*"))
-        raise failures.failure(this.program, console) from error
+        raise failures.failure(program, console) from error
     except ValueError as error:
         raise InputError(f"The sampler refused its settings: {error}") from error
     return read_rows(Path(fit.csv_files[0]))

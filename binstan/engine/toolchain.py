@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from binstan.engine.condarc import route, without_secrets
 from binstan.engine.processes import child, tidy_termination
 from binstan.engine.settings import cache_dir, download_forbidden, prepare_cache
 from binstan.errors import SetupError
 
-# The one that is tested. 2.37 and 2.38 scramble log_prob at several points, without an error.
+# The one that is installed, and the least that is accepted: 2.37 and 2.38
+# scramble log_prob at several points, without an error.
 PINNED = "2.39"
 DOWNLOAD = f"CmdStan {PINNED} and a C++ compiler from conda-forge (about 210 MB; 1 GB on disk)"
 EXE = ".exe" if os.name == "nt" else ""
@@ -28,9 +28,13 @@ _CONDA_PATH = (
     "Library/bin",
     "bin",
 )
-_CONDA_FLAGS = ("CXXFLAGS_OPTIM=-fno-stack-protector -fno-semantic-interposition",)
+# Without conda's slow hardening; and on Linux, without its C++ library, which a wheel cannot need
+_STATIC = " -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL" * (sys.platform == "linux")
+_CONDA_FLAGS = (f"CXXFLAGS_OPTIM=-fno-stack-protector -fno-semantic-interposition{_STATIC}",)
+_LIBRARIES = r"(libtbb|libstdc\+\+|libc\+\+|libgcc_s)(\.so\.\d+|(\.\d+)?\.dylib)"
+_WINDOWS_LIBRARIES = r"(tbb|libgcc|libstdc\+\+|libwinpthread).*\.dll"
 _MARKER = "installed"  # written last, so that an interrupted install is never taken for a whole one
-_USE_YOUR_OWN = f"set CMDSTAN to the folder of a built CmdStan {PINNED}"
+_USE_YOUR_OWN = f"set CMDSTAN to the folder of a built CmdStan, {PINNED} or later"
 _ACTIVATE = 'for f in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$f"; done; exec "$@"'
 
 
@@ -73,16 +77,16 @@ class Toolchain:
 
     @property
     def flags(self) -> tuple[str, ...]:
-        """These undo conda's slow hardening. Any other CmdStan is left as it was built, since
-        clang refuses a precompiled header that was made with other flags."""
+        """Any CmdStan but conda's is left as it was built, since clang refuses a precompiled
+        header that was made with other flags."""
         return _CONDA_FLAGS if self.conda_prefix else ()
 
     def problem(self) -> str | None:
         """Why this CmdStan cannot be used, if it cannot. Starts no process."""
         if not (version := self.version):
             return "it holds no CmdStan"
-        if _numbers(version)[:2] != _numbers(PINNED):
-            return f"it is version {version}, and binstan is tested only with {PINNED}"
+        if _numbers(version) < _numbers(PINNED):
+            return f"it is version {version}, and binstan needs {PINNED} or later"
         if not (self.stanc.exists() and any(self.root.glob("src/cmdstan/main*.o"))):
             return "it is not built (run `make build` there)"
         if not (self.compiler and self.make):
@@ -110,12 +114,14 @@ class Toolchain:
             return ["bash", "-c", _ACTIVATE, "activate", *command]
         return command
 
-    def windows_libraries(self) -> list[Path]:
-        """Windows has no run-time search path, so these go beside each executable."""
-        prefix = self.conda_prefix
-        folder = prefix / _CONDA_BIN if prefix else self.root / "stan/lib/stan_math/lib/tbb"
-        names = ("tbb", "libgcc", "libstdc++", "libwinpthread")
-        return [dll for name in names for dll in folder.glob(f"{name}*.dll")]
+    def libraries(self) -> list[Path]:
+        """Those that a compiled program needs, and that the system may lack."""
+        folder, names = self.root / "stan/lib/stan_math/lib/tbb", _LIBRARIES
+        if os.name == "nt":
+            names = _WINDOWS_LIBRARIES
+        if prefix := self.conda_prefix:
+            folder = prefix / (_CONDA_BIN if os.name == "nt" else "lib")
+        return [path for path in folder.glob("*") if re.fullmatch(names, path.name)]
 
     def _conda_compiler(self) -> Path | None:
         if not (prefix := self.conda_prefix):
@@ -159,9 +165,10 @@ def ensure_toolchain() -> Toolchain:
         _marker().unlink(missing_ok=True)
     if reason := install(_prefix(), f"cmdstan {PINNED}.*"):
         raise SetupError(
-            f"Could not install CmdStan from {route()}: {reason}\n"
-            f"Check the network connection, any mirror in .condarc and the free space in "
-            f"{cache_dir()}, then run this again. On a machine that stays offline, {_USE_YOUR_OWN}."
+            f"Could not install CmdStan from {without_secrets(channel())}: {reason}\n"
+            f"Check the network, the free space in {cache_dir()}, and any CONDA_CHANNEL_ALIAS, "
+            "HTTPS_PROXY or SSL_CERT_FILE; then run this again. "
+            f"On a machine that stays offline, {_USE_YOUR_OWN}."
         )
     if problem := _own().problem():
         raise SetupError(
@@ -172,10 +179,11 @@ def ensure_toolchain() -> Toolchain:
 
 def install(prefix: Path, spec: str) -> str | None:
     """Put a package of conda-forge, with all that it needs, in `prefix`; or say why not."""
-    way, script, marker = route(), Path(__file__).with_name("download.py"), prefix / _MARKER
-    command = [sys.executable, "-P", *map(str, (script, prefix, marker, spec, way.patience))]
+    script, marker = Path(__file__).with_name("download.py"), prefix / _MARKER
+    patience = os.environ.get("CONDA_REMOTE_READ_TIMEOUT_SECS", 60)
+    command = [sys.executable, "-P", *map(str, (script, prefix, marker, spec, patience))]
     # A mirror's address may hold a password, which a command line would show to all users.
-    env = os.environ | way.environment | {"CHANNEL": way.channel, "PYTHONIOENCODING": "utf-8"}
+    env = os.environ | {"CHANNEL": channel(), "PYTHONIOENCODING": "utf-8"}
     reason = "the installer stopped"
     with (
         tidy_termination(),
@@ -188,6 +196,16 @@ def install(prefix: Path, spec: str) -> str | None:
                 print(line, end="", file=sys.stderr)
         installer.wait()
     return None if marker.exists() else reason
+
+
+def channel() -> str:
+    mirror = os.environ.get("CONDA_CHANNEL_ALIAS", "").rstrip("/")
+    return f"{mirror}/" * bool(mirror) + "conda-forge"
+
+
+def without_secrets(text: str) -> str:
+    """Any address in it loses its password or token."""
+    return re.sub(r"(?<=//)[^/\s]*@|(?<=/)t/[^/\s]+/", "", text)
 
 
 def _prefix() -> Path:

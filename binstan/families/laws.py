@@ -48,7 +48,11 @@ class Law(ABC):
         exact = low == high
         if exact.all():
             return self.log_density(low)
-        log_p = np.log(self.prob(low, high))
+        are_neighbours = np.ndim(low) == 1 and np.array_equal(low[1:], high[:-1])
+        probs = (
+            self.cell_probs(np.append(low, high[-1:])) if are_neighbours else self.prob(low, high)
+        )
+        log_p = np.log(probs)
         if (far := (log_p < -700) & ~exact).any():
             log_p = np.where(far, self._far_log_prob(low, high), log_p)
         return np.where(exact, self.log_density(low), log_p) if exact.any() else np.asarray(log_p)

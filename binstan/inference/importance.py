@@ -73,7 +73,7 @@ def weighted(task: Task, density: Density, rng: np.random.Generator, size: int) 
         log_ratio = density.log_p(points) + log_jacobian - np.logaddexp.reduce(log_parts)
         log_ratio = np.fmax(log_ratio, -1e300)
         weights = special.softmax(log_ratio)
-        ess, log_total = 1 / (weights @ weights), special.logsumexp(log_ratio)
+        ess, log_total = 1 / (weights @ weights), log_ratio.max() - np.log(weights.max())
         # A round from a much poorer proposal would add only its heaviest weights.
         rounds = [x for x in rounds if x[2] / len(x[0]) > ess / count / 3]
         rounds.append((points, log_ratio - log_total + np.log(ess), ess, log_total - np.log(count)))
@@ -88,7 +88,7 @@ def weighted(task: Task, density: Density, rng: np.random.Generator, size: int) 
             proposal = proposal.branched(drawn, weights)
         lacking = (WANTED * size - effective) * count / ess
         count = int(np.clip(lacking, size / 2, size * GROWTH ** (number + 1)))
-    evidence = special.logsumexp([x[3] for x in rounds], b=[x[2] / effective for x in rounds])
+    evidence = np.logaddexp.reduce([x[3] + np.log(x[2] / effective) for x in rounds])
     return Weighted(np.vstack([x[0] for x in rounds]), pooled, float(evidence))
 
 

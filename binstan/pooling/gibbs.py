@@ -175,13 +175,15 @@ class Gibbs:
         """All the effects and their scales. Gives each table's conditional mean and root."""
         size, own, raw = self._size, self._batches[-1], self._information
         root = own.conditional(raw[..., :size])
-        # With the tables' own effects integrated out:
-        taken, taken_score = root.mT @ raw, np.vecmat(self._score[:, :size], root)
-        information = raw - taken[..., :size].mT @ taken
-        score = self._score - np.vecmat(taken_score, taken)
-        flat = taken[..., size:].reshape(len(raw) * size, len(self._heaps))
+        # With the tables' own effects integrated out. By chunks, as each array is 2 KB a table.
+        information, score, of_heaps = raw.copy(), self._score.copy(), self._of_heaps.copy()
+        for some in chunks(self._tables):
+            taken = root[some].mT @ raw[some]
+            information[some] -= taken[..., :size].mT @ taken
+            score[some] -= np.vecmat(np.vecmat(self._score[some, :size], root[some]), taken)
+            of_heaps -= np.tensordot(taken[..., size:], taken[..., size:], [(0, 1), (0, 1)])
         for batch in range(1, len(self._batches) - 1) or [0]:
-            self._update_shared(batch, information, score, self._of_heaps - flat.T @ flat)
+            self._update_shared(batch, information, score, of_heaps)
 
         def pull(of: Array, towards: Array, theta: Array) -> Array:
             return np.asarray(towards[:, :size] - np.matvec(of, self._with_heaps_beside(theta)))

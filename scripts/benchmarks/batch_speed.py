@@ -1,6 +1,6 @@
 """The speed and memory of a batch, beside the loop that a cmdstanpy user would write.
 
-python scripts/benchmarks/batch_speed.py COUNTIES [--parts speed scaling pooled single] [--tables N] ...
+python scripts/benchmarks/batch_speed.py COUNTIES [--parts speed scaling pooled single] ...
 
 COUNTIES is a folder with bins.csv (fips,lower,upper,count). Everything runs in turn on the same
 cores. A batch is timed as a whole command: start-up, reading, the summary and the report.

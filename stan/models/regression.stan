@@ -76,11 +76,6 @@ transformed data {
   int V = P + Q + T + (T * (T + 1)) %/% 2 - sum(bracket) + U;
   matrix[T, 6] sd_priors;
   for (t in 1:T) sd_priors[t] = priors[P + Q + t];
-  tuple(array[T] int, array[T] int, array[T] int, array[M] int) terms
-    = (bracket, groups, first_group, last_terms);
-  tuple(vector[F + U], vector[F + U], matrix[rows(A), rows(A)], array[M] matrix[rows(A), G],
-        array[M, M] vector[G]) approximation = (origin, slope, A, B, D);
-  tuple(vector[H], vector[H]) hyper = (hyper_origin, hyper_scale);
 }
 parameters {
   vector[F + U + H] z;
@@ -88,7 +83,8 @@ parameters {
 model {
   vector[V] value;
   real log_p_prior;
-  (value, log_p_prior) = regression_values(z, priors, sd_priors, terms, approximation, hyper);
+  (value, log_p_prior) = regression_values(z, priors, sd_priors, bracket, groups, first_group,
+      last_terms, origin, slope, A, B, D, hyper_origin, hyper_scale);
   if (use_prior) target += log_p_prior;
 
   vector[P] theta = head(value, P);
@@ -139,5 +135,10 @@ model {
   }
 }
 generated quantities {
-  vector[V] values = regression_values(z, priors, sd_priors, terms, approximation, hyper).1;
+  vector[V] values;
+  {
+    real log_p_prior;
+    (values, log_p_prior) = regression_values(z, priors, sd_priors, bracket, groups, first_group,
+        last_terms, origin, slope, A, B, D, hyper_origin, hyper_scale);
+  }
 }

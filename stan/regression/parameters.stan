@@ -34,27 +34,28 @@ tuple(matrix, real) correlation_root(vector y, array[] int bracket) {
  * @param z Standard normals: for the free scalars, the groups' values, the sds, the correlations
  * @param priors A row for each of the family's parameters, the coefficients and the sds
  * @param sd_priors The last of those rows
- * @param terms Of the varying terms: the first term of each one's bracket, its number of groups,
- *   the place of its first group, and which terms are in the last block of `normal`
- * @param normal See whitening.stan
- * @param hyper The origin and the scale of the free sds, unconstrained, and of the correlations
+ * @param bracket, groups, first_group Of each varying term: the first term of its bracket, its
+ *   number of groups, and the place of its first group
+ * @param last_terms Those in the last block of the normal approximation
+ * @param origin, slope, A, B, D That approximation; see whitening.stan
+ * @param hyper_origin, hyper_scale Of the free sds, unconstrained, and of the correlations
  * @return The scalars, the correlations and the groups' values; and the log prior density of z
  */
 tuple(vector, real) regression_values(
     vector z, data matrix priors, data matrix sd_priors,
-    tuple(array[] int, array[] int, array[] int, array[] int) terms,
-    data tuple(vector, vector, matrix, array[] matrix, array[,] vector) normal,
-    data tuple(vector, vector) hyper) {
+    array[] int bracket, array[] int groups, array[] int first_group, array[] int last_terms,
+    data vector origin, data vector slope, data matrix A, data array[] matrix B,
+    data array[,] vector D, data vector hyper_origin, data vector hyper_scale) {
   int T = rows(sd_priors);
-  int U = sum(terms.2);
-  int F = rows(normal.1) - U;
-  int C = rows(normal.3);
-  int pairs = (T * (T + 1)) %/% 2 - sum(terms.1);
-  vector[rows(hyper.1)] free = hyper.1 + hyper.2 .* tail(z, rows(hyper.1));
+  int U = sum(groups);
+  int F = rows(origin) - U;
+  int C = rows(A);
+  int pairs = (T * (T + 1)) %/% 2 - sum(bracket);
+  vector[rows(hyper_origin)] free = hyper_origin + hyper_scale .* tail(z, rows(hyper_origin));
   vector[rows(free) - pairs] free_sds = head(free, rows(free) - pairs);
   matrix[T, T] L;
   real lp;
-  (L, lp) = correlation_root(tail(free, pairs), terms.1);
+  (L, lp) = correlation_root(tail(free, pairs), bracket);
   // W turns a group's values into independent standard normals.
   matrix[T, T] W = mdivide_left_tri_low(L, diag_matrix(inv(constrain(free_sds, sd_priors))));
   matrix[T, T] precision = W' * W;
@@ -63,29 +64,31 @@ tuple(vector, real) regression_values(
   vector[pairs] correlations;
   int pair = 0;
   for (t in 1:T) {
-    for (s in terms.1[t]:t) {
-      for (g in F:min(F + terms.2[t] - 1, C - terms.3[t])) {
-        shrink[g + terms.3[t], g + terms.3[s]] = precision[t, s];
-        shrink[g + terms.3[s], g + terms.3[t]] = precision[t, s];
+    for (s in bracket[t]:t) {
+      for (g in F:min(F + groups[t] - 1, C - first_group[t])) {
+        shrink[g + first_group[t], g + first_group[s]] = precision[t, s];
+        shrink[g + first_group[s], g + first_group[t]] = precision[t, s];
       }
       if (s == t) continue;
       pair += 1;
       correlations[pair] = dot_product(L[t], L[s]);
     }
   }
-  matrix[size(terms.4), size(terms.4)] group_shrink = precision[terms.4, terms.4];
+  matrix[size(last_terms), size(last_terms)] group_shrink = precision[last_terms, last_terms];
   vector[F + U] white = head(z, F + U);
   vector[F + U] beta;
   real log_jacobian;
-  (beta, log_jacobian) = unwhiten(white, shrink, group_shrink, normal);
+  (beta, log_jacobian) = unwhiten(white, shrink, group_shrink, origin, slope, A, B, D);
 
   vector[F + rows(free_sds)] u = append_row(head(beta, F), free_sds);
   vector[rows(priors)] scalars = constrain(u, priors);
   lp += log_jacobian + log_prior(u, scalars, priors);
   for (t in 1:T) {
-    vector[terms.2[t]] standard = W[t, t] * segment(beta, F + terms.3[t], terms.2[t]);
-    for (s in terms.1[t]:t - 1) standard += W[t, s] * segment(beta, F + terms.3[s], terms.2[t]);
-    lp += terms.2[t] * (log(W[t, t]) - 0.5 * log(2 * pi())) - 0.5 * dot_self(standard);
+    vector[groups[t]] standard = W[t, t] * segment(beta, F + first_group[t], groups[t]);
+    for (s in bracket[t]:t - 1) {
+      standard += W[t, s] * segment(beta, F + first_group[s], groups[t]);
+    }
+    lp += groups[t] * (log(W[t, t]) - 0.5 * log(2 * pi())) - 0.5 * dot_self(standard);
   }
   return (append_row(append_row(scalars, correlations), tail(beta, U)), lp);
 }

@@ -10,25 +10,25 @@
  * @param z Standard normals
  * @param shrink The prior precision of the C coefficients that are not in the last block
  * @param group_shrink That of one group's M terms
- * @param normal The origin, the gradient there, A, B by term, and D by pair of terms
+ * @param origin, slope Where the likelihood is expanded, and its gradient there
+ * @param A0, B0, D0 Its precision there: B by term, and D by pair of terms
  * @return The coefficients and the log Jacobian
  */
 tuple(vector, real) unwhiten(
-    vector z, matrix shrink, matrix group_shrink,
-    data tuple(vector, vector, matrix, array[] matrix, array[,] vector) normal) {
+    vector z, matrix shrink, matrix group_shrink, data vector origin, data vector slope,
+    data matrix A0, data array[] matrix B0, data array[,] vector D0) {
   int C = rows(shrink);
   int M = rows(group_shrink);
-  int G = M ? cols(normal.4[1]) : 0;
-  vector[C + M * G] origin = normal.1;
-  matrix[C, C] A = normal.3 + shrink;
-  array[M] matrix[C, G] B = normal.4;
+  int G = M ? cols(B0[1]) : 0;
+  matrix[C, C] A = A0 + shrink;
+  array[M] matrix[C, G] B = B0;
   array[M, M] vector[G] D;
-  vector[C] pull = head(normal.2, C) - shrink * head(origin, C);
+  vector[C] pull = head(slope, C) - shrink * head(origin, C);
   array[M] vector[G] group_pull;
   for (k in 1:M) {
-    group_pull[k] = segment(normal.2, C + (k - 1) * G + 1, G);
+    group_pull[k] = segment(slope, C + (k - 1) * G + 1, G);
     for (j in 1:M) {
-      D[j, k] = normal.5[j, k] + group_shrink[j, k];
+      D[j, k] = D0[j, k] + group_shrink[j, k];
       group_pull[k] -= group_shrink[j, k] * segment(origin, C + (j - 1) * G + 1, G);
     }
   }

@@ -10,7 +10,6 @@ import pytest
 from stand_in import make_cmdstan
 
 from binstan import engine
-from binstan.engine import condarc
 from binstan.engine.toolchain import ensure_toolchain
 
 STAN = Path(__file__).with_name("stan")
@@ -44,7 +43,6 @@ def machine(tmp_path, monkeypatch, echo, stanc):
     monkeypatch.delenv("CMDSTAN", raising=False)
     for name in [name for name in os.environ if name.startswith(("CONDA", "MAMBA", "XDG_CONFIG"))]:
         monkeypatch.delenv(name)
-    monkeypatch.setattr(condarc, "_SYSTEM", [])
     monkeypatch.setattr(sys, "prefix", str(tmp_path))
     return Machine(tmp_path, echo.exe, stanc)
 

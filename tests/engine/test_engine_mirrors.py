@@ -8,53 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from binstan.engine.condarc import route
 from binstan.engine.toolchain import ensure_toolchain, install
 from binstan.errors import SetupError
-
-MIRROR = "https://mirror.invalid/conda-forge"
-
-
-@pytest.mark.parametrize(
-    ("text", "channel"),
-    [
-        ("", "conda-forge"),
-        ("channels: [defaults, conda-forge]\nchannel_alias:", "conda-forge"),
-        ("channel_alias: https://mirror.invalid/", MIRROR),
-        (f"channels: [defaults, {MIRROR}/]", MIRROR),
-        (
-            "custom_channels: {conda-forge: 'https://$HOST'}\nchannel_alias: https://x.invalid",
-            MIRROR,
-        ),
-        (f"custom_multichannels: {{conda-forge: ['{MIRROR}']}}", MIRROR),
-        (f"mirrored_channels: {{conda-forge: ['{MIRROR}']}}", MIRROR),
-    ],
-)
-def test_each_way_to_name_a_mirror(machine, monkeypatch, text, channel):
-    monkeypatch.setenv("HOST", "mirror.invalid")
-    (machine.folder / ".condarc").write_text(text)
-    assert route().channel == channel
-
-
-def test_the_nearer_setting_wins_and_the_rest_is_kept(machine, monkeypatch):
-    (folder := machine.folder / ".config/conda/condarc.d").mkdir(parents=True)
-    (bundle := machine.folder / "ca.pem").touch()
-    settings = "channel_alias: https://a.invalid\nproxy_servers: {https: 'http://proxy.invalid'}"
-    (folder / "site.yaml").write_text(f"{settings}\nssl_verify: {bundle}")
-    assert route().channel == "https://a.invalid/conda-forge"
-    (machine.folder / ".condarc").write_text("channel_alias: https://b.invalid")
-    assert route().channel == "https://b.invalid/conda-forge"
-    monkeypatch.setenv("CONDA_CHANNEL_ALIAS", "https://me:secret@mirror.invalid/t/token")
-    assert str(route()) == f"conda-forge at {MIRROR}"
-    expected = {"HTTPS_PROXY": "http://proxy.invalid", "SSL_CERT_FILE": str(bundle)}
-    assert route().environment == expected
-
-
-@pytest.mark.parametrize("text", ["channels: [a", "- a", "custom_channels: a", "channels: [1]"])
-def test_bad_settings_name_their_file(machine, text):
-    (machine.folder / ".condarc").write_text(text)
-    with pytest.raises(SetupError, match=r"\.condarc"):
-        route()
 
 
 def channel_files():
@@ -92,7 +47,7 @@ def mirror(machine, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,)).start()
         address = f"http://me:secret@127.0.0.1:{server.server_port}"
-        (machine.folder / ".condarc").write_text(f"channel_alias: {address}")
+        monkeypatch.setenv("CONDA_CHANNEL_ALIAS", address)
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         monkeypatch.delenv("BINSTAN_NO_DOWNLOAD")
         yield answering

@@ -120,6 +120,17 @@ def test_the_key_follows_sources_includes_flags_and_version(file, machine, cmdst
         assert machine.count("compiles") == compiles
 
 
+@pytest.mark.skipif(not shutil.which("readelf"), reason="needs readelf")
+def test_a_compiled_program_outlives_its_toolchain_and_moves(gamma, machine, monkeypatch):
+    for folder in (gamma.exe.parent, *gamma.exe.parents[1].glob("lib-*")):
+        shutil.copytree(folder, machine.cache / "programs" / folder.name)
+    moved = engine.compile_sources(gamma.sources, gamma.main)
+    assert moved.exe.is_relative_to(machine.cache)
+    paths = subprocess.check_output(["readelf", "-d", moved.exe], text=True)
+    assert f"$ORIGIN/../lib-{moved.cmdstan_version}" in paths
+    assert any(machine.cache.glob("programs/lib-*/libtbb*"))
+
+
 def test_a_failed_compile_says_why_and_is_tried_again(file, machine, cmdstan):
     (machine.folder / "fail").touch()
     with pytest.raises(SetupError, match="out of memory"):

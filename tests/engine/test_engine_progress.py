@@ -29,7 +29,7 @@ def test_a_bar_shows_and_is_wiped(place, monkeypatch, capsys):
         monkeypatch.setitem(sys.modules, "ipykernel", object())
     else:
         monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    work_until(" Sampling [#####               ] 25%, 0:0", sys.stderr.getvalue)
+    work_until("Sampling  25%|", sys.stderr.getvalue)
     out, err = capsys.readouterr()
     assert not out
     assert err.split("\r")[-2].isspace()
@@ -37,10 +37,5 @@ def test_a_bar_shows_and_is_wiped(place, monkeypatch, capsys):
 
 def test_a_log_gets_lines(caplog, capsys):
     caplog.set_level(logging.INFO, "binstan")
-    work_until(" Sampling 25%, 0:0", lambda: caplog.text)
+    work_until("Sampling  25%|", lambda: caplog.text)
     assert "\r" not in capsys.readouterr().err
-
-
-def test_the_time_left_follows_the_pace_since_the_first_report(monkeypatch):
-    monkeypatch.setattr(time, "monotonic", lambda: 130)
-    assert progress.Stage("", 0.7, first=(100, 0.6)).status() == " 70%, 0:01:30 left"

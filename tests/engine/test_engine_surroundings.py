@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 
 import pandas as pd
@@ -19,7 +20,7 @@ from binstan.engine.processes import tidy_termination
 TABLE = "lower,upper,count\n0,10,30\n10,20,50\n20,40,40\n40,inf,10\n"
 
 
-def test_sigterm_ends_the_samplers_and_removes_their_files(tmp_path):
+def start_sampling(tmp_path):
     (tmp_path / "table.csv").write_text(TABLE)
     (temporary := tmp_path / "tmp").mkdir()
     lengthy = ["--family", "lognormal", "--method", "nuts", "--draws", "400000"]
@@ -28,7 +29,19 @@ def test_sigterm_ends_the_samplers_and_removes_their_files(tmp_path):
     while not list(temporary.glob("binstan-*/1/*.csv")):
         with pytest.raises(psutil.TimeoutExpired):
             run.wait(0.02)
-    samplers = run.children()
+    return run, run.children(), temporary
+
+
+def test_no_chain_outlives_a_killed_process(tmp_path):
+    run, samplers, temporary = start_sampling(tmp_path)
+    run.kill()
+    while any(x.is_running() and x.status() != psutil.STATUS_ZOMBIE for x in samplers):
+        time.sleep(0.02)
+    assert not any(b"Elapsed" in x.read_bytes() for x in temporary.glob("binstan-*/1/*.csv"))
+
+
+def test_sigterm_ends_the_samplers_and_removes_their_files(tmp_path):
+    run, samplers, temporary = start_sampling(tmp_path)
     run.terminate()
     assert run.wait() == 143
     assert samplers and not any(sampler.is_running() for sampler in samplers)

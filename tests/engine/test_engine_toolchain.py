@@ -57,11 +57,17 @@ def test_cmdstan_variable_then_the_newest_at_home(machine, monkeypatch):
     assert find_toolchain().root == chosen
 
 
-@pytest.mark.parametrize("version", ["2.37.0", "2.38.0", "2.40.0", "3.39.0"])
-def test_an_untested_version_is_passed_over(online, monkeypatch, capsys, version):
+@pytest.mark.parametrize("version", ["2.37.0", "2.38.0"])
+def test_an_earlier_version_is_passed_over(online, monkeypatch, capsys, version):
     monkeypatch.setenv("CMDSTAN", str(online.add_cmdstan("chosen", version)))
     assert ensure_toolchain().root.is_relative_to(online.cache)
     assert f"it is version {version}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("version", ["2.40.0", "3.0.0"])
+def test_a_later_version_is_used(machine, monkeypatch, version):
+    monkeypatch.setenv("CMDSTAN", str(machine.add_cmdstan("chosen", version)))
+    assert ensure_toolchain().version == version
 
 
 def test_unusable_cmdstans_are_named_with_the_reason(machine, monkeypatch):

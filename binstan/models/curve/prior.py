@@ -135,11 +135,11 @@ def steepest(layout: Layout, shape: Shape) -> Array:
 def resemblance(log_slope: Array, group: str) -> dict[str, float]:
     """The probability of each kind of quantity, given draws of the curve; largest first."""
     learned, level = constants(), log_slope @ BULK
-    log_p = []
+    log_p, inverse = [], np.linalg.pinv(Shape.of(group, None, learned).basis[:, : TERMS // 2])
     for name, kind in learned["kinds"].items():
         shape = Shape.of(group, name, learned)
         rest = log_slope - shape.mean - level[:, None] * shape.loading
-        noise = rest @ np.linalg.pinv(shape.basis[:, : TERMS // 2]).T
+        noise = rest @ inverse.T
         log_p.append(-((noise**2).sum(1) + ((level - kind["level"]) / learned["kind_sd"]) ** 2) / 2)
     chances = dict(zip(learned["kinds"], special.softmax(log_p, 0).mean(1).tolist(), strict=True))
     return dict(sorted(chances.items(), key=lambda item: -item[1]))
