@@ -6,7 +6,7 @@ READY := $(VENV)/.ready
 # Bytecode is written on first import, which is far quicker than pip compiling all of it.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint examples
+.PHONY: demo test lint examples docs wheel
 
 demo: $(READY)
 	$(BIN)/python scripts/lognormal_claims.py
@@ -25,6 +25,19 @@ lint: $(READY)
 
 examples: $(READY)
 	@set -e; for script in scripts/*.py; do echo "$$script"; $(BIN)/python "$$script"; done
+
+docs: $(READY)
+	$(BIN)/python -m pip install --quiet --editable '.[docs]'
+	$(BIN)/mkdocs build --strict
+
+# For Linux on x86-64. pyproject.toml has the settings for macOS.
+wheel: $(READY)
+	$(BIN)/python -m pip install --quiet --editable '.[wheel]'
+	$(BIN)/python scripts/wheel/programs.py build/programs
+	rm -rf build/wheel
+	BINSTAN_PROGRAMS=build/programs $(BIN)/python -m pip wheel --quiet --no-deps -w build/wheel .
+	PATH="$(abspath $(BIN)):$$PATH" LD_LIBRARY_PATH="$(abspath $(VENV))/lib" \
+		auditwheel repair --strip --plat manylinux_2_28_x86_64 --wheel-dir dist build/wheel/*.whl
 
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \

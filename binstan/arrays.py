@@ -12,6 +12,11 @@ def taken(draws: Draws, rows: Array | slice) -> Draws:
     return {name: values[rows] for name, values in draws.items()}
 
 
+def ranks(values: Array) -> Array:
+    """From zero, down each column."""
+    return np.argsort(np.argsort(values, 0, kind="stable"), 0)
+
+
 def size_of(draws: Draws) -> int:
     return len(next(iter(draws.values())))
 

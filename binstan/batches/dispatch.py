@@ -5,28 +5,31 @@ import logging
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import TypeVar
 
-from binstan.batches.jobs import Job, Outcome, fit_chunk
+from binstan.batches.jobs import Outcome, Work, fit_chunk
 from binstan.batches.workers import Workers
 from binstan.errors import SetupError
 
 log = logging.getLogger("binstan")
+Sent = TypeVar("Sent", bound=Work)
+
 LARGEST_CHUNK = 64
 MOST_DEATHS = 12  # with nothing finished in between
 DIED = "The worker died twice on this table, perhaps for lack of memory."
 
 
 def dispatch(
-    jobs: Iterator[Job], count: int, workers: Workers
-) -> Iterator[list[tuple[Job, Outcome]]]:
+    jobs: Iterator[Sent], count: int, workers: Workers
+) -> Iterator[list[tuple[Sent, Outcome]]]:
     """Only the jobs in hand are in memory."""
-    running: dict[Future[list[Outcome]], list[Job]] = {}
-    returned: deque[Job] = deque()  # a chunk ran out of time before these
-    suspects: deque[Job] = deque()  # their worker died, so each now goes alone
+    running: dict[Future[list[Outcome]], list[Sent]] = {}
+    returned: deque[Sent] = deque()  # a chunk ran out of time before these
+    suspects: deque[Sent] = deque()  # their worker died, so each now goes alone
     suspected: set[str] = set()
     deaths = 0
 
-    def next_chunk(capacity: int) -> list[Job]:
+    def next_chunk(capacity: int) -> list[Sent]:
         if suspects:
             return [suspects.popleft()]
         # Smaller towards the end, so that all the workers finish together.
@@ -34,7 +37,7 @@ def dispatch(
         chunk = [returned.popleft() for _ in range(min(size, len(returned)))]
         return chunk + list(itertools.islice(jobs, size - len(chunk)))
 
-    finished: list[tuple[Job, Outcome]] = []
+    finished: list[tuple[Sent, Outcome]] = []
     while count:
         capacity = workers.capacity()
         while len(running) < capacity and (chunk := next_chunk(capacity)):

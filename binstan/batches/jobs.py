@@ -4,11 +4,11 @@ import io
 import tempfile
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -44,6 +44,11 @@ class Job(NamedTuple):
     model: Model
     draws_at: str | None = None
 
+    def outcome(self) -> "Outcome":
+        fit = fit_input(decode(self.table, self.covariates), *self.model[:2])
+        saved = _saved(fit) if self.draws_at else None
+        return Outcome(packed(_rows(fit)), draws=saved, arrays=_arrays(fit, self.model))
+
 
 class Outcome(NamedTuple):
     rows: bytes  # compressed JSON; see `rows_of`
@@ -54,7 +59,19 @@ class Outcome(NamedTuple):
 
     @classmethod
     def failure(cls, key: str, reason: str, settled: bool = False) -> "Outcome":
-        return cls(_packed([failed_row(key, reason)]), settled)
+        return cls(packed([failed_row(key, reason)]), settled)
+
+
+class Work(Protocol):
+    """What a worker can be sent."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def key(self) -> str: ...
+
+    def outcome(self) -> Outcome: ...
 
 
 def failed_row(key: str, reason: str) -> list[Any]:
@@ -63,16 +80,16 @@ def failed_row(key: str, reason: str) -> list[Any]:
     return [key, "", *[float("nan")] * len(COLUMNS), "failed", "", reason[:1].upper() + reason[1:]]
 
 
-def rows_of(packed: bytes) -> list[list[Any]]:
+def rows_of(content: bytes) -> list[list[Any]]:
     """A fit's own rows, each followed by the method and a message."""
-    return list(from_json(zlib.decompress(packed)))
+    return list(from_json(zlib.decompress(content)))
 
 
-def arrays_of(packed: bytes) -> Mapping[str, Array]:
-    return np.load(io.BytesIO(zlib.decompress(packed))) if packed else {}
+def arrays_of(content: bytes) -> Mapping[str, Array]:
+    return np.load(io.BytesIO(zlib.decompress(content))) if content else {}
 
 
-def _packed(rows: list[list[Any]]) -> bytes:
+def packed(rows: list[list[Any]]) -> bytes:
     return zlib.compress(to_json(rows, inf_nan_mode="constants", fallback=float), 1)
 
 
@@ -88,11 +105,11 @@ def decode(table: bytes, covariates: bytes | None) -> Input:
 
 
 @sharing_processes()
-def fit_chunk(jobs: list[Job]) -> list[Outcome]:
+def fit_chunk(jobs: Sequence[Work]) -> list[Outcome]:
     """The outcomes of the first jobs: as many as fit in the time, and at least one."""
     outcomes, deadline = [], time.monotonic() + CHUNK_SECONDS
     for job in jobs:
-        outcomes.append(_outcome(job))
+        outcomes.append(outcome_of(job))
         if time.monotonic() > deadline:
             break
     return outcomes
@@ -100,13 +117,9 @@ def fit_chunk(jobs: list[Job]) -> list[Outcome]:
 
 @progress.hidden()
 @as_flags()  # so that a summary is the same, from Python or the command
-def _outcome(job: Job) -> Outcome:
+def outcome_of(job: Work) -> Outcome:
     try:
-        fit = fit_input(decode(job.table, job.covariates), *job.model[:2])
-        arrays = _arrays(fit, job.model)
-        return Outcome(
-            _packed(_rows(fit)), draws=_saved(fit) if job.draws_at else None, arrays=arrays
-        )
+        return job.outcome()
     except (OSError, SetupError):
         raise  # the machine's fault, which every other table would meet too
     except OptionError as error:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from binstan.batches.jobs import Job, Outcome, arrays_of, rows_of
+from binstan.batches.jobs import Outcome, Work, arrays_of, rows_of
 from binstan.errors import SetupError
 
 log = logging.getLogger("binstan")
@@ -19,7 +19,7 @@ class Journal:
         connection.execute("CREATE TABLE IF NOT EXISTS fits (id TEXT PRIMARY KEY, settled, rows)")
         connection.execute("CREATE TABLE IF NOT EXISTS arrays (id TEXT PRIMARY KEY, content)")
 
-    def is_settled(self, job: Job) -> bool:
+    def is_settled(self, job: Work) -> bool:
         """Not if it is missing, or damaged, as when the file lost its end."""
         with suppress(zlib.error, TypeError):
             found = self.outcome(job)
@@ -27,12 +27,12 @@ class Journal:
             return bool(found.settled and rows_of(found.rows))
         return False
 
-    def outcome(self, job: Job) -> Outcome:
+    def outcome(self, job: Work) -> Outcome:
         query = "SELECT rows, settled, content FROM fits LEFT JOIN arrays USING (id) WHERE id = ?"
         rows, settled, arrays = self._connection.execute(query, [job.id]).fetchone()
         return Outcome(rows, settled, arrays=arrays or b"")
 
-    def add(self, finished: Sequence[tuple[Job, Outcome]]) -> None:
+    def add(self, finished: Sequence[tuple[Work, Outcome]]) -> None:
         records = [(job.id, outcome.settled, outcome.rows) for job, outcome in finished]
         arrays = [(job.id, outcome.arrays) for job, outcome in finished if outcome.arrays]
         with self._connection:

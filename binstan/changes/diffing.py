@@ -1,70 +1,93 @@
 """`diff`: match two sides' tables by key, and take each pair's differences."""
 
+import shlex
 from collections import Counter
-from contextlib import nullcontext
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
+from binstan import outputs
 from binstan.api import split_options
+from binstan.batches.options import WorkerOptions
 from binstan.changes import sides
-from binstan.changes.result import Changes
+from binstan.changes.pairs import Pair
+from binstan.changes.result import TABLE, Changes
+from binstan.changes.running import changes_of
 from binstan.changes.sides import Side
-from binstan.engine import progress, sharing_processes
-from binstan.errors import FitError, InputError, OptionError
+from binstan.errors import InputError
 from binstan.options import FitOptions, ReportOptions, assignments, validated
-from binstan.reading import ReadOptions
+from binstan.reading import ReadOptions, effect
 from binstan.reading.problems import shorten
 from binstan.reading.request import is_literal
-from binstan.results.change import Change
 from binstan.results.quantities import QUANTITY_OPTIONS
+from binstan.results.result import option_words
 from binstan.spelling import option
 from binstan.tables import checks
 
 
-def diff(first: Any, second: Any, /, *, scale_first: float = 1.0, **options: Any) -> Changes:
+def diff(
+    first: Any,
+    second: Any,
+    /,
+    *,
+    scale_first: float = 1.0,
+    workers: int | None = None,
+    out: str | PathLike[str] | None = None,
+    **options: Any,
+) -> Changes:
     """What changed from the first to the second, for each table that both have.
 
     Each is a file, a DataFrame, a Table, a fit, or the folder of a saved fit or batch. Their bins
     may differ. `scale_first` multiplies the first's values, as for prices; thresholds are then in
-    the second's units. The other keywords are those of `fit`.
+    the second's units. With `out` the results are saved there, and the same call resumes. `workers`
+    is as in `batch`, and the other keywords are those of `fit`.
 
     >>> binstan.diff("data/incomes_2022.csv", "data/incomes_2023.csv", scale_first=1.04)
     """
+    given = {"scale_first": scale_first} | {k: x for k, x in options.items() if x is not None}
+    folder = None if out is None else Path(out).expanduser()
+    running = validated(WorkerOptions, {"workers": workers})
+    outputs.require_apart([folder / TABLE] if folder else [], [first, second])
     factor, group = checks.setting("scale_first", scale_first), options.pop("group", None)
     reading, fitting = split_options(options)
-    validated(ReadOptions, reading)
+    parsed = validated(ReadOptions, reading)
     _require_usable(options, fitting, [sides.is_fitted(x) for x in (first, second)])
     reading |= {"group": group} if group is not None else {}
-    before, after = (
-        _only(sides.of_fits(x), group)
-        if sides.is_fitted(x)
-        else sides.of_tables(x, reading, fitting)
-        for x in (first, second)
-    )
+    with effect.required(parsed):
+        before, after = (
+            _only(sides.of_fits(x), group)
+            if sides.is_fitted(x)
+            else sides.of_tables(x, reading, fitting)
+            for x in (first, second)
+        )
     pairs = _matched(before, after)
     seconds = set(pairs.values())
     unmatched = {
         "first": [key for key in before.fits if key not in pairs],
         "second": [key for key in after.fits if key not in seconds],
     }
-    report, found = _report(fitting, before, after), list[Change]()
-    with progress.shown("Comparing"), sharing_processes():
-        for key, other in pairs.items():
-            progress.report(f"{len(found):,} of {len(pairs):,} tables", len(found) / len(pairs))
-            name = key if key and _short(key) != _short(other) else ""
-            name = f"{name} to {other}" if name and other else other or key
-            try:
-                with progress.hidden() if len(pairs) > 1 else nullcontext():
-                    fits = before.fits[key](), after.fits[other]()
-                found.append(Change.of(name, *fits, report, factor))
-            except (InputError, FitError) as error:
-                if len(pairs) == 1 or isinstance(error, OptionError):
-                    raise
-                found.append(Change(name, "failed", str(error)))
+    report = _report(fitting, before, after)
+
+    def pair(key: str) -> Pair:
+        origins = before.fits[key](), after.fits[pairs[key]]()
+        return Pair.of(_name(key, pairs[key]), *origins, report, factor)
+
+    names = {key: _name(key, other) for key, other in pairs.items()}
+    found = changes_of(names, pair, report.prob, running, folder)
     if all(change.status == "failed" for change in found):
         raise InputError(f"No pair of tables could be compared. {found[0].message}")
     paths = tuple(x for x in (first, second) if isinstance(x, str | PathLike))
-    return Changes(found, unmatched, report.prob, paths)
+    words = ["binstan", "diff", *map(str, paths)]
+    words += [word for item in given.items() for word in option_words(*item)]
+    changes = Changes(found, unmatched, report.prob, paths, shlex.join(words) * (len(paths) == 2))
+    if folder:
+        changes.save(folder)
+    return changes
+
+
+def _name(first: str, second: str) -> str:
+    is_renamed = first and second and _short(first) != _short(second)
+    return f"{first} to {second}" if is_renamed else second or first
 
 
 def _require_usable(given: dict[str, Any], options: FitOptions, is_fitted: list[bool]) -> None:

@@ -29,6 +29,7 @@ class Changes:
     unmatched: dict[str, list[str]]  # the keys that only the "first" or the "second" has
     prob: float
     inputs: tuple[Any, ...] = ()  # the paths of the two sides
+    command: str = ""  # that repeats it, if both are paths
 
     def to_frame(self) -> pd.DataFrame:
         """A summary's columns, and `prob_rise`: the probability that the second is the greater.
@@ -61,16 +62,19 @@ class Changes:
         return change.by_area(found, quantity, self.prob, **options)
 
     def save(self, folder: str | PathLike[str]) -> Path:
-        """Write changes.csv and changes.png.
+        """Write changes.csv, changes.png and changes.html.
 
         >>> changes.save("changed")
         """
         from binstan.plots.canvas import png
+        from binstan.report import write_batch
 
         path = Path(folder).expanduser()
         outputs.require_apart([path / TABLE], self.inputs)
         outputs.write(path / TABLE, as_csv(self.to_frame()).encode())
         outputs.write(path / "changes.png", png(self.plot()))
+        about = {"prob": self.prob, "command": self.command, "notes": self.notes[:50]}
+        write_batch(self.to_frame(), about | {"kind": "changes"}, path / "changes.html")
         return path
 
     @property

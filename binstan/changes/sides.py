@@ -1,4 +1,4 @@
-"""One side of a difference: fits by key, each made or loaded when it is wanted."""
+"""One side of a difference: what each key's fit comes from."""
 
 import os
 from collections.abc import Callable
@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from binstan import api
+from binstan import api, engine
 from binstan.batches.folder import DRAWS, stored_tables
-from binstan.batches.jobs import Job, decode
+from binstan.batches.jobs import Job, decode, encode
 from binstan.batches.parts import Part, Unreadable
+from binstan.changes.pairs import Origin, Unfitted, best
 from binstan.errors import InputError
 from binstan.options import FitOptions
 from binstan.reading import read_tables
-from binstan.results.fit import Fit
 from binstan.runs.manifest import MANIFEST, read_manifest
 from binstan.spelling import option
 from binstan.tables import Table
@@ -21,7 +21,7 @@ from binstan.text import file_name
 
 
 class Side(NamedTuple):
-    fits: dict[str, Callable[[], Fit]]
+    fits: dict[str, Callable[[], Origin]]
     titles: dict[str, str]
     options: FitOptions | None = None  # of a saved run or a finished fit
 
@@ -36,8 +36,10 @@ def of_tables(source: Any, reading: dict[str, Any], options: FitOptions) -> Side
     if len(tables) > 1 and options.method is None:  # as in a batch
         options = options.model_copy(update={"method": "importance"})
 
-    def fitted(key: str) -> Fit:
-        return api.fit_input(tables[key], options)
+    sources = engine.read_sources(options.stan) if options.stan else None
+
+    def fitted(key: str) -> Origin:
+        return Unfitted(*encode(tables[key]), options, sources)
 
     keys = [*tables, *tables.empty]
     return Side({x: partial(fitted, x) for x in keys}, {x: tables.title(x) for x in keys})
@@ -46,7 +48,7 @@ def of_tables(source: Any, reading: dict[str, Any], options: FitOptions) -> Side
 def of_fits(source: Any) -> Side:
     """A fit, a comparison's best, a batch, or the folders that `fit` saves for several tables."""
     if not isinstance(source, str | os.PathLike):
-        fit = _best(source)
+        fit = best(source)
         return Side({fit.table.name: lambda: fit}, {fit.table.name: fit.table.title}, fit.options)
     folder = Path(source).expanduser()
     inside = [] if (folder / MANIFEST).exists() else sorted(folder.glob(f"*/{MANIFEST}"))
@@ -56,14 +58,6 @@ def of_fits(source: Any) -> Side:
     return _of_batch(folder, manifest) if manifest["kind"] == "batch" else of_fits(api.load(folder))
 
 
-def _best(result: api.Fit | api.Comparison) -> Fit:
-    return result.best if isinstance(result, api.Comparison) else result
-
-
-def _loaded(folder: Path) -> Fit:
-    return _best(api.load(folder))
-
-
 def _of_folders(folders: list[Path]) -> Side:
     side = Side({}, {})
     for folder in folders:
@@ -71,7 +65,7 @@ def _of_folders(folders: list[Path]) -> Side:
         if twice := side.fits.keys() & own.fits.keys():
             raise InputError(f"{folder.parent} holds several runs of {min(twice)!r}. Name one.")
         side.fits.update(
-            dict.fromkeys(own.fits, partial(_loaded, folder)) if len(own.fits) == 1 else own.fits
+            dict.fromkeys(own.fits, partial(Path, folder)) if len(own.fits) == 1 else own.fits
         )
         side = side._replace(titles=side.titles | own.titles, options=own.options)
     return side
@@ -87,12 +81,12 @@ def _of_batch(folder: Path, manifest: dict[str, Any]) -> Side:
     part = Part(**manifest["parts"][0])
     draws = folder.joinpath(DRAWS, *(file_name(x) for x in (part.dataset, part.model) if x))
 
-    def fitted(job: Job | Unreadable) -> Fit:
+    def fitted(job: Job | Unreadable) -> Origin:
         if isinstance(job, Unreadable):
             raise InputError(job.reason)
         if (draws / file_name(job.key) / MANIFEST).exists():
-            return _loaded(draws / file_name(job.key))
-        return api.fit_input(decode(job.table, job.covariates), *job.model[:2])
+            return draws / file_name(job.key)
+        return Unfitted(job.table, job.covariates, *job.model[:2])
 
     jobs = list(part.jobs(stored_tables(folder, manifest), {}))
     tables = (decode(job.table, None) for job in jobs if isinstance(job, Job))

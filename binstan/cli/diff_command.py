@@ -22,17 +22,18 @@ def diff(
         float, typer.Option(help="Multiply the first's values by this, as for prices.")
     ] = 1.0,
     format: Annotated[Format, typer.Option(help="csv and json have full precision.")] = Format.text,
-    out: Annotated[Path | None, typer.Option(help="Write changes.csv and a plot here.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The folder for the results, and for resuming.")
+    ] = None,
+    workers: Annotated[int | None, typer.Option(help="Processes. Default: one a core.")] = None,
     **options: Any,
 ) -> None:
     """Second minus first, and their ratio, for each table that both have."""
-    from binstan import changes, outputs
-    from binstan.changes.result import TABLE
+    from binstan import changes
 
-    if out:
-        outputs.require_apart([out / TABLE], [first, second])
-        out.mkdir(parents=True, exist_ok=True)  # before the fits, which may take minutes
-    found = changes.diff(first, second, scale_first=scale_first, **given(options))
+    found = changes.diff(
+        first, second, scale_first=scale_first, workers=workers, out=out, **given(options)
+    )
     if format is Format.text:
         say(found.body())
     else:
@@ -40,5 +41,5 @@ def diff(
     for text in found.notes:
         note(text)
     if out:
-        note(f"Saved to {found.save(out)}.")
+        note(f"Saved to {out}; open changes.html there.")
     raise typer.Exit(FAILED if any(x.status in UNUSABLE for x in found.changes) else 0)

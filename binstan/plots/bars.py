@@ -140,7 +140,9 @@ class Bars:
         return edges, summed(density), summed(1.0 * is_open) > 0.5
 
     def draw(self, ax: Axes) -> dict[str, Artist | tuple[Artist, ...]]:
-        """Returns the legend's entries."""
+        """Returns the legend's entries. A table of shares has no edges of its own to draw."""
+        if self.table.measure == "groups":
+            return {}
         shares = self.bins.counts[self.held] / self.bins.n
         edges, heights, is_open = self.heights(shares)
         gap = 0.08 * self.separate

@@ -43,13 +43,18 @@ def _cumulative(fit: Fit, above: bool, log: bool | None, ax: Axes) -> Figure:
     [line] = ax.plot(x - inset, middle, color=BLUE, linewidth=1.8, drawstyle=style)
 
     edges, reached = turnbull(bins)
+    if bins.exact.any():  # a step at each raw value would give it away
+        cuts = np.unique([float(f"{x:.2g}") for x in np.quantile(edges, np.arange(1, 10) / 10)])
+        edges, reached = cuts, np.append(0, reached)[np.searchsorted(edges, cuts, "right")]
+    if fit.table.measure == "groups":  # shares give no edges
+        edges, reached = edges[:0], reached[:0]
     seen = 1 - reached if above else reached
     if len(edges) <= MOST_POINTS:
         [own] = ax.plot(edges - inset, seen, "o", color=INK, markersize=4, zorder=1.5)
     else:
         [own] = ax.step(edges - inset, seen, where="post", color=INK, linewidth=0.9, zorder=1.5)
     name = "Turnbull's estimate" if bins.overlap else "Table"
-    entries: dict[str, Artist | tuple[Artist, ...]] = {name: own}
+    entries: dict[str, Artist | tuple[Artist, ...]] = {name: own} if len(edges) else {}
     entries[f"Fit, with its {prob * 100:g}% band"] = shade, line
     bars.scale.apply(ax, *bars.limits)
     if above:
@@ -63,5 +68,5 @@ def _cumulative(fit: Fit, above: bool, log: bool | None, ax: Axes) -> Figure:
     figure_legend(ax, entries)
     across = value_label(fit.table) + ", log scale" * bars.scale.log
     height = "Share over this value, log scale" if above else "Share up to this value"
-    finish(ax, subject(fit.table), across, height)
+    finish(ax, subject(fit), across, height)
     return caption(ax, fit.title)

@@ -32,7 +32,7 @@ def density(fit: Fit, *, log: bool | None = None, ax: Axes | None = None) -> Fig
     bars = Bars.of(fit.table, fit.bins, draws, log)
     entries = bars.draw(ax)
     entries[f"Fit, with its {fit.options.prob * 100:g}% band"] = draw_fit(ax, bars, fit, draws)
-    bars.label(ax, subject(fit.table))
+    bars.label(ax, subject(fit))
     figure_legend(ax, entries)
     return caption(ax, fit.title)
 

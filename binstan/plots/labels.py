@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import Formatter
 
+from binstan.results.result import Result
 from binstan.results.wording import has_units, spoken
 from binstan.tables import Table
 
@@ -63,9 +64,8 @@ def titled(table: Table, title: str) -> str:
     return f"{table.title or table.name}: {title}" if table.name else title
 
 
-def subject(table: Table) -> str:
-    """The place and the quantity, as a title."""
-    return titled(table, table.variable or "Distribution of the values")
+def subject(result: Result) -> str:
+    return result.subject or "Distribution of the values"
 
 
 def name_rows(ax: Axes, names: Sequence[object], most: int = 40) -> None:

@@ -7,19 +7,20 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
-from binstan.arrays import Array
+from binstan.arrays import Array, size_of, thinned
 from binstan.errors import InputError, did_you_mean
 from binstan.models.regression.design import keys
 from binstan.plots.canvas import BLUE, GREY, INK, RED, figure_legend, finish, single
 from binstan.plots.intervals import MOST_NAMED, as_rows, draw_named, draw_rows, height_for, limits
-from binstan.plots.labels import aside, name_rows, quantity_label, titled
+from binstan.plots.labels import aside, name_rows, plain, quantity_label, titled
 from binstan.plots.scales import Scale
 from binstan.plots.unpooled import Pooling
 from binstan.results.profiles import held_values
 from binstan.results.regression import RegressionFit
 
-STEPS = 21
+STEPS, SLICES, NAMED_ENDS = 21, 12, 5
 OWN: dict[str, Any] = {"color": RED, "marker": "s", "markerfacecolor": "white"}
 
 
@@ -61,7 +62,8 @@ def pooling(fit: RegressionFit, *, by: str | None = None, ax: Axes | None = None
     title = titled(fit.table, f"Partial pooling by {by}")
     if len(levels) > MOST_NAMED:
         ax = single(ax, 4.4)
-        markers = _by_size(ax, found.sizes, own[:, 1], pooled[:, 1], scale)
+        markers = _by_size(ax, found.sizes, levels, own[:, 1], pooled, scale)
+        label += f", {fit.options.prob * 100:g}% interval"
         figure = finish(ax, title, "Size of the group, in order", label)
     else:
         ax, order = single(ax, height_for(len(levels)) + 0.4), np.argsort(-pooled[:, 1])
@@ -74,20 +76,30 @@ def pooling(fit: RegressionFit, *, by: str | None = None, ax: Axes | None = None
     return figure
 
 
-def _by_size(ax: Axes, sizes: Array, own: Array, pooled: Array, scale: Scale) -> list[Artist]:
-    """A line from each group's own estimate to its pooled one: small groups move most."""
-    low, high = limits(np.array([own, pooled]), scale)
+def _by_size(
+    ax: Axes, sizes: Array, names: Any, alone: Array, rows: Array, scale: Scale
+) -> list[Artist]:
+    """Small groups move most. The highest and the lowest after pooling are named."""
+    pooled, (low, high) = rows[:, 1], limits(np.append(alone, rows), scale)
     x, ticks = np.argsort(np.argsort(sizes)), np.linspace(0, len(sizes) - 1, 7).astype(int)
     ax.set_xticks(ticks, [f"{size:,.0f}" for size in np.sort(sizes)[ticks]])
     ax.margins(x=0.015)
     scale.apply(ax, low, high, 6, on="y")
     ax.axhline(float(scale.log), color=GREY, linewidth=0.8, zorder=0)
-    ax.vlines(x, own.clip(low, high), pooled, color=GREY, linewidth=0.6)
-    for beyond, y, marker in [(own < low, low, "v"), (own > high, high, "^")]:
+    ax.vlines(x, *rows.T[::2], color=BLUE, alpha=0.3, linewidth=min(2.5, 250 / len(x)))
+    ax.vlines(x, alone.clip(low, high), pooled, color=GREY, linewidth=0.6)
+    for end, side, order in [(0, "top", np.argsort(pooled)), (2, "bottom", np.argsort(-pooled))]:
+        named: list[int] = []
+        for k in order[:NAMED_ENDS]:
+            if all(abs(x[k] - other) > len(x) / 8 for other in named):
+                named.append(x[k])
+                align = "left" if x[k] < len(x) / 2 else "right"
+                ax.text(x[k], rows[k, end], plain(names[k], 20, 1), size=8, ha=align, va=side)
+    for beyond, y, marker in [(alone < low, low, "v"), (alone > high, high, "^")]:
         if beyond.any():
             ax.plot(x[beyond], np.full(beyond.sum(), y), marker, color=RED, clip_on=False)
     return [
-        *ax.plot(x, own, linestyle="", markersize=4, markeredgewidth=0.7, **OWN),
+        *ax.plot(x, alone, linestyle="", markersize=4, markeredgewidth=0.7, **OWN),
         *ax.plot(x, pooled, "o", markersize=2.5, color=BLUE),
     ]
 
@@ -125,14 +137,43 @@ def effect(
         ax = single(ax, height_for(len(rows)))
         draw_named(ax, list(keys(rows, [covariate])), found, scale)
         return finish(ax, title, label, width=61)
-    ax, x, (low, high) = single(ax), rows[covariate].to_numpy(), limits(found, scale)
-    ax.fill_between(x, *found[:, ::2].clip(low, high).T, color=BLUE, alpha=0.2, linewidth=0)
-    ax.plot(x, found[:, 1], color=BLUE, linewidth=1.8)
+    ax, x, data = single(ax), rows[covariate].to_numpy(), _by_slice(fit, covariate, quantity)
+    low, high = limits(np.append(found, data[1]), scale)
+    band = ax.fill_between(x, *found[:, ::2].clip(low, high).T, color=BLUE, alpha=0.2, linewidth=0)
+    [line] = ax.plot(x, found[:, 1], color=BLUE, linewidth=1.8)
+    if data.size:
+        [dots] = ax.plot(*data, "o", color=INK, markersize=4, clip_on=False)
+        figure_legend(ax, {"Fit": (band, line), "Data, whatever the other covariates": dots})
     rug = np.unique(seen)[:: -(-seen.nunique() // 300)]
     ax.vlines(rug, 0, 0.025, color=GREY, linewidth=0.7, transform=ax.get_xaxis_transform())
     across.apply(ax, x[0], x[-1])
+    if 1000 < x[0] < x[-1] < 2500 and not (seen % 1).any():  # years have no comma
+        ax.xaxis.set_major_locator(MaxNLocator(7, integer=True))
+        ax.xaxis.set_major_formatter("{x:.0f}")
     scale.apply(ax, low, high, 6, on="y")
     return finish(ax, title, covariate, label)
+
+
+@np.errstate(all="ignore")
+def _by_slice(fit: RegressionFit, covariate: str, quantity: str) -> Array:
+    """The covariate, and the mean or median, in slices of it. The fit places values in bins."""
+    if quantity not in ("mean", "median"):
+        return np.empty((2, 0))
+    bins, draws = fit.bins.taken(np.flatnonzero(fit.bins.counts > 0)), thinned(fit.draws, 20)
+    levels = np.tile((np.arange(size_of(draws))[:, None] + 0.5) / size_of(draws), len(bins))
+    values, x = (
+        fit.plausible_values(draws, bins, levels),
+        fit.covariates[covariate].to_numpy()[bins.rows],
+    )
+    cuts = np.quantile(x, np.arange(1, SLICES) / SLICES, weights=bins.counts, method="inverted_cdf")
+    slices = np.searchsorted(np.unique(x) if len({*x}) <= 2 * SLICES else cuts, x)
+    found = []
+    for held in (slices == k for k in np.unique(slices)):
+        y, weights = values[:, held].ravel(), np.tile(bins.counts[held], len(values))
+        median = np.quantile(y, 0.5, weights=weights, method="inverted_cdf")
+        middle = np.average(y, weights=weights) if quantity == "mean" else median
+        found.append([np.average(x[held], weights=bins.counts[held]), middle])
+    return np.transpose(found)
 
 
 def _predicted(fit: RegressionFit, rows: pd.DataFrame, covariate: str, quantity: str) -> Array:

@@ -181,7 +181,7 @@ class Gibbs:
             taken = root[some].mT @ raw[some]
             information[some] -= taken[..., :size].mT @ taken
             score[some] -= np.vecmat(np.vecmat(self._score[some, :size], root[some]), taken)
-            of_heaps -= np.tensordot(taken[..., size:], taken[..., size:], [(0, 1), (0, 1)])
+            of_heaps -= np.tensordot(taken[..., size:], taken[..., size:], ((0, 1), (0, 1)))
         for batch in range(1, len(self._batches) - 1) or [0]:
             self._update_shared(batch, information, score, of_heaps)
 

@@ -87,7 +87,7 @@ class Adviser:
             self._results[key] = _attempt(lambda: self._read(options))
         found: Any = self._results[key]
         if isinstance(tables := found, NamedTables):
-            found = _attempt(lambda: tables[name if name in tables else next(iter(tables))])
+            found = _attempt(lambda: tables[str(name) if name in tables else next(iter(tables))])
             if isinstance(found, Table):
                 return Reading(added, _first_rows(found, len(tables)))
         further = self._suggested(found, options).values() if steps > 1 else ()
@@ -124,7 +124,7 @@ def _without(message: str, failed: list[str]) -> str:
     """Without the clauses that give this advice."""
     if not failed:
         return message
-    sentences = []
+    sentences: list[str] = []
     for sentence in re.split(r"(?<=\.) (?=[A-Z])", message):
         clauses = sentence.removesuffix(".").split(", or ")
         if clauses[1:] and ", if " in clauses[-1]:  # The condition is all the clauses'.

@@ -37,6 +37,10 @@ def write_batch(
         for chosen in [(texts["quantity"] == name).to_numpy()]
     ]
     columns = {name: _coded(tables[name]) for name in [*keys, "status", "method", "message"]}
+    is_change = manifest.get("kind") == "changes"
+    for x in quantities if is_change else ():
+        words = spoken(name := x["name"].removesuffix("_ratio"))
+        x["words"] = f"change in the {words}" if name == x["name"] else f"ratio of the {words}"
     # A regression is one result, though each of its groups has a row.
     counts = manifest.get("counts") or tables["status"].value_counts().to_dict()
     page = render(
@@ -47,6 +51,8 @@ def write_batch(
         left_out=names[MOST_QUANTITIES:],
         level=f"{manifest.get('prob', 0.95) * 100:g}%",
         manifest=manifest,
+        is_change=is_change,
+        rows_file="changes.csv" if is_change else "summary.csv",
     )
     return publish(page, path)
 
@@ -54,7 +60,9 @@ def write_batch(
 def _quantities(column: pd.Series) -> list[str]:
     """Answers before parameters."""
     names = [name for name in column.unique() if name]
-    return sorted(names, key=lambda name: spoken(name) == name and not has_units(name))
+    return sorted(
+        names, key=lambda name: spoken(x := name.removesuffix("_ratio")) == x and not has_units(x)
+    )
 
 
 def _messages(messages: pd.Series, places: Array, size: int) -> list[str]:

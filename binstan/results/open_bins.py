@@ -1,17 +1,24 @@
 """Which answers rest on a bin that has no end."""
 
+from collections.abc import Mapping
+
 import numpy as np
+from scipy import special
 
 from binstan.arrays import Array
 from binstan.bins import Bins
-from binstan.distributions import Distribution
+from binstan.distributions import Distribution, Piecewise
+from binstan.distributions.piecewise import normal_tilt
 from binstan.names import AT_VALUES, Name
 from binstan.notes import Note
+from binstan.results.quantities import Quantity
 from binstan.spelling import option
 from binstan.text import percent
 
 INF = np.inf
 MANY = 0.2  # of the counts, or of the mean
+MEANING = "Open bin: the part of the estimate that comes from beyond the last edge of the table"
+_SCORES = np.linspace(-6, 6, 241)
 
 
 def listed(bins: Bins) -> list[tuple[str, float, float]]:
@@ -30,6 +37,29 @@ def share_of_mean(bins: Bins, distribution: Distribution | None) -> float:
         return 0.0
     shares = 1 - distribution.moment(1, -INF, tops[-1]) / distribution.mean
     return float(np.median(np.nan_to_num(shares, nan=1.0)))
+
+
+@np.errstate(all="ignore")
+def shares_of(
+    quantities: Mapping[str, Quantity], bins: Bins, values: Distribution
+) -> dict[str, float]:
+    """How far each would move, as a part of it, if the open bins' values lay on their edges."""
+    opened = listed(bins)
+    low = min((x[2] for x in opened if x[1] == -INF), default=-INF)
+    high = max((x[1] + 0.5 * bins.discrete for x in opened if x[2] == INF), default=INF)
+    if not opened or low >= high:
+        return {}
+    levels = special.ndtr(_SCORES)
+    nodes, tilt = values.quantile(levels).clip(-1e100, 1e100), normal_tilt(_SCORES)[None]
+    mass = np.tile(np.diff(levels), (len(nodes), 1))
+    both = [Piecewise(x, mass, tilt, values.signed) for x in (nodes, nodes.clip(low, high))]
+    found = {}
+    for name, quantity in quantities.items():
+        whole, inside = (np.median(quantity(x)) for x in both)
+        is_level = values.signed and name in ("mean", "median")  # whose zero means nothing
+        size = np.median(both[0].sd()) if is_level else abs(whole)
+        found[name] = float(np.fmin(abs(whole - inside) / size, 1)) if whole != inside else 0.0
+    return found
 
 
 def counts_sentence(bins: Bins) -> str:

@@ -1,10 +1,12 @@
 """What every kind of result can say."""
 
 import json
+import re
 import shlex
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -36,6 +38,7 @@ STATUSES = {  # the gravest first
     "predicted": "The table has no counts: these numbers are predicted from the other tables.",
     "ok": "No check found a problem.",
 }
+_YEAR = re.compile(r"(?<![^\W_])(?:19|20)\d\d(?!\d)")
 SUMMARY_COLUMNS = ["group", "quantity", *COLUMNS, "status"]
 
 
@@ -113,6 +116,19 @@ class Result(ABC):
     def heading(self) -> str:
         """The table's key, and its name if that is another."""
         return " ".join(filter(None, [self.table.name, self.table.title]))
+
+    @property
+    def subject(self) -> str:
+        """The place, the quantity and the year, as far as they are known."""
+        table, what = self.table, self.table.variable
+        parts = [x for x in table.name.split(" / ") if x]
+        parts[:1] = [table.title] if table.title else parts[:1]
+        years = [x for x in parts if _YEAR.fullmatch(x)]
+        parts = [x for x in parts if x not in years]
+        in_file = _YEAR.findall(Path(self.origin.path or "").name)
+        years = years or in_file * (len(in_file) == 1 and not _YEAR.search(table.name + what))
+        what = what[0].lower() + what[1:] if parts and what[1:].islower() else what
+        return ", ".join(filter(None, [*parts, what, *years]))
 
     @property
     def table_notes(self) -> list[Note]:

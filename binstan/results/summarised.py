@@ -21,6 +21,7 @@ from binstan.results.checks import Check
 from binstan.results.estimates import COLUMNS, Estimate, as_frame, as_text_frame, hdi, rounded
 from binstan.results.quantities import Quantity, asked, extras, requested, scaled, shares_between
 from binstan.results.result import METHOD_NAMES, SUMMARY_COLUMNS, Result
+from binstan.results.sentences import sentence
 from binstan.results.wording import has_units, spoken
 from binstan.spelling import option
 
@@ -239,6 +240,15 @@ class Summarised(Result):
         """The part of the mean that comes from the open top bin; zero where there is none."""
         return open_bins.share_of_mean(self.bins, self.distribution)
 
+    @cached_property
+    def open_bin_shares(self) -> dict[str, float]:
+        """The part of each quantity that would go if open bins' values lay on their edges."""
+        values = self.distribution and self.distribution_of(thinned(self.draws, 200))
+        if not values or self.table.measure == "groups":
+            return {}
+        wanted = requested(self.options, values, self.table.columns)
+        return open_bins.shares_of(wanted, self.bins, values)
+
     def rows(self) -> list[tuple[Any, ...]]:
         """`to_frame`, without the cost of a DataFrame."""
         return [
@@ -258,19 +268,22 @@ class Summarised(Result):
         return pd.DataFrame(self.rows(), columns=SUMMARY_COLUMNS)
 
     def text_tables(self) -> list[pd.DataFrame]:
-        return [as_text_frame(self.default_estimates)]
+        frame = as_text_frame(self.default_estimates)
+        if shares := self.open_bin_shares:
+            frame["open bin"] = [f"{shares[x]:.0%}" if x in shares else "" for x in frame.index]
+        return [frame]
 
     def body(self) -> str:
         n = self.table.sample_counts().sum()
         lines = [self.heading] if self.heading else []
-        lines += [
-            f"{self.title}; n = {n:,.0f}; by {METHOD_NAMES[self.run.method]}, "
-            f"seed {self.options.seed}",
-            "",
-            as_text_frame(self.default_estimates).to_string(),
-            "",
-            f"Intervals: {self.options.prob * 100:g}% highest-density",
-        ]
+        leading = [x for x in self.default_estimates if x.quantity in ("mean", "median")]
+        given, level = self.description.given, f"{self.options.prob * 100:g}%"
+        lines += [sentence(x, self.table, x.quantity in given) for x in leading]
+        lines += [""] * bool(lines) + [Summarised.text_tables(self)[0].to_string(), ""]
+        lines += [f"Intervals: {level} highest-density"]
+        lines += [open_bins.MEANING] * bool(self.open_bin_shares)
+        method = METHOD_NAMES[self.run.method]
+        lines += [f"{self.title}; n = {n:,.0f}; by {method}, seed {self.options.seed}"]
         if self.priors:
             lines += ["Priors:", *(f"  {name} {text}" for name, text in self.priors.items())]
         return "\n".join([*lines, f"Status: {self.status}"])

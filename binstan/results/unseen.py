@@ -7,9 +7,9 @@ inside of the bins. The draws of two fits are paired so that the second part is 
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
 
-from binstan.arrays import Array
+from binstan.arrays import Array, ranks
+from binstan.models.curve.knots import scores_of_ranks
 from binstan.results.estimates import Estimate
 from binstan.results.fit import Fit
 
@@ -39,11 +39,11 @@ class Pairing:
     def __call__(self, first: Estimate, second: Estimate) -> tuple[Estimate, Estimate]:
         """Both keep their own distributions."""
         a, b = (x.draws.ravel()[_spread(x.draws.size, self._size)] for x in (first, second))
-        scores = [special.ndtri((_ranks(x) + 0.5) / self._size) for x in (a, b)]
+        scores = [scores_of_ranks(x) for x in (a, b)]
         rest, own = (x - q @ (q.T @ x) for x, q in zip(scores, self._bases, strict=True))
         shared = CORRELATION * rest * own.std() / max(rest.std(), 1e-12)
         wanted = shared + (scores[1] - own + np.sqrt(1 - CORRELATION**2) * own)[self._order]
-        paired = np.sort(b)[_ranks(wanted)]
+        paired = np.sort(b)[ranks(wanted)]
         return replace(first, draws=a[None]), replace(
             second, draws=paired[None], source=first.source
         )
@@ -58,7 +58,3 @@ def _shown(fit: Fit) -> Array:
 
 def _spread(size: int, wanted: int) -> Array:
     return np.arange(wanted) * size // wanted
-
-
-def _ranks(values: Array) -> Array:
-    return np.argsort(np.argsort(values, kind="stable"))

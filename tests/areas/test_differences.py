@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import binstan
+from binstan.changes.pairs import Pair
 from binstan import Estimate, InputError, Table
 
 DATA = Path(__file__).parents[2] / "scripts" / "data"
@@ -122,3 +123,14 @@ def test_a_batch_for_a_map(tmp_path):
     own, fixed = wide["share_below_line_estimate"], wide["share_below_30000_estimate"]
     assert own.iloc[0] < fixed.iloc[0] and own.iloc[1] == fixed.iloc[1]
     assert binstan.rerun(tmp_path, workers=1).identical
+
+
+def test_many_pairs_run_on_workers_resume_and_get_a_report(tmp_path, monkeypatch):
+    alone = binstan.diff(*YEARS, family="gamma").to_frame()
+    on_workers = binstan.diff(*YEARS, family="gamma", workers=2, out=tmp_path).to_frame()
+    assert on_workers.equals(alone)
+    assert "change in the median" in (tmp_path / "changes.html").read_text()
+    monkeypatch.setattr(Pair, "change", None)  # so a pair that is fitted again would fail
+    assert binstan.diff(*YEARS, family="gamma", out=tmp_path).to_frame().equals(alone)
+    with pytest.raises(InputError, match="No pair of tables"):
+        binstan.diff(*YEARS, family="gamma", out=tmp_path, scale_first=2)

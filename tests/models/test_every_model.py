@@ -1,6 +1,10 @@
 """What every model must do, whichever it is."""
 
-from functools import cache
+import atexit
+import shutil
+import tempfile
+from functools import cache, partial
+from pathlib import Path
 
 import arviz_plots
 import arviz_stats
@@ -20,31 +24,45 @@ from binstan.runs import saving
 INF = np.inf
 HUMPS = Table.from_edges([0, 8, 10, 12, 14, 16, 18, 21, INF], [7, 150, 140, 35, 70, 60, 35, 3])
 ZEROS = Table.from_bounds([0, 0, 10, 20, 40], [0, 10, 20, 40, INF], [60, 100, 120, 130, 80])
+VISITS = {"family": "poisson", "formula": "~ age + sex", "bins": "visits"}
+OTHER_BINS = Table.from_edges([0, 40, 150, 400, 2000, INF], [170, 200, 160, 150, 90])
+RENTS = Path(__file__).parents[2] / "scripts/data/rent_by_income.csv"
+
+
+@cache
+def ejected_curve():
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder)
+    return binstan.eject("curve", Path(folder, "curve.stan"))
+
+
+def average(**options):
+    return binstan.compare(CLAIMS, ["lognormal", "loglogistic"], **options).average()
+
+
 CASES = {
-    "family": (CLAIMS, {"family": "lognormal"}),
-    "hurdle": (ZEROS, {"family": "gamma"}),
-    "mixture": (HUMPS, {"family": "lognormal", "components": 2}),
-    "curve": (CLAIMS, {}),
-    "curve with zeros": (ZEROS, {"continuous": True, "truncate_above": 200}),
-    "custom": (CLAIMS, {"stan": engine.STAN_DIR / "starters" / "lognormal.stan"}),
-    "regression": (
-        survey(5, 200),
-        {"family": "poisson", "formula": "~ age + sex", "bins": "visits"},
-    ),
+    "family": partial(binstan.fit, CLAIMS, "lognormal"),
+    "hurdle": partial(binstan.fit, ZEROS, "gamma"),
+    "mixture": partial(binstan.fit, HUMPS, "lognormal", components=2),
+    "curve": partial(binstan.fit, CLAIMS),
+    "curve with zeros": partial(binstan.fit, ZEROS, continuous=True, truncate_above=200),
+    "edited curve": lambda **options: binstan.fit(CLAIMS, stan=ejected_curve(), **options),
+    "custom": partial(binstan.fit, CLAIMS, stan=engine.STAN_DIR / "starters" / "lognormal.stan"),
+    "regression": partial(binstan.fit, survey(5, 200), **VISITS),
+    "average": average,
+    "populations": partial(binstan.fit, CLAIMS + OTHER_BINS, "lognormal"),
+    "joint": partial(binstan.joint, RENTS),
 }
-WITH_ONE_DISTRIBUTION = [name for name in CASES if name != "regression"]
+WITH_ONE_DISTRIBUTION = [name for name in CASES if name not in ("regression", "joint")]
 
 
 @cache
 def fitted(name, method="importance"):
-    table, options = CASES[name]
-    return binstan.fit(table, method=method, **options)
+    return CASES[name](method=method)
 
 
 def test_these_cases_hold_every_model():
-    # The others are tested with comparisons, the starters, added tables and two-way tables.
-    names = {fitted(name).model.name for name in CASES} | {"average", "edited curve", "populations"}
-    assert names | {"joint"} == {model.name for model in MODELS}
+    assert {fitted(name).model.name for name in CASES} == {model.name for model in MODELS}
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -56,15 +74,14 @@ def test_every_method_agrees_with_nuts(name, method):
     assert fit.run.method == method and fit.status == reference.status != "unconverged"
     allowed = 0.25 if method == "importance" else 1  # an optimum is not a median
     is_near = abs(found["estimate"] - expected["estimate"]) < allowed * spread
-    if name == "curve" and method in ("map", "mle"):  # few draws have the optimum's whole tail
+    if name in ("curve", "edited curve") and method in ("map", "mle"):  # few draws have the optimum's whole tail
         is_near["sd"] = expected["lower"]["sd"] < found["estimate"]["sd"] < expected["upper"]["sd"]
     assert is_near.all()
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_same_seed_gives_the_same_draws(name):
-    table, options = CASES[name]
-    same, other = (binstan.fit(table, method="importance", seed=s, **options) for s in (1, 2))
+    same, other = (CASES[name](method="importance", seed=s) for s in (1, 2))
     pd.testing.assert_frame_equal(same.summary(), fitted(name).summary(), check_exact=True)
     assert not other.summary().equals(same.summary())
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array
+from binstan.arrays import Array, ranks
 from binstan.bins import Bins
 from binstan.models.curve.links import Link
 
@@ -62,6 +62,11 @@ def normal_scores(shares: Array) -> Array:
     """Of the edges between cells with these shares, accurate in both tails."""
     below, above = shares.cumsum(-1)[..., :-1], shares[..., ::-1].cumsum(-1)[..., -2::-1]
     return np.where(below < above, special.ndtri(below), -special.ndtri(above))
+
+
+def scores_of_ranks(values: Array) -> Array:
+    """Normal scores, down each column."""
+    return np.asarray(special.ndtri((ranks(values) + 0.5) / len(values)))
 
 
 def _around(values: Array, low: float) -> Array:

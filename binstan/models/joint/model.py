@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize
 
 from binstan import engine
 from binstan.arrays import Array, Draws
@@ -13,6 +13,7 @@ from binstan.bins import Bins
 from binstan.errors import InputError, OptionError
 from binstan.models.base import Description, Input, Model, Variables, table_of
 from binstan.models.curve import CurveModel
+from binstan.models.curve.knots import scores_of_ranks
 from binstan.models.custom import Source
 from binstan.models.custom.model import flattened, with_coordinates
 from binstan.models.joint.pairs import Margin, Pairs
@@ -173,4 +174,4 @@ class JointModel(Model):
         margin = self._margin(draws, name)
         low, high = margin.values.quantile(np.array([0.002, 0.998])).T
         traits = np.column_stack([low, margin.share @ self.slices[name].score, high])
-        return np.asarray(special.ndtri((traits.argsort(0).argsort(0) + 0.5) / len(traits)))
+        return scores_of_ranks(traits)

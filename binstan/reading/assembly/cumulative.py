@@ -75,6 +75,16 @@ def _with_several_open(records: Records) -> Flags:
     return np.asarray(several & (np.diff(records.starts) > 2) & (len(records.layout.bins) < 2))
 
 
+def _complement(spans: list[Span]) -> int | None:
+    """The position of "under 10" before "10+" and "25+", or of "25+" after "<10" and "<25"."""
+    first, last = spans[0], spans[-1]
+    if len(spans) > 2 and first.high < math.inf and all(x.high == math.inf for x in spans[1:]):
+        return 0 if 0 <= spans[1].low - first.high <= 1 else None
+    if len(spans) > 2 and last.low > -math.inf and all(x.low == -math.inf for x in spans[:-1]):
+        return -1 if 0 <= last.low - spans[-2].high <= 1 else None
+    return None
+
+
 class _Table:
     def __init__(self, records: Records, index: int) -> None:
         self.records, self.options = records, records.request.options
@@ -84,17 +94,10 @@ class _Table:
         )
         spans, _ = in_one_unit([records.entries[entry] for entry in records.entry[bins]])
         order = sorted(range(len(spans)), key=lambda i: spans[i][:2])
-        self.rest = 0.0  # The count of a bin such as "under 10", beside "10+", "25+" and "50+".
-        for end, others in [(0, order[1:]), (-1, order[:-1])] if len(order) > 2 else ():
-            shared, own_span = {spans[i][end + 1] for i in others}, spans[order[end]]
-            is_open = len(shared) == 1 and math.isinf(own_span[-end]) and math.isinf(*shared)
-            if is_open and 0 <= (spans[others[end]][-end] - own_span[end + 1]) * (2 * end + 1) <= 1:
-                self.rest, self.others = (
-                    records.count[bins[order[end]]],
-                    np.append(self.others, bins[order[end]]),
-                )
-                order = others
-                break
+        self.rest = 0.0  # The count of a bin that is no running total.
+        if (at := _complement([spans[i] for i in order])) is not None:
+            record = bins[order.pop(at)]
+            self.rest, self.others = records.count[record], np.append(self.others, record)
         self.bins: Ints = bins[order]
         self.spans = [spans[i] for i in order]
         self.values: Floats = records.count[self.bins]

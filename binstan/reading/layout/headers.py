@@ -253,6 +253,7 @@ def unit_in(heading: str) -> str:
     """The unit that a heading names: "Wait (min)", "upper_ms", "Age in months" or just "Age"."""
     match = re.search(r"(?:[(\[_]|\bin |/ |, )([^\s()\[\]_]+)[)\]]?$", heading)
     unit = unit_named(match[1]) if match else ""
+    unit = unit or unit_named(heading) * bool(re.fullmatch(r"\w{4,}s", heading))  # "Minutes"
     if unit == "%" or heading.lower().endswith(("_min", "_year")):  # Shares, a bound, a date.
         unit = ""
     return unit or ("years" if says(heading, "age") else "")
