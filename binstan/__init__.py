@@ -4,13 +4,13 @@ import importlib
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from binstan.errors import BinstanError, FitError, InputError, SetupError
+from binstan.common.errors import BinstanError, FitError, InputError, SetupError
 
 if TYPE_CHECKING:
     from binstan.api import Comparison, Fit, JointFit, RegressionFit, compare, eject, fit, load
     from binstan.batches import batch, joint, rerun
     from binstan.changes import Changes, diff
-    from binstan.metropolis import random_walk_metropolis
+    from binstan.inference.metropolis import random_walk_metropolis
     from binstan.reading import read_table, read_tables
     from binstan.results.estimates import Estimate
     from binstan.tables import Table
@@ -49,7 +49,7 @@ _HOMES = {
     **dict.fromkeys(["batch", "joint", "rerun"], "batches"),
     **dict.fromkeys(["Changes", "diff"], "changes"),
     "Estimate": "results.estimates",
-    "random_walk_metropolis": "metropolis",
+    "random_walk_metropolis": "inference.metropolis",
 }
 
 

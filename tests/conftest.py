@@ -5,7 +5,7 @@ import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 
-from binstan.spelling import as_flags
+from binstan.common.spelling import as_flags
 
 matplotlib.use("Agg")
 

@@ -14,13 +14,13 @@ import numpy as np
 from scipy import special
 
 from binstan.api.handles import Fit, handle
-from binstan.arrays import Array, size_of, taken
-from binstan.errors import InputError
+from binstan.common.arrays import Array, size_of, taken
+from binstan.common.errors import InputError
+from binstan.common.options import FitOptions
+from binstan.common.spelling import option
 from binstan.inference.run import Posterior
 from binstan.models.regression.formula import parse
-from binstan.models.regression.syntax import Call, Column, Node, Operation
-from binstan.options import FitOptions
-from binstan.spelling import option
+from binstan.models.regression.syntax import Call, Node, Operation, Variable
 from binstan.tables import Cells, Table
 
 DRAWS, REFITS = 40, 8
@@ -79,7 +79,7 @@ def fit_with_brackets(cells: Cells, options: FitOptions, fit_one: FitOne) -> Fit
 
 def _found(node: Node, around: str) -> Iterator[tuple[str, str]]:
     match node:
-        case Call("bracket", (Column(name),)):
+        case Call("bracket", (Variable(name),)):
             yield name, around
         case Call("bracket"):
             raise InputError(f"{option('formula')}: {node} needs one column, as bracket(income).")

@@ -11,7 +11,9 @@ import numpy as np
 from binstan.api.fitting import fit_input
 from binstan.api.handles import Comparison
 from binstan.api.inputs import columns_of, origin_of, read_input, split_options
-from binstan.errors import FitError, InputError
+from binstan.common.errors import FitError, InputError
+from binstan.common.options import FitOptions, validated
+from binstan.common.spelling import option
 from binstan.families import family_named
 from binstan.inference.importance import log_evidence
 from binstan.inference.optimum import highest
@@ -20,11 +22,9 @@ from binstan.models.choice import suitable_families
 from binstan.models.family import without_zeros
 from binstan.models.regression.design import covariate_names
 from binstan.models.support import family_bins
-from binstan.options import FitOptions, validated
 from binstan.results.comparison import require_comparable
-from binstan.results.fit import Fit
+from binstan.results.fit import FitResult
 from binstan.results.quantities import QUANTITY_OPTIONS
-from binstan.spelling import option
 from binstan.tables import Cells, Table
 
 log = logging.getLogger("binstan")
@@ -48,7 +48,11 @@ def compare(
     >>> binstan.compare("data/income_brackets.csv", ["lognormal", "gamma"]).best
     """
     fits = data.values() if isinstance(data, Mapping) else data
-    if isinstance(data, Mapping | list | tuple) and data and all(isinstance(f, Fit) for f in fits):
+    if (
+        isinstance(data, Mapping | list | tuple)
+        and data
+        and all(isinstance(f, FitResult) for f in fits)
+    ):
         if family or formula or components or options:
             raise InputError("Finished fits are ranked as they are, with no other option.")
         return rank(dict(data) if isinstance(data, Mapping) else _named(data), {})
@@ -113,7 +117,7 @@ def compare_input(
     }
     for name in family if components and 1 not in components else ():
         del plans[name]
-    fits: dict[str, Fit] = {}
+    fits: dict[str, FitResult] = {}
     failures = {}
     for name, plan in plans.items():
         log.info("Fitting %s", name)
@@ -192,7 +196,7 @@ def _parameters(family: str | None, formula: str | None, named: list[str]) -> se
 
 @np.errstate(all="ignore")
 def rank(
-    fits: dict[str, Fit], failures: dict[str, str], options: FitOptions | None = None
+    fits: dict[str, FitResult], failures: dict[str, str], options: FitOptions | None = None
 ) -> Comparison:
     maxima = {}
     for name, fit in fits.items():
@@ -218,8 +222,8 @@ def _listed(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names or [])
 
 
-def _named(fits: Sequence[Fit]) -> dict[str, Fit]:
-    named: dict[str, Fit] = {}
+def _named(fits: Sequence[FitResult]) -> dict[str, FitResult]:
+    named: dict[str, FitResult] = {}
     for fit in fits:
         plain = fit.kind == "fit" and not (fit.options.flexible or fit.options.components)
         name = fit.options.family or "default" if plain else fit.title

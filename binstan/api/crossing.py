@@ -8,14 +8,14 @@ import numpy as np
 
 from binstan import engine
 from binstan.api.handles import Fit, handle
-from binstan.errors import OptionError
+from binstan.common.errors import OptionError
+from binstan.common.options import FitOptions, JointOptions, ModelOptions
+from binstan.common.spelling import option
 from binstan.inference import infer
 from binstan.inference.run import Posterior, generator
 from binstan.models.curve import CurveModel
 from binstan.models.custom import Source
 from binstan.models.joint.model import DRAWS, JointModel
-from binstan.options import FitOptions, JointOptions, ModelOptions
-from binstan.spelling import option
 from binstan.tables import Table
 
 _SHARED = {"discrete", "continuous", "method", "seed", "timeout"}

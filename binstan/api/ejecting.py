@@ -5,9 +5,9 @@ import textwrap
 from os import PathLike
 from pathlib import Path
 
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.engine import STAN_DIR
-from binstan.errors import InputError
-from binstan.spelling import option
 
 
 def starter(name: str) -> str:

@@ -8,19 +8,19 @@ import numpy as np
 from binstan import engine
 from binstan.api.brackets import brackets_in, fit_with_brackets
 from binstan.api.handles import Fit, handle
-from binstan.arrays import Draws
-from binstan.errors import InputError, OptionError
+from binstan.common.arrays import Draws
+from binstan.common.errors import InputError, OptionError
+from binstan.common.options import FitOptions
+from binstan.common.spelling import option
 from binstan.inference import infer
 from binstan.inference.sandwich import design_based
 from binstan.models.base import Input, Model, table_of
 from binstan.models.choice import model_of, programs_of
 from binstan.models.curve import CurveModel
 from binstan.models.custom import Source
-from binstan.options import FitOptions
 from binstan.results.fit import NO_DISTRIBUTION
 from binstan.results.populations import joined
 from binstan.results.quantities import QUANTITY_OPTIONS, requested
-from binstan.spelling import option
 from binstan.tables import Cells, Table
 
 FIRST_DRAWS = 400  # of a fit that only prepares another

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from binstan.api import imputing
+from binstan.common.notes import Note
+from binstan.common.options import FitOptions
 from binstan.inference.run import Posterior
 from binstan.models.base import Input, Model
-from binstan.notes import Note
-from binstan.options import FitOptions
 from binstan.results import comparison, fit, joint, regression
 from binstan.results.estimates import Estimate, as_frame
 from binstan.results.result import Result
@@ -58,7 +58,7 @@ class Presented(Result):
         return report.notebook_html(self)
 
 
-class Fit(fit.Fit, Presented):
+class Fit(fit.FitResult, Presented):
     """The distribution behind a table, by any model. See docs/quantities.md."""
 
     def impute(
@@ -100,15 +100,15 @@ class Fit(fit.Fit, Presented):
         return found + [replace(e, quantity=f"untruncated_{e.quantity}") for e in before]
 
 
-class RegressionFit(regression.RegressionFit, Fit):
+class RegressionFit(regression.RegressionResult, Fit):
     """The fit of a formula. See docs/regression.md."""
 
 
-class JointFit(joint.JointFit, Fit):
+class JointFit(joint.JointResult, Fit):
     """The fit of a two-way table. See docs/two-way.md."""
 
 
-class Comparison(comparison.Comparison, Presented):
+class Comparison(comparison.ComparisonResult, Presented):
     """Models of one table, best first. `comparison[name]` is that model's fit."""
 
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binstan.arrays import Array, size_of, taken
-from binstan.errors import InputError
+from binstan.common.arrays import Array, size_of, taken
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading import Respondents, read_respondents
 from binstan.results.summarised import Summarised
-from binstan.spelling import option
 from binstan.tables import Cells
 
 log = logging.getLogger("binstan")

@@ -8,16 +8,16 @@ from typing import Any
 
 import pandas as pd
 
-from binstan.errors import InputError, did_you_mean
+from binstan.common.errors import InputError, did_you_mean
+from binstan.common.options import FitOptions, JointOptions, validated
+from binstan.common.spelling import option
 from binstan.families import family_named
 from binstan.models.base import Input
 from binstan.models.regression.design import covariate_names
-from binstan.options import FitOptions, JointOptions, validated
 from binstan.reading import ReadOptions, read_regressions, read_table, read_tables
 from binstan.reading.crosses import read_crosses
 from binstan.reading.options import CrossOptions, crosswalk_rows, figure_sources, listed
 from binstan.results.result import Origin
-from binstan.spelling import option
 from binstan.tables import Table
 
 

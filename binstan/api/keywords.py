@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from binstan.api.fitting import fit_input
 from binstan.api.handles import Fit
 from binstan.api.inputs import columns_of, origin_of, read_input, split_options
-from binstan.errors import InputError
-from binstan.options import Kind, Method
+from binstan.common.errors import InputError
+from binstan.common.options import Kind, Method
 from binstan.tables import Table
 
 Columns = str | int | list[str | int]

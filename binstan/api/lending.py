@@ -8,14 +8,14 @@ from pathlib import Path
 import pandas as pd
 from pydantic_core import to_json
 
-from binstan.errors import InputError, OptionError
-from binstan.options import FitOptions
+from binstan.common.errors import InputError, OptionError
+from binstan.common.options import FitOptions
+from binstan.common.spelling import option
 from binstan.pooling.collection import Collection
 from binstan.pooling.like import Likeness
 from binstan.pooling.pool import Pool
 from binstan.pooling.terms import Terms
 from binstan.reading import read_tables
-from binstan.spelling import option
 from binstan.tables import Table
 
 POOL = "pool.json"

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from binstan.batches.options import WorkerOptions
-from binstan.errors import InputError
-from binstan.options import validated
-from binstan.spelling import option
+from binstan.common.errors import InputError
+from binstan.common.options import validated
+from binstan.common.spelling import option
 
 if TYPE_CHECKING:
     import pandas as pd

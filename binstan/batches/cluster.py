@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from binstan.batches.environment import code_hash, environment
-from binstan.errors import SetupError
+from binstan.common.errors import SetupError
 
 log = logging.getLogger("binstan")
 CONNECT_SECONDS, RECOUNT_SECONDS = 10, 2

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from binstan.common.errors import InputError
+from binstan.common.outputs import sha256
 from binstan.engine import read_sources
-from binstan.errors import InputError
-from binstan.outputs import sha256
 
 KEYS = ["dataset", "model", "group", "quantity"]
 MOST_SHOWN = 10

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from binstan.batches.jobs import Outcome, Work, fit_chunk
 from binstan.batches.workers import Workers
-from binstan.errors import SetupError
+from binstan.common.errors import SetupError
 
 log = logging.getLogger("binstan")
 Sent = TypeVar("Sent", bound=Work)

@@ -11,8 +11,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from binstan.batches.jobs import Job
-from binstan.errors import InputError
-from binstan.outputs import is_own, make_room, set_aside, sha256
+from binstan.common.errors import InputError
+from binstan.common.outputs import is_own, make_room, set_aside, sha256
 from binstan.runs.folder import CLUTTER, files_in
 from binstan.runs.manifest import MANIFEST, read_manifest, to_json
 

@@ -15,22 +15,22 @@ import pandas as pd
 from pydantic_core import from_json, to_json
 
 from binstan.api import fit_input
-from binstan.arrays import Array
 from binstan.batches.options import SetOptions
+from binstan.common.arrays import Array
+from binstan.common.errors import FitError, InputError, OptionError, SetupError, did_you_mean
+from binstan.common.options import FitOptions
+from binstan.common.spelling import as_flags, option
 from binstan.engine import progress, sharing_processes
-from binstan.errors import FitError, InputError, OptionError, SetupError, did_you_mean
 from binstan.models.base import Input
-from binstan.options import FitOptions
 from binstan.results.across import Outline, chosen
 from binstan.results.estimates import COLUMNS, Estimate
-from binstan.results.fit import Fit
-from binstan.spelling import as_flags, option
+from binstan.results.fit import FitResult
 from binstan.tables import Cells, Table
 
 CHUNK_SECONDS = 0.5  # about the most work that an interruption loses
 
 
-class Model(NamedTuple):
+class FitSettings(NamedTuple):
     options: FitOptions
     sources: dict[str, str] | None  # of the user's own Stan program
     together: SetOptions
@@ -41,7 +41,7 @@ class Job(NamedTuple):
     key: str
     table: bytes
     covariates: bytes | None
-    model: Model
+    model: FitSettings
     draws_at: str | None = None
 
     def outcome(self) -> "Outcome":
@@ -132,7 +132,7 @@ def outcome_of(job: Work) -> Outcome:
         return Outcome.failure(job.key, f"Unexpected {type(error).__name__}: {error}")
 
 
-def _rows(fit: Fit) -> list[list[Any]]:
+def _rows(fit: FitResult) -> list[list[Any]]:
     why = "" if fit.status in ("ok", "predicted") else fit.notes[0]
     why = " ".join(filter(None, [why, fit.table.borrowed.get("remark")]))
 
@@ -146,7 +146,7 @@ def _rows(fit: Fit) -> list[list[Any]]:
     ]
 
 
-def _arrays(fit: Fit, model: Model) -> bytes:
+def _arrays(fit: FitResult, model: FitSettings) -> bytes:
     asked, found = model.together, dict[str, Any]()
     drawn = {x.quantity: x.draws for x in fit.default_estimates} if asked.rank else {}
     for name in asked.rank:
@@ -169,7 +169,7 @@ def _arrays(fit: Fit, model: Model) -> bytes:
     return zlib.compress(file.getvalue(), 1)
 
 
-def _saved(fit: Fit) -> dict[str, bytes]:
+def _saved(fit: FitResult) -> dict[str, bytes]:
     from binstan.runs.folder import files_in
     from binstan.runs.saving import save
 

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from binstan.batches.jobs import Outcome, Work, arrays_of, rows_of
-from binstan.errors import SetupError
+from binstan.common.errors import SetupError
 
 log = logging.getLogger("binstan")
 

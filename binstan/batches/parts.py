@@ -14,16 +14,16 @@ import pyarrow.parquet as pq
 from binstan import engine
 from binstan.api.inputs import split_options
 from binstan.api.lending import require_curve
-from binstan.batches.jobs import Job, Model
+from binstan.batches.jobs import FitSettings, Job
 from binstan.batches.options import SetOptions
-from binstan.batches.spec import Request
-from binstan.errors import InputError
+from binstan.batches.spec import BatchRequest
+from binstan.common.errors import InputError
+from binstan.common.options import FitOptions, JointOptions, fit_options, validated
+from binstan.common.spelling import option
+from binstan.common.text import file_name
 from binstan.models.custom import Source
 from binstan.models.regression.design import covariate_names
-from binstan.options import FitOptions, JointOptions, fit_options, validated
 from binstan.reading import ReadOptions
-from binstan.spelling import option
-from binstan.text import file_name
 
 TIMEOUT = 300.0
 
@@ -48,7 +48,7 @@ class Part:
     together: dict[str, Any] = field(default_factory=dict)  # the SetOptions that were given
 
     @classmethod
-    def of(cls, request: Request) -> "Part":
+    def of(cls, request: BatchRequest) -> "Part":
         with naming(request):
             given = dict(request.options)
             together = {x: given.pop(x) for x in SetOptions.model_fields if x in given}
@@ -69,7 +69,7 @@ class Part:
         return fit_options(self.options)
 
     @cached_property
-    def model_of_tables(self) -> Model:
+    def model_of_tables(self) -> FitSettings:
         """A user's edit of the pool's program has done its part before the tables are fitted."""
         options, asked = self.fit_options, SetOptions(**self.together)
         if (
@@ -78,8 +78,8 @@ class Part:
             and options.stan
             and Source(self.sources, options.stan.name).is_pool
         ):
-            return Model(options.model_copy(update={"stan": None, "data": {}}), None, asked)
-        return Model(options, self.sources, asked)
+            return FitSettings(options.model_copy(update={"stan": None, "data": {}}), None, asked)
+        return FitSettings(options, self.sources, asked)
 
     @property
     def prefix(self) -> str:
@@ -114,7 +114,7 @@ class Part:
 
 
 @contextmanager
-def naming(part: Request | Part) -> Iterator[None]:
+def naming(part: BatchRequest | Part) -> Iterator[None]:
     """Say which part of a spec an error is about."""
     try:
         yield

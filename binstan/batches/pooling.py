@@ -12,15 +12,15 @@ import numpy as np
 import pandas as pd
 
 from binstan.batches.workers import Workers
+from binstan.common.errors import InputError, NoCountsError, SetupError
+from binstan.common.options import FitOptions
+from binstan.common.spelling import option
 from binstan.engine import progress
-from binstan.errors import InputError, NoCountsError, SetupError
-from binstan.options import FitOptions
 from binstan.pooling.collection import Collection, blank
 from binstan.pooling.pool import Pool
 from binstan.pooling.terms import Terms
 from binstan.reading.assembly.named import NamedTables
 from binstan.reading.problems import shorten
-from binstan.spelling import option
 from binstan.tables import Table
 
 SURPRISE = 0.001  # a p-value under this names a table as badly predicted

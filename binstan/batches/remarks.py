@@ -4,8 +4,8 @@ import logging
 import re
 from collections import Counter
 
+from binstan.common.text import terminal_text
 from binstan.models.base import Input, table_of
-from binstan.text import terminal_text
 
 log = logging.getLogger("binstan")
 MOST_KINDS, MOST_FAULTS = 20, 5

@@ -14,13 +14,13 @@ from binstan.batches.options import WorkerOptions
 from binstan.batches.parts import Part
 from binstan.batches.running import Batch
 from binstan.batches.workers import start_workers
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.text import as_csv
 from binstan.models.average import AverageModel
-from binstan.results.comparison import Comparison
-from binstan.results.fit import Fit
+from binstan.results.comparison import ComparisonResult
+from binstan.results.fit import FitResult
 from binstan.results.result import Result
 from binstan.runs.manifest import read_manifest
-from binstan.text import as_csv
 
 
 def repeat(folder: Path, options: WorkerOptions) -> Rerun:
@@ -55,7 +55,7 @@ def _single(saved: Result, manifest: dict[str, Any]) -> tuple[bytes, list[str], 
     inputs = differences.in_file(saved.origin.path, saved.origin.sha256)
     versions = differences.in_versions(manifest["versions"], environment())
 
-    def again(fit: Fit) -> Fit:
+    def again(fit: FitResult) -> FitResult:
         if fit.model.name == AverageModel.name:
             raise InputError("An average of families has no run of its own. Rerun its comparison.")
         sources = fit.run.sources
@@ -70,10 +70,10 @@ def _single(saved: Result, manifest: dict[str, Any]) -> tuple[bytes, list[str], 
         return new
 
     result: Result
-    if isinstance(saved, Comparison):
+    if isinstance(saved, ComparisonResult):
         fits = {name: again(fit) for name, fit in saved.fits.items()}
         result = rank(fits, saved.failures, saved.options)
     else:
-        assert isinstance(saved, Fit)
+        assert isinstance(saved, FitResult)
         result = again(saved)
     return as_csv(result.to_frame()).encode(), inputs, versions

@@ -19,7 +19,6 @@ from pydantic_core import from_json
 
 from binstan import engine, report
 from binstan.api.fitting import source_of
-from binstan.arrays import Array
 from binstan.batches.dispatch import dispatch
 from binstan.batches.folder import DRAWS, REPORT, TABLES, BatchFolder, claim
 from binstan.batches.jobs import Job, arrays_of, failed_row, rows_of
@@ -31,13 +30,14 @@ from binstan.batches.summary import STATUS, write_summary
 from binstan.batches.together import Together
 from binstan.batches.wide import with_names
 from binstan.batches.workers import Workers
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError, SetupError
+from binstan.common.spelling import option
+from binstan.common.text import terminal_text
 from binstan.engine import progress
-from binstan.errors import InputError, SetupError
 from binstan.models.choice import programs_of
 from binstan.results.result import STATUSES, option_words
 from binstan.runs.manifest import FORMAT_VERSION, read_manifest
-from binstan.spelling import option
-from binstan.text import terminal_text
 
 log = logging.getLogger("binstan")
 

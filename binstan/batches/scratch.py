@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 from filelock import FileLock
 
-from binstan.engine.settings import temporary_dir
+from binstan.common.settings import temporary_dir
 
 PREFIX = "binstan-batch-"
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from binstan.batches.options import BatchOptions, SetOptions
-from binstan.errors import InputError, did_you_mean
-from binstan.options import FitOptions, JointOptions, validated
+from binstan.common.errors import InputError, did_you_mean
+from binstan.common.options import FitOptions, JointOptions, validated
 from binstan.reading import ReadOptions
 from binstan.reading.options import CrossOptions, listed
 
@@ -19,7 +19,7 @@ WHOLE_RUN = {*BatchOptions.model_fields, "seed", "prob"}
 
 
 @dataclass(frozen=True)
-class Request:
+class BatchRequest:
     """One model for every table of one dataset. Both have names only in a spec."""
 
     data: Any
@@ -32,7 +32,7 @@ class Request:
 class Plan:
     source: Any  # the data or the spec, as given
     given: dict[str, Any]
-    requests: list[Request]
+    requests: list[BatchRequest]
     settings: BatchOptions
 
 
@@ -43,7 +43,7 @@ def make_plan(source: Any, options: dict[str, Any]) -> Plan:
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".toml":
         return _from_spec(source, given)
     settings, others = _apart(given)
-    return Plan(source, given, [Request(source, others)], settings)
+    return Plan(source, given, [BatchRequest(source, others)], settings)
 
 
 def _apart(options: dict[str, Any]) -> tuple[BatchOptions, dict[str, Any]]:
@@ -72,7 +72,7 @@ def _from_spec(source: Any, given: dict[str, Any]) -> Plan:
         file = reading.pop("file")
         for model, fitting in (models or {"default": {}}).items():
             _, options = _apart(top | reading | fitting | _one_spelling(given))
-            requests.append(Request(file, options, dataset, model))
+            requests.append(BatchRequest(file, options, dataset, model))
     return Plan(source, given, requests, _apart(top | given)[0])
 
 

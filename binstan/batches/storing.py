@@ -16,9 +16,11 @@ from binstan.batches.jobs import encode
 from binstan.batches.options import SetOptions
 from binstan.batches.parts import Part, naming
 from binstan.batches.remarks import Remarks
-from binstan.batches.spec import Request
+from binstan.batches.spec import BatchRequest
 from binstan.batches.workers import Workers
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
+from binstan.common.text import as_csv
 from binstan.models.base import Input
 from binstan.models.regression.design import covariate_names
 from binstan.reading import read_collection
@@ -26,15 +28,13 @@ from binstan.reading.assembly.named import Named
 from binstan.reading.problems import shorten
 from binstan.results.result import Origin
 from binstan.runs.manifest import to_json
-from binstan.spelling import option
-from binstan.text import as_csv
 
 TABLES_PER_GROUP = 2000
 SCHEMA = pa.schema({"key": "string", "table": "binary", "covariates": "binary", "error": "string"})
 
 
 def store_tables(
-    requests: list[Request], parts: list[Part], folder: BatchFolder, workers: Workers
+    requests: list[BatchRequest], parts: list[Part], folder: BatchFolder, workers: Workers
 ) -> list[str]:
     """Read each dataset into the file, and tell the parts where. Returns the reader's notes."""
     stored: dict[str, Part] = {}
@@ -72,7 +72,7 @@ def _absolute(origin: Origin) -> dict[str, Any]:
 
 
 def _inputs(
-    request: Request, part: Part, folder: BatchFolder, workers: Workers, notes: list[str]
+    request: BatchRequest, part: Part, folder: BatchFolder, workers: Workers, notes: list[str]
 ) -> Mapping[str, Input]:
     """With any priors that they borrow. A pool leaves its own files among the staged ones."""
     reading, options, model = part.input["read_options"], part.fit_options, part.model_of_tables

@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 
 from binstan.batches.together import ALL
 from binstan.batches.wide import widened, write_wide
+from binstan.common.text import as_csv
 from binstan.results.estimates import COLUMNS
 from binstan.results.result import STATUSES, SUMMARY_COLUMNS
-from binstan.text import as_csv
 
 STATUS = SUMMARY_COLUMNS.index("status")
 METHOD = STATUS + 1

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from binstan.arrays import Array
 from binstan.batches.options import SetOptions
+from binstan.common.arrays import Array
 from binstan.results import across
 from binstan.results.across import Outline
 from binstan.results.estimates import COLUMNS, Estimate

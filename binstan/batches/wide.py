@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from binstan.text import as_csv, plain_text
+from binstan.common.text import as_csv, plain_text
 
 NUMBERS = ["estimate", "lower", "upper"]
 

@@ -6,7 +6,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from binstan import outputs
 from binstan.api import split_options
 from binstan.batches.options import WorkerOptions
 from binstan.changes import sides
@@ -14,14 +13,15 @@ from binstan.changes.pairs import Pair
 from binstan.changes.result import TABLE, Changes
 from binstan.changes.running import changes_of
 from binstan.changes.sides import Side
-from binstan.errors import InputError
-from binstan.options import FitOptions, ReportOptions, assignments, validated
+from binstan.common import outputs
+from binstan.common.errors import InputError
+from binstan.common.options import FitOptions, ReportOptions, assignments, validated
+from binstan.common.spelling import option
 from binstan.reading import ReadOptions, effect
 from binstan.reading.problems import shorten
 from binstan.reading.request import is_literal
 from binstan.results.quantities import QUANTITY_OPTIONS
 from binstan.results.result import option_words
-from binstan.spelling import option
 from binstan.tables import checks
 
 

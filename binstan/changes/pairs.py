@@ -10,10 +10,10 @@ from pydantic_core import to_json
 from binstan import api
 from binstan.batches.environment import code_hash
 from binstan.batches.jobs import Outcome, decode, packed, rows_of
-from binstan.options import FitOptions, ReportOptions
+from binstan.common.options import FitOptions, ReportOptions
 from binstan.results.change import Change
 from binstan.results.estimates import COLUMNS, Estimate
-from binstan.results.fit import Fit
+from binstan.results.fit import FitResult
 from binstan.runs.manifest import MANIFEST, versions
 from binstan.tables import Table
 
@@ -25,20 +25,20 @@ class Unfitted(NamedTuple):
     sources: dict[str, str] | None
 
 
-Origin = Unfitted | Path | Fit  # of a fit; a path is a saved one's folder
+FitSource = Unfitted | Path | FitResult  # of a fit; a path is a saved one's folder
 
 
 class Pair(NamedTuple):
     id: str  # a hash of all that decides the result
     key: str
-    first: Origin
-    second: Origin
+    first: FitSource
+    second: FitSource
     report: ReportOptions
     factor: float
 
     @classmethod
     def of(
-        cls, key: str, first: Origin, second: Origin, report: ReportOptions, factor: float
+        cls, key: str, first: FitSource, second: FitSource, report: ReportOptions, factor: float
     ) -> "Pair":
         inputs = key, _identity(first), _identity(second), report, factor, _SOFTWARE
         digest = hashlib.sha256(to_json(inputs, inf_nan_mode="constants", bytes_mode="hex"))
@@ -69,17 +69,17 @@ def change_of(key: str, outcome: Outcome, prob: float) -> Change:
     return Change(key, status, message, estimates, *rest)
 
 
-def best(result: Any) -> Fit:
+def best(result: Any) -> FitResult:
     return result.best if isinstance(result, api.Comparison) else result
 
 
-def _fitted(origin: Origin) -> Fit:
+def _fitted(origin: FitSource) -> FitResult:
     if isinstance(origin, Unfitted):
         return api.fit_input(decode(*origin[:2]), *origin[2:])
     return best(api.load(origin)) if isinstance(origin, Path) else origin
 
 
-def _identity(origin: Origin) -> object:
+def _identity(origin: FitSource) -> object:
     if isinstance(origin, Path):
         return (origin / MANIFEST).read_bytes()
     return origin if isinstance(origin, Unfitted) else origin.source

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from binstan import outputs
-from binstan.errors import InputError
+from binstan.common import outputs
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
+from binstan.common.text import as_csv
 from binstan.reading.problems import shorten
 from binstan.results.change import CHANGE_COLUMNS, Change
 from binstan.results.estimates import COLUMNS, as_text_frame
-from binstan.spelling import option
-from binstan.text import as_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -13,8 +13,8 @@ from binstan.batches.options import WorkerOptions
 from binstan.batches.scratch import scratch_folder
 from binstan.batches.workers import start_workers
 from binstan.changes.pairs import Pair, change_of
+from binstan.common.errors import InputError, OptionError
 from binstan.engine import progress
-from binstan.errors import InputError, OptionError
 from binstan.results.change import Change
 
 FEW = 12  # pairs, which are done before a worker has started

@@ -10,18 +10,18 @@ from binstan import api, engine
 from binstan.batches.folder import DRAWS, stored_tables
 from binstan.batches.jobs import Job, decode, encode
 from binstan.batches.parts import Part, Unreadable
-from binstan.changes.pairs import Origin, Unfitted, best
-from binstan.errors import InputError
-from binstan.options import FitOptions
+from binstan.changes.pairs import FitSource, Unfitted, best
+from binstan.common.errors import InputError
+from binstan.common.options import FitOptions
+from binstan.common.spelling import option
+from binstan.common.text import file_name
 from binstan.reading import read_tables
 from binstan.runs.manifest import MANIFEST, read_manifest
-from binstan.spelling import option
 from binstan.tables import Table
-from binstan.text import file_name
 
 
 class Side(NamedTuple):
-    fits: dict[str, Callable[[], Origin]]
+    fits: dict[str, Callable[[], FitSource]]
     titles: dict[str, str]
     options: FitOptions | None = None  # of a saved run or a finished fit
 
@@ -38,7 +38,7 @@ def of_tables(source: Any, reading: dict[str, Any], options: FitOptions) -> Side
 
     sources = engine.read_sources(options.stan) if options.stan else None
 
-    def fitted(key: str) -> Origin:
+    def fitted(key: str) -> FitSource:
         return Unfitted(*encode(tables[key]), options, sources)
 
     keys = [*tables, *tables.empty]
@@ -81,7 +81,7 @@ def _of_batch(folder: Path, manifest: dict[str, Any]) -> Side:
     part = Part(**manifest["parts"][0])
     draws = folder.joinpath(DRAWS, *(file_name(x) for x in (part.dataset, part.model) if x))
 
-    def fitted(job: Job | Unreadable) -> Origin:
+    def fitted(job: Job | Unreadable) -> FitSource:
         if isinstance(job, Unreadable):
             raise InputError(job.reason)
         if (draws / file_name(job.key) / MANIFEST).exists():

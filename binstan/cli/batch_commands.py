@@ -9,7 +9,7 @@ from binstan import batches
 from binstan.batches.options import BatchOptions, SetOptions, WorkerOptions
 from binstan.cli.options import given, with_options
 from binstan.cli.output import FAILED, UNUSABLE, Format, note, print_frame, say
-from binstan.options import FitOptions
+from binstan.common.options import FitOptions
 from binstan.reading import ReadOptions
 
 

@@ -13,7 +13,7 @@ from binstan.cli.diff_command import diff
 from binstan.cli.joint_command import joint
 from binstan.cli.options import given, with_options
 from binstan.cli.output import USAGE, Format, note, print_frame, say
-from binstan.options import FitOptions
+from binstan.common.options import FitOptions
 from binstan.reading import ReadOptions, bins_frame, read_tables
 
 File = Annotated[str, typer.Argument(help="A table as it was downloaded, or - for standard input.")]

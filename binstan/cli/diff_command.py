@@ -7,7 +7,7 @@ import typer
 
 from binstan.cli.options import given, with_options
 from binstan.cli.output import FAILED, UNUSABLE, Format, note, print_frame, say
-from binstan.options import FitOptions
+from binstan.common.options import FitOptions
 from binstan.reading import ReadOptions
 
 Side = Annotated[str, typer.Argument(help="A file of tables, or a saved fit or batch.")]

@@ -9,9 +9,9 @@ import pandas as pd
 
 from binstan import api
 from binstan.cli.output import FAILED, UNUSABLE, USAGE, Format, note, print_frame, say
-from binstan.errors import FitError, InputError
+from binstan.common.errors import FitError, InputError
+from binstan.common.text import file_name
 from binstan.models.base import Input
-from binstan.text import file_name
 
 MANY = 30
 

@@ -10,7 +10,7 @@ from binstan import batches
 from binstan.batches.options import BatchOptions
 from binstan.cli.options import given, with_options
 from binstan.cli.output import FAILED, UNUSABLE, Format, note, print_frame, say
-from binstan.options import JointOptions, ModelOptions
+from binstan.common.options import JointOptions, ModelOptions
 from binstan.reading import ReadOptions
 from binstan.reading.options import OF_ONE_WAY, CrossOptions
 

@@ -10,8 +10,8 @@ import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from binstan.errors import InputError
-from binstan.spelling import flag
+from binstan.common.errors import InputError
+from binstan.common.spelling import flag
 
 Command = Callable[..., None]
 

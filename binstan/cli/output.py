@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from binstan.text import as_csv, terminal_text
+from binstan.common.text import as_csv, terminal_text
 
 USAGE, FAILED = 2, 3
 UNUSABLE = {"prior-driven", "unconverged", "failed"}

@@ -8,11 +8,11 @@ import typer
 
 from binstan.cli.options import given, with_options
 from binstan.cli.output import FAILED, UNUSABLE, Format, note, print_frame
-from binstan.errors import InputError
-from binstan.options import ModelOptions, SamplerOptions
+from binstan.common.errors import InputError
+from binstan.common.options import ModelOptions, SamplerOptions
+from binstan.common.spelling import option
+from binstan.common.text import as_csv
 from binstan.reading import ReadOptions, read_respondents
-from binstan.spelling import option
-from binstan.text import as_csv
 
 
 @with_options(ReadOptions, "Reading")
@@ -26,8 +26,8 @@ def impute(
     **options: Any,
 ) -> None:
     """Add plausible values to each row, inside its own bracket, for multiple imputation."""
-    from binstan import outputs
     from binstan.api import fit_input, imputing, inputs
+    from binstan.common import outputs
 
     if out and (out.is_dir() or not out.parent.is_dir()):
         raise InputError(f"{option('out', out)} must be a file in a folder that exists.")

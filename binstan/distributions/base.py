@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.families.laws import Value
 
 INF = np.inf

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.distributions.base import INF, Distribution
 from binstan.families.laws import Value
 

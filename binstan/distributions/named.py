@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
+from binstan.common.names import Name
 from binstan.distributions.base import INF, Distribution
-from binstan.names import Name
 
 
 def _group_total(d: Distribution, low: float, high: float) -> Array:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.distributions.base import INF, Distribution
 from binstan.distributions.histogram import Histogram, whole_number_edges
 from binstan.families.continuous import Normal

@@ -1,5 +1,6 @@
 """The toolchain, the compile cache and every run of CmdStan."""
 
+from binstan.common.settings import STAN_DIR
 from binstan.engine.checkup import doctor
 from binstan.engine.declarations import declared
 from binstan.engine.density import Density, density, sharing_processes
@@ -13,7 +14,6 @@ from binstan.engine.programs import (
     precompile,
 )
 from binstan.engine.sampling import Samples, sample
-from binstan.engine.settings import STAN_DIR
 from binstan.engine.sources import read_sources
 from binstan.engine.task import Nuts, Task
 

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
+from binstan.common.errors import BinstanError
+from binstan.common.settings import STAN_DIR, cache_dir, cache_problem, download_forbidden
 from binstan.engine import limits
 from binstan.engine.compiling import NEEDS_SDK
 from binstan.engine.density import density
 from binstan.engine.programs import BUNDLED, trial_program
-from binstan.engine.settings import STAN_DIR, cache_dir, cache_problem, download_forbidden
 from binstan.engine.toolchain import DOWNLOAD, Toolchain, candidates, channel, without_secrets
-from binstan.errors import BinstanError
 
 log = logging.getLogger("binstan")
 Finding = tuple[str, str, bool]

@@ -11,10 +11,10 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from pathlib import Path
 
+from binstan.common.errors import InputError, SetupError
 from binstan.engine.processes import child
 from binstan.engine.sources import write_sources
 from binstan.engine.toolchain import EXE, Toolchain
-from binstan.errors import InputError, SetupError
 
 NEEDS_SDK = "On macOS the compiler needs Apple's SDK: run `xcode-select --install`."
 CPP = {

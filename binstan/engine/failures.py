@@ -2,8 +2,8 @@
 
 import re
 
+from binstan.common.errors import BinstanError, FitError, InputError, SetupError
 from binstan.engine.programs import Program, is_builtin
-from binstan.errors import BinstanError, FitError, InputError, SetupError
 
 _BAD_DATA = re.compile(r"processing stage=data initialization|binstan_model: \S+ is ")
 _TELLING = re.compile(r"exception|error|fail|reject|not finite|log\(0\)|invalid|improper", re.I)

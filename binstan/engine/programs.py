@@ -15,13 +15,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from binstan.common.errors import InputError
+from binstan.common.settings import STAN_DIR, cache_dir, prepare_cache
 from binstan.engine.compiling import CPP, EXECUTABLES, build
 from binstan.engine.limits import side_by_side
 from binstan.engine.processes import tidy_termination
-from binstan.engine.settings import STAN_DIR, cache_dir, prepare_cache
 from binstan.engine.sources import read_sources
 from binstan.engine.toolchain import EXE, Toolchain, ensure_toolchain, find_toolchain
-from binstan.errors import InputError
 
 log = logging.getLogger("binstan")
 

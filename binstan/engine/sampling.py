@@ -15,14 +15,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from binstan.common.errors import InputError
+from binstan.common.settings import temporary_dir
 from binstan.engine import failures, progress
 from binstan.engine.files import SIG_FIGS, Array, Data, by_name, read_rows, write_json
 from binstan.engine.limits import cores
 from binstan.engine.processes import kill_children_using, tidy_termination
 from binstan.engine.programs import Program
-from binstan.engine.settings import temporary_dir
 from binstan.engine.task import Metric
-from binstan.errors import InputError
 
 SECONDS_BETWEEN_LOOKS = 0.5
 # CmdStan's name for each statistic, then ArviZ's name and type.
@@ -64,7 +64,7 @@ def sample(
     if not program.parameters:
         raise InputError(f"{program.main} has nothing to sample. Declare a parameter in it.")
     adapts = warmup > 0
-    options = {
+    options: dict[str, Any] = {
         "seed": int(seed),
         "iter_warmup": warmup,
         "iter_sampling": draws,

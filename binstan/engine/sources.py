@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path, PurePosixPath
 
-from binstan.engine.settings import STAN_DIR
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.settings import STAN_DIR
 
 # Comments and strings are matched only to be passed over.
 _INCLUDE = re.compile(

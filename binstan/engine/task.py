@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from binstan.arrays import Array, Draws
+from binstan.common.arrays import Array, Draws
 from binstan.engine.programs import Program
 
 Metric = Literal["unit_e", "diag_e", "dense_e"]

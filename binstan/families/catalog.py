@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from binstan.bins import Moments
-from binstan.errors import InputError, did_you_mean
+from binstan.common.errors import InputError, did_you_mean
+from binstan.common.spelling import option
 from binstan.families import continuous as c
 from binstan.families import counts as k
 from binstan.families.laws import Law
 from binstan.families.priors import POSITIVE, REAL, Prior
-from binstan.spelling import option
+from binstan.tables.bins import Moments
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.families.laws import Law, Value
 
 LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)

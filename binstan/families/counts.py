@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special, stats
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.families.laws import Law, Value
 
 LARGEST = 2.0**52

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 
 Value = Array | float
 

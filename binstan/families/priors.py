@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from binstan.arrays import Array
-from binstan.errors import OptionError, did_you_mean
-from binstan.spelling import option
+from binstan.common.arrays import Array
+from binstan.common.errors import OptionError, did_you_mean
+from binstan.common.spelling import option
 
 INF = math.inf
 

@@ -4,13 +4,13 @@ import hashlib
 
 import numpy as np
 
-from binstan.bins import Bins
+from binstan.common.options import SamplerOptions
 from binstan.engine import Task, progress, sharing_processes
 from binstan.inference.importance import importance
 from binstan.inference.nuts import nuts
 from binstan.inference.optimum import around_optimum
 from binstan.inference.run import Posterior, generator
-from binstan.options import SamplerOptions
+from binstan.tables.bins import Bins
 
 
 @np.errstate(all="ignore")

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.engine import Density
 from binstan.inference.modes import climb
 

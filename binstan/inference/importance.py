@@ -7,16 +7,16 @@ import numpy as np
 from scipy import special
 
 from binstan import engine
-from binstan.arrays import Array
+from binstan.common.arrays import Array
+from binstan.common.errors import FitError
+from binstan.common.options import SamplerOptions
 from binstan.engine import Density, Task
-from binstan.errors import FitError
 from binstan.inference.funnel import Funnel
 from binstan.inference.modes import modes_of, starts_of
 from binstan.inference.nuts import nuts
 from binstan.inference.proposal import MOST_COMPONENTS, Proposal
 from binstan.inference.psis import WORST_KHAT, Weights
 from binstan.inference.run import Posterior, Run
-from binstan.options import SamplerOptions
 
 MOST_ROUNDS, GROWTH = 11, 1.35  # each round has this many times the draws of the last
 WANTED, ENOUGH = 0.7, 0.5  # effective draws, as parts of the draws

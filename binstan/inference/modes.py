@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import optimize
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.engine import Density, Task
 from binstan.engine.failures import failure
 

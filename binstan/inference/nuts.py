@@ -8,11 +8,11 @@ from arviz_stats.base import array_stats
 from scipy import special
 
 from binstan import engine
-from binstan.arrays import Draws
+from binstan.common.arrays import Draws
+from binstan.common.options import SamplerOptions
 from binstan.engine import Task
 from binstan.inference.modes import MANY, modes_of, starts_of
 from binstan.inference.run import Posterior, Run
-from binstan.options import SamplerOptions
 
 log = logging.getLogger("binstan")
 CHAINS, DRAWS = 4, 4000

@@ -4,14 +4,14 @@ import numpy as np
 from scipy import special, stats
 
 from binstan import engine
-from binstan.arrays import Array
+from binstan.common.arrays import Array
+from binstan.common.errors import FitError, InputError
+from binstan.common.options import SamplerOptions
+from binstan.common.spelling import option
 from binstan.engine import Task
-from binstan.errors import FitError, InputError
 from binstan.inference.modes import Modes, modes_of, starts_of
 from binstan.inference.nuts import DRAWS
 from binstan.inference.run import Posterior, Run
-from binstan.options import SamplerOptions
-from binstan.spelling import option
 
 TOLERANCE = 1e-8  # of the squared distance to the mode, in sds, before the last step
 

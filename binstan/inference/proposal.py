@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 
 MOST_COMPONENTS = 10
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from arviz_stats.base import array_stats
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 
 WORST_KHAT = 0.7
 

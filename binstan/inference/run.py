@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from binstan import engine
-from binstan.arrays import Array, Draws
+from binstan.common.arrays import Array, Draws
 
 
 def generator(seed: int, stream: str, purpose: str = "fit") -> np.random.Generator:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from binstan.arrays import Array, Draws, size_of, taken
+from binstan.common.arrays import Array, Draws, size_of, taken
 from binstan.inference.run import Posterior
 from binstan.models.base import Model
 from binstan.models.coordinates import Coordinates, coordinates_of

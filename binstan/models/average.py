@@ -5,13 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from binstan.arrays import Array, Draws
+from binstan.common.arrays import Array, Draws
+from binstan.common.options import ModelOptions
+from binstan.common.text import percent
 from binstan.distributions import Distribution, Interleaved
 from binstan.models.base import Description, Input, Model, shares_of
 from binstan.models.family import FamilyModel
 from binstan.models.support import truncation
-from binstan.options import ModelOptions
-from binstan.text import percent
 
 
 @dataclass(eq=False)

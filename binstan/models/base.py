@@ -6,15 +6,15 @@ from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 
-from binstan.arrays import Array, Draws
-from binstan.bins import Bins
+from binstan.common.arrays import Array, Draws
+from binstan.common.errors import InputError
+from binstan.common.notes import Note
+from binstan.common.options import Method, ModelOptions
+from binstan.common.spelling import option
 from binstan.distributions import Distribution
 from binstan.engine import Task
-from binstan.errors import InputError
-from binstan.notes import Note
-from binstan.options import Method, ModelOptions
-from binstan.spelling import option
 from binstan.tables import Cells, Table
+from binstan.tables.bins import Bins
 
 Input = Table | Cells  # what one fit takes
 Variables = dict[str, tuple[Array, dict[str, Any]]]  # values, and their further coordinates

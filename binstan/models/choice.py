@@ -1,6 +1,8 @@
 """From options to the model that they ask for. A new model is one more entry in MODELS."""
 
-from binstan.errors import InputError, OptionError
+from binstan.common.errors import InputError, OptionError
+from binstan.common.options import FitOptions, JointOptions, ModelOptions
+from binstan.common.spelling import option
 from binstan.families import FAMILIES, Family, family_named
 from binstan.models.average import AverageModel
 from binstan.models.base import Input, Model, needs_family_for_tails, table_of
@@ -19,8 +21,6 @@ from binstan.models.support import (
     truncation,
     with_exact_zero,
 )
-from binstan.options import FitOptions, JointOptions, ModelOptions
-from binstan.spelling import option
 from binstan.tables import Cells, Table
 
 MODELS: list[type[Model]] = [

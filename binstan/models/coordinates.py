@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array, Draws
+from binstan.common.arrays import Array, Draws
 from binstan.models.base import Model
 from binstan.models.curve import CurveModel
 from binstan.models.family import FamilyModel

@@ -9,10 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from binstan import engine
-from binstan.arrays import Array, Draws
-from binstan.bins import Bins
+from binstan.common.arrays import Array, Draws
+from binstan.common.errors import InputError, OptionError, did_you_mean
+from binstan.common.options import Method, ModelOptions
+from binstan.common.spelling import option
 from binstan.distributions import Distribution, Hurdle, parametric
-from binstan.errors import InputError, OptionError, did_you_mean
 from binstan.families import Family, Parameter, Prior, family_named, priors
 from binstan.families.catalog import share
 from binstan.models.base import Description, Input, Model
@@ -23,9 +24,8 @@ from binstan.models.support import (
     too_few_bins,
     truncation,
 )
-from binstan.options import Method, ModelOptions
-from binstan.spelling import option
 from binstan.tables import Table
+from binstan.tables.bins import Bins
 
 SLOTS = 5  # the length of theta in Stan: up to four for the family, then the share of zeros
 RUNAWAY = 20  # a standard error of this many large steps means that the optimum is at infinity

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from binstan.options import Kind
+from binstan.common.options import Kind
 from binstan.tables import Table, units
 
 TIMES = {"months", "weeks", "days", "hours", "minutes", "seconds", "ms"}

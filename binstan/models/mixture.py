@@ -7,19 +7,19 @@ from typing import Self
 import numpy as np
 
 from binstan import engine
-from binstan.arrays import Array, Draws
-from binstan.bins import Bins
+from binstan.common.arrays import Array, Draws
+from binstan.common.errors import OptionError
+from binstan.common.options import Method, ModelOptions
+from binstan.common.spelling import option
 from binstan.distributions import Distribution, Hurdle, parametric
-from binstan.errors import OptionError
 from binstan.families import Family, Prior
 from binstan.families.catalog import location, scale
 from binstan.families.mixed import Mixed
 from binstan.models.base import Description
 from binstan.models.family import FamilyModel, default_parameters, resolve, without_zeros
 from binstan.models.support import family_bins, truncation
-from binstan.options import Method, ModelOptions
-from binstan.spelling import option
 from binstan.tables import Table
+from binstan.tables.bins import Bins
 
 SPLITS = (0.03, 0.15, 0.35, 0.5, 0.65, 0.85, 0.97)  # where starting components part the values
 

@@ -6,17 +6,17 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from binstan.arrays import Draws
-from binstan.bins import Bins, Limit
+from binstan.common.arrays import Draws
+from binstan.common.errors import InputError
+from binstan.common.options import ModelOptions
+from binstan.common.spelling import option
 from binstan.distributions import Blend, Distribution
-from binstan.errors import InputError
 from binstan.models.base import Description, Input, Model
 from binstan.models.curve import CurveModel
 from binstan.models.family import FamilyModel
 from binstan.models.mixture import MixtureModel
-from binstan.options import ModelOptions
-from binstan.spelling import option
 from binstan.tables import Table
+from binstan.tables.bins import Bins, Limit
 
 
 @dataclass(eq=False)

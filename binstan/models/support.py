@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from binstan.bins import Bins, Limit, point_masses
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.options import ModelOptions
+from binstan.common.spelling import option
 from binstan.families import Family, family_named
 from binstan.models.kinds import kind_in_words
-from binstan.options import ModelOptions
-from binstan.spelling import option
 from binstan.tables import Table, units
+from binstan.tables.bins import Bins, Limit, point_masses
 
 INF = math.inf
 

@@ -8,16 +8,16 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from binstan.arrays import Array
-from binstan.bins import Bins
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError
+from binstan.common.text import percent
 from binstan.distributions import Distribution
-from binstan.errors import InputError
 from binstan.plots.canvas import GREY, INK, PALE, finish
 from binstan.plots.labels import number, value_label
 from binstan.plots.scales import Scale
 from binstan.results.wording import with_unit
 from binstan.tables import Table
-from binstan.text import percent
+from binstan.tables.bins import Bins
 
 MOST_SEPARATE = 80  # whole numbers; past this their bars are drawn joined
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from binstan.errors import InputError, did_you_mean
+from binstan.common.errors import InputError, did_you_mean
 from binstan.plots import (
     chains,
     checks,
@@ -21,10 +21,10 @@ from binstan.plots import (
     update,
 )
 from binstan.plots.canvas import Plot, png
-from binstan.results.comparison import Comparison
-from binstan.results.fit import Fit
-from binstan.results.joint import JointFit
-from binstan.results.regression import RegressionFit
+from binstan.results.comparison import ComparisonResult
+from binstan.results.fit import FitResult
+from binstan.results.joint import JointResult
+from binstan.results.regression import RegressionResult
 from binstan.results.result import Result
 
 log = logging.getLogger("binstan")
@@ -84,7 +84,7 @@ def _offered(result: object) -> dict[str, Plot | bool]:
 
 
 @_offered.register
-def _of_fit(fit: Fit) -> dict[str, Plot | bool]:
+def _of_fit(fit: FitResult) -> dict[str, Plot | bool]:
     values = fit.distribution
     return {
         "density": density.has_density(fit) and density.density,
@@ -100,7 +100,7 @@ def _of_fit(fit: Fit) -> dict[str, Plot | bool]:
 
 
 @_offered.register
-def _of_regression(fit: RegressionFit) -> dict[str, Plot | bool]:
+def _of_regression(fit: RegressionResult) -> dict[str, Plot | bool]:
     factors = fit.regression.predictors[0].design.factors
     return {
         "forest": regression.forest,
@@ -113,12 +113,12 @@ def _of_regression(fit: RegressionFit) -> dict[str, Plot | bool]:
 
 
 @_offered.register
-def _of_joint(fit: JointFit) -> dict[str, Plot | bool]:
+def _of_joint(fit: JointResult) -> dict[str, Plot | bool]:
     return {"contours": joint.contours, "check": joint.cells, "posterior": posteriors.posterior}
 
 
 @_offered.register
-def _of_comparison(comparison: Comparison) -> dict[str, Plot | bool]:
+def _of_comparison(comparison: ComparisonResult) -> dict[str, Plot | bool]:
     return {
         "ranking": comparisons.ranking,
         "overlay": bool(comparisons.with_curves(comparison)) and comparisons.overlay,

@@ -11,13 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from xarray import DataTree
 
-from binstan.arrays import Array
-from binstan.errors import InputError, did_you_mean
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError, did_you_mean
 from binstan.plots.canvas import COLORS, GREY, figure_legend, finish, line_style, panels, single
 from binstan.plots.posteriors import view
-from binstan.results.fit import Fit
+from binstan.results.fit import FitResult
 
-Source = Fit | DataTree
+Source = FitResult | DataTree
 Names = str | Sequence[str] | None
 MOST_SHOWN, MOST_POINTS = 6, 5000
 
@@ -105,7 +105,7 @@ def _chains(source: Any, quantity: Names) -> tuple[dict[str, dict[str, Array]], 
 
 
 def _scalars(source: Any) -> dict[str, Array]:
-    if isinstance(source, Fit):
+    if isinstance(source, FitResult):
         estimated = [
             e for e in source.default_estimates if e.quantity not in source.description.given
         ]

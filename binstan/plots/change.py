@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from binstan.errors import InputError, did_you_mean
+from binstan.common.errors import InputError, did_you_mean
 from binstan.plots.canvas import BLUE, GREY, RED, figure_legend, finish, single
 from binstan.plots.intervals import as_rows, draw_rows, limits
 from binstan.plots.labels import name_rows, quantity_label, value_label

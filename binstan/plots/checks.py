@@ -11,19 +11,19 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from binstan.errors import InputError, did_you_mean
+from binstan.common.errors import InputError, did_you_mean
 from binstan.plots import canvas
 from binstan.plots.canvas import BLUE, INK, RED, figure_legend, finish, heading, panels
 from binstan.plots.labels import aside, plain, titled, value_label
 from binstan.results.checks import Check
-from binstan.results.fit import Fit
-from binstan.results.regression import Columns, RegressionFit
+from binstan.results.fit import FitResult
+from binstan.results.regression import Columns, RegressionResult
 
 MOST_LABELS, MOST_GROUPS = 24, 12
 BAND = "#A6CEE6"
 
 
-def check(fit: Fit) -> Figure:
+def check(fit: FitResult) -> Figure:
     """Counts above, and under them the differences, which a large table hides in its counts."""
     found = fit.check()
     figure = canvas.Picture((canvas.WIDTH, 5.4), layout="constrained", facecolor="white")
@@ -41,7 +41,7 @@ def check(fit: Fit) -> Figure:
 
 
 def group_checks(
-    fit: RegressionFit, *, by: Columns = None, groups: list[str] | None = None
+    fit: RegressionResult, *, by: Columns = None, groups: list[str] | None = None
 ) -> Figure:
     """A panel for each group; of many groups, those that fit worst."""
     found = fit.check(by)

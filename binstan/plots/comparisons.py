@@ -4,21 +4,21 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
+from binstan.common.text import percent
 from binstan.plots import overlays
 from binstan.plots.canvas import GREY, finish, heading, panels
 from binstan.plots.intervals import as_rows, draw_rows, height_for, limits
 from binstan.plots.labels import name_rows, number, quantity_label, titled
 from binstan.plots.scales import Scale
-from binstan.results.comparison import Comparison
+from binstan.results.comparison import ComparisonResult
 from binstan.results.estimates import Estimate
-from binstan.results.fit import Fit
-from binstan.text import percent
+from binstan.results.fit import FitResult
 
 MOST_CURVES = 4
 
 
-def ranking(comparison: Comparison) -> Figure:
+def ranking(comparison: ComparisonResult) -> Figure:
     """How far each model is behind the best, beside its mean and one more quantity."""
     names, quantities = list(comparison.fits), comparison.quantities[:3]
     del quantities[1:-1]  # the spread gives way to what was asked for
@@ -60,7 +60,7 @@ def _elpd_axis(ax: Axes, behind: Array) -> None:
     ax.minorticks_off()
 
 
-def _quantity(ax: Axes, comparison: Comparison, quantity: str) -> None:
+def _quantity(ax: Axes, comparison: ComparisonResult, quantity: str) -> None:
     missing = Estimate.of(quantity, np.full(1, np.nan), comparison.options.prob)
     found = [
         next((e for e in fit.default_estimates if e.quantity == quantity), missing)
@@ -77,12 +77,12 @@ def _quantity(ax: Axes, comparison: Comparison, quantity: str) -> None:
             ax.text(0.96, row - 0.12, text, transform=along, ha="right", fontsize=7.5, color=GREY)
 
 
-def with_curves(comparison: Comparison) -> dict[str, Fit]:
+def with_curves(comparison: ComparisonResult) -> dict[str, FitResult]:
     return {name: fit for name, fit in comparison.fits.items() if fit.distribution}
 
 
 def overlay(
-    comparison: Comparison,
+    comparison: ComparisonResult,
     *,
     quantity: str | None = None,
     models: list[str] | None = None,

@@ -12,24 +12,24 @@ from binstan.plots.bars import Bars
 from binstan.plots.canvas import BLUE, INK, caption, figure_legend, finish, single
 from binstan.plots.density import CELLS, band, some_draws
 from binstan.plots.labels import subject, value_label
-from binstan.results.fit import Fit
+from binstan.results.fit import FitResult
 from binstan.results.turnbull import turnbull
 
 MOST_POINTS = 60
 
 
-def cdf(fit: Fit, *, log: bool | None = None, ax: Axes | None = None) -> Figure:
+def cdf(fit: FitResult, *, log: bool | None = None, ax: Axes | None = None) -> Figure:
     """The share of values up to each value."""
     return _cumulative(fit, False, log, single(ax))
 
 
-def survival(fit: Fit, *, log: bool | None = None, ax: Axes | None = None) -> Figure:
+def survival(fit: FitResult, *, log: bool | None = None, ax: Axes | None = None) -> Figure:
     """The share of values over each value, on a log scale that shows the tail."""
     return _cumulative(fit, True, log, single(ax))
 
 
 @np.errstate(all="ignore")
-def _cumulative(fit: Fit, above: bool, log: bool | None, ax: Axes) -> Figure:
+def _cumulative(fit: FitResult, above: bool, log: bool | None, ax: Axes) -> Figure:
     values, bins, prob = some_draws(fit), fit.bins, fit.options.prob
     assert values
     bars = Bars.of(fit.table, bins, values, log)

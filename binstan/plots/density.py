@@ -5,19 +5,19 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from binstan.arrays import Array, thinned
+from binstan.common.arrays import Array, thinned
 from binstan.distributions import Distribution
 from binstan.plots.bars import Bars
 from binstan.plots.canvas import BLUE, caption, figure_legend, figure_of, line_style, single
 from binstan.plots.labels import subject, titled
 from binstan.results.estimates import rounded
-from binstan.results.fit import Fit
+from binstan.results.fit import FitResult
 
 CURVE_DRAWS, CELLS = 400, 160
 WINDOW = 6  # the most cells, as a kernel's sd, over which a rough density is averaged
 
 
-def some_draws(fit: Fit) -> Distribution | None:
+def some_draws(fit: FitResult) -> Distribution | None:
     return fit.distribution_of(thinned(fit.draws, CURVE_DRAWS))
 
 
@@ -27,7 +27,7 @@ def band(values: Array, prob: float) -> Array:
     return np.asarray(np.quantile(np.nan_to_num(values, posinf=np.inf), levels, 0, method="lower"))
 
 
-def density(fit: Fit, *, log: bool | None = None, ax: Axes | None = None) -> Figure:
+def density(fit: FitResult, *, log: bool | None = None, ax: Axes | None = None) -> Figure:
     ax, draws = single(ax), some_draws(fit)
     bars = Bars.of(fit.table, fit.bins, draws, log)
     entries = bars.draw(ax)
@@ -38,7 +38,7 @@ def density(fit: Fit, *, log: bool | None = None, ax: Axes | None = None) -> Fig
 
 
 def draw_fit(
-    ax: Axes, bars: Bars, fit: Fit, draws: Distribution | None, position: int = 0
+    ax: Axes, bars: Bars, fit: FitResult, draws: Distribution | None, position: int = 0
 ) -> tuple[Artist, ...]:
     """The fit's curve and band, in the colour of this position."""
     style = line_style(position)
@@ -74,7 +74,7 @@ def curves(bars: Bars, draws: Distribution) -> tuple[Array, Array]:
     return scale.value((positions[:-1] + positions[1:]) / 2), probs / np.diff(positions)
 
 
-def _is_rough(bars: Bars, fit: Fit) -> bool:
+def _is_rough(bars: Bars, fit: FitResult) -> bool:
     """The curve model's draws have random heaps inside each bin, whose places mean nothing."""
     return fit.description.free_parameters is None and not bars.separate
 
@@ -88,7 +88,7 @@ def _averaged(bars: Bars, x: Array, heights: Array) -> Array:
     return np.asarray(np.nan_to_num(heights, posinf=0) @ (kernel / kernel.sum(0)))
 
 
-def _steps(bars: Bars, fit: Fit) -> tuple[Array, Array]:
+def _steps(bars: Bars, fit: FitResult) -> tuple[Array, Array]:
     """A program that gives only its bins' probabilities is drawn flat inside each."""
     log_p = fit.model.log_probs(thinned(fit.draws, CURVE_DRAWS), fit.bins.taken(bars.held))
     assert log_p is not None
@@ -100,14 +100,14 @@ def _steps(bars: Bars, fit: Fit) -> tuple[Array, Array]:
     return edges.repeat(2)[1:-1], band(heights, fit.options.prob).repeat(2, axis=1)
 
 
-def has_density(fit: Fit) -> bool:
+def has_density(fit: FitResult) -> bool:
     if fit.distribution:
         return True
     has_log_p = fit.model.log_probs(thinned(fit.draws, 1), fit.bins) is not None
     return has_log_p and (fit.bins.is_partition or bool(fit.bins.exact.all()))
 
 
-def predictive(fit: Fit, *, log: bool | None = None, ax: Axes | None = None) -> Figure:
+def predictive(fit: FitResult, *, log: bool | None = None, ax: Axes | None = None) -> Figure:
     """Where a new value would fall: the densities of the draws, averaged."""
     ax, draws, prob = single(ax), some_draws(fit), fit.options.prob
     assert draws

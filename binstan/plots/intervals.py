@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.markers import CARETLEFT, CARETRIGHT
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.plots.canvas import BLUE
 from binstan.plots.labels import name_rows
 from binstan.plots.scales import Scale

@@ -7,19 +7,19 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from binstan.arrays import Array, thinned
-from binstan.models.joint.pairs import Margin
+from binstan.common.arrays import Array, thinned
+from binstan.models.joint.pairs import Marginal
 from binstan.plots.canvas import BLUE, RED, figure_legend, finish, single
 from binstan.plots.labels import plain, titled, value_label
 from binstan.plots.scales import Scale
-from binstan.results.joint import JointFit
+from binstan.results.joint import JointResult
 
 HELD = (0.9, 0.5)  # by the contours
 SHOWN = (0.01, 0.99)  # the quantiles between which each axis runs
 
 
 @np.errstate(all="ignore")
-def contours(fit: JointFit, *, log: bool | None = None, ax: Axes | None = None) -> Figure:
+def contours(fit: JointResult, *, log: bool | None = None, ax: Axes | None = None) -> Figure:
     """A cell's shade is its share over its area. Open bins end where the axes do."""
     ax, model = single(ax, 5), fit.joint
     pairs, scales, edges, slices = model.pairs(thinned(fit.draws, 200)), [], [], []
@@ -68,7 +68,7 @@ def contours(fit: JointFit, *, log: bool | None = None, ax: Axes | None = None) 
     return finish(ax, titled(fit.table, title), value_label(x), value_label(y))
 
 
-def cells(fit: JointFit, *, ax: Axes | None = None) -> Figure:
+def cells(fit: JointResult, *, ax: Axes | None = None) -> Figure:
     """Each cell's Pearson residual, which is mostly between -2 and 2 if the model is right."""
     ax, check, (x, y) = single(ax, 5), fit.check(), fit.joint.margins.values()
     expected = check.bins.n * np.exp(check.log_p).mean(0)
@@ -82,7 +82,7 @@ def cells(fit: JointFit, *, ax: Axes | None = None) -> Figure:
     return finish(ax, titled(fit.table, fit.verdict), value_label(x), value_label(y))
 
 
-def _edges(margin: Margin) -> Array:
+def _edges(margin: Marginal) -> Array:
     levels = np.median(margin.levels, 0).clip(1e-5, 1 - 1e-5)
     return np.asarray(np.median(margin.values.quantile(levels), 0))
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special, stats
 
-from binstan.arrays import Array, Draws
+from binstan.common.arrays import Array, Draws
 from binstan.families import Prior
 from binstan.models.family import FamilyModel
 

@@ -9,13 +9,13 @@ from binstan.plots.canvas import BLUE, GREY, finish, legend, single
 from binstan.plots.density import band, some_draws
 from binstan.plots.labels import titled
 from binstan.plots.posteriors import summary_text
-from binstan.results.fit import Fit
+from binstan.results.fit import FitResult
 
 SHARES = np.array([*np.arange(1, 38) / 40, 0.94, 0.955, 0.97, 0.98, 0.99, 0.995, 0.999])
 
 
 @np.errstate(all="ignore")
-def lorenz(fit: Fit, *, ax: Axes | None = None) -> Figure:
+def lorenz(fit: FitResult, *, ax: Axes | None = None) -> Figure:
     ax, prob = single(ax, 4.8), fit.options.prob
     values = some_draws(fit)
     assert values

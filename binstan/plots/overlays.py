@@ -6,17 +6,17 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 from binstan.plots.bars import Bars
 from binstan.plots.canvas import figure_legend, figure_of, finish, hide_height, single
 from binstan.plots.density import draw_fit, some_draws
 from binstan.plots.labels import quantity_label, titled
 from binstan.plots.posteriors import draw_posterior, estimate_named, summary_text, view
-from binstan.results.fit import Fit
+from binstan.results.fit import FitResult
 
 
 def overlay(
-    fits: Mapping[str, Fit],
+    fits: Mapping[str, FitResult],
     quantity: str | None = None,
     *,
     log: bool | None = None,
@@ -27,7 +27,7 @@ def overlay(
     >>> binstan.plots.overlay({"curve": fit, "mixture": mixture})
     """
     if not (isinstance(fits, Mapping) and fits) or not all(
-        isinstance(fit, Fit) for fit in fits.values()
+        isinstance(fit, FitResult) for fit in fits.values()
     ):
         raise InputError('Give the fits with their labels, as in {"gamma": fit}.')
     if quantity is not None:
@@ -53,7 +53,7 @@ def overlay(
     return figure_of(ax)
 
 
-def _posteriors(fits: Mapping[str, Fit], quantity: str, ax: Axes) -> Figure:
+def _posteriors(fits: Mapping[str, FitResult], quantity: str, ax: Axes) -> Figure:
     estimates = {label: estimate_named(fit, quantity) for label, fit in fits.items()}
     scale, low, high = view([estimate.draws for estimate in estimates.values()])
     entries: dict[str, Artist | tuple[Artist, ...]] = {

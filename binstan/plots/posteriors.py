@@ -9,19 +9,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import ndimage
 
-from binstan.arrays import Array
-from binstan.errors import InputError, did_you_mean
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError, did_you_mean
+from binstan.common.text import percent
 from binstan.plots.canvas import BLUE, INK, finish, heading, hide_height, line_style, panels, single
 from binstan.plots.labels import quantity_label, titled
 from binstan.plots.scales import Scale
 from binstan.results.estimates import Estimate
-from binstan.results.fit import Fit
-from binstan.text import percent
+from binstan.results.fit import FitResult
 
 MOST_PANELS = 6
 
 
-def estimate_named(fit: Fit, name: str) -> Estimate:
+def estimate_named(fit: FitResult, name: str) -> Estimate:
     found = {e.quantity: e for e in fit.default_estimates}
     if name not in found:
         raise InputError(
@@ -95,7 +95,10 @@ def summary_text(estimate: Estimate) -> str:
 
 
 def posterior(
-    fit: Fit, *, quantity: str | Estimate | Sequence[str] | None = None, ax: Axes | None = None
+    fit: FitResult,
+    *,
+    quantity: str | Estimate | Sequence[str] | None = None,
+    ax: Axes | None = None,
 ) -> Figure:
     """By default the main quantities that were not given, a panel each."""
     if quantity is None:

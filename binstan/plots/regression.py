@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from binstan.arrays import Array, size_of, thinned
-from binstan.errors import InputError, did_you_mean
+from binstan.common.arrays import Array, size_of, thinned
+from binstan.common.errors import InputError, did_you_mean
 from binstan.models.regression.design import keys
 from binstan.plots.canvas import BLUE, GREY, INK, RED, figure_legend, finish, single
 from binstan.plots.intervals import MOST_NAMED, as_rows, draw_named, draw_rows, height_for, limits
@@ -18,13 +18,13 @@ from binstan.plots.labels import aside, name_rows, plain, quantity_label, titled
 from binstan.plots.scales import Scale
 from binstan.plots.unpooled import Pooling
 from binstan.results.profiles import held_values
-from binstan.results.regression import RegressionFit
+from binstan.results.regression import RegressionResult
 
 STEPS, SLICES, NAMED_ENDS = 21, 12, 5
 OWN: dict[str, Any] = {"color": RED, "marker": "s", "markerfacecolor": "white"}
 
 
-def forest(fit: RegressionFit, *, ax: Axes | None = None) -> Figure:
+def forest(fit: RegressionResult, *, ax: Axes | None = None) -> Figure:
     """The coefficients and the sds of groups. An intercept, on a scale of its own, is left out."""
     terms = {*fit.regression.coefficients, *fit.regression.factors} - {
         "b_zero[Intercept]",
@@ -45,7 +45,7 @@ def forest(fit: RegressionFit, *, ax: Axes | None = None) -> Figure:
     return finish(ax, titled(fit.table, fit.title), interval, width=61)
 
 
-def pooling(fit: RegressionFit, *, by: str | None = None, ax: Axes | None = None) -> Figure:
+def pooling(fit: RegressionResult, *, by: str | None = None, ax: Axes | None = None) -> Figure:
     """Each group on its own and with partial pooling, for one varying intercept."""
     location = fit.regression.predictors[0].factors
     factors = {f.name: name for name, f in location.items() if not f.is_slope}
@@ -105,7 +105,7 @@ def _by_size(
 
 
 def effect(
-    fit: RegressionFit,
+    fit: RegressionResult,
     *,
     covariate: str | None = None,
     quantity: str = "mean",
@@ -155,7 +155,7 @@ def effect(
 
 
 @np.errstate(all="ignore")
-def _by_slice(fit: RegressionFit, covariate: str, quantity: str) -> Array:
+def _by_slice(fit: RegressionResult, covariate: str, quantity: str) -> Array:
     """The covariate, and the mean or median, in slices of it. The fit places values in bins."""
     if quantity not in ("mean", "median"):
         return np.empty((2, 0))
@@ -176,7 +176,7 @@ def _by_slice(fit: RegressionFit, covariate: str, quantity: str) -> Array:
     return np.transpose(found)
 
 
-def _predicted(fit: RegressionFit, rows: pd.DataFrame, covariate: str, quantity: str) -> Array:
+def _predicted(fit: RegressionResult, rows: pd.DataFrame, covariate: str, quantity: str) -> Array:
     """Rows of lower end, estimate and upper end."""
     if fit.grouping(None) == [covariate] and len(rows) == len(fit.group_estimates):
         names = [e.quantity for e in next(iter(fit.group_estimates.values()))]

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.families.laws import Value
 from binstan.plots.labels import Numbers
 

@@ -10,12 +10,12 @@ import pyarrow.parquet as pq
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from binstan.errors import InputError, did_you_mean
+from binstan.common.errors import InputError, did_you_mean
+from binstan.common.text import plain_text
 from binstan.plots.canvas import BLUE, GREY, HEIGHT, figure_legend, finish, heading, panels
 from binstan.plots.labels import quantity_label
 from binstan.results.wording import spoken
 from binstan.tables import Table
-from binstan.text import plain_text
 
 MOST_PANELS = 6
 TIMES = re.compile(r"years?|period|time|wave|month|quarter|jahr|année|año|anno", re.I)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse, stats
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.results.estimates import hdi
-from binstan.results.regression import RegressionFit
+from binstan.results.regression import RegressionResult
 
 POINTS, ZOOMS, HALVINGS = 13, 9, 22
 REACH = 12  # large steps of the location; a likelihood that still rises there has no peak
@@ -24,7 +24,7 @@ class Pooling:
 
     @classmethod
     @np.errstate(all="ignore")
-    def of(cls, fit: RegressionFit, name: str) -> "Pooling":
+    def of(cls, fit: RegressionResult, name: str) -> "Pooling":
         """`name` is that of the factor's sd. All else is held at its estimate."""
         model, prob = fit.regression, fit.options.prob
         slots, patterns = len(model.slots), len(model.patterns)
@@ -33,7 +33,7 @@ class Pooling:
         # Means, unlike medians, add up to each group's own level.
         point = fit.values.mean(0) if fit.optimum is None else fit.optimum["values"][0]
         intercepts = point[len(model.scalars) :][model.intercept_columns[name]]
-        matrix, offsets = model.own_design
+        matrix, offsets = model.fitted_design
         linear = (matrix @ point[columns] + offsets).reshape(-1, 1, patterns)[..., model.pattern]
         cells, of_cell = model.cells, group[model.pattern]
         limits = [limit[model.pattern] for limit in model.limits(model.patterns)]
@@ -51,7 +51,7 @@ class Pooling:
         levels = (weights @ matrix[:patterns]) @ (fit.values[:, columns] - point[columns]).T
         low, high = np.array([hdi(np.sort(draws), prob) for draws in levels]).T
         pooled = intercepts[:, None] + np.column_stack([low, 0 * low, high])
-        reach = REACH * model.own[model.predictors[0].parameter].unit
+        reach = REACH * model.family_parameters[model.predictors[0].parameter].unit
         return cls(sizes, pooled, _likelihood_intervals(log_likelihood, intercepts, reach, prob))
 
 

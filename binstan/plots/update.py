@@ -6,23 +6,23 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import interpolate
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 from binstan.models.family import FamilyModel
 from binstan.plots.canvas import BLUE, GREY, RED, figure_legend, finish, single
 from binstan.plots.labels import titled
 from binstan.plots.likelihood import Likelihood
 from binstan.plots.posteriors import smoothed
 from binstan.plots.scales import Scale
-from binstan.results.fit import Fit
+from binstan.results.fit import FitResult
 
 
-def parameters(fit: Fit) -> list[str]:
+def parameters(fit: FitResult) -> list[str]:
     """Those with one prior and one likelihood: a single family's."""
     is_family = fit.model.name == FamilyModel.name and fit.run.method != "mle"
     return list(fit.model.parameters(fit.draws)) if is_family else []
 
 
-def update(fit: Fit, *, quantity: str | None = None, ax: Axes | None = None) -> Figure:
+def update(fit: FitResult, *, quantity: str | None = None, ax: Axes | None = None) -> Figure:
     """Each curve is worked out on its own; the posterior's comes from the draws."""
     names = parameters(fit)
     name = names[0] if quantity is None else quantity

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from binstan.arrays import Array
-from binstan.errors import InputError, OptionError
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError, OptionError
+from binstan.common.options import ModelOptions
+from binstan.common.spelling import option
 from binstan.models.curve import CurveModel, knots
 from binstan.models.curve.frame import Frame
-from binstan.models.curve.pieces import Layout
+from binstan.models.curve.pieces import CellLayout
 from binstan.models.curve.stan_input import BEYOND
 from binstan.models.curve.support import Support, support_of
-from binstan.options import ModelOptions
-from binstan.spelling import option
 from binstan.tables import Table
 
 MOST_HEAPS = 64
@@ -25,7 +25,7 @@ SCALE_SDS = (1.0, 0.3, 0.5, 0.7)  # of location (in the values' own spread), lev
 TAIL_DEGREES, WISHART_EXCESS = 4.0, 4.0
 
 
-class Scheme(NamedTuple):
+class CellScheme(NamedTuple):
     """The cells of the tables that have the same rows."""
 
     names: list[str]  # by which tables share a cell's heap
@@ -74,7 +74,7 @@ class Collection:
         """`absent` are the keys of tables without counts. Also gives those left out, and why."""
         usual, layout = _usual(tables(), options)
         frame, keys, left_out = Frame.of(layout), [], {}
-        schemes: list[Scheme] = []
+        schemes: list[CellScheme] = []
         known: dict[bytes, int] = {}
         found: list[tuple[int, Array]] = []
         for some in (tables(), (blank(usual, key) for key in absent)):
@@ -82,7 +82,7 @@ class Collection:
                 try:
                     _require_own_counts(table)
                     if (at := known.get(_rows(table))) is None:
-                        schemes.append(Scheme.of(table, frame, options))
+                        schemes.append(CellScheme.of(table, frame, options))
                         at, counts = len(schemes) - 1, schemes[-1].data["counts"]
                         known |= {} if schemes[-1].cell_of_row is None else {_rows(table): at}
                         schemes[-1] = schemes[-1]._replace(data={} if at else schemes[-1].data)
@@ -157,7 +157,7 @@ def _require_own_counts(table: Table) -> None:
         raise InputError("It has no bins of its own.")
 
 
-def _usual(tables: Iterable[Table], options: ModelOptions) -> tuple[Table, Layout]:
+def _usual(tables: Iterable[Table], options: ModelOptions) -> tuple[Table, CellLayout]:
     """The tables with the commonest rows as one, laid out between the widest limits of any."""
     sums: dict[bytes, Table] = {}
     times, faults = Counter[bytes](), []
@@ -183,10 +183,12 @@ def _usual(tables: Iterable[Table], options: ModelOptions) -> tuple[Table, Layou
     _require_alike({sums[rows].name: (sums[rows], x) for rows, x in supports.items()})
     usual = sums[max(supports, key=times.__getitem__)]
     support = support_of(usual, options, any(x.signed for x in supports.values()))
-    alike = [x for x in supports.values() if x.is_own.sum() == support.is_own.sum()]
+    alike = [x for x in supports.values() if x.is_pile.sum() == support.is_pile.sum()]
     low, high = min(x.low for x in [support, *alike]), max(x.high for x in [support, *alike])
     with np.errstate(all="ignore"):
-        return usual, Layout.of(support._replace(low=low, high=high), support.bins, support.is_own)
+        return usual, CellLayout.of(
+            support._replace(low=low, high=high), support.bins, support.is_pile
+        )
 
 
 def _require_alike(tables: Mapping[str, tuple[Table, Support]]) -> None:
@@ -203,7 +205,7 @@ def _require_alike(tables: Mapping[str, tuple[Table, Support]]) -> None:
 
 
 def _shared_cells(
-    schemes: list[Scheme], scheme: Array, counts: Array
+    schemes: list[CellScheme], scheme: Array, counts: Array
 ) -> tuple[list[str], Array, Array]:
     """Their names and usual shares, and each scheme's cells' places among them."""
     times, sums = Counter[str](), np.zeros((len(schemes), counts.shape[1]))
@@ -220,7 +222,7 @@ def _shared_cells(
     return heaps, np.array([held[x][0] / held[x][1] for x in heaps]).clip(LEAST_SHARE), heap_of
 
 
-def _constants(curve: dict[str, Any], layout: Layout) -> dict[str, Any]:
+def _constants(curve: dict[str, Any], layout: CellLayout) -> dict[str, Any]:
     """The intercept has one table's prior, but for a location and a level that are left wide."""
     g, size, odds = layout.link(layout.knots), curve["M"], curve["odds_mean"]
     spread = np.ptp(g) / np.ptp(layout.z) if len(g) > 1 else np.exp(curve["level_mean"])

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.models.curve.prior import BULK
 from binstan.pooling.collection import Collection
 from binstan.pooling.gibbs import State
@@ -13,7 +13,7 @@ from binstan.results.estimates import COLUMNS, Estimate
 PARTS = ("location", "spread", "shape")
 
 
-class Effects:
+class PoolEffects:
     """Location is the median of g, and spread the log of the slope of g in the normal score."""
 
     def __init__(self, tables: Collection, terms: Terms) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.models.curve.knots import normal_scores
 from binstan.pooling.sites import NUDGE, Tangent, site
 
@@ -18,7 +18,7 @@ MOST_OWN = 0.9  # of the posterior's precision, in any direction, is put down to
 LEAST_SD = 0.002  # so that the covariance has an inverse
 
 
-class Normal(NamedTuple):
+class TablePrior(NamedTuple):
     middle: int
     mean: Array
     covariance: Array

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, special, stats
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.pooling.collection import Collection
 from binstan.pooling.sites import Tangent, chunks, log_likelihoods, site
 from binstan.pooling.terms import Terms
@@ -39,7 +39,7 @@ class State(NamedTuple):
     usual_lumps: float  # the median of their prior
 
 
-class Batch:
+class EffectBatch:
     """Effects that share a covariance: scale[part] * unscaled * scale[part]' over their weights."""
 
     def __init__(self, size: int, constants: dict[str, Array], rng: np.random.Generator) -> None:
@@ -84,7 +84,7 @@ class Gibbs:
     def __init__(self, tables: Collection, terms: Terms, rng: np.random.Generator) -> None:
         self._tables, self._terms, self._rng = tables, terms, rng
         self._constants = constants = tables.constants
-        self._batches = [Batch(size, constants, rng) for size in terms.sizes]
+        self._batches = [EffectBatch(size, constants, rng) for size in terms.sizes]
         self._size, self._heaps = constants["D"], np.zeros(len(tables.heaps))
         self._intercept, self._roughness = np.zeros(self._size), np.zeros(2)  # less its prior mean
         self._own_lumps = np.full(len(tables.keys), self._lumps(0.0))

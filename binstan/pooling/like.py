@@ -6,15 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from binstan.arrays import Array
-from binstan.errors import InputError
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError
+from binstan.common.options import ModelOptions
+from binstan.common.spelling import option
 from binstan.models.curve.frame import Borrowed, Frame
 from binstan.models.curve.prior import KNOTS
-from binstan.options import ModelOptions
-from binstan.pooling.collection import Collection, Scheme
-from binstan.pooling.gaps import Normal
+from binstan.pooling.collection import CellScheme, Collection
+from binstan.pooling.gaps import TablePrior
 from binstan.pooling.sites import Tangent
-from binstan.spelling import option
 from binstan.tables import Table
 
 RESOLUTION = 0.5  # the error of log Q' at a knot, by the pool: heaps bend it as a shape would
@@ -46,7 +46,7 @@ class Likeness:
     @np.errstate(all="ignore")
     def lent_to(self, table: Table, options: ModelOptions, source: str) -> Table:
         try:
-            names, edges, piles, data, _ = Scheme.of(table, self.frame, options)
+            names, edges, piles, data, _ = CellScheme.of(table, self.frame, options)
         except InputError as error:
             raise InputError(f"{option('like')}: the table is not like {source}. {error}") from None
         heap_of = np.array([[*self.heaps, name].index(name) for name in names])
@@ -55,7 +55,7 @@ class Likeness:
         alone = Collection(self.frame, table, [""], *own, piles[None], *heaps, self.constants)
         size = self.constants["D"]
         tangent = Tangent.of(alone, self.mean[None, :size], self.mean[size:], slice(None))
-        middle, mean, covariance = Normal.along(
+        middle, mean, covariance = TablePrior.along(
             tangent, 0, len(names), self.mean, self.covariance, size
         )
         has_heaps, note = bool(heap_of.max() < len(self.heaps)), f"The prior is from {source}."

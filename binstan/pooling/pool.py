@@ -11,12 +11,12 @@ from pydantic_core import from_json, to_json
 from scipy import special
 
 from binstan import engine
-from binstan.arrays import Array
+from binstan.common.arrays import Array
+from binstan.common.options import FitOptions
 from binstan.inference.run import generator
-from binstan.options import FitOptions
 from binstan.pooling.collection import Collection
-from binstan.pooling.effects import Effects
-from binstan.pooling.gaps import Normal
+from binstan.pooling.effects import PoolEffects
+from binstan.pooling.gaps import TablePrior
 from binstan.pooling.gibbs import Gibbs, State
 from binstan.pooling.like import Likeness
 from binstan.pooling.sites import Tangent, chunks, site
@@ -26,10 +26,10 @@ from binstan.pooling.whole import whole
 OWN_LUMPS_SD = 1.0  # of their log, as in stan/models/pool.stan
 
 
-class Moments:
+class PoolMoments:
     """Of each table's parameters together with the heaps, over the draws."""
 
-    def __init__(self, states: Iterable[State], effects: Effects) -> None:
+    def __init__(self, states: Iterable[State], effects: PoolEffects) -> None:
         sums: dict[str, Any] = {}
         lumps: list[Array] = []
         for state in states:
@@ -50,7 +50,7 @@ class Moments:
         self._means = means = {name: np.divide(x, len(lumps), out=x) for name, x in sums.items()}
         self.theta, self.heaps, self.between = means["theta"], means["heaps"], means["between"]
         self.around: tuple[Array, Array] = state.around or (self.theta, self.heaps)
-        self.own, self.own_lumps = means["own"], np.exp(means["own lumps"])
+        self.table_effects, self.own_lumps = means["own"], np.exp(means["own lumps"])
         (self.common_lumps, self.usual_lumps), self.lumps_sd = (
             np.exp(np.mean(lumps, 0)),
             np.std(lumps, 0)[1],
@@ -85,15 +85,15 @@ class Pool:
         sources: Mapping[str, str] | None = None,
     ) -> Self:
         """With the `sources` of a user's program, by NUTS."""
-        rng, effects = generator(options.seed, "pool"), Effects(tables, terms)
+        rng, effects = generator(options.seed, "pool"), PoolEffects(tables, terms)
         states: Iterable[State] = Gibbs(tables, terms, rng)
-        problems, drawn = list[str](), list[Normal]()
+        problems, drawn = list[str](), list[TablePrior]()
         if sources and options.stan:
             program = engine.compile_sources(sources, options.stan.name)
             states, drawn, run = whole(tables, terms, program, options, rng)
             problems = run.problems
         with engine.sharing_processes():
-            moments = Moments(states, effects)
+            moments = PoolMoments(states, effects)
             del states
             parts = [_of_tables(tables, moments, drawn[some], some) for some in chunks(tables)]
         middles, priors, p_values, ends = map(np.concatenate, zip(*parts, strict=True))
@@ -123,7 +123,7 @@ class Pool:
 
 
 def _of_tables(
-    tables: Collection, moments: Moments, drawn: list[Normal], some: slice
+    tables: Collection, moments: PoolMoments, drawn: list[TablePrior], some: slice
 ) -> tuple[Array, ...]:
     """Some tables' priors as `Pool` keeps them, their p-values, and their outer edges' scores."""
     tangent, (means, covariances) = Tangent.of(tables, *moments.around, some), moments.of(some)
@@ -136,13 +136,13 @@ def _of_tables(
     priors = np.zeros((len(cells), most * (most + 3) // 2), np.float32)
     for t, lumps in enumerate(moments.own_lumps[some]):
         own = means[t], covariances[t], size
-        normal = drawn[t] if drawn else Normal.along(tangent, t, cells[t], *own)
+        normal = drawn[t] if drawn else TablePrior.along(tangent, t, cells[t], *own)
         middles[t], mean, covariance = normal.without(counts[t, : cells[t]], lumps)
         packed = np.append(mean, np.linalg.cholesky(covariance)[np.tril_indices(len(mean))])
         priors[t, : len(packed)] = packed
     # Chi-squared, were each table's own effect and lumps of the usual size
     design, miss = site(counts, tangent.shares, tangent.slopes, moments.usual_lumps)
-    means[:, :size] -= moments.own[some]
+    means[:, :size] -= moments.table_effects[some]
     miss, design = miss - np.matvec(design, means - tangent.at), design[..., :size]
     spread = design @ moments.between @ design.mT + np.eye(design.shape[1])
     distance = (miss * np.linalg.solve(spread, miss[..., None])[..., 0]).sum(1)
@@ -150,7 +150,7 @@ def _of_tables(
     return middles, priors, special.chdtrc(cells - 1, distance), ends
 
 
-def _likeness(tables: Collection, moments: Moments, ends: Array) -> Likeness:
+def _likeness(tables: Collection, moments: PoolMoments, ends: Array) -> Likeness:
     """A new table is like a random one of these, and differs the more the fewer they are."""
     size, total, squares = len(tables.keys), 0.0, 0.0
     for some in chunks(tables):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from binstan import engine
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.pooling.collection import Collection
 
 NUDGE = 1e-3

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from binstan.arrays import Array
-from binstan.errors import InputError
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.models.regression.design import Design
-from binstan.spelling import option
 
 MOST_COLUMNS = 60
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from binstan import engine
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.options import FitOptions
+from binstan.common.spelling import option
 from binstan.inference.nuts import nuts
 from binstan.inference.run import Run
-from binstan.options import FitOptions
 from binstan.pooling.collection import Collection
-from binstan.pooling.gaps import Normal
+from binstan.pooling.gaps import TablePrior
 from binstan.pooling.gibbs import State
 from binstan.pooling.terms import Terms
-from binstan.spelling import option
 
 MOST_TABLES = 500
 READ = ("theta", "effects", "roots", "heaps", "common_lumps", "own_lumps", "expected", "scores")
@@ -25,7 +25,7 @@ def whole(
     program: engine.Program,
     options: FitOptions,
     rng: np.random.Generator,
-) -> tuple[Iterator[State], list[Normal], Run]:
+) -> tuple[Iterator[State], list[TablePrior], Run]:
     if len(tables.keys) > MOST_TABLES:
         raise InputError(
             f"Your own program runs whole, on at most {MOST_TABLES} tables. Pool fewer at once, or "
@@ -52,7 +52,7 @@ def whole(
 
     theta, scores, shares = (draws[name].T for name in ("theta", "scores", "expected"))
     normals = [
-        Normal.of_draws(theta[t].T, scores[t, : cells + 1].T, shares[t, :cells].T)
+        TablePrior.of_draws(theta[t].T, scores[t, : cells + 1].T, shares[t, :cells].T)
         for t, cells in enumerate(data["cells"])
     ]
     return map(state, range(len(draws["theta"]))), normals, run

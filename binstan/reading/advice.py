@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import mentions, spelled
 from binstan.reading.assembly.named import NamedTables
 from binstan.reading.options import ReadOptions, listed
-from binstan.spelling import mentions, spelled
 from binstan.tables.table import Table
 
 Options = dict[str, Any]
@@ -21,7 +21,7 @@ _FORM = re.compile(r"=2-50$|\b(?:LABEL|COLUMN|VALUE|LOW-HIGH)\b")  # for the use
 _is_off = ContextVar("is_off", default=False)
 
 
-class Reading(NamedTuple):
+class TriedReading(NamedTuple):
     options: Options
     text: str
 
@@ -78,18 +78,18 @@ class Adviser:
         }
         return {text: self._mentioned[text] for text in sorted(places, key=places.__getitem__)}
 
-    def _follow(self, added: Options, name: str | None, steps: int) -> Reading | None:
+    def _follow(self, added: Options, name: str | None, steps: int) -> TriedReading | None:
         """Through any further advice. Past the limit of reads, advice stands without a reading."""
         options, key = _merged(self._given, added), repr(added)
         if key not in self._results:
             if len(self._results) == MOST_READS:
-                return Reading(added, "")
+                return TriedReading(added, "")
             self._results[key] = _attempt(lambda: self._read(options))
         found: Any = self._results[key]
         if isinstance(tables := found, NamedTables):
             found = _attempt(lambda: tables[str(name) if name in tables else next(iter(tables))])
             if isinstance(found, Table):
-                return Reading(added, _first_rows(found, len(tables)))
+                return TriedReading(added, _first_rows(found, len(tables)))
         further = self._suggested(found, options).values() if steps > 1 else ()
         readings = (self._follow(_merged(added, x), name, steps - 1) for x in further)
         return next(filter(None, readings), None)

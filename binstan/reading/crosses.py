@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from binstan.errors import InputError, NoCountsError
-from binstan.options import validated
+from binstan.common.errors import InputError, NoCountsError
+from binstan.common.options import validated
+from binstan.common.spelling import option
 from binstan.reading import effect
 from binstan.reading.advice import untried
 from binstan.reading.assembly.named import KeyIndex, NamedTables
@@ -20,7 +21,6 @@ from binstan.reading.problems import shorten
 from binstan.reading.read import read_collection, read_tables
 from binstan.reading.source.files import load
 from binstan.reading.words import AGENCIES
-from binstan.spelling import option
 from binstan.tables import sizes
 from binstan.tables.adding import added
 from binstan.tables.cross import Cross

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.labels.meanings import key_of
 from binstan.reading.options import ReadOptions, listed
-from binstan.spelling import option
 
 _NEEDS = {
     "label": "no label of the bins is among those that it explains",

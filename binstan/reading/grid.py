@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.numerals import cell_number
 from binstan.reading.options import listed
 from binstan.reading.words import BLANKS, NO_NUMBER, SUPPRESSED
-from binstan.spelling import option
 from binstan.tables.numbers import Flags, Floats, Ints
 
 MAX_BYTES = 500_000_000

@@ -7,9 +7,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.words import NO_NUMBER
-from binstan.spelling import option
 
 # Digits with any marks inside them; `numeral` decides whether the marks make sense.
 NUMERAL = r"(?:\d{1,3}(?:[ ']\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|\.\d+)(?:e[-+]?\d{1,3})?"

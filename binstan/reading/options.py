@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import pandas as pd
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
-from binstan.options import assignments
+from binstan.common.options import assignments
 
 Columns = str | int | list[str | int] | None
 NumberOrColumn = float | str | None

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from binstan.common.spelling import option
 from binstan.reading.grid import is_gap
 from binstan.reading.labels.meanings import undo_date
 from binstan.reading.words import BLANKS, FORMULA_ERROR, NO_NUMBER
-from binstan.spelling import option
 from binstan.tables.numbers import Floats, plain
 from binstan.tables.spans import Span
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binstan.errors import InputError
-from binstan.options import validated
+from binstan.common.errors import InputError
+from binstan.common.options import validated
+from binstan.common.spelling import option
 from binstan.reading import effect
 from binstan.reading.advice import Adviser
 from binstan.reading.agencies import translate
@@ -36,7 +37,6 @@ from binstan.reading.options import ReadOptions
 from binstan.reading.problems import shorten
 from binstan.reading.request import Request
 from binstan.reading.source.files import load, readable_again
-from binstan.spelling import option
 from binstan.tables import checks
 from binstan.tables.figures import require_known
 from binstan.tables.numbers import Ints

@@ -8,10 +8,10 @@ import numpy as np
 
 from binstan.models.regression.design import keys
 from binstan.models.support import truncation
-from binstan.results.comparison import Comparison
+from binstan.results.comparison import ComparisonResult
 from binstan.results.estimates import Estimate
-from binstan.results.fit import Fit
-from binstan.results.regression import RegressionFit
+from binstan.results.fit import FitResult
+from binstan.results.regression import RegressionResult
 from binstan.results.result import Result
 from binstan.results.sentences import amount, interval, sentence
 
@@ -23,7 +23,7 @@ def answer(result: Result) -> list[str]:
     return _quantities(result.main_fit)
 
 
-def _quantities(result: Fit) -> list[str]:
+def _quantities(result: FitResult) -> list[str]:
     estimates = result.default_estimates
     answers = [e for e in estimates if e.quantity in result.quantity_draws]
     shown = answers or estimates[:MOST_SENTENCES]
@@ -31,7 +31,7 @@ def _quantities(result: Fit) -> list[str]:
 
 
 @answer.register
-def _comparison(comparison: Comparison) -> list[str]:
+def _comparison(comparison: ComparisonResult) -> list[str]:
     ranks, (best, *others) = comparison.summary(), comparison.fits
     said = [f"Of {len(comparison.fits)} fitted, the model that predicts the data best is {best}."]
     for name in others[:1]:
@@ -57,7 +57,7 @@ def _comparison(comparison: Comparison) -> list[str]:
 
 
 @answer.register
-def _regression(fit: RegressionFit) -> list[str]:
+def _regression(fit: RegressionResult) -> list[str]:
     model, table = fit.regression, fit.table
     terms = [name for name in model.predictors[0].coefficients if name != "b[Intercept]"]
     found = [e for e in fit.default_estimates if e.quantity in terms]
@@ -75,7 +75,7 @@ def _regression(fit: RegressionFit) -> list[str]:
     return said or [sentence(e, table) for e in fit.default_estimates[:MOST_SENTENCES]]
 
 
-def _effect(fit: RegressionFit, b: Estimate) -> str:
+def _effect(fit: RegressionResult, b: Estimate) -> str:
     """A coefficient, as a change in the outcome where it is one."""
     term, family = b.quantity[2:-1], fit.regression.family
     names = fit.regression.predictors[0].design.names

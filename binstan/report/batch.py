@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.report.pages import destination, publish, render
 from binstan.results.result import STATUSES
 from binstan.results.wording import has_units, spoken

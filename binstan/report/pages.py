@@ -8,8 +8,8 @@ from typing import Any
 
 import jinja2
 
-from binstan import outputs
-from binstan.errors import InputError
+from binstan.common import outputs
+from binstan.common.errors import InputError
 from binstan.results.result import STATUSES
 
 SIGNATURE = b'<meta name="generator" content="binstan'

@@ -4,11 +4,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from binstan.common.text import percent
 from binstan.results import open_bins
-from binstan.results.fit import Fit
+from binstan.results.fit import FitResult
 from binstan.results.result import METHOD_NAMES, Result
 from binstan.results.wording import spoken
-from binstan.text import percent
 
 SENSITIVE = 0.05  # ArviZ's threshold for power scaling
 Verdict = Literal["good", "caution", "problem", "unchecked"]
@@ -31,7 +31,7 @@ def other_notes(result: Result) -> list[str]:
     return [note.text for note in result.remarks if note.topic == "model"]
 
 
-def _convergence(fit: Fit) -> Finding:
+def _convergence(fit: FitResult) -> Finding:
     run, topic = fit.run, "Convergence"
     if run.problems:
         text = f"Not converged: {'; '.join(run.problems)}. Do not rely on this result."
@@ -52,16 +52,16 @@ def _convergence(fit: Fit) -> Finding:
     return Finding(topic, "caution", text)
 
 
-def _misfit(fit: Fit) -> Finding:
+def _misfit(fit: FitResult) -> Finding:
     if fit.misfit or not fit.has_check:
-        return Finding("Fit", "problem" if fit.misfit else "unchecked", fit.verdict)
+        return Finding("FitResult", "problem" if fit.misfit else "unchecked", fit.verdict)
     if fit.distribution and fit.check().is_saturated:
-        return Finding("Fit", "unchecked", fit.verdict)
+        return Finding("FitResult", "unchecked", fit.verdict)
     follows = " It follows the table, so this says little about the inside of its bins."
-    return Finding("Fit", "good", fit.verdict + follows * fit.follows_table)
+    return Finding("FitResult", "good", fit.verdict + follows * fit.follows_table)
 
 
-def _priors(fit: Fit) -> Finding:
+def _priors(fit: FitResult) -> Finding:
     topic = "Priors"
     if fit.undetermined:
         return Finding(topic, "problem", fit.undetermined)
@@ -85,7 +85,7 @@ def _priors(fit: Fit) -> Finding:
     return Finding(topic, "good", f"The priors have little effect on the {steady} ({measure}).")
 
 
-def _open_bins(fit: Fit) -> Finding:
+def _open_bins(fit: FitResult) -> Finding:
     topic = "Open bins"
     if fit.kind == "joint":
         texts = [note.text for note in fit.open_bin_notes]

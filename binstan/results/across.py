@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array, size_of, taken
-from binstan.errors import InputError
+from binstan.common.arrays import Array, size_of, taken
+from binstan.common.errors import InputError
 from binstan.results.arithmetic import shuffled
 from binstan.results.summarised import Summarised
 

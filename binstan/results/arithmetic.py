@@ -9,7 +9,7 @@ import hashlib
 
 import numpy as np
 
-from binstan.arrays import Array, Draws, size_of
+from binstan.common.arrays import Array, Draws, size_of
 from binstan.inference.run import generator
 
 SEVERAL = "several"  # the source of draws that are already shuffled

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from binstan.errors import InputError
-from binstan.options import FitOptions, validated
+from binstan.common.errors import InputError
+from binstan.common.options import FitOptions, validated
 from binstan.results.quantities import QUANTITY_OPTIONS
 
 

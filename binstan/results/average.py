@@ -8,17 +8,17 @@ import numpy as np
 from binstan.inference.run import Posterior, Run
 from binstan.models.average import AverageModel
 from binstan.models.family import FamilyModel
-from binstan.results.fit import Fit
+from binstan.results.fit import FitResult
 from binstan.results.loo import stacking_weights
 
 DRAWS = 4000
 
 
-def averageable(ranked: Mapping[str, Fit]) -> dict[str, Fit]:
+def averageable(ranked: Mapping[str, FitResult]) -> dict[str, FitResult]:
     """The fits of single families that describe the same values as the best of them."""
     fits = {name: fit for name, fit in ranked.items() if fit.model.name == FamilyModel.name}
 
-    def values(fit: Fit) -> tuple[object, ...]:
+    def values(fit: FitResult) -> tuple[object, ...]:
         return (
             fit.bins.discrete,
             fit.bins.atoms,
@@ -35,12 +35,12 @@ def averageable(ranked: Mapping[str, Fit]) -> dict[str, Fit]:
     }
 
 
-def credible(fits: Mapping[str, Fit]) -> dict[str, Fit]:
+def credible(fits: Mapping[str, FitResult]) -> dict[str, FitResult]:
     """Stacking can weight a family that the table contradicts, whose own answers are wrong."""
     return {name: fit for name, fit in fits.items() if not fit.misfit} or dict(fits)
 
 
-def stacked(fits: Mapping[str, Fit]) -> Fit:
+def stacked(fits: Mapping[str, FitResult]) -> FitResult:
     weights = stacking_weights([fit.loo() for fit in fits.values()])
     kept = [fit for fit, weight in zip(fits.values(), weights, strict=True) if weight > 0]
     first, rng = kept[0], kept[0].rng("average")

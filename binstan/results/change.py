@@ -5,14 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from binstan.arrays import Array
-from binstan.errors import InputError
-from binstan.options import ReportOptions, validated
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError
+from binstan.common.options import ReportOptions, validated
+from binstan.common.spelling import option
 from binstan.results.estimates import COLUMNS, Estimate
-from binstan.results.fit import NO_DISTRIBUTION, Fit
+from binstan.results.fit import NO_DISTRIBUTION, FitResult
 from binstan.results.result import STATUSES, SUMMARY_COLUMNS
 from binstan.results.unseen import Pairing, share_unseen
-from binstan.spelling import option
 from binstan.tables import Table
 
 CHANGE_COLUMNS = [*SUMMARY_COLUMNS, "prob_rise", "name", "message"]
@@ -33,7 +33,9 @@ class Change:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, key: str, first: Fit, second: Fit, options: ReportOptions, factor: float) -> Self:
+    def of(
+        cls, key: str, first: FitResult, second: FitResult, options: ReportOptions, factor: float
+    ) -> Self:
         """`factor` multiplies the first fit's values."""
         _require_comparable(first, second, factor)
         pair = Pairing(first, second) if share_unseen(first, second) else lambda a, b: (a, b)
@@ -78,7 +80,7 @@ class Change:
 
 
 def _sides(
-    first: Fit, second: Fit, options: ReportOptions, factor: float, usual: bool
+    first: FitResult, second: FitResult, options: ReportOptions, factor: float, usual: bool
 ) -> list[dict[str, Estimate]]:
     """They are two samples even where their counts, and so their draws, are the same."""
     return [
@@ -90,7 +92,7 @@ def _sides(
     ]
 
 
-def _require_comparable(first: Fit, second: Fit, factor: float) -> None:
+def _require_comparable(first: FitResult, second: FitResult, factor: float) -> None:
     if first.distribution is None or second.distribution is None:
         raise InputError(NO_DISTRIBUTION)
     if factor != 1 and first.distribution.discrete:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from binstan.arrays import Array
-from binstan.bins import Bins
+from binstan.common.arrays import Array
+from binstan.common.spelling import option
 from binstan.distributions import Distribution
-from binstan.spelling import option
+from binstan.tables.bins import Bins
 
 DRAWS, FEWER_DRAWS = 1000, 400  # where values are imputed, or the model follows the table
 IMPUTED_BINS, ROWS_AT_ONCE = 12, 1000

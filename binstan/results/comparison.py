@@ -7,16 +7,16 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from binstan.errors import InputError
-from binstan.notes import Note
-from binstan.options import FitOptions
+from binstan.common.errors import InputError
+from binstan.common.notes import Note
+from binstan.common.options import FitOptions
+from binstan.common.spelling import option
+from binstan.common.text import percent
 from binstan.results.average import averageable, credible, stacked
 from binstan.results.estimates import Estimate
-from binstan.results.fit import Fit
+from binstan.results.fit import FitResult
 from binstan.results.loo import stacking_weights
 from binstan.results.result import Result
-from binstan.spelling import option
-from binstan.text import percent
 
 AVERAGE = "weighted average"
 DECIMALS = {
@@ -30,12 +30,12 @@ DECIMALS = {
 }
 
 
-class Comparison(Result):
+class ComparisonResult(Result):
     """Ranked by leave-one-out predictive density. `comparison[name]` is that model's fit."""
 
     def __init__(
         self,
-        fits: Mapping[str, Fit],
+        fits: Mapping[str, FitResult],
         options: FitOptions,
         maxima: Mapping[str, tuple[float, int]],  # greatest log likelihood, and parameters
         failures: Mapping[str, str],
@@ -47,7 +47,7 @@ class Comparison(Result):
         self.loos = dict(sorted(loos.items(), key=lambda item: -item[1].elpd))
         self.fits = {name: fits[name] for name in self.loos}
 
-    def __getitem__(self, name: str) -> Fit:
+    def __getitem__(self, name: str) -> FitResult:
         if name not in self.fits:
             why = self.failures.get(name, f"The models are {', '.join(self.fits)}.")
             raise InputError(f"The comparison has no fit of {name!r}. {why}")
@@ -58,12 +58,12 @@ class Comparison(Result):
         return "comparison"
 
     @property
-    def best(self) -> Fit:
+    def best(self) -> FitResult:
         """The fit that predicts best."""
         return self.main_fit
 
     @property
-    def named_fits(self) -> dict[str, Fit]:
+    def named_fits(self) -> dict[str, FitResult]:
         return self.fits
 
     @property
@@ -90,7 +90,7 @@ class Comparison(Result):
         """
         return self._frame.drop(AVERAGE, errors="ignore")
 
-    def average(self) -> Fit:
+    def average(self) -> FitResult:
         """The families that fit the table (all, if none does), each with its stacking weight.
 
         >>> print(ranked.average().mean())
@@ -186,12 +186,12 @@ class Comparison(Result):
         return notes
 
     @cached_property
-    def _average(self) -> Fit | None:
+    def _average(self) -> FitResult | None:
         fits = averageable(self.fits)
         return stacked(credible(fits)) if len(fits) > 1 else None
 
     @property
-    def _with_average(self) -> dict[str, Fit]:
+    def _with_average(self) -> dict[str, FitResult]:
         return self.fits | ({AVERAGE: self._average} if self._average else {})
 
     def _across(self, quantity: str) -> dict[str, Estimate]:
@@ -234,7 +234,7 @@ def _cell(estimate: Estimate) -> str:
     return f"{estimate.estimate:,.7g}" + "*" * (estimate.infinite_share > 0)
 
 
-def require_comparable(fits: Mapping[str, Fit]) -> None:
+def require_comparable(fits: Mapping[str, FitResult]) -> None:
     (first_name, first), *others = fits.items()
     for name, fit in fits.items():
         if fit.run.at_optimum:
@@ -258,5 +258,5 @@ def require_comparable(fits: Mapping[str, Fit]) -> None:
             )
 
 
-def _exact(fit: Fit) -> float:
+def _exact(fit: FitResult) -> float:
     return float(fit.bins.counts[fit.bins.exact].sum())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from binstan.arrays import Array, Draws
+from binstan.common.arrays import Array, Draws
 from binstan.models.regression.design import as_text
 from binstan.models.regression.population import Population, similar_rows
 from binstan.models.regression.predictions import Predictions

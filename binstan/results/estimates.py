@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 
-from binstan.arrays import Array
-from binstan.errors import InputError
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
+from binstan.common.text import percent
 from binstan.results.arithmetic import Probability, paired, source_of
-from binstan.spelling import option
-from binstan.text import percent
 
 COLUMNS = ["estimate", "sd", "lower", "upper", "ess", "rhat"]
 SIGNS = {np.add: "+", np.subtract: "-", np.multiply: "*", np.divide: "/", np.power: "**"}

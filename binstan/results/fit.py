@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 import pandas as pd
 
-from binstan.arrays import Array, size_of, taken
-from binstan.bins import range_label
+from binstan.common.arrays import Array, size_of, taken
+from binstan.common.errors import InputError
+from binstan.common.options import ReportOptions, validated
 from binstan.distributions import Distribution
 from binstan.distributions.named import FORMULAS
-from binstan.errors import InputError
 from binstan.models.base import HasComponents
-from binstan.options import ReportOptions, validated
 from binstan.results import quantities
 from binstan.results.across import Outline
 from binstan.results.arithmetic import paired
@@ -22,6 +21,7 @@ from binstan.results.estimates import Estimate, as_frame
 from binstan.results.loo import Loo
 from binstan.results.quantities import Quantity
 from binstan.results.summarised import Summarised
+from binstan.tables.bins import range_label
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -35,14 +35,14 @@ NO_DISTRIBUTION = (
 )
 
 
-class Fit(Summarised):
+class FitResult(Summarised):
     """Each quantity is an Estimate, with an interval of probability `prob`.
 
     Given a list of values, a method returns a DataFrame with a row for each.
     """
 
     @property
-    def named_fits(self) -> dict[str, "Fit"]:
+    def named_fits(self) -> dict[str, "FitResult"]:
         return {"": self}
 
     def mean(self, prob: float | None = None) -> Estimate:
@@ -222,7 +222,7 @@ class Fit(Summarised):
         return as_frame(found).iloc[:, :4].rename_axis("bin")
 
     @np.errstate(all="ignore")
-    def prob_exceeds(self, other: "Fit", prob: float | None = None) -> Estimate:
+    def prob_exceeds(self, other: "FitResult", prob: float | None = None) -> Estimate:
         """The chance that a random value of this table is over one of another. Ties count half.
 
         >>> print(fit.prob_exceeds(fit))

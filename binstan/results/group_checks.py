@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from binstan.arrays import Array
-from binstan.bins import Bins
-from binstan.errors import InputError, did_you_mean
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError, did_you_mean
 from binstan.models.base import partition_of
 from binstan.models.regression.design import keys
 from binstan.models.regression.linear import Regression
 from binstan.models.regression.predictions import Predictions
 from binstan.results.checks import MISFIT, Check, p_value, shown_p_value
+from binstan.tables.bins import Bins
 from binstan.tables.survey import Survey
 
 DRAWS, PATTERNS_AT_ONCE = 500, 200

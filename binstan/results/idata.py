@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 import xarray as xr
 
-from binstan.arrays import Draws, size_of
-from binstan.bins import Bins
+from binstan.common.arrays import Draws, size_of
 from binstan.models.base import HasPrior, Variables
 from binstan.results.summarised import Summarised
+from binstan.tables.bins import Bins
 
 MOST_POINTWISE = 2e7  # numbers; past this the groups by bin are left out
 PRIOR_DRAWS = 1000

@@ -9,24 +9,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binstan.arrays import Array, Draws, size_of
-from binstan.bins import Bins, range_label
+from binstan.common.arrays import Array, Draws, size_of
+from binstan.common.errors import InputError
+from binstan.common.names import Name
+from binstan.common.notes import Note
+from binstan.common.options import FitOptions, JointOptions, ReportOptions, validated
+from binstan.common.text import percent
 from binstan.distributions import Distribution
 from binstan.distributions.named import evaluate
-from binstan.errors import InputError
 from binstan.inference.run import Posterior
 from binstan.models.base import Description, Input, Model
 from binstan.models.joint.model import JointModel
 from binstan.models.joint.pairs import Pairs
-from binstan.names import Name
-from binstan.notes import Note
-from binstan.options import FitOptions, JointOptions, ReportOptions, validated
 from binstan.results.estimates import COLUMNS, Estimate
-from binstan.results.fit import Fit, Numbers
+from binstan.results.fit import FitResult, Numbers
 from binstan.results.loo import Loo
 from binstan.results.quantities import requested
 from binstan.tables import Table
-from binstan.text import percent
+from binstan.tables.bins import Bins, range_label
 
 LEANS = 1 / 3  # of the covariance, from open bins
 
@@ -54,10 +54,10 @@ class View(Model):
         raise InputError("A part of a two-way fit is never saved by itself.")
 
 
-class Part(Fit):
+class JointPart(FitResult):
     """A margin, a conditional distribution or the ratio. It has the quantities of any fit."""
 
-    def __init__(self, whole: "JointFit", table: Table, model: View) -> None:
+    def __init__(self, whole: "JointResult", table: Table, model: View) -> None:
         posterior = Posterior(whole.draws, whole.optimum, whole.run)
         options = validated(FitOptions, whole.options.model_dump(include={"prob", "seed"}))
         super().__init__(table, options, model, posterior)
@@ -68,7 +68,7 @@ class Part(Fit):
         return self.whole.status
 
 
-class JointFit(Fit):
+class JointResult(FitResult):
     def __init__(
         self, data: Input, options: FitOptions, model: Model, posterior: Posterior
     ) -> None:
@@ -86,21 +86,21 @@ class JointFit(Fit):
         return self.joint.pairs(self.draws)
 
     @cached_property
-    def x(self) -> Fit:
+    def x(self) -> FitResult:
         """The distribution of x alone."""
         return self._part("x", "x", lambda pairs: pairs.x.values)
 
     @cached_property
-    def y(self) -> Fit:
+    def y(self) -> FitResult:
         """The distribution of y alone."""
         return self._part("y", "y", lambda pairs: pairs.y.values)
 
     @cached_property
-    def ratio(self) -> Fit:
+    def ratio(self) -> FitResult:
         """The distribution of y / x."""
         return self._part("y", "y / x", Pairs.ratio)
 
-    def y_given(self, low: float, high: float | None = None) -> Fit:
+    def y_given(self, low: float, high: float | None = None) -> FitResult:
         """The distribution of y where x is this value, or lies from `low` to `high`.
 
         >>> joint.y_given(0, 20_000).median()
@@ -108,7 +108,7 @@ class JointFit(Fit):
         bounds = low, low if high is None else high
         return self._part("y", f"y where x is {_range(*bounds)}", lambda z: z.y_given(*bounds))
 
-    def x_given(self, low: float, high: float | None = None) -> Fit:
+    def x_given(self, low: float, high: float | None = None) -> FitResult:
         """The distribution of x where y is this value, or lies from `low` to `high`.
 
         >>> joint.x_given(1500).share_below(30_000)
@@ -266,11 +266,13 @@ class JointFit(Fit):
         draws, optimum = self.quantity_draws[name]
         return self._estimate(name, draws, prob, optimum)
 
-    def _part(self, name: str, title: str, values: Callable[[Pairs], Distribution]) -> Fit:
+    def _part(self, name: str, title: str, values: Callable[[Pairs], Distribution]) -> FitResult:
         def of(draws: Draws) -> Distribution:
             return values(self.pairs if draws is self.draws else self.joint.pairs(draws))
 
-        return Part(self, self.joint.margins[name], View(self.joint.curves[name].bins, title, of))
+        return JointPart(
+            self, self.joint.margins[name], View(self.joint.curves[name].bins, title, of)
+        )
 
 
 def _range(low: float, high: float, word: str = " to ") -> str:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, sparse, special
 
-from binstan.arrays import Array, Draws
-from binstan.errors import InputError
+from binstan.common.arrays import Array, Draws
+from binstan.common.errors import InputError
 from binstan.inference.psis import WORST_KHAT, Weights
 from binstan.models.base import Model
 from binstan.tables.survey import Survey

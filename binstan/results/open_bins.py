@@ -5,15 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array
-from binstan.bins import Bins
+from binstan.common.arrays import Array
+from binstan.common.names import AT_VALUES, Name
+from binstan.common.notes import Note
+from binstan.common.spelling import option
+from binstan.common.text import percent
 from binstan.distributions import Distribution, Piecewise
 from binstan.distributions.piecewise import normal_tilt
-from binstan.names import AT_VALUES, Name
-from binstan.notes import Note
 from binstan.results.quantities import Quantity
-from binstan.spelling import option
-from binstan.text import percent
+from binstan.tables.bins import Bins
 
 INF = np.inf
 MANY = 0.2  # of the counts, or of the mean

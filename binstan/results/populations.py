@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from binstan.arrays import Draws, size_of
+from binstan.common.arrays import Draws, size_of
 from binstan.inference.run import Posterior, Run
 from binstan.models.populations import PopulationsModel
-from binstan.results.fit import Fit
+from binstan.results.fit import FitResult
 from binstan.tables import Table
 
 
-def joined(table: Table, fits: Sequence[Fit]) -> tuple[PopulationsModel, Posterior]:
+def joined(table: Table, fits: Sequence[FitResult]) -> tuple[PopulationsModel, Posterior]:
     first, size = fits[0], min(size_of(fit.draws) for fit in fits)
     run = dataclasses.replace(first.run, problems=[], notes=[], sources={}, data={}, stats={})
     run.figures = {"ess": min(fit.median().ess for fit in fits)}
@@ -30,7 +30,7 @@ def joined(table: Table, fits: Sequence[Fit]) -> tuple[PopulationsModel, Posteri
     return model, Posterior(draws, optimum if first.optimum else None, run)
 
 
-def _record(run: Run, fit: Fit, name: str) -> None:
+def _record(run: Run, fit: FitResult, name: str) -> None:
     run.sources |= fit.run.sources
     run.problems += [f"{name.lower()}: {problem}" for problem in fit.run.problems]
     notes = [note.text for note in fit.description.notes] + [fit.verdict] * fit.misfit

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from binstan.errors import InputError, did_you_mean
+from binstan.common.errors import InputError, did_you_mean
 from binstan.models.regression.design import as_text, keys
 from binstan.models.regression.linear import Regression
 from binstan.results.estimates import rounded

@@ -6,13 +6,13 @@ from functools import partial
 from itertools import pairwise
 from typing import Protocol
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError
+from binstan.common.names import Name, relative
+from binstan.common.options import ReportOptions
+from binstan.common.spelling import option
 from binstan.distributions import Distribution, Scaled
 from binstan.distributions.named import evaluate
-from binstan.errors import InputError
-from binstan.names import Name, relative
-from binstan.options import ReportOptions
-from binstan.spelling import option
 
 Quantity = Callable[[Distribution], Array]
 # The options that ask for a quantity. `summary` and `predict` take them as keywords too.
@@ -26,7 +26,7 @@ USUAL: dict[str, Quantity] = {
 Columns = Mapping[str, float] | None  # a table's own thresholds
 
 
-class Values(Protocol):
+class ValueKind(Protocol):
     """What decides which quantities there are: a Distribution has it."""
 
     @property
@@ -36,7 +36,7 @@ class Values(Protocol):
     def signed(self) -> bool: ...
 
 
-def require_positive(values: Values, what: str) -> None:
+def require_positive(values: ValueKind, what: str) -> None:
     if values.signed:
         raise InputError(
             f"{what} needs values that cannot be negative. Choose a positive {option('family')}, "
@@ -45,7 +45,7 @@ def require_positive(values: Values, what: str) -> None:
 
 
 def requested(
-    options: ReportOptions, values: Values, columns: Columns = None
+    options: ReportOptions, values: ValueKind, columns: Columns = None
 ) -> dict[str, Quantity]:
     has_gini = not (values.signed or values.discrete)
     usual = {name: of for name, of in USUAL.items() if name != "gini" or has_gini}
@@ -66,7 +66,9 @@ def bottom_share(share: float) -> Quantity:
     return partial(evaluate, Name("bottom_share", (share,)))
 
 
-def extras(options: ReportOptions, values: Values, columns: Columns = None) -> dict[str, Quantity]:
+def extras(
+    options: ReportOptions, values: ValueKind, columns: Columns = None
+) -> dict[str, Quantity]:
     if options.theil or options.top_share:
         require_positive(values, option("theil", True) if options.theil else option("top_share"))
     if any(math.isinf(low) for low, _ in options.layer):

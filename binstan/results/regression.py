@@ -8,25 +8,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binstan.arrays import Array, Draws
-from binstan.bins import Bins
+from binstan.common.arrays import Array, Draws
+from binstan.common.errors import InputError, did_you_mean
+from binstan.common.notes import Note
+from binstan.common.options import FitOptions
 from binstan.distributions import Distribution
-from binstan.errors import InputError, did_you_mean
 from binstan.inference.run import Posterior
 from binstan.models.base import Input, Model
 from binstan.models.regression.design import keys
 from binstan.models.regression.model import RegressionModel
-from binstan.notes import Note
-from binstan.options import FitOptions
 from binstan.results import open_bins
 from binstan.results.asking import with_quantities
 from binstan.results.effects import Effects
 from binstan.results.estimates import COLUMNS, Estimate, as_frame
-from binstan.results.fit import Fit
+from binstan.results.fit import FitResult
 from binstan.results.group_checks import GroupChecks
 from binstan.results.loo import Loo
 from binstan.results.profiles import Columns, Profiles, Rows, held_values
 from binstan.results.quantities import USUAL, Quantity, extras, requested
+from binstan.tables.bins import Bins
 from binstan.tables.numbers import show
 
 GROUPS_SHOWN = 30
@@ -34,7 +34,7 @@ MOST_TABLES, LEAST_IN_TABLE = 500, 100
 POPULATION = "population"
 
 
-class RegressionFit(Fit):
+class RegressionResult(FitResult):
     def __init__(
         self, data: Input, options: FitOptions, model: Model, posterior: Posterior
     ) -> None:

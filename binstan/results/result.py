@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from binstan.notes import Note
-from binstan.options import FitOptions
+from binstan.common.notes import Note
+from binstan.common.options import FitOptions
+from binstan.common.spelling import flag
 from binstan.results.estimates import COLUMNS
-from binstan.spelling import flag
 from binstan.tables import Reason, Table
 from binstan.tables.spans import name_bounds
 
 if TYPE_CHECKING:
-    from binstan.results.fit import Fit
+    from binstan.results.fit import FitResult
 
 METHOD_NAMES = {
     "nuts": "NUTS",
@@ -96,11 +96,11 @@ class Result(ABC):
 
     @property
     @abstractmethod
-    def named_fits(self) -> dict[str, "Fit"]:
+    def named_fits(self) -> dict[str, "FitResult"]:
         """The fits that it is made of, best first."""
 
     @property
-    def main_fit(self) -> "Fit":
+    def main_fit(self) -> "FitResult":
         return next(iter(self.named_fits.values()))
 
     def group_table(self) -> pd.DataFrame | None:

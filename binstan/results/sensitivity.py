@@ -9,12 +9,12 @@ import pandas as pd
 import xarray as xr
 from arviz_stats import psense_summary
 
-from binstan.arrays import Array
-from binstan.errors import InputError
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.results.estimates import Estimate
 from binstan.results.idata import draws_group, scalars
 from binstan.results.summarised import Summarised
-from binstan.spelling import option
 
 ROWS_AT_ONCE = 500
 

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binstan.arrays import Array, Draws, size_of, taken, thinned
-from binstan.bins import Bins
+from binstan.common.arrays import Array, Draws, size_of, taken, thinned
+from binstan.common.errors import InputError
+from binstan.common.names import OF_TOTAL, Name
+from binstan.common.notes import Note
+from binstan.common.options import FitOptions, ReportOptions
+from binstan.common.spelling import option
 from binstan.distributions import Distribution
-from binstan.errors import InputError
 from binstan.inference.run import Posterior, generator
 from binstan.models.base import Description, HasPrior, Input, Model, table_of
-from binstan.names import OF_TOTAL, Name
-from binstan.notes import Note
-from binstan.options import FitOptions, ReportOptions
 from binstan.results import checks, open_bins
 from binstan.results.arithmetic import source_of
 from binstan.results.checks import Check
@@ -23,7 +23,7 @@ from binstan.results.quantities import Quantity, asked, extras, requested, scale
 from binstan.results.result import METHOD_NAMES, SUMMARY_COLUMNS, Result
 from binstan.results.sentences import sentence
 from binstan.results.wording import has_units, spoken
-from binstan.spelling import option
+from binstan.tables.bins import Bins
 
 OPEN_RATIO = 100  # between the ends of a 95% interval: two orders of magnitude
 SLIVER = 0.05  # of the table's range: an interval this narrow is an answer, even next to zero

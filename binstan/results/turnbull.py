@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from binstan.arrays import Array
-from binstan.bins import Bins
+from binstan.common.arrays import Array
+from binstan.tables.bins import Bins
 
 ROUNDS, TOLERANCE = 2000, 1e-7
 

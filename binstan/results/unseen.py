@@ -8,16 +8,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from binstan.arrays import Array, ranks
+from binstan.common.arrays import Array, ranks
 from binstan.models.curve.knots import scores_of_ranks
 from binstan.results.estimates import Estimate
-from binstan.results.fit import Fit
+from binstan.results.fit import FitResult
 
 CORRELATION = 0.99  # of the unseen parts: the inside of a bin can change too
 MOST_BINS = 64
 
 
-def share_unseen(first: Fit, second: Fit) -> bool:
+def share_unseen(first: FitResult, second: FitResult) -> bool:
     """A published figure shows the inside of the bins, and brings its own sample's error."""
     a, b = first.table, second.table
     return (
@@ -30,7 +30,7 @@ def share_unseen(first: Fit, second: Fit) -> bool:
 
 
 class Pairing:
-    def __init__(self, first: Fit, second: Fit) -> None:
+    def __init__(self, first: FitResult, second: FitResult) -> None:
         shown = [_shown(fit) for fit in (first, second)]
         self._size = min(map(len, shown))
         self._bases = [np.linalg.qr(x[_spread(len(x), self._size)])[0] for x in shown]
@@ -49,7 +49,7 @@ class Pairing:
         )
 
 
-def _shown(fit: Fit) -> Array:
+def _shown(fit: FitResult) -> Array:
     """A constant, and the share under each inner edge, for each draw."""
     assert fit.distribution
     below = fit.distribution.prob(-np.inf, np.unique(fit.bins.half_open[1])[:-1])

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
+from binstan.common.notes import Note
 from binstan.models.coordinates import bounded, coordinates_of, unbounded
-from binstan.notes import Note
 from binstan.results.estimates import Estimate
 from binstan.results.summarised import Summarised
 

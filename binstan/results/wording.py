@@ -2,7 +2,7 @@
 
 import re
 
-from binstan.names import SHARES, WITH_UNITS, Name
+from binstan.common.names import SHARES, WITH_UNITS, Name
 from binstan.tables.numbers import show
 from binstan.tables.units import CURRENCIES
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from binstan.errors import InputError
-from binstan.outputs import is_own, set_aside
+from binstan.common.errors import InputError
+from binstan.common.outputs import is_own, set_aside
 from binstan.runs.manifest import MANIFEST, read_manifest
 
 CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini"}

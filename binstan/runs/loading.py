@@ -11,13 +11,13 @@ import pandas as pd
 import pyarrow as pa
 import xarray as xr
 
-from binstan.errors import BinstanError, InputError
+from binstan.common.errors import BinstanError, InputError
+from binstan.common.notes import Note
+from binstan.common.options import FitOptions, fit_options
+from binstan.common.outputs import sha256
 from binstan.inference.run import Posterior, Run
 from binstan.models.base import Input, Model
 from binstan.models.choice import MODELS
-from binstan.notes import Note
-from binstan.options import FitOptions, fit_options
-from binstan.outputs import sha256
 from binstan.results.result import Origin, Result
 from binstan.runs import migrations
 from binstan.runs.manifest import MANIFEST, read_manifest

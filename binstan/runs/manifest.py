@@ -8,7 +8,7 @@ from typing import Any
 
 import pydantic_core
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 
 FORMAT_VERSION = 3
 MANIFEST = "manifest.json"

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from binstan import plots, report
+from binstan.common.outputs import sha256
+from binstan.common.text import as_csv, file_name
 from binstan.engine.sources import write_sources
-from binstan.outputs import sha256
-from binstan.results.comparison import Comparison
+from binstan.results.comparison import ComparisonResult
 from binstan.results.result import Result
 from binstan.runs.folder import files_in, replacing
 from binstan.runs.manifest import FORMAT_VERSION, MANIFEST, to_json, versions
 from binstan.tables import Cells
-from binstan.text import as_csv, file_name
 
 
 def save(result: Result, folder: str | os.PathLike[str], pictures: bool = True) -> Path:
@@ -77,7 +77,7 @@ def _write_details(result: Result, folder: Path) -> dict[str, Any]:
 
 
 @_write_details.register
-def _write_comparison(comparison: Comparison, folder: Path) -> dict[str, Any]:
+def _write_comparison(comparison: ComparisonResult, folder: Path) -> dict[str, Any]:
     places = {name: f"fits/{file_name(name)}" for name in comparison.fits}
     for name, fit in comparison.fits.items():
         _write(fit, folder / places[name], pictures=False)

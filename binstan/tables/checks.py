@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binstan.errors import InputError
-from binstan.spelling import option
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.tables.numbers import Floats, show
 
 MAX_COUNT = 1e15  # Past this, a float no longer holds every whole number.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from binstan.spelling import option
+from binstan.common.spelling import option
 from binstan.tables.numbers import show
 
 if TYPE_CHECKING:

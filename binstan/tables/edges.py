@@ -17,7 +17,7 @@ Joint = Literal["shared", "step", "hole", "overlap"]
 _NEGLIGIBLE = 1 / 400
 
 
-class Bins(NamedTuple):
+class Bounds(NamedTuple):
     """The fields of a Table that do not depend on its counts."""
 
     lower: Floats
@@ -131,10 +131,10 @@ def whole_numbers(spans: Sequence[Span]) -> tuple[Floats, Floats]:
     return np.array(first, dtype=float), np.array(last, dtype=float)
 
 
-def bins_from_bounds(lower: Floats, upper: Floats, closed: Closed | None) -> Bins:
+def bins_from_bounds(lower: Floats, upper: Floats, closed: Closed | None) -> Bounds:
     """Sorted bounds as they stand, unless all of them are written like 0,4 then 5,9."""
     labels = tuple(map(name_bounds, lower.tolist(), upper.tolist()))
-    literal = Bins(lower, upper, labels)
+    literal = Bounds(lower, upper, labels)
     gaps = lower[1:] - upper[:-1]
     if (lower == upper).all() or not ((gaps >= 0) & (gaps <= 1)).all() or not gaps.any():
         return literal
@@ -150,7 +150,7 @@ def bins_from_bounds(lower: Floats, upper: Floats, closed: Closed | None) -> Bin
         f"The bounds leave regular gaps, so on a continuous scale '{labels[i]}' ends at "
         f"{show(high[i])}, where the next bin starts, and likewise the others."
     )
-    return Bins(low, high, labels, *whole_numbers(spans), remarks=(remark,))
+    return Bounds(low, high, labels, *whole_numbers(spans), remarks=(remark,))
 
 
 def spans_from_ends(spans: Sequence[Span], end: str) -> list[Span]:

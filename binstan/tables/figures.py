@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from binstan.errors import InputError, did_you_mean
-from binstan.names import AT_VALUES, PLAIN, SHARES, WITH_UNITS, Name
-from binstan.spelling import option
+from binstan.common.errors import InputError, did_you_mean
+from binstan.common.names import AT_VALUES, PLAIN, SHARES, WITH_UNITS, Name
+from binstan.common.spelling import option
 from binstan.tables.numbers import rounded, show
 
 OPEN_ENDED = ("-333333333", "***")  # the US Census Bureau's margins for a quantile in an open bin

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from binstan.errors import InputError
-from binstan.spelling import option
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.tables.numbers import Floats
 from binstan.tables.units import MEASURED
 

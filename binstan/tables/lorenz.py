@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from binstan.errors import InputError
-from binstan.names import OF_TOTAL
-from binstan.spelling import option
+from binstan.common.errors import InputError
+from binstan.common.names import OF_TOTAL
+from binstan.common.spelling import option
 from binstan.tables.figures import Figure
 from binstan.tables.numbers import Floats
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from binstan.errors import InputError
-from binstan.names import OF_TOTAL
+from binstan.common.errors import InputError
+from binstan.common.names import OF_TOTAL
 from binstan.tables.figures import Figure
 from binstan.tables.lorenz import Lorenz, contradiction
 from binstan.tables.numbers import Floats, sums

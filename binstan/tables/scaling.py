@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from binstan.errors import InputError
-from binstan.spelling import option
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.tables.numbers import rounded, show
 
 if TYPE_CHECKING:

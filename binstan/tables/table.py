@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from binstan.errors import InputError
-from binstan.spelling import option
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.tables import adding, checks, display, integers, published, scaling, sizes
 from binstan.tables.cross import Cross
 from binstan.tables.edges import Closed, bins_from_bounds

@@ -16,8 +16,8 @@ from scipy import integrate, special, stats
 
 import binstan
 from binstan import engine
+from binstan.common.options import FitOptions
 from binstan.models.curve import CurveModel
-from binstan.options import FitOptions
 
 Z, KNOTS = np.linspace(-9, 9, 721), np.linspace(-4, 4, 17)
 KINDS, SIZES = ("size", "time", "income"), (50, 300, 3000, 30_000)

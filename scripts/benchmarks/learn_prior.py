@@ -21,11 +21,11 @@ from prior_examples import KINDS, Example, examples, log_losses, log_slopes_of_a
 from scipy import special, stats
 
 from binstan import engine
+from binstan.common.names import Name
 from binstan.distributions.named import evaluate
 from binstan.inference import infer
 from binstan.models.curve import CurveModel, prior
 from binstan.models.curve.prior import BULK, KNOTS, Shape
-from binstan.names import Name
 from binstan.tables.figures import is_fraction
 
 OPEN_TOPS = ("from zero", "from a limit", "count")  # which share a curve in part

@@ -13,8 +13,8 @@ import pandas as pd
 from scipy import special
 
 import binstan
+from binstan.common.options import FitOptions
 from binstan.models.curve.support import LIFESPAN
-from binstan.options import FitOptions
 
 INF = np.inf
 KINDS = ("money", "size", "age", "time", "measure")

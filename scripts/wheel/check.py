@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 import binstan
-from binstan.options import Method
+from binstan.common.options import Method
 
 DATA = Path(__file__).resolve().parents[1] / "data"
 INCOMES = DATA / "income_brackets.csv"

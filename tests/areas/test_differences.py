@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import binstan
-from binstan.changes.pairs import Pair
 from binstan import Estimate, InputError, Table
+from binstan.changes.pairs import Pair
 
 DATA = Path(__file__).parents[2] / "scripts" / "data"
 YEARS = DATA / "incomes_2022.csv", DATA / "incomes_2023.csv"

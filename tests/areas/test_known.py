@@ -9,11 +9,11 @@ from scipy import stats
 
 import binstan
 from binstan import InputError, Table, read_table, read_tables
-from binstan.bins import Bins, Limit
+from binstan.common.names import Name
 from binstan.distributions import Piecewise
 from binstan.distributions.named import evaluate
 from binstan.models.curve.contradictions import require_possible
-from binstan.names import Name
+from binstan.tables.bins import Bins, Limit
 from binstan.tables.figures import Figure
 
 EDGES = np.array([0, 10, 20, 35, 50, 75, 100, 150, np.inf]) * 1000

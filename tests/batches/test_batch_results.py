@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import binstan
 from binstan.cli import app
-from binstan.text import as_csv, file_name
+from binstan.common.text import as_csv, file_name
 
 AWKWARD = ["../x", "a/b", "=SUM(A1)", "007", "7", "NA", 'Ünter, "quoted"', "x", "X"]
 OPTIONS = {"by": "area", "count": "count", "mean": "average", "quantile": 0.9, "seed": 5}

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import binstan
-from binstan.text import as_csv, plain_text, spreadsheet_text
+from binstan.common.text import as_csv, plain_text, spreadsheet_text
 
 QUICK = ["--family", "lognormal", "--method", "map"]
 TABLE = "lower,upper,count\n0,10,30\n10,20,50\n20,40,30\n40,inf,10\n"

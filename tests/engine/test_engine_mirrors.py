@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from binstan.common.errors import SetupError
 from binstan.engine.toolchain import ensure_toolchain, install
-from binstan.errors import SetupError
 
 
 def channel_files():

@@ -10,9 +10,9 @@ import pytest
 
 import binstan
 from binstan import engine
+from binstan.common.errors import InputError, SetupError
 from binstan.engine import sources
 from binstan.engine.toolchain import Toolchain
-from binstan.errors import InputError, SetupError
 
 MAIN = "functions {\n#include lib/f.stan\n}\nparameters { real y; }\nmodel { target += f(y); }\n"
 FUNCTION = "real f(real y) { return -y^2; }\n"

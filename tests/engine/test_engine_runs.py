@@ -22,10 +22,10 @@ from scipy import stats
 
 from binstan import engine
 from binstan.batches.scratch import scratch_folder
-from binstan.errors import FitError, InputError, SetupError
+from binstan.common.errors import FitError, InputError, SetupError
+from binstan.common.options import SamplerOptions
 from binstan.inference.importance import importance
 from binstan.inference.optimum import around_optimum, highest
-from binstan.options import SamplerOptions
 
 SHAPE = np.array([3.0, 50.0, 400.0])
 DATA = {"N": 3, "shape": SHAPE, "rate": 2.0}

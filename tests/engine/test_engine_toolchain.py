@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from binstan import engine
+from binstan.common.errors import SetupError
 from binstan.engine import checkup
 from binstan.engine.toolchain import PINNED, ensure_toolchain, find_toolchain
-from binstan.errors import SetupError
 
 # Stands in for the network alone: the installer's process, lock and marker are the real ones.
 RATTLER = """

@@ -9,9 +9,9 @@ import pytest
 from commands import run
 
 from binstan.batches.options import BatchOptions, SetOptions
-from binstan.options import FitOptions
+from binstan.common.options import FitOptions
+from binstan.common.spelling import flag
 from binstan.reading import ReadOptions
-from binstan.spelling import flag
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

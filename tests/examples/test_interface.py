@@ -4,6 +4,7 @@ import doctest
 import inspect
 import re
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -12,9 +13,9 @@ from commands import run
 
 import binstan
 from binstan import InputError, Table, cli
-from binstan.options import FitOptions
+from binstan.common.options import FitOptions
+from binstan.common.spelling import flag
 from binstan.reading import ReadOptions
-from binstan.spelling import flag
 
 ROOT = Path(__file__).parents[2]
 FIELDS = FitOptions.model_fields | ReadOptions.model_fields
@@ -109,3 +110,11 @@ def test_no_message_outside_the_command_spells_a_flag_by_hand():
         and "0.1.0" not in line
     ]
     assert written == []
+
+
+def test_no_two_classes_share_a_name():
+    sources = [path.read_text() for path in (ROOT / "binstan").rglob("*.py")]
+    names = Counter(
+        name for text in sources for name in re.findall(r"^class ([A-Z]\w*)", text, re.M)
+    )
+    assert [name for name, times in names.items() if times > 1] == []

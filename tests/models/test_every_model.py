@@ -74,7 +74,10 @@ def test_every_method_agrees_with_nuts(name, method):
     assert fit.run.method == method and fit.status == reference.status != "unconverged"
     allowed = 0.25 if method == "importance" else 1  # an optimum is not a median
     is_near = abs(found["estimate"] - expected["estimate"]) < allowed * spread
-    if name in ("curve", "edited curve") and method in ("map", "mle"):  # few draws have the optimum's whole tail
+    if name in ("curve", "edited curve") and method in (
+        "map",
+        "mle",
+    ):  # few draws have the optimum's whole tail
         is_near["sd"] = expected["lower"]["sd"] < found["estimate"]["sd"] < expected["upper"]["sd"]
     assert is_near.all()
 

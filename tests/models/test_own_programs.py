@@ -12,9 +12,9 @@ from scipy import stats
 
 import binstan
 from binstan import InputError, Table, engine, plots
+from binstan.common.options import FitOptions
 from binstan.models.custom import CustomModel
 from binstan.models.support import free_bins
-from binstan.options import FitOptions
 
 INF = np.inf
 STARTERS = engine.STAN_DIR / "starters"

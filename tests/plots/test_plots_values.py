@@ -11,9 +11,9 @@ from scipy import optimize, special, stats
 
 import binstan
 from binstan import InputError, Table, plots
-from binstan.bins import Bins, Limit
 from binstan.plots.bars import Bars
 from binstan.plots.unpooled import Pooling
+from binstan.tables.bins import Bins, Limit
 
 
 def areas(ax):

@@ -13,7 +13,7 @@ from stan.bin_tables import THETAS, Bins, inf, partition, quantiles, support, ta
 from stan.exact_bins import COUNT_FAMILIES
 
 from binstan import engine
-from binstan.errors import BinstanError
+from binstan.common.errors import BinstanError
 from stan import exact_bins
 
 DISPATCH = (engine.STAN_DIR / "families" / "dispatch.stan").read_text()

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 from binstan.reading import read_cells, read_table, read_tables
 from binstan.reading.agencies.codebooks import shipped
 from binstan.reading.words import AGENCIES

@@ -2,7 +2,7 @@
 
 import pytest
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 from binstan.reading import read_table, read_tables
 from binstan.reading.labels.meanings import undo_date
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 from binstan.reading import read_cells
 
 ANSWERS = ["never", "1-2", "3-4", "5+"]

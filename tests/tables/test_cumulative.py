@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 from binstan.reading import read_cells, read_table, read_tables
 
 THREE = "0:10=20 10:20=50 20:inf=30"

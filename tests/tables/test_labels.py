@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 from binstan.reading.labels.grammar import parse_label
 from binstan.reading.labels.meanings import role_of, undo_date
 from binstan.reading.words import LANGUAGES

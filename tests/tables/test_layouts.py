@@ -1,6 +1,6 @@
 import pytest
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 from binstan.reading import read_table, read_tables
 
 ONE = {"": "0:10=1 10:inf=2"}

@@ -10,7 +10,7 @@ from statistics import NormalDist
 
 import pytest
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 from binstan.reading import bins_frame, read_table, read_tables
 
 FOLDER = Path(__file__).with_name("misread")

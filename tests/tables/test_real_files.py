@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 from binstan.reading import bins_frame, read_cells, read_table, read_tables
 
 DATES = {

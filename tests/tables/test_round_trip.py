@@ -8,7 +8,7 @@ from math import inf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 from binstan.reading import read_tables
 
 

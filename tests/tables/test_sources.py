@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 from binstan.reading import bins_frame, grid, read_table, read_tables
 
 DATA = Path(__file__).resolve().parents[2] / "scripts" / "data"

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 from binstan.reading import ReadOptions, read_table
 from binstan.tables import Reason, Table
 

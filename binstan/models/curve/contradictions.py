@@ -5,12 +5,12 @@ from itertools import combinations
 
 import numpy as np
 
-from binstan.arrays import Array
-from binstan.bins import Bins
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.distributions import Distribution, Piecewise
 from binstan.distributions.named import evaluate
-from binstan.errors import InputError
-from binstan.spelling import option
+from binstan.tables.bins import Bins
 from binstan.tables.figures import Figure, is_fraction
 from binstan.tables.lorenz import contradiction
 

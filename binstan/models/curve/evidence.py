@@ -11,12 +11,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
+from binstan.common.names import Name
 from binstan.distributions import Distribution
 from binstan.distributions.named import evaluate
 from binstan.models.curve.known import Known, last_digit
-from binstan.models.curve.pieces import Layout, Pieces
-from binstan.names import Name
+from binstan.models.curve.pieces import CellLayout, Pieces
 from binstan.tables.figures import Figure
 
 LINEAR = ("mean", "median", "q", "share_below", "share_above", "count", "layer", "poverty_gap")
@@ -25,7 +25,7 @@ RARE = 0.3  # values that a sample is expected to have beyond a point that it se
 CONFLICT = 0.002  # a p-value under this, for all figures together, contradicts the table
 
 
-class Term(NamedTuple):
+class LinearFigure(NamedTuple):
     """The figure is influence @ masses."""
 
     label: str
@@ -52,7 +52,7 @@ class Evidence:
 
     @classmethod
     @np.errstate(all="ignore")
-    def of(cls, known: Known, layout: Layout, pieces: Pieces, reference: Array) -> Self:
+    def of(cls, known: Known, layout: CellLayout, pieces: Pieces, reference: Array) -> Self:
         observed, tilt = layout.counts / layout.rows.n, pieces.tilt(reference)
         if known.has_sample:
             reference = reference * (observed / pieces.shares(reference))[pieces.cell]
@@ -133,7 +133,7 @@ def _influence(values: Array) -> Array:
     return np.asarray(values[0, 0] + (values[1:, 0] - values[0, 0]) / NUDGE)
 
 
-def _terms(figure: Figure, known: Known, near: Distribution) -> Iterator[Term]:
+def _terms(figure: Figure, known: Known, near: Distribution) -> Iterator[LinearFigure]:
     name, value, side = figure.quantity, figure.value, figure.side
     source = "sample" if known.has_sample else "other sample"
     if figure.name in known.independent or not (
@@ -143,22 +143,30 @@ def _terms(figure: Figure, known: Known, near: Distribution) -> Iterator[Term]:
     rounding, se = figure.step / np.sqrt(12), figure.se
     if name.kind == "sd":  # its square is nearly linear
         influence, scale = _influence(near.variance()), 2 * value
-        yield Term(str(figure), value**2, influence, scale * rounding, scale * se, side, source)
+        yield LinearFigure(
+            str(figure), value**2, influence, scale * rounding, scale * se, side, source
+        )
     elif not name.level:
-        yield Term(str(figure), value, _influence(evaluate(name, near)), rounding, se, side, source)
+        yield LinearFigure(
+            str(figure), value, _influence(evaluate(name, near)), rounding, se, side, source
+        )
     elif near.discrete and not se:  # less than the level lies under it, and no less up to it
         for edge, bound in [(value - 0.5, -1), (value + 0.5, 1)]:
             if bound * side <= 0:
                 below = _influence(near.prob(-np.inf, edge))
-                yield Term(str(figure), name.level, below, 0, 0, bound, source)
+                yield LinearFigure(str(figure), name.level, below, 0, 0, bound, source)
     else:  # a quantile says what share lies under it
         reach = max(rounding, se, 1e-6 * abs(value), 1e-300)
         density = near.prob(value - reach, value + reach)[0, 0] / (2 * reach)
         below = _influence(near.prob(-np.inf, value))
-        yield Term(str(figure), name.level, below, density * rounding, density * se, -side, source)
+        yield LinearFigure(
+            str(figure), name.level, below, density * rounding, density * se, -side, source
+        )
 
 
-def _bin_means(known: Known, layout: Layout, pieces: Pieces, near: Distribution) -> list[Term]:
+def _bin_means(
+    known: Known, layout: CellLayout, pieces: Pieces, near: Distribution
+) -> list[LinearFigure]:
     """Of each cell whose rows all have one, and whose values can differ."""
     if known.bin_means is None:
         return []
@@ -169,7 +177,7 @@ def _bin_means(known: Known, layout: Layout, pieces: Pieces, near: Distribution)
         _influence(evaluate(Name("mean"), near)),
     )
     return [
-        Term(
+        LinearFigure(
             f"the mean of {rows.labels[np.flatnonzero(cell == k)[0]]!r}",
             means[k],
             means[k] + (values - means[k]) * (pieces.cell == k) * rows.n / counts[k],

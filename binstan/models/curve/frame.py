@@ -5,13 +5,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from binstan.arrays import Array
-from binstan.errors import InputError
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError
+from binstan.common.options import Kind, ModelOptions
 from binstan.models.curve import prior
 from binstan.models.curve.links import Link
-from binstan.models.curve.pieces import Layout
+from binstan.models.curve.pieces import CellLayout
 from binstan.models.curve.support import Support, support_of
-from binstan.options import Kind, ModelOptions
 from binstan.tables import Table
 
 GRAINS = (5, 10)  # to which people round whole numbers
@@ -27,10 +27,10 @@ class Frame(NamedTuple):
     own: list[float]  # the upper ends of the rows that have a share of their own
 
     @classmethod
-    def of(cls, layout: Layout) -> Self:
+    def of(cls, layout: CellLayout) -> Self:
         support, rows = layout.support, layout.rows
         grains = [x for x in GRAINS if rows.discrete and 2 * x < layout.knots[-1]]
-        own, group = rows.upper[layout.is_own].tolist(), prior.group_of(layout)
+        own, group = rows.upper[layout.is_pile].tolist(), prior.group_of(layout)
         return cls(support.kind, rows.discrete, support.signed, group, layout.link, grains, own)
 
     @classmethod
@@ -43,9 +43,9 @@ class Frame(NamedTuple):
     def support(self, table: Table, options: ModelOptions) -> Support:
         said = {"kind": self.kind, "discrete": self.discrete, "continuous": not self.discrete}
         own = support_of(table, options.model_copy(update=said), self.signed)
-        if own.bins.upper[own.is_own].tolist() != self.own:
+        if own.bins.upper[own.is_pile].tolist() != self.own:
             raise InputError("Its rows of exact values or losses are not the other tables'.")
-        held = own.bins.taken(np.flatnonzero(~own.is_own & (own.bins.counts > 0)))
+        held = own.bins.taken(np.flatnonzero(~own.is_pile & (own.bins.counts > 0)))
         if ((held.upper < self.link.low) | (held.lower >= self.link.high)).any():
             raise InputError("Its values lie beyond the other tables' limits.")
         return own._replace(low=self.link.low, high=self.link.high)

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array, ranks
-from binstan.bins import Bins
+from binstan.common.arrays import Array, ranks
 from binstan.models.curve.links import Link
+from binstan.tables.bins import Bins
 
 # A table keeps every edge up to 2 sqrt(n) cells, within the first two limits, and otherwise up to
 # the third. Overlapping rows cannot tell narrow cells apart, so past the first they get the last.

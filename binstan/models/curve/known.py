@@ -6,15 +6,15 @@ from typing import Self
 
 import numpy as np
 
-from binstan.arrays import Array
-from binstan.bins import Bins
-from binstan.errors import InputError, OptionError, did_you_mean
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError, OptionError, did_you_mean
+from binstan.common.names import OF_TOTAL
+from binstan.common.options import ModelOptions
+from binstan.common.spelling import option
 from binstan.models.curve import contradictions
 from binstan.models.curve.support import Support
-from binstan.names import OF_TOTAL
-from binstan.options import ModelOptions
-from binstan.spelling import option
 from binstan.tables import Table
+from binstan.tables.bins import Bins
 from binstan.tables.figures import Figure
 from binstan.tables.lorenz import Lorenz
 
@@ -37,7 +37,7 @@ def last_digit(value: float) -> float:
 @dataclass(frozen=True, eq=False)
 class Known:
     rows: Bins  # the table's, with each bin split where a figure parts its count
-    is_own: Array
+    is_pile: Array
     figures: list[Figure]  # the others
     independent: list[str]  # those that are not from the table's own answers
     bin_means: Array | None  # of the rows
@@ -65,15 +65,15 @@ class Known:
             if some := [str(x) for x in listed if (x.name in options.independent) == is_other]:
                 notes.append(f"Given, as {source}: {'; '.join(some)}.")
         figures = _checked(listed, table, support, options.independent)
-        rows, is_own, means = bins, support.is_own, None
+        rows, is_pile, means = bins, support.is_pile, None
         has_sample = table.measure != "groups" and not bins.overlap
         if table.bin_means is not None:
             means, moved = contradictions.inside_bins(table.bin_means[bins.rows], bins)
             notes += ["The means inside bins were given.", *moved]
         elif has_sample and bins.is_partition and not (bins.discrete or "frame" in table.borrowed):
             for figure in [x for x in figures if x.is_exact and x.name not in options.independent]:
-                if split := _split(rows, is_own, figure):
-                    rows, is_own = split
+                if split := _split(rows, is_pile, figure):
+                    rows, is_pile = split
                     figures.remove(figure)
         given = {x.name: x.value for x in listed if x.is_exact}
         if means is not None and np.isfinite(means[bins.counts > 0]).all() and table.mean is None:
@@ -81,14 +81,14 @@ class Known:
         size = float(table.sample_counts().sum())
         is_rounded = table.n and table.population and not (table.counts % 1).any()
         sample = has_sample, size, 1 / table.counts.sum() if is_rounded else 0
-        return cls(rows, is_own, figures, options.independent, means, *sample, given, notes)
+        return cls(rows, is_pile, figures, options.independent, means, *sample, given, notes)
 
 
 def _checked(
     listed: list[Figure], table: Table, support: Support, independent: list[str]
 ) -> list[Figure]:
     """Those that say something of the curve, with counts as shares."""
-    total, own = table.counts.sum(), support.bins.taken(np.flatnonzero(support.is_own))
+    total, own = table.counts.sum(), support.bins.taken(np.flatnonzero(support.is_pile))
     figures = [
         x._replace(value=x.value / total, se=x.se / total, step=x.step / total)
         if x.quantity.kind == "count"
@@ -112,12 +112,12 @@ def _checked(
     ]
 
 
-def _split(bins: Bins, is_own: Array, figure: Figure) -> tuple[Bins, Array] | None:
+def _split(bins: Bins, is_pile: Array, figure: Figure) -> tuple[Bins, Array] | None:
     """A quantile of the same answers as the counts is one more edge, with the counts it implies."""
     if not (point := contradictions.point_of(figure)):
         return None
     x, p = point
-    for k in np.flatnonzero((bins.lower < x) & (x < bins.upper) & ~is_own):
+    for k in np.flatnonzero((bins.lower < x) & (x < bins.upper) & ~is_pile):
         under, gaps = p * bins.n - bins.counts[:k].sum(), [x - bins.lower[k], bins.upper[k] - x]
         width = sum(gaps) if np.isfinite(gaps).all() else bins.moments.spread
         is_clear = NARROWEST < under / max(bins.counts[k], 1e-9) < 1 - NARROWEST
@@ -126,5 +126,5 @@ def _split(bins: Bins, is_own: Array, figure: Figure) -> tuple[Bins, Array] | No
             bins, under = bins.taken(rows), bins.counts[k] if p == 1 else under
             bins.upper[k] = bins.lower[k + 1] = x
             bins.counts[k : k + 2] = under, bins.counts[k] - under
-            return bins, is_own[rows]
+            return bins, is_pile[rows]
     return None

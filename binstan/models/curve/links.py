@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 
 
 class Link(NamedTuple):

@@ -7,30 +7,30 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from binstan import engine
-from binstan.arrays import Array, Draws, thinned
-from binstan.bins import Bins
+from binstan.common.arrays import Array, Draws, thinned
+from binstan.common.errors import InputError
+from binstan.common.notes import Note
+from binstan.common.options import Method, ModelOptions
+from binstan.common.spelling import option
+from binstan.common.text import percent
 from binstan.distributions import Distribution
-from binstan.errors import InputError
 from binstan.models.base import Description, Input, Model, partition_of
 from binstan.models.curve import prior
 from binstan.models.curve.evidence import Evidence, no_evidence
 from binstan.models.curve.frame import Borrowed, Frame
 from binstan.models.curve.known import Known, as_evidence
-from binstan.models.curve.pieces import Layout, Pieces
+from binstan.models.curve.pieces import CellLayout, Pieces
 from binstan.models.curve.stan_input import stan_input, with_borrowed
 from binstan.models.curve.support import support_of
 from binstan.models.support import too_few_bins, truncation
-from binstan.notes import Note
-from binstan.options import Method, ModelOptions
-from binstan.spelling import option
 from binstan.tables import Table
-from binstan.text import percent
+from binstan.tables.bins import Bins
 
 
 class Setup(NamedTuple):
     """What a model needs to be run, and a saved one lacks."""
 
-    layout: Layout
+    layout: CellLayout
     known: Known
     data: dict[str, Any]
     starts: dict[str, Array]
@@ -66,7 +66,7 @@ class CurveModel(Model):
         support = (frame.support if frame else support_of)(as_evidence(table), options)
         known, is_fine = Known.of(table, support, options), table.bin_means is not None
         link = frame.link if frame else None
-        layout = Layout.of(support, known.rows, known.is_own, is_fine and not frame, link)
+        layout = CellLayout.of(support, known.rows, known.is_pile, is_fine and not frame, link)
         frame = frame or Frame.of(layout)
         shape = prior.Shape.of(frame.group, frame.kind, learned)
         shape = shape.around(family, layout) if family else shape
@@ -77,7 +77,7 @@ class CurveModel(Model):
             borrowed = Borrowed.from_dict(pooled["prior"])
             data, starts = with_borrowed(data, borrowed)
             known.notes.insert(0, borrowed.note)
-        held = known.rows.taken(np.flatnonzero((known.rows.counts > 0) & ~known.is_own))
+        held = known.rows.taken(np.flatnonzero((known.rows.counts > 0) & ~known.is_pile))
         edges = np.append(held.lower, held.upper).clip(*pieces.bounds[[0, -1]])
         facts = {
             "kind": support.kind,

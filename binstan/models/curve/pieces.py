@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array
-from binstan.bins import Bins
+from binstan.common.arrays import Array
 from binstan.distributions import Distribution, Histogram, Piecewise, Piled
 from binstan.models.curve import knots as knotting
 from binstan.models.curve.links import Link
 from binstan.models.curve.support import Support
+from binstan.tables.bins import Bins
 
 INF = np.inf
 STEP = 0.13  # the width in z of a piece near the table's edges
@@ -82,12 +82,12 @@ class Pieces:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class CellLayout:
     """The cells of one table, and how its rows fall into them."""
 
     support: Support
     rows: Bins
-    is_own: Array  # whether each row has a share of its own
+    is_pile: Array  # whether each row has a share of its own
     knots: Array  # the edges between the curve's cells
     z: Array  # their normal scores, by the table's own shares
     link: Link
@@ -97,19 +97,19 @@ class Layout:
         cls,
         support: Support,
         rows: Bins,
-        is_own: Array,
+        is_pile: Array,
         fine: bool = False,
         link: Link | None = None,
     ) -> Self:
         """With `fine`, every edge is kept that can be. With a pool's `link`, empty rows' too."""
-        held = rows.taken(np.flatnonzero(((rows.counts > 0) | bool(link)) & ~is_own))
+        held = rows.taken(np.flatnonzero(((rows.counts > 0) | bool(link)) & ~is_pile))
         low, high = support.low, support.high
-        knots = knotting.knots_of(held, low, high, rows.lower[is_own & rows.is_atom], fine)
+        knots = knotting.knots_of(held, low, high, rows.lower[is_pile & rows.is_atom], fine)
         shares = knotting.smoothed_shares(
             *knotting.cells_held(held, knots), held.counts, len(knots) + 1, 30
         )
         z = knotting.normal_scores(shares)
-        return cls(support, rows, is_own, knots, z, link or Link.of(low, high, knots, z))
+        return cls(support, rows, is_pile, knots, z, link or Link.of(low, high, knots, z))
 
     @cached_property
     def log_spread(self) -> float | None:
@@ -120,7 +120,7 @@ class Layout:
     @cached_property
     def bounds(self) -> Array:
         """Of all the cells, in order. A gap beside a row with a share of its own is one too."""
-        own = self.rows.taken(np.flatnonzero(self.is_own))
+        own = self.rows.taken(np.flatnonzero(self.is_pile))
         edges = np.unique([self.link.low, *self.knots, self.link.high, *own.lower, *own.upper])
         return np.sort(np.append(edges, own.lower[own.lower == own.upper]))
 
@@ -132,7 +132,7 @@ class Layout:
         first = np.searchsorted(self.bounds, edges[first], "right") - 1
         last = np.searchsorted(self.bounds, edges[last + 1]) - 1
         own = np.searchsorted(self.bounds, self.rows.lower)
-        return np.where(self.is_own, own, first), np.where(self.is_own, own, last)
+        return np.where(self.is_pile, own, first), np.where(self.is_pile, own, last)
 
     @cached_property
     def counts(self) -> Array:
@@ -158,10 +158,10 @@ class Layout:
                 np.floor(cuts) + 0.5, np.arange(link.low, last * (last >= self.knots[-1]))
             )
         cuts = cuts[(cuts > link.low) & (cuts < link.high)]
-        if bounds[0] < link.low and self.rows.upper[self.is_own][0] > bounds[0]:
+        if bounds[0] < link.low and self.rows.upper[self.is_pile][0] > bounds[0]:
             losses = bounds[1] - LOSSES * self.median_gain
             cuts = np.append(cuts, losses[losses > bounds[0]])
-        limits = [link.low, link.high] * (piled and not (discrete or self.is_own.any()))
+        limits = [link.low, link.high] * (piled and not (discrete or self.is_pile.any()))
         edges = np.sort([*np.setdiff1d(cuts, bounds), *bounds[np.isfinite(bounds)], *limits])
         first = np.searchsorted(edges, bounds) + np.append(False, bounds[1:] == bounds[:-1])
         first[-1] = len(edges) - 1

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.distributions import Distribution
-from binstan.models.curve.pieces import Layout
+from binstan.models.curve.pieces import CellLayout
 
 KNOTS = np.arange(-8, 9) / 2  # of z, as in stan/curve/scores.stan
 BULK = special.softmax(-(KNOTS**2) / 2)  # the level is the average of log Q' with these weights
@@ -28,7 +28,7 @@ def constants() -> Constants:
     return dict(json.loads(Path(__file__).with_name("prior.json").read_bytes()))
 
 
-def group_of(layout: Layout) -> str:
+def group_of(layout: CellLayout) -> str:
     """Tables with the same kind of limits share a prior."""
     support, (low, high) = layout.support, layout.link[:2]
     if low == -np.inf:
@@ -88,7 +88,7 @@ class Shape:
         return cls(mean, loading, basis, of_kind["level"], own["lumps"], firmness)
 
     @np.errstate(all="ignore")
-    def around(self, family: Distribution, layout: Layout) -> Self:
+    def around(self, family: Distribution, layout: CellLayout) -> Self:
         """The family, at one value of its parameters, supplies the mean curve."""
         low, high = layout.link[:2]
         below, inside = family.prob(-np.inf, low), family.prob(low, high)
@@ -111,7 +111,7 @@ class Level(NamedTuple):
     ceiling: float
 
     @classmethod
-    def of(cls, layout: Layout, shape: Shape, learned: Constants) -> Self:
+    def of(cls, layout: CellLayout, shape: Shape, learned: Constants) -> Self:
         """Publishers put their edges where the values are, so the edges alone suggest it."""
         if layout.log_spread is None:
             mean, sd = shape.level, 2 * learned["level_sd"]
@@ -125,7 +125,7 @@ class Level(NamedTuple):
         return levels, special.ndtr((self.ceiling - levels) / 0.25) / len(levels)
 
 
-def steepest(layout: Layout, shape: Shape) -> Array:
+def steepest(layout: CellLayout, shape: Shape) -> Array:
     """The ceiling on log Q'. Under Q' = z, the values beyond z have a mean."""
     is_open = np.where(KNOTS < 0, np.isinf(layout.link.low), np.isinf(layout.link.high))
     slopes = np.where(is_open, np.interp(np.abs(KNOTS), [0, 1, 2.5, 4], [3, 2, 2, 3.2]), 30)

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.models.curve import prior
 from binstan.models.curve.frame import Borrowed, Frame
-from binstan.models.curve.pieces import Layout, Pieces
+from binstan.models.curve.pieces import CellLayout, Pieces
 from binstan.models.curve.prior import Constants, Shape
 
 BEYOND = 1e4  # g at and past a limit
@@ -18,7 +18,7 @@ LOSS_FIRMNESS = 2.0  # a table says little of how its losses are spread
 
 
 def stan_input(
-    layout: Layout, pieces: Pieces, frame: Frame, shape: Shape, learned: Constants
+    layout: CellLayout, pieces: Pieces, frame: Frame, shape: Shape, learned: Constants
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     """The data, but for any figures; and starting values."""
     middle, counts = layout.middle, layout.counts
@@ -28,7 +28,7 @@ def stan_input(
     )
     edges = (layout.link(np.array(ways)) - layout.link(layout.knots[middle])).clip(-BEYOND, BEYOND)
     edges[:, 0], edges[:, -1] = -BEYOND, BEYOND
-    own = layout.held[0][layout.is_own]
+    own = layout.held[0][layout.is_pile]
     odds = [learned["rounding"] if pieces.discrete else LIMIT_ODDS] * (len(ways) - 1)
     odds += [OWN_ODDS] * len(own)
     is_loss = np.isin(np.arange(len(counts)), own) & (np.diff(pieces.first) > 1)
@@ -91,7 +91,7 @@ def with_borrowed(
     return data, {"anchor": anchor[None], "shape": shape[None], "gaps": gaps[None]}
 
 
-def _rows(layout: Layout) -> dict[str, Any]:
+def _rows(layout: CellLayout) -> dict[str, Any]:
     """Where some row holds several cells. Rows that hold the same cells are one row to Stan."""
     counts, cells = layout.rows.counts, np.arange(len(layout.counts))
     spans = np.transpose(layout.held)[counts > 0]
@@ -106,7 +106,7 @@ def _rows(layout: Layout) -> dict[str, Any]:
     }
 
 
-def _roundings(layout: Layout, pieces: Pieces, grains: list[int]) -> list[Array]:
+def _roundings(layout: CellLayout, pieces: Pieces, grains: list[int]) -> list[Array]:
     """For each way to round, the values that it takes to either side of the pieces' edges."""
     edges, (low, high) = pieces.edges, layout.link[:2]
     if pieces.is_piled:  # values near a limit are recorded at it, as marks are at 100
@@ -122,11 +122,11 @@ def _roundings(layout: Layout, pieces: Pieces, grains: list[int]) -> list[Array]
     ]
 
 
-def _piles(layout: Layout, pieces: Pieces, learned: Constants) -> list[Array]:
+def _piles(layout: CellLayout, pieces: Pieces, learned: Constants) -> list[Array]:
     """The distribution function of each row that has a share of its own."""
     edges, position = pieces.edges, np.arange(len(pieces.edges))
     found = []
-    for cell in layout.held[0][layout.is_own]:
+    for cell in layout.held[0][layout.is_pile]:
         start, end = pieces.first[cell : cell + 2]
         below = 1.0 * (position >= end)
         if end > start + 1:  # losses, whose log is normal

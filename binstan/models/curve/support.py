@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array
-from binstan.bins import Bins
-from binstan.errors import InputError
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError
+from binstan.common.options import Kind, ModelOptions
 from binstan.models import kinds
 from binstan.models.support import free_bins, has_negative_values, is_discrete
-from binstan.options import Kind, ModelOptions
 from binstan.tables import Table, integers
+from binstan.tables.bins import Bins
 
 INF = np.inf
 LIFESPAN = 110.0  # years; people's ages end here, or five years after the table's last edge
@@ -22,7 +22,7 @@ NEGLIGIBLE = 0.1  # of the values, that a normal through the first two edges wou
 
 class Support(NamedTuple):
     bins: Bins
-    is_own: Array  # whether each bin has a share of its own: a point mass, or losses
+    is_pile: Array  # whether each bin has a share of its own: a point mass, or losses
     low: float  # the limits of the rest
     high: float
     kind: Kind | None
@@ -49,9 +49,9 @@ def support_of(table: Table, options: ModelOptions, signed: bool | None = None) 
     is_single = bins.upper - bins.lower == discrete
     is_loss = _losses(bins, is_loss[bins.rows], kind in MONEY)
     is_zero = is_single & (bins.upper == 0.5) & (len(bins) > 1) & (not bins.overlap) & discrete
-    is_own = bins.is_atom | is_loss | is_zero
+    is_pile = bins.is_atom | is_loss | is_zero
     low, high = bins.upper[is_loss | is_zero].max(initial=bins.start), bins.end
-    if (rest := np.flatnonzero(~is_own)).size:
+    if (rest := np.flatnonzero(~is_pile)).size:
         lowest, highest = rest[bins.lower[rest].argmin()], rest[bins.upper[rest].argmax()]
         if not is_single[lowest] and options.truncate_below is None:
             low = max(low, bins.lower[lowest])
@@ -59,11 +59,11 @@ def support_of(table: Table, options: ModelOptions, signed: bool | None = None) 
             low = max(low, min(bins.lower[lowest], 0.5))
         if not is_single[highest] and high == INF:
             high = bins.upper[highest]
-    start, end = bins.lower[is_own].min(initial=low), bins.upper[is_own].max(initial=high)
+    start, end = bins.lower[is_pile].min(initial=low), bins.upper[is_pile].max(initial=high)
     if are_people := kind == "age" and low > -INF and kinds.could_be_people(table):
         high = min(high, max(LIFESPAN, bins.lower[bins.counts > 0].max() + 5) + 0.5 * discrete)
     bins = replace(bins, start=float(start), end=float(end))
-    return Support(bins, is_own, float(low), float(high), kind, are_people, signed)
+    return Support(bins, is_pile, float(low), float(high), kind, are_people, signed)
 
 
 def _fades_before_zero(table: Table) -> bool:

@@ -9,12 +9,12 @@ import numpy as np
 from scipy import special
 
 from binstan import engine
-from binstan.arrays import Array
-from binstan.bins import Bins
-from binstan.errors import InputError, OptionError, did_you_mean
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError, OptionError, did_you_mean
+from binstan.common.options import JointOptions, Method, ModelOptions
+from binstan.common.spelling import option
 from binstan.models.family import without_zeros
-from binstan.options import JointOptions, Method, ModelOptions
-from binstan.spelling import option
+from binstan.tables.bins import Bins
 
 OFFERED = (
     *("K", "counts", "lo", "hi", "first", "last", "lower_limit", "upper_limit", "use_prior"),

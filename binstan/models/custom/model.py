@@ -8,20 +8,20 @@ import numpy as np
 from scipy import special
 
 from binstan import engine
-from binstan.arrays import Array, Draws
-from binstan.bins import Bins
+from binstan.common.arrays import Array, Draws
+from binstan.common.errors import InputError
+from binstan.common.notes import Note
+from binstan.common.options import Method, ModelOptions
+from binstan.common.spelling import option
 from binstan.distributions import Distribution, Histogram, Piecewise
 from binstan.distributions.piecewise import normal_tilt
-from binstan.errors import InputError
 from binstan.models.base import Description, Input, Model, Variables, partition_of, table_of
 from binstan.models.curve import CurveModel
 from binstan.models.custom.data import LEVELS, Source, grid_of, table_data
 from binstan.models.regression.design import Design
 from binstan.models.support import free_bins, truncation
-from binstan.notes import Note
-from binstan.options import Method, ModelOptions
-from binstan.spelling import option
 from binstan.tables import Cells
+from binstan.tables.bins import Bins
 
 ROUNDING = 1e-12  # relative; more than a constraint loses to floating point
 

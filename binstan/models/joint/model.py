@@ -8,21 +8,21 @@ import numpy as np
 from scipy import optimize
 
 from binstan import engine
-from binstan.arrays import Array, Draws
-from binstan.bins import Bins
-from binstan.errors import InputError, OptionError
+from binstan.common.arrays import Array, Draws
+from binstan.common.errors import InputError, OptionError
+from binstan.common.notes import Note
+from binstan.common.options import Method, ModelOptions, validated
+from binstan.common.spelling import option
 from binstan.models.base import Description, Input, Model, Variables, table_of
 from binstan.models.curve import CurveModel
 from binstan.models.curve.knots import scores_of_ranks
 from binstan.models.custom import Source
 from binstan.models.custom.model import flattened, with_coordinates
-from binstan.models.joint.pairs import Margin, Pairs
+from binstan.models.joint.pairs import Marginal, Pairs
 from binstan.models.joint.slices import Slices
 from binstan.models.support import free_bins, too_few_bins
-from binstan.notes import Note
-from binstan.options import Method, ModelOptions, validated
-from binstan.spelling import option
 from binstan.tables import Table
+from binstan.tables.bins import Bins
 
 DRAWS, SWEEPS, SMALLEST_GROUP = 600, 40, 500
 
@@ -163,11 +163,11 @@ class JointModel(Model):
             found[name] = bins.half_open[1][np.argsort(bins.rows)][:-1]
         return found
 
-    def _margin(self, draws: Draws, name: str) -> Margin:
+    def _margin(self, draws: Draws, name: str) -> Marginal:
         values, own = self.curves[name].distribution(self.of_margin(draws, name)), self.slices[name]
         shares = np.diff(values.prob(-np.inf, self._edges[name]), prepend=0, append=1).clip(1e-12)
         size = max(self.table.counts.sum(), self.counts.sum(), SMALLEST_GROUP)
-        return Margin(values, shares[:, own.bin] * own.part, float(size))
+        return Marginal(values, shares[:, own.bin] * own.part, float(size))
 
     def _traits(self, draws: Draws, name: str) -> Array:
         """Each draw's lowest values, place and highest values, as normal scores of their ranks."""

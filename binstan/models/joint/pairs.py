@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError
 from binstan.distributions import Distribution, Piecewise
-from binstan.errors import InputError
 
 LEVELS = special.ndtr(np.linspace(-4.2, 4.2, 241))  # at which a margin's quantiles are kept
 RATIO_LEVELS = special.ndtr(np.linspace(-3.6, 3.6, 121))
@@ -16,7 +16,7 @@ NEAR = 0.1  # in normal score: a single value stands for those this near it
 
 
 @dataclass(frozen=True, eq=False)
-class Margin:
+class Marginal:
     values: Distribution
     share: Array  # (draws, slices)
     size: float  # of the group that the table describes
@@ -68,8 +68,8 @@ class Margin:
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    x: Margin
-    y: Margin
+    x: Marginal
+    y: Marginal
     mass: Array  # (draws, slices of x, slices of y)
 
     @property

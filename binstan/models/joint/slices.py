@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.models.curve.knots import PSEUDOCOUNT, normal_scores
 
 STEP, REACH = 0.22, 3.6  # in normal scores

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.interpolate import BSpline
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 
 Learned = dict[str, Any]  # plain numbers and lists, as JSON holds them
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from binstan.arrays import Array
-from binstan.errors import FitError
+from binstan.common.arrays import Array
+from binstan.common.errors import FitError
 from binstan.families import Prior
 from binstan.models.regression.linear import Regression
 
@@ -28,9 +28,9 @@ class Surface:
         self.model, self.use_prior = model, use_prior
         self.priors = {n: p for n, p in model.priors.items() if n not in model.factors}
         self.shared = [name for name in self.priors if name in model.slots]
-        self.matrix, self.offsets = model.own_design
+        self.matrix, self.offsets = model.fitted_design
         self.steps = STEP * np.ones(len(model.predictors) + len(self.shared))
-        self.steps[0] *= model.own[model.predictors[0].parameter].unit
+        self.steps[0] *= model.family_parameters[model.predictors[0].parameter].unit
         self.limits = [limit[model.pattern] for limit in model.limits(model.patterns)]
 
     def start(self) -> Array:
@@ -134,7 +134,7 @@ class Surface:
         return slope, np.nan_to_num(bend, posinf=0, neginf=0) / np.outer(self.steps, self.steps)
 
 
-class Terms:
+class VaryingTerms:
     """The terms that vary by group: where they lie in beta, and a guess at their covariance."""
 
     def __init__(self, model: Regression, first: int) -> None:
@@ -199,7 +199,7 @@ class Terms:
         return {"H": len(found), "hyper_origin": origin, "hyper_scale": scale}
 
 
-def _blocks(precision: sparse.csr_array, terms: Terms) -> tuple[Array, Array, Array]:
+def _blocks(precision: sparse.csr_array, terms: VaryingTerms) -> tuple[Array, Array, Array]:
     """A, then B and D by group, mended so that the precision is positive under any prior."""
     count, groups, prior = len(terms.last), terms.groups, terms.shrink().diagonal()
     size = terms.size - count * groups
@@ -237,7 +237,7 @@ def _solved(a: Array, b: Array, inverses: Array, pull: Array) -> Array:
 def whitening(model: Regression, use_prior: bool) -> dict[str, Any]:
     """Newton steps on beta, between which the varying terms' covariance follows their groups."""
     surface = Surface(model, use_prior)
-    beta, terms = surface.start(), Terms(model, len(surface.priors))
+    beta, terms = surface.start(), VaryingTerms(model, len(surface.priors))
     if not np.isfinite(surface.value(beta, terms.shrink())):
         raise FitError(
             "The regression's starting values give the data no probability. Check the priors, "

@@ -15,16 +15,16 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array
-from binstan.bins import Bins, Moments
+from binstan.common.arrays import Array
+from binstan.common.options import ModelOptions
 from binstan.families import FAMILIES, Family, Law, Parameter
 from binstan.families.catalog import location
 from binstan.families.laws import Value
 from binstan.models import kinds
 from binstan.models.curve import prior
 from binstan.models.support import family_bins, has_negative_values, is_discrete
-from binstan.options import ModelOptions
 from binstan.tables import Table
+from binstan.tables.bins import Bins, Moments
 
 GRID, GAP = prior.KNOTS, 0.5
 AMPLITUDE = 1.5  # times a table's, since covariates change the shape of what they leave

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.models.regression.coding import Block, blocks
 from binstan.models.regression.formula import (
     MOST_COEFFICIENTS,
@@ -22,9 +22,9 @@ from binstan.models.regression.formula import (
 from binstan.models.regression.syntax import (
     CATEGORICAL,
     Call,
-    Column,
     FormulaError,
     Node,
+    Variable,
     columns_in,
 )
 from binstan.models.regression.values import Values, as_text, require_finite
@@ -112,7 +112,7 @@ class Design:
     def categories(self) -> set[str]:
         """The columns that C() or T() takes as categories, whatever their type."""
         calls = (x for x in self._categories if isinstance(x, Call) and x.function in CATEGORICAL)
-        return {x.name for call in calls for x in call.arguments[:1] if isinstance(x, Column)}
+        return {x.name for call in calls for x in call.arguments[:1] if isinstance(x, Variable)}
 
     def reference(self, column: str) -> str | None:
         """The level that a column's categories are compared with."""
@@ -231,7 +231,7 @@ def _groups(
     varying: Varying, rows: pd.DataFrame, saved: Mapping[str, list[str]]
 ) -> tuple[tuple[str, ...], pd.Index]:
     parts = varying.group.parts
-    if not all(isinstance(part, Column) for part in parts):
+    if not all(isinstance(part, Variable) for part in parts):
         plain = ":".join(name for part in parts for name in sorted(columns_in(part)))
         raise FormulaError(f"terms vary by plain columns only. Write (1 | {plain}).")
     columns = tuple(map(str, parts))

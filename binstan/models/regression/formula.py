@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from binstan import spelling
-from binstan.errors import InputError
+from binstan.common import spelling
+from binstan.common.errors import InputError
 from binstan.models.regression import syntax
-from binstan.models.regression.syntax import Call, Column, Constant, FormulaError, Node, Operation
+from binstan.models.regression.syntax import Call, Constant, FormulaError, Node, Operation, Variable
 
 MOST_COEFFICIENTS = 500
 TOO_MANY = (
@@ -117,7 +117,7 @@ def _opposite(item: Term | Varying) -> Term:
 
 def _expanded(node: Node) -> _Sum:
     match node:
-        case Column() | Call():
+        case Variable() | Call():
             return [Term.of(node)]
         case Constant(value) if value in (0, 1):
             return [INTERCEPT if value else _NO_INTERCEPT]

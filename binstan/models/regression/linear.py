@@ -10,20 +10,20 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
-from binstan.arrays import Array
-from binstan.bins import Bins
-from binstan.errors import InputError, OptionError
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError, OptionError
+from binstan.common.options import ModelOptions
+from binstan.common.spelling import option
 from binstan.families import Family, Parameter, Prior
 from binstan.families.catalog import share
 from binstan.families.priors import POSITIVE, REAL
 from binstan.models.family import resolve
 from binstan.models.regression.curve import Curve
 from binstan.models.regression.design import Design, Factor, covariate_names
-from binstan.models.regression.outcome import Outcome
+from binstan.models.regression.outcome import RowOutcomes
 from binstan.models.support import constant_of, family_bins
-from binstan.options import ModelOptions
-from binstan.spelling import option
 from binstan.tables import Table
+from binstan.tables.bins import Bins
 
 
 @dataclass(frozen=True)
@@ -98,10 +98,10 @@ class Regression:
 
         is_zero = self.is_zero(self.pooled)
         self.moments = self.pooled.taken(np.flatnonzero(~is_zero)).moments
-        self.own = family.parameters(self.moments)
-        self.slots = [*self.own, *([family.constant] if family.constant else [])]
+        self.family_parameters = family.parameters(self.moments)
+        self.slots = [*self.family_parameters, *([family.constant] if family.constant else [])]
         if self.has_hurdle:
-            self.own["zero"] = share(self.pooled.counts @ is_zero / self.pooled.n)
+            self.family_parameters["zero"] = share(self.pooled.counts @ is_zero / self.pooled.n)
         self.defaults = self._defaults()
         fix = {name: value for name, value in options.fix.items() if name != family.constant}
         self.settings = resolve(self.defaults, options.priors, fix, "this regression")
@@ -166,7 +166,7 @@ class Regression:
         return np.repeat([names.index(name) for name in columns], sizes).astype(int)
 
     @cached_property
-    def own_design(self) -> tuple[sparse.csr_array, Array]:
+    def fitted_design(self) -> tuple[sparse.csr_array, Array]:
         return self.design(self.patterns)
 
     def design(self, rows: pd.DataFrame) -> tuple[sparse.csr_array, Array]:
@@ -205,17 +205,19 @@ class Regression:
         """Which bins belong to the hurdle."""
         return np.asarray((bins.upper <= 0.5 * bins.discrete) & self.has_hurdle)
 
-    def outcome(self, theta: list[Array], linear: Array, start: Array, end: Array) -> Outcome:
+    def outcome(self, theta: list[Array], linear: Array, start: Array, end: Array) -> RowOutcomes:
         """As in the Stan program: `theta` holds the family's parameters that no formula sets."""
         values = dict(zip(self.slots, theta, strict=True))
         for predictor, eta in zip(self.predictors, linear, strict=True):
-            low, high = self.own[predictor.parameter].prior.domain
+            low, high = self.family_parameters[predictor.parameter].prior.domain
             link = special.expit if high < np.inf else np.exp if low == 0 else np.asarray
             values[predictor.parameter] = link(eta if predictor.suffix else self.direction * eta)
         if self.family.name == "gamma":
             values["rate"] = values["rate"] * values["shape"]
         zero = values.pop("zero") if self.has_hurdle else None
-        return Outcome(self.family.law(*np.broadcast_arrays(*values.values())), start, end, zero)
+        return RowOutcomes(
+            self.family.law(*np.broadcast_arrays(*values.values())), start, end, zero
+        )
 
     def correlation_matrices(self, draws: Array, bracket: list[int]) -> Array:
         matrices = np.tile(np.eye(len(bracket)), (len(draws), 1, 1))
@@ -287,7 +289,7 @@ class Regression:
         defaults: dict[str, Parameter] = {}
         weights = self.sizes / self.sizes.sum()
         for predictor in self.predictors:
-            own, design = self.own[predictor.parameter], predictor.design
+            own, design = self.family_parameters[predictor.parameter], predictor.design
             level = own.prior.unconstrain(own.start)
             if not predictor.suffix:
                 is_gamma = self.family.name == "gamma"
@@ -315,4 +317,6 @@ class Regression:
                 prior = Prior("normal", (0, own.unit * width), POSITIVE)
                 defaults[name] = Parameter(own.unit * width / 2, prior)
         regressed = {predictor.parameter for predictor in self.predictors}
-        return defaults | {name: own for name, own in self.own.items() if name not in regressed}
+        return defaults | {
+            name: own for name, own in self.family_parameters.items() if name not in regressed
+        }

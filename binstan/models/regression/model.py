@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from binstan import engine
-from binstan.arrays import Array, Draws
-from binstan.bins import Bins
-from binstan.errors import InputError, OptionError
+from binstan.common.arrays import Array, Draws
+from binstan.common.errors import InputError, OptionError
+from binstan.common.notes import Note
+from binstan.common.options import Method, ModelOptions
+from binstan.common.spelling import option
 from binstan.families import Prior, family_named, priors
 from binstan.models.base import Description, Input, Model, Variables, needs_family_for_tails
 from binstan.models.regression.curvature import whitening
@@ -20,10 +22,8 @@ from binstan.models.regression.population import Population, similar_rows
 from binstan.models.regression.predictions import Predictions
 from binstan.models.regression.stan_input import stan_input
 from binstan.models.support import require_no_hurdle, truncation
-from binstan.notes import Note
-from binstan.options import Method, ModelOptions
-from binstan.spelling import option
 from binstan.tables import Cells
+from binstan.tables.bins import Bins
 from binstan.tables.survey import Survey
 
 PRIOR_DRIVEN = 0.45  # of the prior's sd; a prior cut in half by the data keeps 0.6

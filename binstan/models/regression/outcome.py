@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binstan.arrays import Array
-from binstan.bins import Bins
+from binstan.common.arrays import Array
 from binstan.distributions import Distribution, Hurdle, parametric
 from binstan.families.laws import Law, Value
+from binstan.tables.bins import Bins
 
 
 class CountHurdle(Hurdle):
@@ -16,7 +16,7 @@ class CountHurdle(Hurdle):
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class RowOutcomes:
     """Of several rows: arrays are (draws, rows), and bounds are numbers or have one for each."""
 
     law: Law

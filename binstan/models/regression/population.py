@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.distributions import Distribution
 from binstan.distributions.base import INF
 from binstan.families.laws import Value
@@ -116,7 +116,7 @@ def similar_rows(predictions: Predictions, rows: pd.DataFrame, sizes: Array) -> 
     model = predictions.model
     at_mean = Predictions(model, predictions.draws.mean(0, keepdims=True))
     linear = at_mean.linear(model.design(rows), np.arange(len(rows)))[:, 0]
-    unit = model.own[model.predictors[0].parameter].unit
+    unit = model.family_parameters[model.predictors[0].parameter].unit
     limits = np.array(model.limits(rows, predictions.untruncated))
     limits[~np.isfinite(limits)] = 0
     if not model.family.signed:

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.distributions import Distribution
 from binstan.models.regression.design import keys
 from binstan.models.regression.linear import Regression
-from binstan.models.regression.outcome import Outcome
+from binstan.models.regression.outcome import RowOutcomes
 
 ROWS_AT_ONCE = 500
 
@@ -23,10 +23,10 @@ class Predictions:
     draws: Array  # the model's scalars, then the groups' values of its varying terms
     untruncated: bool = False
 
-    def of_patterns(self, patterns: Array) -> Outcome:
+    def of_patterns(self, patterns: Array) -> RowOutcomes:
         """Of these patterns of the data."""
         start, end = self._own_limits
-        linear = self.linear(self.model.own_design, patterns)
+        linear = self.linear(self.model.fitted_design, patterns)
         return self.outcome(linear, start[patterns], end[patterns])
 
     def distributions(
@@ -48,7 +48,7 @@ class Predictions:
         values = matrix[places] @ self._effects + offsets[places, None]
         return np.asarray(values.reshape(formulas, len(rows), -1).swapaxes(1, 2))
 
-    def outcome(self, linear: Array, start: Array, end: Array) -> Outcome:
+    def outcome(self, linear: Array, start: Array, end: Array) -> RowOutcomes:
         return self.model.outcome(self._theta, linear, start, end)
 
     @cached_property

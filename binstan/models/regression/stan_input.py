@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.families.priors import REAL, stan_row
 from binstan.models.family import family_codes
 from binstan.models.regression.curve import Curve
@@ -17,14 +17,17 @@ def stan_input(model: Regression) -> dict[str, Any]:
     family, slots = model.family, model.slots
     held = dict.fromkeys(slots, 1.0) | {str(family.constant): model.constant}
     scalars = [*slots, *model.coefficients, *model.factors]
-    matrix, offsets = model.own_design
+    matrix, offsets = model.fitted_design
     return (
         _table(model)
         | _curve(model.curve)
         | {
             "P": len(slots),
             "domain": [
-                model.own[name].prior.domain if name in model.own else REAL for name in slots
+                model.family_parameters[name].prior.domain
+                if name in model.family_parameters
+                else REAL
+                for name in slots
             ],
             "L": len(model.predictors),
             "sets": [

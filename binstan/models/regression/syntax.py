@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from binstan.errors import did_you_mean
+from binstan.common.errors import did_you_mean
 
 ELEMENTWISE = ("log", "log1p", "exp", "sqrt", "abs")
 CATEGORICAL = ("C", "T")
@@ -32,7 +32,7 @@ class FormulaError(Exception):
 
 
 @dataclass(frozen=True)
-class Column:
+class Variable:
     name: str
 
     def __str__(self) -> str:
@@ -70,7 +70,7 @@ class Call:
         return f"{self.function}({', '.join([*map(str, self.arguments), *named])})"
 
 
-Node = Column | Constant | Operation | Call
+Node = Variable | Constant | Operation | Call
 
 
 def walk(node: Node) -> Iterator[Node]:
@@ -84,7 +84,7 @@ def walk(node: Node) -> Iterator[Node]:
 
 
 def columns_in(node: Node) -> set[str]:
-    return {inner.name for inner in walk(node) if isinstance(inner, Column)}
+    return {inner.name for inner in walk(node) if isinstance(inner, Variable)}
 
 
 def sides(formula: str) -> tuple[str, str]:
@@ -178,10 +178,10 @@ class _Reader:
         if kind == "text":
             return Constant(text[1:-1], text)
         if kind == "column":
-            return Column(text[1:-1])
+            return Variable(text[1:-1])
         if text in WORDS:
             return Constant(WORDS[text], text)
-        return self.call(text) if self.skip("(") else Column(text)
+        return self.call(text) if self.skip("(") else Variable(text)
 
     def call(self, function: str) -> Call:
         if function not in FUNCTIONS:

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.models.regression import bases
 from binstan.models.regression.bases import Learned
 from binstan.models.regression.formula import MOST_COEFFICIENTS
 from binstan.models.regression.syntax import (
     CATEGORICAL,
     Call,
-    Column,
     Constant,
     FormulaError,
     Node,
     Operation,
+    Variable,
     columns_in,
 )
 
@@ -58,7 +58,7 @@ class Values:
 
     def of(self, node: Node) -> Array:
         match node:
-            case Column(name):
+            case Variable(name):
                 if name not in self.rows:
                     raise FormulaError(f"there is no column {name!r}. Add it to the rows.")
                 is_number = self.rows[name].dtype.kind in "iufb"
@@ -132,7 +132,7 @@ class Values:
         """A pandas Categorical's own order."""
         if isinstance(node, Call) and node.function == "I":
             return self._declared(_bound(node, lambda x: x))
-        if isinstance(node, Column) and self.rows[node.name].dtype == "category":
+        if isinstance(node, Variable) and self.rows[node.name].dtype == "category":
             return list(self.rows[node.name].cat.remove_unused_categories().cat.categories.tolist())
         return []
 

@@ -4,14 +4,14 @@ import json
 import re
 from typing import NamedTuple
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.grid import Heading
 from binstan.reading.labels.grammar import parse_label
 from binstan.reading.labels.meanings import role_of
 from binstan.reading.options import ReadOptions
 from binstan.reading.source.files import load, read_bytes
 from binstan.reading.words import Data
-from binstan.spelling import option
 
 
 class Codebook(NamedTuple):

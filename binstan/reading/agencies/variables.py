@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from binstan.common.spelling import option
 from binstan.reading.agencies.codebooks import Codebook, shipped, supplied
 from binstan.reading.grid import About, Column, Grid, Heading, combine, first_rows
 from binstan.reading.problems import shorten
 from binstan.reading.request import Request
 from binstan.reading.words import Data
-from binstan.spelling import option
 
 
 class _Code(NamedTuple):

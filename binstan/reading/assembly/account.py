@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.assembly.records import Records
 from binstan.reading.grid import Column
 from binstan.reading.layout.counts import which_counts
@@ -15,7 +16,6 @@ from binstan.reading.layout.keys import filled_down
 from binstan.reading.numerals import is_padded
 from binstan.reading.problems import shorten
 from binstan.reading.request import Request
-from binstan.spelling import option
 from binstan.tables.numbers import Ints
 from binstan.tables.spans import Span
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from binstan.errors import InputError
-from binstan.spelling import option
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.tables.numbers import Flags, Floats, show
 from binstan.tables.table import Table
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.assembly import tally
 from binstan.reading.assembly.designs import with_design
 from binstan.reading.assembly.records import Records
@@ -18,7 +19,6 @@ from binstan.reading.labels.meanings import role_of
 from binstan.reading.layout.keys import filled_down
 from binstan.reading.numerals import doubt, is_padded, shown_marks
 from binstan.reading.problems import say_cell, shorten
-from binstan.spelling import option
 from binstan.tables import sizes
 from binstan.tables.integers import literal
 from binstan.tables.numbers import Flags, Floats, Ints, sums

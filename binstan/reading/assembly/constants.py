@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 from binstan.reading.assembly.cells import covariate
 from binstan.reading.assembly.records import Records
 from binstan.reading.assembly.sums import parted_key

@@ -7,7 +7,8 @@ import os
 from collections import defaultdict
 from typing import Any
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.assembly.named import KeyIndex, NamedTables
 from binstan.reading.assembly.sums import sum_of
 from binstan.reading.numerals import cell_number
@@ -15,7 +16,6 @@ from binstan.reading.options import ReadOptions
 from binstan.reading.problems import shorten
 from binstan.reading.request import is_literal
 from binstan.reading.source.files import load
-from binstan.spelling import option
 from binstan.tables.table import Table
 
 log = logging.getLogger("binstan")

@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.assembly.entries import Entry, in_order
 from binstan.reading.assembly.records import Records
 from binstan.reading.assembly.scheme import BinsError, in_one_unit
@@ -14,7 +15,6 @@ from binstan.reading.layout.headers import is_only, says
 from binstan.reading.numerals import cell_number
 from binstan.reading.problems import say_cell
 from binstan.reading.words import BLANKS
-from binstan.spelling import option
 from binstan.tables import edges, sizes
 from binstan.tables.numbers import Flags, Floats, Ints, rounded, show
 from binstan.tables.spans import Span, name_bounds

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.grid import MISSING
 from binstan.reading.layout.roles import Layout
 from binstan.reading.problems import say_cell
-from binstan.spelling import option
 from binstan.tables import sizes
 from binstan.tables.numbers import Floats, Ints
 from binstan.tables.survey import Survey
@@ -18,7 +18,7 @@ from binstan.tables.table import Table
 LEAST_DEGREES = 3
 
 
-class Design(NamedTuple):
+class SurveyDesign(NamedTuple):
     """Of the whole file: the stratum and cluster of each of the layout's rows."""
 
     stratum: Ints
@@ -26,7 +26,7 @@ class Design(NamedTuple):
     units: Ints  # Clusters or respondents, by stratum.
 
 
-def read_design(layout: Layout) -> Design | None:
+def read_design(layout: Layout) -> SurveyDesign | None:
     """None without weights, strata or clusters, and where the user gives the sample size."""
     request = layout.request
     named = [name for name in ("strata", "cluster") if request.value(name)]
@@ -45,13 +45,15 @@ def read_design(layout: Layout) -> Design | None:
         return None
     stratum = _codes(layout, "strata", np.zeros(len(layout.rows), dtype=np.intp))
     if "cluster" not in named:
-        return Design(stratum, None, np.bincount(stratum))
+        return SurveyDesign(stratum, None, np.bincount(stratum))
     cluster = _codes(layout, "cluster", stratum)  # Many files number clusters within each stratum.
-    return Design(stratum, cluster, np.bincount(stratum[np.unique(cluster, return_index=True)[1]]))
+    return SurveyDesign(
+        stratum, cluster, np.bincount(stratum[np.unique(cluster, return_index=True)[1]])
+    )
 
 
 def with_design(
-    table: Table, design: Design | None, respondents: Ints, rows: Ints, weights: Floats
+    table: Table, design: SurveyDesign | None, respondents: Ints, rows: Ints, weights: Floats
 ) -> Table:
     """`respondents` are positions among the layout's rows, and `rows` their rows of the table."""
     if design is None:

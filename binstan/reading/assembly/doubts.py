@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.assembly.records import Records
-from binstan.spelling import option
 from binstan.tables.numbers import Ints, plain
 from binstan.tables.table import Table
 

@@ -8,8 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from binstan.errors import InputError
-from binstan.names import Name
+from binstan.common.errors import InputError
+from binstan.common.names import Name
+from binstan.common.spelling import option
 from binstan.reading.agencies import translate
 from binstan.reading.assembly.named import KeyIndex, NamedTables
 from binstan.reading.assembly.places import Place, Reader, places_across, rows_under, with_named
@@ -22,7 +23,6 @@ from binstan.reading.problems import shorten
 from binstan.reading.request import Request, is_literal
 from binstan.reading.source.files import load
 from binstan.reading.words import AGENCIES
-from binstan.spelling import option
 from binstan.tables.figures import quantity_named
 from binstan.tables.table import Table
 

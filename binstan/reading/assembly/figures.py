@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.assembly import margins
 from binstan.reading.assembly.records import Records
 from binstan.reading.grid import is_gap
@@ -17,13 +18,12 @@ from binstan.reading.layout.headers import Header, says
 from binstan.reading.numerals import NUMERAL, cell_number, numeral, shown_marks
 from binstan.reading.options import ReadOptions
 from binstan.reading.request import Request, is_literal
-from binstan.spelling import option
 from binstan.tables.figures import Figure, by_marks, figure, quantity_named, without_bound
 
 BOTTOM_CODE = 2499  # in the US Census Bureau's tables of incomes, even without their marks
 
 
-class Cells:
+class FigureTexts:
     """Reads figures that were published together, so have one decimal mark, place and unit."""
 
     def __init__(self, texts: Iterable[str], decimal: str | None, heading: str = "") -> None:
@@ -74,7 +74,7 @@ def literal_figures(options: ReadOptions) -> list[Figure]:
         if is_literal(value):
             text, error = _as_text(value), _as_text(options.known_se.get(name))
             se = cell_number(error, options.decimal or ".") if is_literal(error) else 0
-            found.append(Cells([text], options.decimal).figure(name, text, se, (error, "")))
+            found.append(FigureTexts([text], options.decimal).figure(name, text, se, (error, "")))
     return list(filter(None, found))
 
 
@@ -152,13 +152,13 @@ class Figures:
         labels = [entry.text.casefold() for entry in records.entries]
         return [(i, records.cell(i)) for i in part if labels[records.entry[i]] == wanted]
 
-    def _cells_of(self, key: str) -> Cells:
+    def _cells_of(self, key: str) -> FigureTexts:
         records, columns = self._records, self._request.grid.columns
         if sources := set(records.sources[key]):
             texts = [x for i in sources for x in columns[i or 0].distinct(records.layout.rows)]
         else:
             texts = [text for _, text in self._texts(key, range(len(records.entry)))]
-        cells = Cells(texts, self._request.options.decimal, self._columns[key])
+        cells = FigureTexts(texts, self._request.options.decimal, self._columns[key])
         if cells.is_empty and not all(map(is_gap, texts)):
             raise InputError(f"{_spelt(self._request, key)} holds no number. Check the column.")
         return cells

@@ -9,9 +9,9 @@ from typing import Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.problems import shorten
-from binstan.spelling import option
 from binstan.tables.numbers import show
 from binstan.tables.table import Reason, Table
 

@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from binstan.errors import InputError
-from binstan.names import Name
+from binstan.common.errors import InputError
+from binstan.common.names import Name
+from binstan.common.spelling import option
 from binstan.reading.assembly import margins
-from binstan.reading.assembly.figures import Cells, siblings
+from binstan.reading.assembly.figures import FigureTexts, siblings
 from binstan.reading.labels.groups import Group
 from binstan.reading.layout.headers import Header, says
 from binstan.reading.layout.roles import Layout
 from binstan.reading.numerals import cell_number
 from binstan.reading.request import Request, is_literal
-from binstan.spelling import option
 from binstan.tables.figures import Figure, is_fraction, quantity_named
 
 Label = Name | Group
@@ -91,7 +91,7 @@ class Reader:
             series[kind, place.column * is_down].append((place, text))
         found: dict[str, Figure] = {}
         for own in series.values():
-            cells = Cells([text for _, text in own], decimal, own[0][0].heading)
+            cells = FigureTexts([text for _, text in own], decimal, own[0][0].heading)
             groups = {x.label: cells.number(text) for x, text in own if isinstance(x.label, Group)}
             kind = _kind_of(groups, own[0][0].heading, self._header.title) if groups else ""
             for place, text in own:
@@ -105,7 +105,7 @@ class Reader:
                     )
         return list(found.values())
 
-    def _figure(self, name: str, cells: Cells, text: str, place: Place) -> Figure | None:
+    def _figure(self, name: str, cells: FigureTexts, text: str, place: Place) -> Figure | None:
         header, options = self._header, self._request.options
         if place.column not in self._siblings:
             self._siblings[place.column] = siblings(header, place.column)

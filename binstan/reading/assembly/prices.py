@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.numerals import cell_number, is_number, shown_marks
 from binstan.reading.options import ReadOptions
 from binstan.reading.source.files import load
-from binstan.spelling import option
 from binstan.tables import checks
 
 

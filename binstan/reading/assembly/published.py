@@ -8,8 +8,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from binstan.errors import InputError
-from binstan.names import Name
+from binstan.common.errors import InputError
+from binstan.common.names import Name
+from binstan.common.spelling import option
 from binstan.reading import effect
 from binstan.reading.assembly.account import left_out, unused_columns
 from binstan.reading.assembly.constants import by_table
@@ -32,7 +33,6 @@ from binstan.reading.layout.keys import code_likeness, filled_down
 from binstan.reading.numerals import cell_number, is_number
 from binstan.reading.request import Request
 from binstan.reading.words import AGENCIES
-from binstan.spelling import option
 from binstan.tables.spans import Span
 from binstan.tables.table import Table
 

@@ -8,17 +8,17 @@ from itertools import zip_longest
 import numpy as np
 import pandas as pd
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading import effect
 from binstan.reading.assembly import margins
-from binstan.reading.assembly.designs import Design, read_design
+from binstan.reading.assembly.designs import SurveyDesign, read_design
 from binstan.reading.assembly.entries import Entry, decimal_marks, read_entries
 from binstan.reading.grid import combine, first_rows
 from binstan.reading.layout.headers import says
 from binstan.reading.layout.roles import Layout
 from binstan.reading.problems import shorten
 from binstan.reading.request import Request
-from binstan.spelling import option
 from binstan.tables.numbers import Flags, Floats, Ints
 from binstan.tables.spans import Span
 
@@ -42,7 +42,7 @@ class Records:
     settings: dict[str, Floats]
     sources: dict[str, list[int | None]]  # The columns that the settings come from.
     mentions_percent: bool
-    design: Design | None
+    design: SurveyDesign | None
     amounts: list[tuple[str, Floats]]  # What may be the sum of each bin's values, by its heading.
     # By table: what to note, and why it cannot be built.
     remarks: dict[str, str] = field(default_factory=dict)

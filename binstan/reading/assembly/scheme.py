@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from binstan.common.spelling import option
 from binstan.reading.assembly.entries import Entry
 from binstan.reading.layout.headers import unit_in
 from binstan.reading.layout.roles import Layout
 from binstan.reading.problems import hole, say_cell
-from binstan.spelling import option
 from binstan.tables import edges
-from binstan.tables.edges import Bins
+from binstan.tables.edges import Bounds
 from binstan.tables.numbers import Ints, plain, show
 from binstan.tables.spans import Span
 from binstan.tables.units import ratio
@@ -23,7 +23,7 @@ _NO_INCOME = (-math.inf, 0, False, False)
 
 
 class Scheme(NamedTuple):
-    bins: Bins
+    bins: Bounds
     unit: str
     slots: Ints  # The bin of each entry.
     holes: tuple[str, ...] = ()  # Bins that no label lists.
@@ -134,7 +134,7 @@ def _bins(spans: list[Span], labels: list[str], unit: str, layout: Layout, fill:
                 ),
             )
         return Scheme(
-            Bins(values, values, tuple(labels), remarks=remarks), unit, np.arange(len(spans))
+            Bounds(values, values, tuple(labels), remarks=remarks), unit, np.arange(len(spans))
         )
     meets = edges.joints(spans)
     if "overlap" in meets:
@@ -157,4 +157,4 @@ def _bins(spans: list[Span], labels: list[str], unit: str, layout: Layout, fill:
     lower, upper = np.insert(lower, after, upper[holes]), np.insert(upper, after, lower[after])
     first, last = np.insert(first, after, last[holes] + 1), np.insert(last, after, first[after] - 1)
     kept = np.arange(len(spans)) + np.searchsorted(after, np.arange(len(spans)), side="right")
-    return Scheme(Bins(lower, upper, tuple(labels), first, last, remarks), unit, kept, names)
+    return Scheme(Bounds(lower, upper, tuple(labels), first, last, remarks), unit, kept, names)

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 from binstan.reading.assembly.named import NamedTables
 
 OF_FILE, OF_TABLE = ("file", "year", "period"), ("key", "area")  # where a file has no such column

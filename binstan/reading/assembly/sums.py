@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 from binstan.reading.assembly.named import NamedTables
 from binstan.reading.assembly.records import Records
 from binstan.reading.labels.meanings import role_of

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.assembly import tally
 from binstan.reading.assembly.amounts import with_amounts
 from binstan.reading.assembly.designs import with_cluster_effect, with_design
@@ -19,7 +20,6 @@ from binstan.reading.labels.meanings import role_of
 from binstan.reading.layout.headers import unit_in
 from binstan.reading.layout.roles import Layout
 from binstan.reading.problems import overlap_advice, shorten
-from binstan.spelling import option
 from binstan.tables.numbers import Flags, Ints, pooled_means, sums
 from binstan.tables.spans import Span
 from binstan.tables.table import Table

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from binstan.errors import InputError, NoCountsError
+from binstan.common.errors import InputError, NoCountsError
+from binstan.common.spelling import option
 from binstan.reading import problems
 from binstan.reading.assembly import margins
 from binstan.reading.assembly.records import Records
@@ -13,7 +14,6 @@ from binstan.reading.layout.headers import says
 from binstan.reading.numerals import cell_number
 from binstan.reading.problems import shorten
 from binstan.reading.request import SETTINGS
-from binstan.spelling import option
 from binstan.tables import checks, sizes
 from binstan.tables.numbers import Flags, Floats, Ints, show, sums
 from binstan.tables.table import LeftOut, Reason

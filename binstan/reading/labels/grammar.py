@@ -39,7 +39,7 @@ class _Number(NamedTuple):
 class _Vocabulary(NamedTuple):
     words: dict[str, _Word]
     tokens: re.Pattern[str]
-    own: re.Pattern[str]  # Finds the words that the language adds to English.
+    marker: re.Pattern[str]  # Finds the words that the language adds to English.
 
 
 def _words(language: Data) -> Iterator[tuple[str, _Word]]:
@@ -114,7 +114,7 @@ def parse_label(text: str, decimal: str = ".") -> Span | None:
         return None
     unsure = None
     for wording in _wordings(spell_out(tidy(text))):
-        for language in [x for x in _vocabularies() if x.own.search(wording)]:
+        for language in [x for x in _vocabularies() if x.marker.search(wording)]:
             span = _brackets(wording, decimal, language) or _phrase(wording, decimal, language)
             if span and not span.words:
                 return span

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from binstan.names import Name
+from binstan.common.names import Name
 
 PARTS = {"quartile": 4, "quintile": 5, "decile": 10, "ventile": 20, "percentile": 100}
 _SHORT = {"d": 10, "qu": 5, "p": 100, "centile": 100, "pct": 100, "pctl": 100, "pctile": 100}

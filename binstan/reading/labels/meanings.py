@@ -7,13 +7,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, Literal
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.labels.grammar import MAX_LABEL, parse_label, stem, tidy
 from binstan.reading.labels.shorthand import in_company
 from binstan.reading.numerals import cell_number, typed
 from binstan.reading.options import ReadOptions, listed
 from binstan.reading.words import BLANKS, FORMULA_ERROR, LANGUAGES, NO_NUMBER, in_any_language
-from binstan.spelling import option
 from binstan.tables.numbers import plain
 from binstan.tables.spans import Span, name_bounds, span_of_bounds
 

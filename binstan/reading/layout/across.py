@@ -5,7 +5,8 @@ import re
 
 import numpy as np
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.grid import Column, Heading, combine, is_gap, sample
 from binstan.reading.labels.meanings import WITH_KIND, Meanings, role_of
 from binstan.reading.layout import keys
@@ -25,7 +26,6 @@ from binstan.reading.layout.roles import CountColumn, Layout, Margin, measure_of
 from binstan.reading.numerals import is_number, is_padded
 from binstan.reading.problems import shorten
 from binstan.reading.request import Request
-from binstan.spelling import option
 from binstan.tables.numbers import Ints
 from binstan.tables.spans import Span
 

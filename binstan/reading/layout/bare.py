@@ -4,7 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.grid import Grid, combine, is_gap
 from binstan.reading.labels.grammar import is_open_end
 from binstan.reading.labels.meanings import spoken
@@ -12,7 +13,6 @@ from binstan.reading.layout.headers import Header, is_only, says, top_header, wo
 from binstan.reading.numerals import cell_number, is_number, is_padded
 from binstan.reading.problems import shorten
 from binstan.reading.request import Request
-from binstan.spelling import option
 from binstan.tables.numbers import Ints
 from binstan.tables.spans import Span
 

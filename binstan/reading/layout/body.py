@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 from binstan.reading.grid import (
     MAX_LABELS,
     Column,

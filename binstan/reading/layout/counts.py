@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.grid import Grid
 from binstan.reading.labels.meanings import role_of
 from binstan.reading.layout.headers import (
@@ -17,7 +18,6 @@ from binstan.reading.layout.headers import (
     without_level,
 )
 from binstan.reading.layout.roles import CountColumn, Margin, measure_of
-from binstan.spelling import option
 from binstan.tables.numbers import Ints
 from binstan.tables.units import CURRENCIES
 

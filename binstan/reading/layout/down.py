@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.grid import Column, combine
 from binstan.reading.labels.meanings import role_of, spoken
 from binstan.reading.layout import body, counts, keys
@@ -15,7 +16,6 @@ from binstan.reading.numerals import is_padded
 from binstan.reading.problems import overlap_advice, say_cell
 from binstan.reading.request import Request
 from binstan.reading.words import VALID
-from binstan.spelling import option
 from binstan.tables.numbers import Flags, Ints
 
 

@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.grid import TOP, Grid, is_gap, sample
 from binstan.reading.labels.meanings import Meaning, Meanings
 from binstan.reading.layout.across import across
@@ -16,7 +17,6 @@ from binstan.reading.layout.headers import is_only, locate, top_header
 from binstan.reading.layout.roles import Layout
 from binstan.reading.numerals import cell_number, is_number
 from binstan.reading.request import Request
-from binstan.spelling import option
 from binstan.tables.numbers import Ints
 from binstan.tables.spans import Span
 

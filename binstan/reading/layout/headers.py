@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.grid import Grid, letters, position_of
 from binstan.reading.labels.grammar import unit_named
 from binstan.reading.labels.meanings import spoken
 from binstan.reading.options import listed
 from binstan.reading.problems import shorten
 from binstan.reading.words import in_any_language
-from binstan.spelling import option
 
 Path = tuple[str, ...]
 

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.grid import Column, Grid, limit_shape
-from binstan.spelling import option
 
 # Of two that fit, the first: labels and numbers often hold commas. "_" stands for a wide space.
 _SEPARATORS = "\t;|_,"

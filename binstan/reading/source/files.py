@@ -12,7 +12,8 @@ from typing import Any
 import pandas as pd
 from charset_normalizer import from_bytes
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading import effect
 from binstan.reading.grid import MAX_BYTES, Grid, limit, limit_shape
 from binstan.reading.options import ReadOptions
@@ -21,7 +22,6 @@ from binstan.reading.source.delimited import find_separator, read_delimited
 from binstan.reading.source.frames import frame_of_series, from_frame, from_rows
 from binstan.reading.source.tools import read_tool
 from binstan.reading.source.workbooks import WORKBOOKS, from_workbook
-from binstan.spelling import option
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 

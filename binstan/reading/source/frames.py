@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 from binstan.reading.grid import Column, Grid, limit_shape
 from binstan.reading.labels.grammar import parse_label
 from binstan.reading.numerals import typed

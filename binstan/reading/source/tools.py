@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 from binstan.reading.grid import About, Grid
 from binstan.reading.labels.grammar import unit_named
 from binstan.reading.source.frames import from_frame

@@ -8,10 +8,10 @@ from xml.etree import ElementTree
 
 from python_calamine import CalamineError, CalamineWorkbook
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.grid import MAX_BYTES, Grid, letters, limit, limit_shape, position_of
 from binstan.reading.source.frames import from_rows
-from binstan.spelling import option
 
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # How they start: zipped, and the old format.
 SPARSE_CELLS, BYTES_A_CELL = 5_000_000, 50

@@ -5,7 +5,7 @@ from typing import Any
 import xarray as xr
 
 from binstan.models.base import Model
-from binstan.results.regression import RegressionFit
+from binstan.results.regression import RegressionResult
 from binstan.results.result import Result
 from binstan.runs.migrations import format1, segments
 from binstan.runs.migrations.dirichlet import DirichletModel
@@ -34,8 +34,8 @@ def findings(manifest: dict[str, Any], result: Result) -> tuple[str, list[Any]]:
     if manifest["format_version"] > 1:
         return manifest["status"], manifest["remarks"]
     notes = [("model", text, ()) for text in manifest["notes"]]
-    if isinstance(result, RegressionFit):
-        given, design = result.run.data["data"], result.regression.own_design
+    if isinstance(result, RegressionResult):
+        given, design = result.run.data["data"], result.regression.fitted_design
         if not format1.is_same_design(given, *design):
             return "misfit", [("model", format1.WRONG_DESIGN, ()), *notes]
     return manifest["status"], notes

@@ -11,8 +11,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array, Draws
-from binstan.bins import Bins
+from binstan.common.arrays import Array, Draws
 from binstan.distributions import Distribution, Histogram, Interleaved, parametric
 from binstan.distributions.histogram import whole_number_edges
 from binstan.families import Law
@@ -20,6 +19,7 @@ from binstan.models.average import AverageModel
 from binstan.models.base import Description
 from binstan.models.family import FamilyModel
 from binstan.runs.migrations.tailed import Tail, Tailed
+from binstan.tables.bins import Bins
 
 CELL_LEVELS = special.ndtr(1.7 * special.ndtri(np.linspace(0, 1, 66)[1:-1]))
 

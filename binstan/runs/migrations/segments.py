@@ -12,8 +12,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array, Draws
-from binstan.bins import Bins
+from binstan.common.arrays import Array, Draws
+from binstan.common.options import ModelOptions
+from binstan.common.text import percent
 from binstan.distributions import Distribution, Piecewise
 from binstan.distributions.piecewise import normal_tilt
 from binstan.models.base import Description, Input, Model, Variables, partition_of, shares_of
@@ -21,8 +22,7 @@ from binstan.models.curve import knots as knotting
 from binstan.models.custom.model import flattened, with_coordinates
 from binstan.models.populations import PopulationsModel
 from binstan.models.support import truncation
-from binstan.options import ModelOptions
-from binstan.text import percent
+from binstan.tables.bins import Bins
 
 INF = np.inf
 OWN_DRAWS = ("kind", "share", "node", "mean_loss", "log_prior")  # any others are a user's

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from binstan.arrays import Array
+from binstan.common.arrays import Array
 from binstan.distributions import Distribution, Histogram
 from binstan.distributions.base import INF
 from binstan.families.laws import Value

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from binstan.arrays import Array
-from binstan.errors import InputError
+from binstan.common.arrays import Array
+from binstan.common.errors import InputError
 from binstan.tables import Table
 
 INF = math.inf

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from binstan.engine.settings import cache_dir
-from binstan.errors import InputError
-from binstan.spelling import option
+from binstan.common.errors import InputError
+from binstan.common.settings import cache_dir
+from binstan.common.spelling import option
 
 log = logging.getLogger("binstan")
 

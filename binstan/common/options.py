@@ -12,9 +12,9 @@ from typing import Annotated, Any, Literal, TypeVar
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from binstan.errors import InputError, did_you_mean
-from binstan.names import relative
-from binstan.spelling import option
+from binstan.common.errors import InputError, did_you_mean
+from binstan.common.names import relative
+from binstan.common.spelling import option
 
 Method = Literal["nuts", "importance", "laplace", "map", "mle"]
 Kind = Literal["income", "money", "size", "age", "time", "measure"]

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 from arviz_base import from_dict
 
-from binstan.errors import InputError
+from binstan.common.errors import InputError
 
 
 def random_walk_metropolis(

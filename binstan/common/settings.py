@@ -7,7 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
-from binstan.errors import SetupError
+from binstan.common.errors import SetupError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, options, names, text, and where files go."""
