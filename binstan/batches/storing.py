@@ -61,9 +61,14 @@ def store_tables(
             part.input |= origins[0] | ({"others": origins[1:]} if origins[1:] else {})
             part.input["read_options"] = reading
             notes += remarks.sentences()
-    gc.collect()  # give back what reading took, before more workers start
-    pa.default_memory_pool().release_unused()
+    _release_memory()
     return list(dict.fromkeys(notes))
+
+
+def _release_memory() -> None:
+    """Give back what reading took, before workers need it."""
+    gc.collect()
+    pa.default_memory_pool().release_unused()
 
 
 def _absolute(origin: Origin) -> dict[str, Any]:
@@ -86,6 +91,7 @@ def _inputs(
 
     tables, covariates = read_collection(request.data, covariate_names(formula, "pool"), **reading)
     _require_keys(model.together, tables)
+    _release_memory()
     sources = None if model.sources else part.sources
     pooled = Pooled(tables, covariates, formula, options, sources, workers, folder.journal.parent)
     notes += pooled.notes

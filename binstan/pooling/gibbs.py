@@ -102,11 +102,13 @@ class Gibbs:
         for step in range(steps - steps // 5):
             if not step % (steps // UPDATES):
                 self._update_lumps(self._expand(centre + offsets, heaps))
-            theta, root = self._step()
+            theta, covariance = self._step()
+            covariance = covariance @ covariance.mT
             effects, between = [x.effects for x in self._batches], self._batches[-1].root
             common, usual = self._lumps(self._constants["lumps_sd"] * self._roughness)
             rest = effects, between @ between.T, common, self._own_lumps, usual
-            yield State((centre, heaps), theta, root @ root.mT, self._heaps, *rest)
+            yield State((centre, heaps), theta, covariance, self._heaps, *rest)
+            del covariance  # a kilobyte a table, which the next step needs
 
     def _warm_up(self, steps: int) -> tuple[Array, Array, Array]:
         """Where to expand: a centre, draws around it, and the heaps. What all tables share only

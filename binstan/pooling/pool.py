@@ -1,5 +1,6 @@
 """What a pool's posterior leaves for each table, and what it says of them all."""
 
+from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,8 +33,11 @@ class PoolMoments:
     def __init__(self, states: Iterable[State], effects: PoolEffects) -> None:
         sums: dict[str, Any] = {}
         lumps: list[Array] = []
-        for state in states:
-            theta, heaps = state.theta, state.heaps
+        around = None
+
+        def add(state: State) -> None:
+            nonlocal around
+            theta, heaps, around = state.theta, state.heaps, state.around
             for name, x in {
                 "theta": theta,
                 "heaps": heaps,
@@ -47,9 +51,11 @@ class PoolMoments:
                 sums[name] = np.add(sums[name], x, out=sums[name]) if lumps else x.copy()
             lumps.append(np.log([state.common_lumps, state.usual_lumps]))
             effects.add(state)
+
+        deque(map(add, states), maxlen=0)  # a loop would hold each draw while the next is made
         self._means = means = {name: np.divide(x, len(lumps), out=x) for name, x in sums.items()}
         self.theta, self.heaps, self.between = means["theta"], means["heaps"], means["between"]
-        self.around: tuple[Array, Array] = state.around or (self.theta, self.heaps)
+        self.around: tuple[Array, Array] = around or (self.theta, self.heaps)
         self.table_effects, self.own_lumps = means["own"], np.exp(means["own lumps"])
         (self.common_lumps, self.usual_lumps), self.lumps_sd = (
             np.exp(np.mean(lumps, 0)),

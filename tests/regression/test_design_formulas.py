@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from regression.made_up import grid
 from scipy import sparse
 
-from binstan import InputError, spelling
+from binstan import InputError
+from binstan.common import spelling
 from binstan.models.regression.design import Design, covariate_names
 from binstan.models.regression.formula import parse
 from binstan.runs.migrations import format1
