@@ -57,9 +57,12 @@ class Adviser:
     def _tried(self, message: str, name: str | None) -> str:
         suggested = self._suggested(message, self._given)
         found = {text: self._follow(x, name, MOST_STEPS) for text, x in suggested.items()}
+        direct = {x.text for text, x in found.items() if x and x.options == suggested[text]}
+        for text, x in found.items():  # Advice that only leads on to other advice is none.
+            found[text] = None if x and x.options != suggested[text] and x.text in direct else x
         message = _without(message, [text for text, x in found.items() if x is None])
-        distinct = {x.text: x.options for x in reversed(found.values()) if x and x.text}
-        shown = [f"With {spelled(x)} it reads{text}" for text, x in reversed(distinct.items())]
+        distinct = {x.text: x.options for x in found.values() if x and x.text}
+        shown = [f"With {spelled(x)} it reads{text}" for text, x in distinct.items()]
         return "\n".join([message, *shown[:MOST_SHOWN]])
 
     def _suggested(self, message: str, given: Options) -> dict[str, Options]:
@@ -90,7 +93,9 @@ class Adviser:
             found = _attempt(lambda: tables[str(name) if name in tables else next(iter(tables))])
             if isinstance(found, Table):
                 return TriedReading(added, _first_rows(found, len(tables)))
-        further = self._suggested(found, options).values() if steps > 1 else ()
+        further = [*self._suggested(found, options).values()] * (steps > 1)
+        # Advice that needs a total to be ignored has just been shown wrong by that total.
+        further = [x for x in further if "ignore" not in x or "ignore" in added]
         readings = (self._follow(_merged(added, x), name, steps - 1) for x in further)
         return next(filter(None, readings), None)
 

@@ -119,3 +119,15 @@ def test_an_open_class_starts_where_each_country_stops(write, brief):
         "1:2=5 2:3=6 3:inf=7",
         "1:2=2 2:inf=3",
     ]
+
+
+def test_a_label_written_once_holds_for_the_rows_under_it(write):
+    text = "age,sex,n|0-4,Female,27|,Male,18|5-9,Female,39|,Male,41|10+,Female,5|,Male,6"
+    found = {name: x.counts.tolist() for name, x in read_tables(write(text)).items()}
+    assert found == {"Female": [27, 39, 5], "Male": [18, 41, 6]}
+
+
+def test_a_title_may_be_a_code_and_a_name(write):
+    block = "|x,Male,Female,Total|0-4,8,9,17|5+,3,4,7|"
+    tables = read_tables(write(f"No. 1,Ash,,{block}No. 2,Elm,,{block}"))
+    assert [*tables][::3] == ["No. 1 Ash / Male", "No. 2 Elm / Male"]

@@ -93,7 +93,7 @@ def left_out(
             reason = "above the headings" if row < rows.min() else "as they hold no count of a bin"
             found[f"Rows left out, {reason}"].append(f"{grid.number(row)} ({first[:40]})")
     if outside := int((is_unread & ~allowed).sum()):
-        found[f"Rows with numbers that {option('rows')} leaves out"].append(f"{outside:,}")
+        found[f"Rows left out by {option('rows')}"].append(f"{outside:,} that hold numbers")
     return tuple(f"{reason}: {shorten(names, MOST_NAMED)}." for reason, names in found.items())
 
 

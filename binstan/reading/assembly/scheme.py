@@ -144,7 +144,8 @@ def _bins(spans: list[Span], labels: list[str], unit: str, layout: Layout, fill:
         a, b = spans[index : index + 2]
         # A lone 99 beyond the ranges is more likely a code than an answer.
         stray = (a.single or b.single) and b.low - a.high > 5
-        if options.blanks != "zero" and (stray or not fill):
+        is_mark = any(x.single and x.low % 1 for x in (a, b))  # Such as a sieve's size.
+        if is_mark or (options.blanks != "zero" and (stray or not fill)):
             raise BinsError(index + 1, hole(labels[index], labels[index + 1], a, b, exact))
     lower, upper = edges.continuous_edges(spans, meets, unit, options.closed)
     first, last = edges.whole_numbers(spans)

@@ -83,13 +83,14 @@ def numbers_as_bins(request: Request, rows: Ints, free: list[int]) -> list[int]:
             return [low, high]
     if numeric and (found := _values(request, header, rows, numeric, words)):
         return found
+    ends = [x for x in ("upper", "lower") if any(says(header.name(i), x) for i in numeric)]
+    advice = ", or ".join(option("edges", x) for x in ends or ("upper", "lower"))
     example = shorten([repr(x) for x in grid.columns[words[0]].distinct(rows)[:3]]) if words else ""
     raise InputError(
         f"No column has bin labels that can be read. The columns are {header.listing(used)}. Name "
         f"the column of values with {option('bins')}, and the counts with {option('count')} "
-        f"(none, if each row is one observation). Give {option('edges', 'upper')}, or "
-        f"{option('edges', 'lower')}, if each value is that end of a bin. If the columns or rows "
-        f"are quantiles, name them with {option('quantiles')}."
+        f"(none, if each row is one observation). Give {advice}, if each value is that end of a "
+        f"bin. If the columns or rows are quantiles, name them with {option('quantiles')}."
         + (example and f" Or say what {example} mean, with {option('label')}.")
     )
 

@@ -1,6 +1,7 @@
 """In a table whose bins run down: which rows are header, data, section titles or footnotes."""
 
 import re
+from collections import Counter
 from itertools import islice
 from typing import NamedTuple
 
@@ -189,7 +190,15 @@ def sections(grid: Grid, rows: Ints, is_bin: Flags, labels: Labels) -> list[list
     """For tables stacked under titles, the ways to name each row's table, the shortest first."""
     free = np.ones(grid.height, dtype=bool)
     free[rows] = False
-    titles = np.flatnonzero(free & (grid.fill == 1) & ~is_bin)
+    # A title may be a code and a name; one that comes back over each block is a heading.
+    pairs = np.flatnonzero(
+        free & (grid.fill == 2) & (2 * grid.fill < np.median(grid.fill[rows]) + 1)
+    )
+    texts = [" ".join(filter(None, grid.row(row))) for row in pairs]
+    times = Counter(texts)
+    is_title = grid.fill == 1
+    is_title[pairs] = [times[text] == 1 for text in texts]
+    titles = np.flatnonzero(free & is_title & ~is_bin)
     under = np.searchsorted(titles, rows) - 1
     if not len(titles) or under[is_bin[rows]].min(initial=0) < 0:
         return []
@@ -200,7 +209,7 @@ def sections(grid: Grid, rows: Ints, is_bin: Flags, labels: Labels) -> list[list
     outer = inner = pending = ""
     start = end = np.nan
     for index, row in enumerate(titles):
-        text = next(filter(None, grid.row(row)))
+        text = " ".join(filter(None, grid.row(row)))
         if index not in used:  # A title over further titles.
             pending = text
         elif pending or not inner or _overlap((start, end), (low[index], high[index])):

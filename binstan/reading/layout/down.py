@@ -20,7 +20,8 @@ from binstan.tables.numbers import Flags, Ints
 
 
 def down(request: Request, bins: list[int]) -> Layout:
-    return _Down(request, bins).layout()
+    grid = keys.with_outer_labels(request.grid, bins[0]) if len(bins) == 1 else request.grid
+    return _Down(request._replace(grid=grid), bins).layout()
 
 
 class _Down:

@@ -235,8 +235,9 @@ def top_header(grid: Grid) -> Header:
     """The likely header before the bins are found: the first row about as full as any."""
     if grid.names:
         return Header(grid, [grid.names - 1], [])
-    full = grid.fill.max()
-    row = int(np.argmax(grid.fill[: grid.top] >= full - (full > 2)))
+    full, first = grid.fill.max(), grid.columns[0].take(slice(grid.top))
+    is_comment = first.where(lambda text: text.startswith("# "))
+    row = int(np.argmax((grid.fill[: grid.top] >= full - (full > 2)) & ~is_comment))
     if row and any(x.numeric[row] and is_only(x[row - 1], "count") for x in grid.columns):
         row -= 1  # The labels have no heading, as in SPSS.
     is_data = all(column.numeric[row] for column in grid.columns if column.filled[row])

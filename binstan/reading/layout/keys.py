@@ -1,11 +1,12 @@
 """The columns that say which table a row belongs to."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from binstan.reading.grid import Column, combine
+from binstan.reading.grid import Column, Grid, combine
 from binstan.tables.numbers import Floats, Ints
 
 Clashes = Callable[[Ints], int]
@@ -74,3 +75,24 @@ def filled_down(column: Column) -> Column:
     if (filled[1:] & filled[:-1] & (codes[1:] == codes[:-1])).any():
         return column  # Names repeat, so a blank is a key of its own.
     return column.take(np.maximum.accumulate(np.where(filled, np.arange(len(filled)), 0)))
+
+
+def with_outer_labels(grid: Grid, at: int) -> Grid:
+    """A label written once over several rows of the next column, as "0-4" is over the sexes."""
+    if at + 2 >= len(grid.columns):
+        return grid
+    labels, inner = grid.columns[at : at + 2]
+    is_data = np.any([column.numeric for column in grid.columns[at + 2 :][:20]], axis=0)
+    rows = np.flatnonzero(is_data & inner.filled & ~inner.numeric)
+    starts, ends = rows[labels.filled[rows]], rows[~labels.filled[rows]]
+    is_nested = len(ends) >= len(starts) > 1 and starts[0] < ends[0]
+    if (
+        not is_nested
+        or len({*inner.codes[starts]}) > 1
+        or inner.codes[starts[0]] in inner.codes[ends]
+    ):
+        return grid
+    codes = labels.codes.copy()
+    codes[ends] = codes[starts[np.searchsorted(starts, ends) - 1]]
+    columns = [*grid.columns[:at], Column(codes, labels.texts), *grid.columns[at + 1 :]]
+    return replace(grid, columns=columns)
