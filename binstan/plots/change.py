@@ -71,4 +71,5 @@ def by_area(
     name_rows(ax, names, MOST_NAMED)
     figure_legend(ax, dict(entries))
     x = "Change (%)" if is_relative else f"Change: {quantity_label(quantity, table)}"
-    return finish(ax, f"Change in the {spoken(quantity)}", x)
+    of_what = f" of {table.variable.lower()}" * bool(table.variable)
+    return finish(ax, f"Change in the {spoken(quantity)}{of_what}", x)

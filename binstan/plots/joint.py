@@ -64,7 +64,7 @@ def contours(fit: JointResult, *, log: bool | None = None, ax: Axes | None = Non
     }
     figure_legend(ax, entries)  # type: ignore[arg-type]
     x, y = model.margins.values()
-    title = f"{y.variable or 'y'} by {x.variable.lower() or 'x'}"
+    title = f"{y.variable or 'Value'} by {x.variable.lower() or 'the other variable'}"
     return finish(ax, titled(fit.table, title), value_label(x), value_label(y))
 
 

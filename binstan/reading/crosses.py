@@ -62,13 +62,14 @@ def read_crosses(source: Any, **options: Any) -> NamedTables:
     finer = {
         name: _finer(x) for name in "xy" if (x := getattr(cross, f"{name}_margin")) is not None
     }
+    of_rows, _, of_columns = variable.partition("\\")  # a corner such as "Income \ Rent"
     strays = {*tables} - {row.name for row in rows}
 
     def build(place: int) -> Table:
         key = keys[place]
         with effect.required(ReadOptions()), untried():  # the options were checked above
             across, down, counts = _crossed(tables, groups[key], labelling)
-        down = down.replace(variable=variable, unit=down.unit or unit_in(variable))
+        down, across = _named(down, of_rows), _named(across, of_columns)
         (x, y), counts = ((across, down), counts.T) if is_turned else ((down, across), counts)
         stem = key.partition(" / ")[0]
         others = [
@@ -92,6 +93,11 @@ def read_crosses(source: Any, **options: Any) -> NamedTables:
 
     titles = [tables.title(groups[key][0].name) for key in keys]
     return NamedTables({key: place for place, key in enumerate(keys)}, build, titles).only(group)
+
+
+def _named(margin: Table, variable: str) -> Table:
+    name = variable.strip() or margin.variable
+    return margin.replace(variable=name, unit=margin.unit or unit_in(name))
 
 
 def _rows(

@@ -114,7 +114,7 @@ def notes(
             found.append(Note("open bins", text, tuple(inside)))
     if of_mean and of_mean > 1 / 3:
         text = (
-            f"{percent(of_mean)} of the mean comes from the open bin {tops[-1][0]!r}, so the mean, "
+            f"The open bin {tops[-1][0]!r} holds {percent(of_mean)} of the total, so the mean, "
             f"sd and inequality rest {'mostly' if of_mean > 0.5 else 'heavily'} on how the model "
             f"extends the tail. A published mean ({option('mean')}) would pin it down."
         )

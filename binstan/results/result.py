@@ -120,7 +120,8 @@ class Result(ABC):
     @property
     def subject(self) -> str:
         """The place, the quantity and the year, as far as they are known."""
-        table, what = self.table, self.table.variable
+        table = self.table
+        what = table.variable or (self.options.kind or "").capitalize()
         parts = [x for x in table.name.split(" / ") if x]
         parts[:1] = [table.title] if table.title else parts[:1]
         years = [x for x in parts if _YEAR.fullmatch(x)]

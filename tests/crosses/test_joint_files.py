@@ -41,6 +41,16 @@ LAYOUTS = {
 }
 
 
+@pytest.mark.parametrize(
+    ("grid", "options"),
+    [(GRID.rename_axis("Age \\ Pay"), {}), (GRID.T.rename_axis("Pay\\Age"), {"x": "across"})],
+)
+def test_a_corner_cell_names_both_variables(grid, options, tmp_path):
+    grid.to_csv(tmp_path / "t.csv")
+    [table] = read_crosses(tmp_path / "t.csv", **options).values()
+    assert (table.cross.x.variable, table.variable) == ("Age", "Pay")
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_gives_the_same_cells(layout, tmp_path):
     text, options = LAYOUTS[layout]

@@ -143,6 +143,17 @@ def test_the_curve_fits_where_a_lognormal_does_not(tmp_path):
     pd.testing.assert_frame_equal(loaded.predict({"x": 0.3}), fit.predict({"x": 0.3}))
 
 
+def test_the_mean_of_a_curve_with_four_bins_has_a_usable_interval():
+    rng = np.random.default_rng(3)
+    x = rng.integers(2, size=900)
+    visits = rng.negative_binomial(1, 1 / (1 + np.exp(0.5 + 0.5 * x)))
+    labels = np.array(["0", "1-2", "3-4", "5+"])[np.searchsorted([1, 3, 5], visits, "right")]
+    fit = binstan.fit(pd.DataFrame({"visits": labels, "x": x}), formula="~ x", **QUICK)
+    mean = fit.predict({"x": 0}).iloc[0]
+    # One in eleven has 5 or more. Ten times the true mean would need some 170 visits of each.
+    assert mean.lower < np.exp(0.5) < mean.upper < 10 * np.exp(0.5)
+
+
 def test_varying_slopes_have_their_prior_and_jacobian():
     """Stan's density of z must be the model's density of the parameters, times the map's slope."""
     rng = np.random.default_rng(5)

@@ -27,7 +27,8 @@ from binstan.tables import Table
 from binstan.tables.bins import Bins, Moments
 
 GRID, GAP = prior.KNOTS, 0.5
-AMPLITUDE = 1.5  # times a table's, since covariates change the shape of what they leave
+# Narrower than a table's process, which has a ceiling to keep the mean of an open tail in bounds.
+PROCESS_SD, PROCESS_LENGTH = 0.4, 1.5
 REACH = np.arange(-6, 9, GAP)  # the starts of the steps of z over which moments are summed
 LUMPS, WIDEST_LUMP = 0.12, 0.05  # an edge strays by this part of its narrower bin, or of the sd
 MOST_KNOTS = 20  # with more edges, or with exact values, none strays
@@ -60,7 +61,7 @@ class Curve:
             else "from zero"
         )
         shape = prior.Shape.of(group, kind, prior.constants())
-        basis = AMPLITUDE * shape.basis
+        basis = prior.leading(prior.matern(PROCESS_LENGTH, PROCESS_SD))
         smooth = cls(shape.mean, basis, np.empty(0), np.empty((0, 0)), discrete, signed)
         bins = family_bins(table, smooth.family, options)
         return smooth if options.truncation_columns else smooth._with_lumps(bins)
