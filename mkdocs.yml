@@ -10,7 +10,6 @@ theme:
 extra_css: [site.css]
 
 markdown_extensions:
-  - pycon # the docstrings' examples
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: { permalink: true }
@@ -22,6 +21,7 @@ plugins:
         python:
           options:
             docstring_options: { warnings: false }
+            extensions: [scripts/site/examples.py]
             filters: ["!^_"]
             heading_level: 3
             inherited_members: true

@@ -19,7 +19,7 @@ from binstan.batches.remarks import Remarks
 from binstan.batches.spec import BatchRequest
 from binstan.batches.workers import Workers
 from binstan.common.errors import InputError
-from binstan.common.spelling import option
+from binstan.common.spelling import as_flags, option
 from binstan.common.text import as_csv
 from binstan.models.base import Input
 from binstan.models.regression.design import covariate_names
@@ -112,6 +112,7 @@ def _require_keys(asked: SetOptions, inputs: Mapping[str, Input]) -> None:
 
 
 def _groups(inputs: Mapping[str, Input], remarks: Remarks) -> Iterator[pa.Table]:
+    @as_flags()  # so that a summary is the same, from Python or the command
     def record(key: str) -> tuple[Any, ...]:
         try:
             data = inputs[key]

@@ -135,7 +135,9 @@ def test_bad_input_gets_one_message_and_status_2(rows, options, named, tmp_path)
     (tmp_path / "bad.csv").write_text(CSV if rows is None else HEADER + rows)
     status, out, err = run("fit", "bad.csv", *options)
     assert (status, out) == (2, "")
-    assert err.startswith("Error: ") and err.count("\n") == 1 and named in err
+    message, _, reading = err.partition("\n")
+    assert message.startswith("Error: ") and named in message
+    assert not reading or reading.startswith("With --")  # what the advice leads to
 
 
 @pytest.mark.parametrize(

@@ -63,6 +63,6 @@ def test_packages_come_from_the_mirror(machine, mirror):
 
 def test_a_silent_mirror_is_given_up(machine, mirror, monkeypatch):
     monkeypatch.setenv("CONDA_REMOTE_READ_TIMEOUT_SECS", "0.2")
-    with pytest.raises(SetupError, match=r"at http://127.0.0.1:\d+/conda-forge: nothing arrived"):
+    with pytest.raises(SetupError, match=r"from http://127.0.0.1:\d+/conda-forge: nothing arrived"):
         ensure_toolchain()
     assert not list(machine.cache.glob("cmdstan*/"))

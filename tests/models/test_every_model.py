@@ -54,6 +54,8 @@ CASES = {
     "joint": partial(binstan.joint, RENTS),
 }
 WITH_ONE_DISTRIBUTION = [name for name in CASES if name not in ("regression", "joint")]
+# An average needs posteriors, and a two-way table its prior.
+REFUSED = [("average", "map"), ("average", "mle"), ("joint", "mle")]
 
 
 @cache
@@ -65,8 +67,17 @@ def test_these_cases_hold_every_model():
     assert {fitted(name).model.name for name in CASES} == {model.name for model in MODELS}
 
 
-@pytest.mark.parametrize("name", CASES)
-@pytest.mark.parametrize("method", ["importance", "laplace", "map", "mle"])
+def with_methods(*methods):
+    return [(name, x) for name in CASES for x in methods if (name, x) not in REFUSED]
+
+
+@pytest.mark.parametrize(("name", "method"), REFUSED)
+def test_a_method_that_a_model_lacks_is_refused(name, method):
+    with pytest.raises(binstan.InputError, match="method='mle'"):
+        fitted(name, method)
+
+
+@pytest.mark.parametrize(("name", "method"), with_methods("importance", "laplace", "map", "mle"))
 def test_every_method_agrees_with_nuts(name, method):
     fit, reference = fitted(name, method), fitted(name, "nuts")
     found, expected = fit.summary(), reference.summary()
@@ -146,8 +157,7 @@ def test_arviz_takes_the_draws(name):
     plt.close("all")
 
 
-@pytest.mark.parametrize("name", CASES)
-@pytest.mark.parametrize("method", ["importance", "mle"])
+@pytest.mark.parametrize(("name", "method"), with_methods("importance", "mle"))
 def test_a_saved_fit_comes_back_whole(name, method, tmp_path):
     fit = fitted(name, method)
     loaded = binstan.load(saving.save(fit, tmp_path / "run", pictures=False))

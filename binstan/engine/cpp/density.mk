@@ -4,7 +4,7 @@
 
 # Programs find their libraries beside their own folder, wherever that is.
 ifeq ($(OS),Linux)
-LDFLAGS += -Wl,-rpath,'$$ORIGIN/../lib-$(CMDSTAN_VERSION)'
+override LDFLAGS += -Wl,-rpath,'$$ORIGIN/../lib-$(CMDSTAN_VERSION)'
 else ifeq ($(OS),Darwin)
-LDFLAGS += -Wl,-rpath,@loader_path/../lib-$(CMDSTAN_VERSION) -Wl,-headerpad_max_install_names
+override LDFLAGS += -Wl,-rpath,@loader_path/../lib-$(CMDSTAN_VERSION) -Wl,-headerpad_max_install_names
 endif
