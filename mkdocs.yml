@@ -10,7 +10,8 @@ theme:
 extra_css: [site.css]
 
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight: # or each line of output that starts with $ is coloured as a command
+      extend_pygments_lang: [{ name: console, lang: text }]
   - pymdownx.superfences
   - toc: { permalink: true }
 

@@ -54,11 +54,11 @@ def _convergence(fit: FitResult) -> Finding:
 
 def _misfit(fit: FitResult) -> Finding:
     if fit.misfit or not fit.has_check:
-        return Finding("FitResult", "problem" if fit.misfit else "unchecked", fit.verdict)
+        return Finding("Fit", "problem" if fit.misfit else "unchecked", fit.verdict)
     if fit.distribution and fit.check().is_saturated:
-        return Finding("FitResult", "unchecked", fit.verdict)
+        return Finding("Fit", "unchecked", fit.verdict)
     follows = " It follows the table, so this says little about the inside of its bins."
-    return Finding("FitResult", "good", fit.verdict + follows * fit.follows_table)
+    return Finding("Fit", "good", fit.verdict + follows * fit.follows_table)
 
 
 def _priors(fit: FitResult) -> Finding:
