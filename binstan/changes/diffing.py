@@ -1,5 +1,6 @@
 """`diff`: match two sides' tables by key, and take each pair's differences."""
 
+import logging
 import shlex
 from collections import Counter
 from os import PathLike
@@ -80,6 +81,8 @@ def diff(
     words = ["binstan", "diff", *map(str, paths)]
     words += [word for item in given.items() for word in option_words(*item)]
     changes = Changes(found, unmatched, report.prob, paths, shlex.join(words) * (len(paths) == 2))
+    for text in changes.unmatched_notes:
+        logging.getLogger("binstan").warning(text)
     if folder:
         changes.save(folder)
     return changes

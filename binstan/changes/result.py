@@ -78,13 +78,18 @@ class Changes:
         return path
 
     @property
-    def notes(self) -> list[str]:
-        """The tables that have no match, and what there is to know of the others."""
-        found = [
+    def unmatched_notes(self) -> list[str]:
+        """`unmatched` in sentences, which `diff` logs as warnings."""
+        return [
             f"Only in the {side} ({len(keys):,}): {shorten(keys, 100)}."
             for side, keys in self.unmatched.items()
             if keys
         ]
+
+    @property
+    def notes(self) -> list[str]:
+        """The tables that have no match, and what there is to know of the others."""
+        found = self.unmatched_notes
         for change in self.changes:
             own = [change.message, *(change.notes if len(self.changes) == 1 else ())]
             found += [f"{change.key}: " * (len(self.changes) > 1) + x for x in own if x]

@@ -38,7 +38,7 @@ def diff(
         say(found.body())
     else:
         print_frame(found.to_frame(), format)
-    for text in found.notes:
+    for text in found.notes[len(found.unmatched_notes) :]:  # those were logged
         note(text)
     if out:
         note(f"Saved to {out}; open changes.html there.")

@@ -94,9 +94,8 @@ def of_summary(
         else f"{len(shown)} of {len(found):,} groups" * (len(found) > len(shown))
     )
     variable = next(iter(tables.values())).variable
-    return heading(
-        axes[0], ", ".join(filter(None, [place, variable, f"{spoken(quantity)} by {x}"]))
-    )
+    title = ", ".join(filter(None, [place, variable, f"{spoken(quantity)} by {x}"]))
+    return heading(axes[0], title[0].upper() + title[1:])
 
 
 def _tables(folder: Path, keys: set[str]) -> dict[str, Table]:

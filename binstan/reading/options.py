@@ -119,7 +119,7 @@ class ReadOptions(BaseModel):
         default=[], description="File of published figures, joined on the key; may be repeated."
     )
     scale: Annotated[float | str | None, BeforeValidator(_path)] = _option(
-        "Multiply the values by this, for prices: a number, a column, or a file of price indexes."
+        "Multiply the values by this, for prices: a number, a column, or a file by year."
     )
     combine: Annotated[str | list[Any] | None, BeforeValidator(crosswalk_rows)] = _option(
         "Add tables into areas: a file with the columns key, area and perhaps weight."

@@ -27,7 +27,7 @@ from binstan.reading.assembly.published import figure_tables
 from binstan.reading.assembly.records import Records, read_records
 from binstan.reading.assembly.regressions import make_regressions, regression_places
 from binstan.reading.assembly.respondents import Respondents, frame_of
-from binstan.reading.assembly.several import OF_FILE, OF_TABLE, file_keys, joined
+from binstan.reading.assembly.several import OF_FILE, OF_TABLE, file_keys, implied_columns, joined
 from binstan.reading.assembly.sums import over_the_rest
 from binstan.reading.assembly.tables import make_tables, table_places
 from binstan.reading.labels.meanings import Meanings
@@ -120,7 +120,7 @@ def _of_file(
         implied = [
             x
             for x in constants
-            if x.casefold() in OF_TABLE + OF_FILE * bool(key) and not locate(request.grid, x)
+            if x.casefold() in OF_TABLE + OF_FILE and not locate(request.grid, x)
         ]
         request = request._replace(constants=tuple(x for x in constants if x not in implied))
         if (found := figure_tables(request)) is None:
@@ -141,9 +141,7 @@ def _of_file(
             )
         tables = combined(tables, options)
     texts = texts.reindex([*tables, *tables.empty])
-    return tables, texts.assign(
-        **{x: texts.index if x.casefold() in OF_TABLE else key for x in implied}
-    )
+    return tables, texts.assign(**implied_columns([*texts.index], implied, key))
 
 
 def read_table(source: Any, **options: Any) -> Table:

@@ -102,7 +102,7 @@ def _open_bins(fit: FitResult) -> Finding:
         text += " How much the answers rest on that was not measured."
         return Finding(topic, "caution" if many else "unchecked", text)
     if fit.open_share and not any("mean" in note.quantities for note in notes):
-        text += f" The top one holds {percent(fit.open_share)} of the total."
+        text += f" The top one holds {percent(fit.open_share)} of the sum of all values."
     verdict: Verdict = "caution" if notes or many or fit.open_share > open_bins.MANY else "good"
     return Finding(topic, verdict, " ".join([text, *(note.text for note in notes)]))
 

@@ -114,9 +114,9 @@ def notes(
             found.append(Note("open bins", text, tuple(inside)))
     if of_mean and of_mean > 1 / 3:
         text = (
-            f"The open bin {tops[-1][0]!r} holds {percent(of_mean)} of the total, so the mean, "
-            f"sd and inequality rest {'mostly' if of_mean > 0.5 else 'heavily'} on how the model "
-            f"extends the tail. A published mean ({option('mean')}) would pin it down."
+            f"The open bin {tops[-1][0]!r} holds {percent(of_mean)} of the sum of all values, so "
+            f"the mean, sd and inequality rest {'mostly' if of_mean > 0.5 else 'heavily'} on how "
+            f"the model extends the tail. A published mean ({option('mean')}) would pin it down."
         )
         found.append(Note("open bins", text, ("mean", "sd", "gini", "theil")))
     if bins.signed and of_mean is not None and share_of_counts(bins) > MANY:

@@ -71,6 +71,33 @@ def test_a_column_of_factors_scales_each_table():
     assert [x.upper[0] for x in read_tables(rows, scale="cpi").values()] == [10, 15]
 
 
+YEARS = pd.DataFrame({"Income": ["$0-$9", "$10+"], "2017": [4, 6], "2018": [3, 8]})
+
+
+@pytest.mark.parametrize(
+    ("heading", "numbers"), [("CPI", [1, 1.25]), ("Value", [80, 100]), ("Factor", [1.25, 1])]
+)
+def test_a_file_of_prices_scales_a_table_with_a_column_a_year(heading, numbers, tmp_path):
+    pd.DataFrame({"Year": [2017, 2018], heading: numbers}).to_csv(tmp_path / "p.csv", index=False)
+    tables = read_tables(YEARS, scale=tmp_path / "p.csv")
+    assert {name: x.upper[0] for name, x in tables.items()} == {"2017": 12.5, "2018": 10}
+
+
+@pytest.mark.parametrize(
+    ("heading", "numbers"), [("inflation_pct", [1.6, 0.1]), ("CPI rate", [14, 12]), ("x", [1.1, 1])]
+)
+def test_what_may_be_no_price_index_is_refused(heading, numbers, tmp_path):
+    pd.DataFrame({"year": [2017, 2018], heading: numbers}).to_csv(tmp_path / "p.csv", index=False)
+    with pytest.raises(InputError, match="needs a column headed 'index'"):
+        read_tables(YEARS, scale=tmp_path / "p.csv")
+
+
+def test_a_column_of_indexes_is_not_taken_as_factors():
+    rows = pd.DataFrame({"town": ["Ash", "Elm"], "cpi": [100, 150], "$0-$9": 4, "$10+": 6})
+    with pytest.raises(InputError, match="multiply the values by a price index"):
+        read_tables(rows, scale="cpi")
+
+
 def test_a_spec_pools_one_model_and_not_another(tmp_path):
     ROWS.to_csv(tmp_path / "rows.csv", index=False)
     spec = '[datasets.a]\nfile = "rows.csv"\n[models.alone]\n[models.pooled]\npool = "~ 1"\n'

@@ -197,7 +197,9 @@ class CurveModel(Model):
         conflicts = " and ".join(facts["conflicts"])
         return Description(
             f"Curve model{measured}{truncation(self.options)}; {values}",
-            priors={"curve": f"~ Gaussian process around that of {family or 'real populations'}"},
+            priors={
+                "curve": f"~ near the shape of {'the ' + family if family else 'real populations'}"
+            },
             notes=[Note("model", text) for text in [*self._choices(), *facts["notes"]]],
             weights=weights,
             undetermined="" if facts["is_determined"] else too_few_bins(),

@@ -1,6 +1,7 @@
-"""Each table at the same prices, by a column of factors or a file of price indexes."""
+"""Each table at the same prices, by a column of factors, or a file of factors or price indexes."""
 
 import math
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -12,27 +13,33 @@ from binstan.reading.options import ReadOptions
 from binstan.reading.source.files import load
 from binstan.tables import checks
 
+_FACTOR = re.compile("factor|multipl", re.I)
+_INDEX = re.compile("index|indice|deflator|cpi|hicp|rpi|pce", re.I)
+_RATE = re.compile("rate|change|growth|percent|pct|%|^inflation$", re.I)
+_LEAST_INDEX = 10  # numbers that all stay under this could be factors or rates
+
 
 class Prices:
     """What `scale` says. `column` is the one that it needs of each table, if any."""
 
     def __init__(self, options: ReadOptions) -> None:
         self._given, self._decimal = options.scale, options.decimal
-        self._indexes: dict[str, float] = {}
+        self._by_period: dict[str, float] = {}
+        self._is_index = False
         is_named = isinstance(self._given, str) and not is_number(self._given)
         self.column = str(self._given) * is_named
         if self.column and Path(self.column).expanduser().is_file():
             grid = load(self.column, ReadOptions())
             rows = [grid.row(row) for row in range(grid.height) if grid.fill[row] > 1]
             numbers = self._numbers([row[-1] for row in rows[1:]])
-            self._indexes = {row[0]: x for row, x in zip(rows[1:], numbers, strict=True)}
-            is_whole = len(self._indexes) == len(numbers) > 0 and all(x > 0 for x in numbers)
+            self._by_period = {row[0]: x for row, x in zip(rows[1:], numbers, strict=True)}
+            is_whole = len(self._by_period) == len(numbers) > 0
             if len(grid.columns) != 2 or not is_whole or is_number(rows[0][1]):
                 raise InputError(
                     f"{option('scale', self.column)} needs two columns with headings, such as year "
-                    "and index, and one index above zero for each year."
+                    "and index, and one row for each year."
                 )
-            self.column = rows[0][0]
+            self.column, self._is_index = rows[0][0], self._holds_indexes(rows[0][1], numbers)
 
     def factors(self, constants: pd.DataFrame) -> dict[str, float]:
         """By table. Indexes bring all to the prices of the latest period that a table has."""
@@ -40,8 +47,8 @@ class Prices:
             return dict.fromkeys(constants.index, checks.setting("scale", self._given))
         cells = constants[self.column].fillna("")
         found = (
-            [self._indexes.get(x, math.nan) for x in cells]
-            if self._indexes
+            [self._by_period.get(x, math.nan) for x in cells]
+            if self._by_period
             else self._numbers([*cells])
         )
         for (table, cell), number in zip(cells.items(), found, strict=True):
@@ -50,8 +57,28 @@ class Prices:
                     f"{option('scale', self._given)} has no number above zero for the table "
                     f"{table!r}, whose {self.column} is {cell!r}. Add one."
                 )
-        base = self._indexes.get(max(cells, key=lambda x: (len(x), x)))
-        return {table: base / x if base else x for table, x in zip(cells.index, found, strict=True)}
+        if self._is_index:
+            base = self._by_period[max(cells, key=lambda x: (len(x), x))]
+            found = [base / x for x in found]
+        elif not self._by_period and _INDEX.search(self.column) and min(found) > _LEAST_INDEX:
+            raise InputError(
+                f"{option('scale', self._given)} would multiply the values by a price index. Give "
+                "a column of factors, or a file with the index of each year."
+            )
+        return dict(zip(cells.index, found, strict=True))
+
+    def _holds_indexes(self, heading: str, numbers: list[float]) -> bool:
+        """Values are divided by an index, and multiplied by a factor."""
+        if _FACTOR.search(heading):
+            return False
+        is_like_one = _INDEX.search(heading) or any(x > _LEAST_INDEX for x in numbers)
+        if _RATE.search(heading) or not is_like_one:
+            raise InputError(
+                f"{option('scale', self._given)} needs a column headed 'index', for the level of "
+                f"prices, or 'factor', to multiply the values by. {heading!r} could be either, "
+                "or yearly rates of inflation, which will not do."
+            )
+        return True
 
     def _numbers(self, texts: list[str]) -> list[float]:
         mark = self._decimal or ("," if shown_marks(texts)[0] == {","} else ".")

@@ -9,9 +9,11 @@ from typing import Any
 import pandas as pd
 
 from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.assembly.named import NamedTables
 
 OF_FILE, OF_TABLE = ("file", "year", "period"), ("key", "area")  # where a file has no such column
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 
 
 def file_keys(sources: Sequence[Any]) -> list[str]:
@@ -22,7 +24,7 @@ def file_keys(sources: Sequence[Any]) -> list[str]:
             "and numbers to Table.from_edges or Table.from_values."
         )
     paths = [Path(x).absolute().with_suffix("") for x in sources]
-    years = [re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", x.name) for x in paths]
+    years = [_YEAR.findall(x.name) for x in paths]
     words = [re.findall(r"[^\W_]+", str(x)) for x in paths]
     common = set(words[0]).intersection(*words)
     for keys in (
@@ -33,6 +35,20 @@ def file_keys(sources: Sequence[Any]) -> list[str]:
         if len(set(keys) - {""}) == len(keys):
             return keys
     raise InputError("Two of the files have the same name. Give each once.")
+
+
+def implied_columns(names: Sequence[str], columns: list[str], key: str) -> dict[str, list[str]]:
+    """Of OF_FILE and OF_TABLE. With one file, which has no key, the year is part of each name."""
+    periods, areas = [key] * len(names), [*names]
+    for column in [x for x in columns if x.casefold() in OF_FILE and not key][:1]:
+        for k, parts in enumerate(name.split(" / ") for name in names):
+            if len(years := [*filter(_YEAR.fullmatch, parts)]) != 1:
+                raise InputError(
+                    f"There is no column {column!r}, and no year in the name of each table. Give "
+                    f"one file for each year; or, for prices, a number as {option('scale')}."
+                )
+            periods[k], areas[k] = years[0], " / ".join(x for x in parts if x not in years)
+    return {x: periods if x.casefold() in OF_FILE else areas for x in columns}
 
 
 def joined(files: dict[str, tuple[NamedTables, pd.DataFrame]]) -> tuple[NamedTables, pd.DataFrame]:
