@@ -94,17 +94,19 @@ def _expected(cells: Cells, name: str, around: str, options: FitOptions, fit_one
     texts, counts = cells.covariates[name].astype(str), cells.table.sample_counts()
     totals = texts.to_frame().assign(count=counts).groupby(name)["count"].sum()
     try:
-        own = Table.from_labels(totals.index, totals, n=float(totals.sum()))
-        rows = np.array([own.labels.index(text) for text in texts])
+        table_of_brackets = Table.from_labels(totals.index, totals, n=float(totals.sum()))
+        rows = np.array([table_of_brackets.labels.index(text) for text in texts])
     except (InputError, ValueError) as error:
         raise InputError(
             f"bracket({name}) needs a column of labels, such as 10-19, in every row. {error}"
         ) from None
-    columns = {x: getattr(own, x) for x in ("lower", "upper", "first", "last")}
+    columns = {x: getattr(table_of_brackets, x) for x in ("lower", "upper", "first", "last")}
     picked: dict[str, Any] = {
         x: None if values is None else values[rows] for x, values in columns.items()
     }
-    table = replace(own, **picked, counts=counts, labels=tuple(texts), variable=name, remarks=())
+    table = replace(
+        table_of_brackets, **picked, counts=counts, labels=tuple(texts), variable=name, remarks=()
+    )
     parsed, others = parse(options.formula or "1", "formula"), cells.covariates.drop(columns=name)
     groups = {str(part) for varying in parsed.varying for part in varying.group.parts}
     terms = [f"(1 | `{x}`)" if x in groups else f"`{x}`" for x in others if x in parsed.columns]

@@ -28,10 +28,12 @@ def impute(fit: Summarised, m: int, data: Any, name: str, reading: dict[str, Any
         raise InputError("This fit does not hold its rows. Give the file or DataFrame as data=.")
     covariates = [*fit.data.covariates] if isinstance(fit.data, Cells) else None
     found = read_respondents(data, covariates, **origin.read_options | reading)
-    own = found.inputs.get(fit.table.name)
-    is_same = (own.table if isinstance(own, Cells) else own) == fit.table
-    if isinstance(own, Cells) and isinstance(fit.data, Cells):
-        is_same &= np.array_equal(own.covariates, fit.data.covariates)
+    rows_of_table = found.inputs.get(fit.table.name)
+    is_same = (
+        rows_of_table.table if isinstance(rows_of_table, Cells) else rows_of_table
+    ) == fit.table
+    if isinstance(rows_of_table, Cells) and isinstance(fit.data, Cells):
+        is_same &= np.array_equal(rows_of_table.covariates, fit.data.covariates)
     if not is_same:
         raise InputError(
             "These rows do not make the table that was fitted. Give the same data and options for "

@@ -19,8 +19,8 @@ def environment() -> dict[str, str]:
 def code_hash() -> str:
     """Of binstan's Python, priors and Stan source, which can change while its version does not."""
     digest, package = hashlib.sha256(), Path(binstan.__file__).parent
-    own = [(package, pattern) for pattern in ("*.py", "*.json", "*.hpp")]
-    for root, pattern in [*own, (STAN_DIR, "*.stan")]:
+    python_files = [(package, pattern) for pattern in ("*.py", "*.json", "*.hpp")]
+    for root, pattern in [*python_files, (STAN_DIR, "*.stan")]:
         for path in sorted(root.rglob(pattern), key=Path.as_posix):
             digest.update(path.read_text(encoding="utf-8").encode())
     return digest.hexdigest()[:16]

@@ -161,8 +161,8 @@ def _arrays(fit: FitResult, model: FitSettings) -> bytes:
     if asked.pool and "prior" in fit.table.borrowed and fit.status != "predicted":
         with suppress(InputError, FitError):
             alone = fit_input(replace(fit.table, borrowed={}), *model[:2]).default_estimates
-            own = {x.quantity: [x.estimate, x.lower, x.upper] for x in alone}
-            found["alone"] = [own.get(x.quantity, [np.nan] * 3) for x in fit.default_estimates]
+            unpooled = {x.quantity: [x.estimate, x.lower, x.upper] for x in alone}
+            found["alone"] = [unpooled.get(x.quantity, [np.nan] * 3) for x in fit.default_estimates]
     if not found:
         return b""
     np.savez(file := io.BytesIO(), **found)

@@ -61,8 +61,10 @@ class Part:
         defaults = {"method": "nuts" if options.is_regression else "importance", "timeout": TIMEOUT}
         given = defaults | json.loads(options.model_dump_json(exclude_defaults=True))
         path = str(options.stan.absolute()) if options.stan else None
-        names, own = (request.dataset, request.model), {"read_options": {**reading}}
-        return cls(*names, given, sources, path, own, [], asked.model_dump(exclude_defaults=True))
+        names, recorded = (request.dataset, request.model), {"read_options": {**reading}}
+        return cls(
+            *names, given, sources, path, recorded, [], asked.model_dump(exclude_defaults=True)
+        )
 
     @property
     def fit_options(self) -> FitOptions:

@@ -91,8 +91,11 @@ class Pooled(Mapping[str, Table]):
 
     def to_frame(self) -> pd.DataFrame:
         """Each table's covariates, and how well the others predict it."""
-        own = {"key": self.pool.tables.keys, "sample_size": self.pool.tables.counts.sum(1).round(3)}
-        found = pd.DataFrame(own).assign(p_value=self.pool.p_values)
+        identity = {
+            "key": self.pool.tables.keys,
+            "sample_size": self.pool.tables.counts.sum(1).round(3),
+        }
+        found = pd.DataFrame(identity).assign(p_value=self.pool.p_values)
         found.loc[found["key"].isin(self._absent), "p_value"] = np.nan
         others = self._covariates.reset_index(drop=True).drop(columns=[*found], errors="ignore")
         return pd.concat([found, others], axis=1).sort_values("key")

@@ -158,7 +158,7 @@ class Batch:
         def completed(rows: list[list[Any]], alone: Any, title: str) -> list[list[Any]]:
             pairs = itertools.zip_longest(rows, alone, fillvalue=[math.nan] * 3)
             names = part.dataset, part.model, title
-            return [[*row, *own, row[2] - own[0], *names] for row, own in pairs]
+            return [[*row, *unpooled, row[2] - unpooled[0], *names] for row, unpooled in pairs]
 
         together = Together(part.model_of_tables.together, part.fit_options.prob, fits)
         statuses = Counter[str]()

@@ -47,8 +47,10 @@ def make_plan(source: Any, options: dict[str, Any]) -> Plan:
 
 
 def _apart(options: dict[str, Any]) -> tuple[BatchOptions, dict[str, Any]]:
-    own = {name: value for name, value in options.items() if name in BatchOptions.model_fields}
-    return validated(BatchOptions, own), {n: v for n, v in options.items() if n not in own}
+    of_batch = {name: value for name, value in options.items() if name in BatchOptions.model_fields}
+    return validated(BatchOptions, of_batch), {
+        n: v for n, v in options.items() if n not in of_batch
+    }
 
 
 def _from_spec(source: Any, given: dict[str, Any]) -> Plan:

@@ -43,8 +43,8 @@ def store_tables(
     with pq.ParquetWriter(path, SCHEMA, compression="zstd", use_dictionary=False) as writer:
         for request, part in zip(requests, parts, strict=True):
             reading, options = part.input["read_options"], part.fit_options
-            own = part.model if options.like or part.together else columns_of(options)
-            first = stored.setdefault(repr([part.dataset, reading, own]), part)
+            decisive = part.model if options.like or part.together else columns_of(options)
+            first = stored.setdefault(repr([part.dataset, reading, decisive]), part)
             if first is not part:
                 part.input, part.row_groups = first.input, first.row_groups
                 continue

@@ -91,8 +91,8 @@ class Changes:
         """The tables that have no match, and what there is to know of the others."""
         found = self.unmatched_notes
         for change in self.changes:
-            own = [change.message, *(change.notes if len(self.changes) == 1 else ())]
-            found += [f"{change.key}: " * (len(self.changes) > 1) + x for x in own if x]
+            texts = [change.message, *(change.notes if len(self.changes) == 1 else ())]
+            found += [f"{change.key}: " * (len(self.changes) > 1) + x for x in texts if x]
         return found
 
     def body(self) -> str:

@@ -61,13 +61,13 @@ def of_fits(source: Any) -> Side:
 def _of_folders(folders: list[Path]) -> Side:
     side = Side({}, {})
     for folder in folders:
-        own = of_fits(folder)
-        if twice := side.fits.keys() & own.fits.keys():
+        saved = of_fits(folder)
+        if twice := side.fits.keys() & saved.fits.keys():
             raise InputError(f"{folder.parent} holds several runs of {min(twice)!r}. Name one.")
         side.fits.update(
-            dict.fromkeys(own.fits, partial(Path, folder)) if len(own.fits) == 1 else own.fits
+            dict.fromkeys(saved.fits, partial(Path, folder)) if len(saved.fits) == 1 else saved.fits
         )
-        side = side._replace(titles=side.titles | own.titles, options=own.options)
+        side = side._replace(titles=side.titles | saved.titles, options=saved.options)
     return side
 
 

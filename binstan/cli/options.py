@@ -65,7 +65,7 @@ def with_options(
 
     def add(command: Command) -> Command:
         signature = inspect.signature(command)
-        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        declared = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
         fields = {name: x for name, x in model.model_fields.items() if name not in without}
         added = [_parameter(name, field, panel) for name, field in fields.items()]
         single = [
@@ -78,7 +78,7 @@ def with_options(
         def checked(**options: Any) -> None:
             command(**options | {name: _only(name, options[name]) for name in single})
 
-        checked.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
+        checked.__signature__ = signature.replace(parameters=declared + added)  # type: ignore[attr-defined]
         checked.__annotations__ |= {parameter.name: parameter.annotation for parameter in added}
         return checked
 

@@ -126,8 +126,8 @@ class Blend(Distribution):
 
     def quantile(self, p: Value) -> Array:
         """By bisection between the populations' own."""
-        own = [part.quantile(p) for _, part in self.parts]
-        low, high = np.min(own, axis=0), np.max(own, axis=0)
+        of_parts = [part.quantile(p) for _, part in self.parts]
+        low, high = np.min(of_parts, axis=0), np.max(of_parts, axis=0)
         high = np.where(self.prob(-INF, low) >= p, low, high)
         for _ in range(BISECTIONS):
             middle = (low + high) / 2

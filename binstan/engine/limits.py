@@ -44,8 +44,8 @@ def _number(variable: str) -> int:
 def _room_in_cgroups() -> Iterator[int]:
     """SLURM limits a group above ours, and a container may see its own group as the root."""
     for controller, limit, used in _CONTROLLERS:
-        for own in re.findall(rf"^\d+:{controller}:/(.*)", _text(_MEMBERSHIP), re.M):
-            for group in (Path(own), *Path(own).parents):
+        for cgroup in re.findall(rf"^\d+:{controller}:/(.*)", _text(_MEMBERSHIP), re.M):
+            for group in (Path(cgroup), *Path(cgroup).parents):
                 folder = _CGROUPS / controller / group
                 taken = re.findall(rf"^{used} (\d+)", _text(folder / "memory.stat"), re.M)
                 with suppress(ValueError):  # no such file, or "max"

@@ -64,8 +64,8 @@ class Toolchain:
 
     @property
     def compiler(self) -> str | None:
-        if own := self._conda_compiler():
-            return str(own)
+        if bundled := self._conda_compiler():
+            return str(bundled)
         local = re.search(r"^CXX\s*:?=\s*(\S+)", self.local_settings, re.M)
         default = "clang++" if sys.platform == "darwin" else "g++"
         name = local[1] if local else (os.environ.get("CXX", "").split() or [default])[0]
@@ -101,8 +101,8 @@ class Toolchain:
             for name in ("CC", "CXX", "CFLAGS", "CPPFLAGS", "CXXFLAGS", "LDFLAGS"):
                 env.pop(name, None)
             # On Windows, naming the compilers is all that those scripts do for a compile.
-            if (own := self._conda_compiler()) and own.suffix == ".exe":
-                env |= {"CXX": own.name, "CC": own.name.replace("g++", "gcc")}
+            if (bundled := self._conda_compiler()) and bundled.suffix == ".exe":
+                env |= {"CXX": bundled.name, "CC": bundled.name.replace("g++", "gcc")}
             folders = [prefix / folder for folder in _CONDA_PATH]
             path = [*(str(f) for f in folders if f.is_dir()), env.get("PATH", os.defpath)]
             env |= {"CONDA_PREFIX": str(prefix), "PATH": os.pathsep.join(path)}
@@ -143,7 +143,7 @@ def candidates() -> Iterator[Toolchain]:
     at_home = map(Toolchain, Path("~/.cmdstan").expanduser().glob("cmdstan-*/"))
     yield from sorted(at_home, key=lambda found: _numbers(found.version), reverse=True)
     if _marker().exists():
-        yield _own()
+        yield _in_cache()
 
 
 def find_toolchain() -> Toolchain | None:
@@ -161,7 +161,7 @@ def ensure_toolchain() -> Toolchain:
         )
     prepare_cache()
     print(f"binstan is installing {DOWNLOAD} into {cache_dir()}, once.{skipped}", file=sys.stderr)
-    if _marker().exists() and _own().problem():
+    if _marker().exists() and _in_cache().problem():
         _marker().unlink(missing_ok=True)
     if reason := install(_prefix(), f"cmdstan {PINNED}.*"):
         raise SetupError(
@@ -170,11 +170,11 @@ def ensure_toolchain() -> Toolchain:
             "HTTPS_PROXY or SSL_CERT_FILE; then run this again. "
             f"On a machine that stays offline, {_USE_YOUR_OWN}."
         )
-    if problem := _own().problem():
+    if problem := _in_cache().problem():
         raise SetupError(
             f"The CmdStan just installed is unusable: {problem}. Instead, {_USE_YOUR_OWN}."
         )
-    return _own()
+    return _in_cache()
 
 
 def install(prefix: Path, spec: str) -> str | None:
@@ -216,7 +216,7 @@ def _marker() -> Path:
     return _prefix() / _MARKER
 
 
-def _own() -> Toolchain:
+def _in_cache() -> Toolchain:
     return Toolchain(_prefix() / _CONDA_BIN / "cmdstan")
 
 

@@ -34,8 +34,8 @@ class Mixed(Law):
     def quantile(self, below: Value, above: Value) -> Array:
         """By bisection between the components' own."""
         normals = Mixed(self.mu, self.sigma, self.weight, signed=True)
-        own = normals.components.quantile(below, above)
-        low, high = own.min(0), own.max(0)
+        of_components = normals.components.quantile(below, above)
+        low, high = of_components.min(0), of_components.max(0)
         for _ in range(36):
             middle = (low + high) / 2
             under, over = normals.tails(middle)

@@ -82,9 +82,9 @@ def _modes(
         # Where the normal approximation is poor, some of those lie far down.
         is_high = density.log_p(near) > modes.log_p[0] - 3 * len(density.names)
         inits = density.variables(np.vstack([near[is_high], modes.points[[0] * CHAINS]])[:CHAINS])
-        own = [name for name in task.program.parameters if name in inits]
+        parameters = [name for name in task.program.parameters if name in inits]
         found = density.variables(rivals) if len(rivals) > 1 else {}
-    return found, [{name: inits[name][chain] for name in own} for chain in range(CHAINS)]
+    return found, [{name: inits[name][chain] for name in parameters} for chain in range(CHAINS)]
 
 
 def _worst_rhat(parameters: int) -> float:

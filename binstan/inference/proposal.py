@@ -54,14 +54,16 @@ class Proposal:
         chances = (self.chances + trust * (parts.sum(1) - self.chances)).clip(0.02)
         centres, axes = self.centres.copy(), self.axes.copy()
         for m in np.flatnonzero(parts.sum(1) > 1e-4):
-            own = parts[m] / parts[m].sum()
-            centres[m] += (own @ points - centres[m]) / (1 + size * own @ own)
+            member_weights = parts[m] / parts[m].sum()
+            centres[m] += (member_weights @ points - centres[m]) / (
+                1 + size * member_weights @ member_weights
+            )
             noise, trust = (
                 (points - centres[m]) @ np.linalg.inv(axes[m]).T,
-                1 / (1 + 5 * size * own @ own),
+                1 / (1 + 5 * size * member_weights @ member_weights),
             )
             axes[m] = axes[m] @ np.linalg.cholesky(
-                trust * (noise.T * own) @ noise + (1 - trust) * np.eye(size)
+                trust * (noise.T * member_weights) @ noise + (1 - trust) * np.eye(size)
             )
         return replace(self, chances=chances / chances.sum(), centres=centres, axes=axes)
 

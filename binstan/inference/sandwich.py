@@ -88,7 +88,9 @@ def _rests_on_one_cluster(survey: Survey, model: Model, scores: Array) -> bool:
     clusters = np.split(
         whitened[np.argsort(survey.cluster)], np.bincount(survey.cluster).cumsum()[:-1]
     )
-    return any(np.linalg.norm(own, 2) ** 2 > LONE for own in clusters if (own**2).sum() > LONE)
+    return any(
+        np.linalg.norm(cluster, 2) ** 2 > LONE for cluster in clusters if (cluster**2).sum() > LONE
+    )
 
 
 def _derivatives(

@@ -51,13 +51,13 @@ class AverageModel(Model):
 
     def distribution(self, draws: Draws) -> Distribution:
         return Interleaved(
-            [(rows, model.distribution(own)) for model, rows, own in self.parts(draws)]
+            [(rows, model.distribution(its_draws)) for model, rows, its_draws in self.parts(draws)]
         )
 
     def log_prior(self, draws: Draws) -> Array:
         total = np.zeros(len(draws["model"]))
-        for model, rows, own in self.parts(draws):
-            total[rows] = model.log_prior(own)
+        for model, rows, its_draws in self.parts(draws):
+            total[rows] = model.log_prior(its_draws)
         return total
 
     def prior_draws(self, rng: np.random.Generator, size: int) -> Draws:

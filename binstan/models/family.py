@@ -191,8 +191,8 @@ class FamilyModel(Model):
 
     @property
     def undetermined(self) -> str:
-        own = self.free_parameters - ("zero" in self.priors and bool(self.bins.atoms))
-        return "" if without_zeros(self.bins).determines(own) else too_few_bins()
+        of_family = self.free_parameters - ("zero" in self.priors and bool(self.bins.atoms))
+        return "" if without_zeros(self.bins).determines(of_family) else too_few_bins()
 
     def _runs_away(self, draws: Draws) -> bool:
         values = self.parameters(draws)

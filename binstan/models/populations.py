@@ -32,20 +32,20 @@ class PopulationsModel(Model):
     }
 
     def __post_init__(self) -> None:
-        own = [model.bins for model in self.models]
-        if len({bins.discrete for bins in own}) > 1:
+        of_parts = [model.bins for model in self.models]
+        if len({bins.discrete for bins in of_parts}) > 1:
             raise InputError(
                 "Some of the added tables look like counts and some like measurements. Give "
                 f"{option('discrete', True)} or {option('continuous', True)}."
             )
-        limits = Limit(min(x.start for x in own)), Limit(max(x.end for x in own))
-        inset = 0.5 * own[0].discrete
+        limits = Limit(min(x.start for x in of_parts)), Limit(max(x.end for x in of_parts))
+        inset = 0.5 * of_parts[0].discrete
         limits = Limit(limits[0].value + inset), Limit(limits[1].value - inset)
-        atoms = sorted({atom for bins in own for atom in bins.atoms})
-        self.bins = Bins.of(self.table, own[0].discrete, *limits, atoms)
+        atoms = sorted({atom for bins in of_parts for atom in bins.atoms})
+        self.bins = Bins.of(self.table, of_parts[0].discrete, *limits, atoms)
 
     def describe(self, draws: Draws, use_prior: bool = True) -> Description:
-        parts = [model.describe(own, use_prior) for model, own in self.parts(draws)]
+        parts = [model.describe(its_draws, use_prior) for model, its_draws in self.parts(draws)]
         name = parts[0].title.partition(" over kinds")[0].partition(";")[0]
         return Description(
             f"{name}, for each of {len(parts)} populations",
@@ -63,8 +63,8 @@ class PopulationsModel(Model):
         ]
 
     def distribution(self, draws: Draws) -> Distribution:
-        own = [model.distribution(its) for model, its in self.parts(draws)]
-        return Blend([(draws["weight"][:, [k]], part) for k, part in enumerate(own) if part])
+        of_parts = [model.distribution(its) for model, its in self.parts(draws)]
+        return Blend([(draws["weight"][:, [k]], part) for k, part in enumerate(of_parts) if part])
 
     def partition(self, draws: Draws) -> Bins | None:
         """Between the edges that all the tables have, where their counts can be added."""

@@ -41,10 +41,10 @@ def by_area(
     changes: Sequence[Change], quantity: str, prob: float, ax: Axes | None = None
 ) -> Figure:
     """From the greatest rise down. A quantity with units changes by a percentage, if it can."""
-    own = [(change, {x.quantity: x for x, _ in change.estimates}) for change in changes]
-    found = [(change, rows) for change, rows in own if quantity in rows]
+    by_change = [(change, {x.quantity: x for x, _ in change.estimates}) for change in changes]
+    found = [(change, rows) for change, rows in by_change if quantity in rows]
     if not found:
-        known = {name for _, rows in own for name in rows}
+        known = {name for _, rows in by_change for name in rows}
         raise InputError(f"There is no quantity {quantity!r}.{did_you_mean(quantity, known)}")
     quantity, table = quantity.removesuffix("_ratio"), found[0][0].table
     assert table

@@ -50,11 +50,13 @@ def _cumulative(fit: FitResult, above: bool, log: bool | None, ax: Axes) -> Figu
         edges, reached = edges[:0], reached[:0]
     seen = 1 - reached if above else reached
     if len(edges) <= MOST_POINTS:
-        [own] = ax.plot(edges - inset, seen, "o", color=INK, markersize=4, zorder=1.5)
+        [observed] = ax.plot(edges - inset, seen, "o", color=INK, markersize=4, zorder=1.5)
     else:
-        [own] = ax.step(edges - inset, seen, where="post", color=INK, linewidth=0.9, zorder=1.5)
+        [observed] = ax.step(
+            edges - inset, seen, where="post", color=INK, linewidth=0.9, zorder=1.5
+        )
     name = "Turnbull's estimate" if bins.overlap else "Table"
-    entries: dict[str, Artist | tuple[Artist, ...]] = {name: own} if len(edges) else {}
+    entries: dict[str, Artist | tuple[Artist, ...]] = {name: observed} if len(edges) else {}
     entries[f"Fit, with its {prob * 100:g}% band"] = shade, line
     bars.scale.apply(ax, *bars.limits)
     if above:

@@ -90,8 +90,8 @@ def _edges(margin: Marginal) -> Array:
 def _draw_contours(ax: Axes, mass: Array, scales: list[Scale], edges: list[Array]) -> None:
     """Slices that hold the same value, as those of a count do, are joined."""
     places, sums = [], []
-    for scale, own in zip(scales, edges, strict=True):
-        positions = scale.position(own)
+    for scale, ticks in zip(scales, edges, strict=True):
+        positions = scale.position(ticks)
         middles, same = np.unique((positions[1:] + positions[:-1]) / 2, return_inverse=True)
         is_shown = np.isfinite(middles)
         places.append(middles[is_shown])

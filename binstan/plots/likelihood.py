@@ -40,12 +40,12 @@ class Likelihood:
         matters = free[heights > heights.max() - NEGLIGIBLE]
         step = free[1] - free[0]
         low, high = min(matters[0] - step, near[0]), max(matters[-1] + step, near[1])
-        own, prior = self._priors[self.name], self.model.priors[self.name]
-        bulk = [own.unconstrain(value) for value in prior.quantile(np.array([0.001, 0.999]))]
+        parameter, prior = self._priors[self.name], self.model.priors[self.name]
+        bulk = [parameter.unconstrain(value) for value in prior.quantile(np.array([0.001, 0.999]))]
         if max(high, bulk[1]) - min(low, bulk[0]) < 3 * (high - low):  # the prior is near enough
             low, high = min(low, bulk[0]), max(high, bulk[1])
         free = np.linspace(low, high, 3 * POINTS)
-        return own.constrain(free), self.log_heights(free)
+        return parameter.constrain(free), self.log_heights(free)
 
     @np.errstate(all="ignore")
     def log_heights(self, free: Array) -> Array:

@@ -21,7 +21,7 @@ from binstan.results.profiles import held_values
 from binstan.results.regression import RegressionResult
 
 STEPS, SLICES, NAMED_ENDS = 21, 12, 5
-OWN: dict[str, Any] = {"color": RED, "marker": "s", "markerfacecolor": "white"}
+ALONE: dict[str, Any] = {"color": RED, "marker": "s", "markerfacecolor": "white"}
 
 
 def forest(fit: RegressionResult, *, ax: Axes | None = None) -> Figure:
@@ -54,7 +54,7 @@ def pooling(fit: RegressionResult, *, by: str | None = None, ax: Axes | None = N
         raise InputError(f"by={by!r}: the varying intercepts are of {', '.join(factors)}.")
     found, levels = Pooling.of(fit, factors[by]), fit.regression.factors[factors[by]].levels
     scale = Scale(log=not fit.regression.family.signed)
-    own, pooled = (np.exp(r) if scale.log else r for r in (found.unpooled, found.pooled))
+    alone, pooled = (np.exp(r) if scale.log else r for r in (found.unpooled, found.pooled))
     unit = f" ({fit.table.unit})" if fit.table.unit else ""
     label = (
         "Ratio to the typical group" if scale.log else f"Difference from the typical group{unit}"
@@ -62,13 +62,13 @@ def pooling(fit: RegressionResult, *, by: str | None = None, ax: Axes | None = N
     title = titled(fit.table, f"Partial pooling by {by}")
     if len(levels) > MOST_NAMED:
         ax = single(ax, 4.4)
-        markers = _by_size(ax, found.sizes, levels, own[:, 1], pooled, scale)
+        markers = _by_size(ax, found.sizes, levels, alone[:, 1], pooled, scale)
         label += f", {fit.options.prob * 100:g}% interval"
         figure = finish(ax, title, "Size of the group, in order", label)
     else:
         ax, order = single(ax, height_for(len(levels)) + 0.4), np.argsort(-pooled[:, 1])
-        scale.apply(ax, *limits(np.array([own, pooled]), scale), ticks=6)
-        markers = [draw_rows(ax, own[order], -0.17, **OWN), draw_rows(ax, pooled[order], 0.17)]
+        scale.apply(ax, *limits(np.array([alone, pooled]), scale), ticks=6)
+        markers = [draw_rows(ax, alone[order], -0.17, **ALONE), draw_rows(ax, pooled[order], 0.17)]
         name_rows(ax, [f"{levels[k]} {aside(f'n = {found.sizes[k]:,.0f}')}" for k in order])
         ax.axvline(float(scale.log), color=GREY, linewidth=0.8, zorder=0)
         figure = finish(ax, title, f"{label}, {fit.options.prob * 100:g}% interval")
@@ -99,7 +99,7 @@ def _by_size(
         if beyond.any():
             ax.plot(x[beyond], np.full(beyond.sum(), y), marker, color=RED, clip_on=False)
     return [
-        *ax.plot(x, alone, linestyle="", markersize=4, markeredgewidth=0.7, **OWN),
+        *ax.plot(x, alone, linestyle="", markersize=4, markeredgewidth=0.7, **ALONE),
         *ax.plot(x, pooled, "o", markersize=2.5, color=BLUE),
     ]
 

@@ -65,21 +65,29 @@ def of_summary(
     rows = rows.join(pd.DataFrame({"x": times, "series": series}), how="inner").sort_values("x")
     tables = _tables(folder, {*rows.drop_duplicates("series").index[:2000]})
     found = {}
-    for name, own in rows.groupby("series"):
-        title = tables[own.index[0]].title if own.index[0] in tables else ""
+    for name, of_series in rows.groupby("series"):
+        title = tables[of_series.index[0]].title if of_series.index[0] in tables else ""
         if group in (None, name, title):
-            found[title or str(name)] = own
+            found[title or str(name)] = of_series
     if not found:
         raise InputError(f"There is no group {group!r}.{did_you_mean(str(group), rows['series'])}")
     shown, label = [*found][:MOST_PANELS], quantity_label(quantity, next(iter(tables.values())))
     axes = panels(len(shown), 2, HEIGHT if len(shown) == 1 else 2.6)
     for ax, name in zip(axes, shown, strict=True):
-        own = found[name]
-        ax.vlines(own["x"], own["alone_lower"], own["alone_upper"], color=GREY, linewidth=1)
-        [alone] = ax.plot(own["x"], own["alone"], "o", color=GREY, markersize=4)
-        band = ax.fill_between(own["x"], own["lower"], own["upper"], color=BLUE, alpha=0.2, lw=0)
-        [line] = ax.plot(own["x"], own["estimate"], color=BLUE)
-        ax.xaxis.set_major_locator(MaxNLocator(7, integer=not (own["x"] % 1).any()))
+        of_series = found[name]
+        ax.vlines(
+            of_series["x"],
+            of_series["alone_lower"],
+            of_series["alone_upper"],
+            color=GREY,
+            linewidth=1,
+        )
+        [alone] = ax.plot(of_series["x"], of_series["alone"], "o", color=GREY, markersize=4)
+        band = ax.fill_between(
+            of_series["x"], of_series["lower"], of_series["upper"], color=BLUE, alpha=0.2, lw=0
+        )
+        [line] = ax.plot(of_series["x"], of_series["estimate"], color=BLUE)
+        ax.xaxis.set_major_locator(MaxNLocator(7, integer=not (of_series["x"] % 1).any()))
         ax.xaxis.set_major_formatter(
             FuncFormatter(lambda at, _: f"{at:.10g}")
         )  # years have no comma

@@ -108,9 +108,9 @@ class Collection:
         """Each table's location and their usual level, from the cells' midpoints."""
         mean, sd = (self.constants[f"intercept_{x}"] for x in ("mean", "sd"))
         edges = self.edges[:, 0].copy()
-        for own in edges:  # an end cell reaches the values' own spread beyond its edge
-            inner = own[np.abs(own) < BEYOND / 2]
-            own[:] = own.clip(inner[0] - sd[0] / 2, inner[-1] + sd[0] / 2)
+        for of_table in edges:  # an end cell reaches the values' own spread beyond its edge
+            inner = of_table[np.abs(of_table) < BEYOND / 2]
+            of_table[:] = of_table.clip(inner[0] - sd[0] / 2, inner[-1] + sd[0] / 2)
         middles, widths = (
             (edges[:, 1:] + edges[:, :-1])[self.scheme] / 2,
             np.diff(edges)[self.scheme],
@@ -211,14 +211,14 @@ def _shared_cells(
     times, sums = Counter[str](), np.zeros((len(schemes), counts.shape[1]))
     held: dict[str, Array] = {}
     np.add.at(sums, scheme, counts)
-    for one, tables, own in zip(schemes, np.bincount(scheme), sums, strict=True):
-        for name, count in zip(one.names, own, strict=False):
+    for one, tables, of_scheme in zip(schemes, np.bincount(scheme), sums, strict=True):
+        for name, count in zip(one.names, of_scheme, strict=False):
             times[name] += tables
-            held[name] = held.get(name, 0) + np.array([count, own.sum()])
+            held[name] = held.get(name, 0) + np.array([count, of_scheme.sum()])
     heaps = [name for name, n in times.most_common(MOST_HEAPS) if n >= min(2, len(scheme))]
     heap_of, places = np.full(sums.shape, len(heaps)), {name: k for k, name in enumerate(heaps)}
-    for own, one in zip(heap_of, schemes, strict=True):
-        own[: len(one.names)] = [places.get(name, len(heaps)) for name in one.names]
+    for of_scheme, one in zip(heap_of, schemes, strict=True):
+        of_scheme[: len(one.names)] = [places.get(name, len(heaps)) for name in one.names]
     return heaps, np.array([held[x][0] / held[x][1] for x in heaps]).clip(LEAST_SHARE), heap_of
 
 

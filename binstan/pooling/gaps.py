@@ -49,8 +49,8 @@ class TablePrior(NamedTuple):
         shares = _shares(self.mean[-size:] + NUDGE * np.eye(size + 1, size, -1), self.middle)
         design, residuals = site(counts, shares[0], np.log(shares[1:] / shares[0]).T / NUDGE, lumps)
         whitened = design @ root[-size:]
-        own, directions = np.linalg.eigh(whitened.T @ whitened)
-        axes = root @ directions / np.sqrt(1 - own.clip(0, MOST_OWN))
+        eigenvalues, directions = np.linalg.eigh(whitened.T @ whitened)
+        axes = root @ directions / np.sqrt(1 - eigenvalues.clip(0, MOST_OWN))
         covariance = axes @ axes.T
         mean = self.mean - covariance[:, -size:] @ (residuals @ design)
         return self._replace(mean=mean, covariance=covariance)

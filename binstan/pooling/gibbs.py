@@ -170,13 +170,13 @@ class Gibbs:
         prior = special.softmax(-((OWN_ROUGHNESS - centres[:, None]) ** 2) / 2, 1)
         log_p = np.log(likelihood @ prior.T).sum(0) - ROUGHNESS**2 / 2
         chosen = self._rng.choice(len(ROUGHNESS), p=special.softmax(log_p))
-        self._roughness[1], own = ROUGHNESS[chosen], likelihood * prior[chosen]
-        self._own_lumps = np.exp(own @ np.log(self._lumps(OWN_ROUGHNESS)) / own.sum(1))
+        self._roughness[1], posterior = ROUGHNESS[chosen], likelihood * prior[chosen]
+        self._own_lumps = np.exp(posterior @ np.log(self._lumps(OWN_ROUGHNESS)) / posterior.sum(1))
 
     def _step(self) -> tuple[Array, Array]:
         """All the effects and their scales. Gives each table's conditional mean and root."""
-        size, own, raw = self._size, self._batches[-1], self._information
-        root = own.conditional(raw[..., :size])
+        size, of_tables, raw = self._size, self._batches[-1], self._information
+        root = of_tables.conditional(raw[..., :size])
         # With the tables' own effects integrated out. By chunks, as each array is 2 KB a table.
         information, score, of_heaps = raw.copy(), self._score.copy(), self._of_heaps.copy()
         for some in chunks(self._tables):
@@ -196,8 +196,10 @@ class Gibbs:
             shared.rescale(added[k], information[..., :size], rest)
         centre = self._intercept + np.sum(self._added()[:-1], axis=0)
         mean = np.vecmat(pull(raw, self._score, centre), root)
-        own.effects = np.matvec(root, mean + self._rng.standard_normal(mean.shape))
-        own.rescale(own.effects, raw[..., :size], pull(raw, self._score, centre + own.effects))
+        of_tables.effects = np.matvec(root, mean + self._rng.standard_normal(mean.shape))
+        of_tables.rescale(
+            of_tables.effects, raw[..., :size], pull(raw, self._score, centre + of_tables.effects)
+        )
         for each in self._batches:
             each.update_spread()
         return self._constants["intercept_mean"] + centre + np.matvec(root, mean), root
@@ -221,10 +223,10 @@ class Gibbs:
         linear = np.append(x.T @ score[:, :size], score[:, size:].sum(0))
         if batch:
             matrix, grouping = terms.groupings[batch - 1].matrix, self._batches[batch]
-            own = (matrix.power(2) @ information.reshape(len(x), -1)).reshape(
+            by_group = (matrix.power(2) @ information.reshape(len(x), -1)).reshape(
                 -1, *information.shape[1:]
             )
-            root = grouping.conditional(own[..., :size])
+            root = grouping.conditional(by_group[..., :size])
             taken, taken_score = (
                 root.mT @ crossed(matrix),
                 np.vecmat(matrix @ score[:, :size], root),

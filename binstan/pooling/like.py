@@ -50,9 +50,14 @@ class Likeness:
         except InputError as error:
             raise InputError(f"{option('like')}: the table is not like {source}. {error}") from None
         heap_of = np.array([[*self.heaps, name].index(name) for name in names])
-        own = np.array([data["counts"]]), np.zeros(1, int), np.array([len(names)]), edges[None]
+        one_table = (
+            np.array([data["counts"]]),
+            np.zeros(1, int),
+            np.array([len(names)]),
+            edges[None],
+        )
         heaps = heap_of[None], self.heaps, np.ones(len(self.heaps))
-        alone = Collection(self.frame, table, [""], *own, piles[None], *heaps, self.constants)
+        alone = Collection(self.frame, table, [""], *one_table, piles[None], *heaps, self.constants)
         size = self.constants["D"]
         tangent = Tangent.of(alone, self.mean[None, :size], self.mean[size:], slice(None))
         middle, mean, covariance = TablePrior.along(
@@ -67,10 +72,10 @@ class Likeness:
     ) -> dict[str, Any]:
         """For `Table.borrowed`. Where its cells have no heaps, its own lumps stand for them."""
         every = np.hypot(self.own_lumps, self.common_lumps * bool(self.heaps))
-        own = self.own_lumps if has_heaps else every
-        lumps = [float(np.log(own)), self.lumps_sd]
+        chosen = self.own_lumps if has_heaps else every
+        lumps = [float(np.log(chosen)), self.lumps_sd]
         found = Borrowed(
-            middle, *self._as_far_as_seen(mean, root), lumps, float(own / every) ** 2, note
+            middle, *self._as_far_as_seen(mean, root), lumps, float(chosen / every) ** 2, note
         )
         return {"frame": self.frame.to_dict(), "prior": found.to_dict()}
 

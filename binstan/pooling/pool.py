@@ -121,11 +121,11 @@ class Pool:
 
     def borrowed(self, position: int, note: str) -> dict[str, Any]:
         """For `Table.borrowed`."""
-        tables, own = self.tables, self.priors[position].astype(float)
+        tables, stored = self.tables, self.priors[position].astype(float)
         size = tables.constants["D"] + tables.cells[tables.scheme[position]] - 1
         root = np.zeros((size, size))
-        root[np.tril_indices(size)] = own[size : size * (size + 3) // 2]
-        return self.likeness.borrowed(int(self.middles[position]), own[:size], root, True, note)
+        root[np.tril_indices(size)] = stored[size : size * (size + 3) // 2]
+        return self.likeness.borrowed(int(self.middles[position]), stored[:size], root, True, note)
 
 
 def _of_tables(
@@ -141,8 +141,8 @@ def _of_tables(
     middles, most = np.zeros(len(cells), int), size + tables.cells.max()
     priors = np.zeros((len(cells), most * (most + 3) // 2), np.float32)
     for t, lumps in enumerate(moments.own_lumps[some]):
-        own = means[t], covariances[t], size
-        normal = drawn[t] if drawn else TablePrior.along(tangent, t, cells[t], *own)
+        of_table = means[t], covariances[t], size
+        normal = drawn[t] if drawn else TablePrior.along(tangent, t, cells[t], *of_table)
         middles[t], mean, covariance = normal.without(counts[t, : cells[t]], lumps)
         packed = np.append(mean, np.linalg.cholesky(covariance)[np.tril_indices(len(mean))])
         priors[t, : len(packed)] = packed

@@ -45,9 +45,9 @@ def whole(
 
     def state(k: int) -> State:
         effects = np.split(draws["effects"][k].T, np.cumsum(terms.sizes)[:-1])
-        root, own = draws["roots"][k, -1], draws["own_lumps"][k]
+        root, lumps_of_tables = draws["roots"][k, -1], draws["own_lumps"][k]
         heaps = draws["heaps"][k] if tables.heaps else np.empty(0)
-        lumps = draws["common_lumps"][k], own, float(np.median(own))
+        lumps = draws["common_lumps"][k], lumps_of_tables, float(np.median(lumps_of_tables))
         return State(None, draws["theta"][k].T, 0.0, heaps, effects, root @ root.T, *lumps)
 
     theta, scores, shares = (draws[name].T for name in ("theta", "scores", "expected"))

@@ -38,8 +38,8 @@ class Row(NamedTuple):
 
 def read_crosses(source: Any, **options: Any) -> NamedTables:
     """Each is the table of y, with its `cross`. Takes CrossOptions and ReadOptions."""
-    own = {name: options.pop(name) for name in CrossOptions.model_fields if name in options}
-    cross, group = validated(CrossOptions, own), options.pop("group", None)
+    of_cross = {name: options.pop(name) for name in CrossOptions.model_fields if name in options}
+    cross, group = validated(CrossOptions, of_cross), options.pop("group", None)
     for name in [name for name in OF_ONE_WAY if options.get(name)][:1]:
         raise InputError(
             f"{option(name)} does not say which variable it is for. A two-way table takes "
@@ -119,7 +119,7 @@ def _rows(
             tables, texts = read_collection(
                 source, columns, as_text=True, **options | {"by": columns}
             )
-        rows = [Row(str(name), tuple(own.fillna(""))) for name, own in texts.iterrows()]
+        rows = [Row(str(name), tuple(cells.fillna(""))) for name, cells in texts.iterrows()]
         return (
             tables,
             rows,

@@ -38,10 +38,10 @@ def overlap_advice(labels: Sequence[str], rows: Sequence[int], low: Floats, high
     parts = inside.sum(axis=1) == 0
     # A subtotal is as wide as the bins inside it, so nothing is lost without it.
     covered = all(
-        low[own].min() <= max(low[i], low[low > -np.inf].min(initial=0))
-        and high[own].max() == high[i]
+        low[held].min() <= max(low[i], low[low > -np.inf].min(initial=0))
+        and high[held].max() == high[i]
         for i in np.flatnonzero(~parts)
-        for own in [inside[i] & parts]
+        for held in [inside[i] & parts]
     )
     whole = low[:late].min() == low.min() and high[:late].max() == high.max()
     if labels[early].endswith("-") and labels[late].endswith("-"):

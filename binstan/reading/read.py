@@ -114,9 +114,11 @@ def _of_file(
     """`key` tells the file from others that are read with it."""
     files = [FigureFile(x, options) for x in options.figures]
     elsewhere = {name for file in files for name in file.known}
-    own = {x: {k: v for k, v in getattr(options, x).items() if k not in elsewhere} for x in _KNOWN}
+    in_this_file = {
+        x: {k: v for k, v in getattr(options, x).items() if k not in elsewhere} for x in _KNOWN
+    }
     try:
-        request = _request(source, options.model_copy(update=own))
+        request = _request(source, options.model_copy(update=in_this_file))
         implied = [
             x
             for x in constants

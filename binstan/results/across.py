@@ -39,8 +39,11 @@ class Outline(NamedTuple):
     def below(self, x: Array) -> Array:
         """The share under each draw's values of x. A tie counts as half."""
         pairs = list(zip(x.astype(np.float32), self.quantiles, strict=True))
-        up_to = [np.interp(at, own, SCORES, -np.inf, np.inf) for at, own in pairs]
-        under = [np.interp(-at, -own[::-1], SCORES[::-1], np.inf, -np.inf) for at, own in pairs]
+        up_to = [np.interp(at, quantiles, SCORES, -np.inf, np.inf) for at, quantiles in pairs]
+        under = [
+            np.interp(-at, -quantiles[::-1], SCORES[::-1], np.inf, -np.inf)
+            for at, quantiles in pairs
+        ]
         return np.asarray((special.ndtr(up_to) + special.ndtr(under)) / 2)
 
     def exceeds(self, other: "Outline") -> Array:

@@ -53,8 +53,8 @@ def stacked(fits: Mapping[str, FitResult]) -> FitResult:
     )
     run.notes.append("The families have their stacking weights.")
     for position, fit in enumerate(kept):
-        rows, own = which == position, rng.permutation(fit.draws["theta"])
-        theta[rows] = np.resize(own, (rows.sum(), own.shape[1]))
+        rows, shuffled = which == position, rng.permutation(fit.draws["theta"])
+        theta[rows] = np.resize(shuffled, (rows.sum(), shuffled.shape[1]))
         [family] = fit.families
         run.problems += [f"{family}: {problem}" for problem in fit.run.problems]
         run.sources |= fit.run.sources

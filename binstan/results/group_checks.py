@@ -45,9 +45,9 @@ class GroupChecks:
         checks = {}
         for name, patterns in _members(model.patterns, by).items():
             # On all the bins of its wave: those that it happens to occupy would bias the check.
-            own = model.listed.taken(cells[name])
-            own = _at_effective_size(own, survey) if survey else own
-            bins = schemes[waves[patterns[0]]].counting(own)
+            of_group = model.listed.taken(cells[name])
+            of_group = _at_effective_size(of_group, survey) if survey else of_group
+            bins = schemes[waves[patterns[0]]].counting(of_group)
             log_p = np.log(_probs(predictions, patterns, bins))
             checks[name or "all"] = Check.of(bins, log_p, prob, rng.spawn(1)[0])
         return cls(checks)
@@ -120,9 +120,13 @@ def _waves(model: Regression, by: list[str]) -> tuple[list[str], dict[str, Bins]
 
 def _at_effective_size(cells: Bins, survey: Survey) -> Bins:
     """A group's weights and clusters may make it less precise than the whole sample, or more."""
-    own = survey.within(cells.rows)
-    kish = cells.n**2 / ((cells.counts[own.row] * own.root) ** 2).sum()
-    size = kish if own.cluster is None else min(kish, own.effective_size(cells.counts, cells.lower))
+    of_cells = survey.within(cells.rows)
+    kish = cells.n**2 / ((cells.counts[of_cells.row] * of_cells.root) ** 2).sum()
+    size = (
+        kish
+        if of_cells.cluster is None
+        else min(kish, of_cells.effective_size(cells.counts, cells.lower))
+    )
     return replace(cells, counts=cells.counts * size / cells.n)
 
 

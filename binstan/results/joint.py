@@ -213,8 +213,10 @@ class JointResult(FitResult):
     @np.errstate(all="ignore")
     def open_bin_notes(self) -> list[Note]:
         is_open = [
-            np.isinf(table.upper - table.lower.clip(-np.inf if curve.bins.signed else 0))[own.bin]
-            for table, curve, own in zip(
+            np.isinf(table.upper - table.lower.clip(-np.inf if curve.bins.signed else 0))[
+                of_margin.bin
+            ]
+            for table, curve, of_margin in zip(
                 self.joint.margins.values(),
                 self.joint.curves.values(),
                 self.joint.slices.values(),

@@ -47,8 +47,10 @@ class Loo:
         assert survey.cluster is not None
         parts = counts[survey.row] * survey.share, (survey.cluster, survey.row)
         held, terms, khat = sparse.csr_array(parts), [], []
-        for own in (held[[k]] for k in range(held.shape[0])):
-            log_p = np.asarray(model.log_probs(draws, model.bins.of_rows(own.indices))) @ own.data
+        for of_row in (held[[k]] for k in range(held.shape[0])):
+            log_p = (
+                np.asarray(model.log_probs(draws, model.bins.of_rows(of_row.indices))) @ of_row.data
+            )
             weights = Weights.of(-log_p.clip(-1e6))
             terms.append(special.logsumexp(log_p, b=weights.values))
             khat.append(weights.khat)

@@ -88,8 +88,8 @@ class Profiles:
         """One row, with what is left out as in `of_groups`."""
         named = [name for name in self.grouping(list(given)) if name in self.categorical]
         groups = self.of_groups(named)
-        own = groups[keys(groups, named).isin(keys(pd.DataFrame([given]), named))]
-        rest = own.to_dict("records")[0] if len(own) else self.typical
+        matching = groups[keys(groups, named).isin(keys(pd.DataFrame([given]), named))]
+        rest = matching.to_dict("records")[0] if len(matching) else self.typical
         return pd.DataFrame([rest | dict(given)])
 
     def checked(self, rows: Rows, untruncated: bool = False) -> pd.DataFrame:

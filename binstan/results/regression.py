@@ -158,9 +158,9 @@ class RegressionResult(FitResult):
             (*group, covariate, change, e.quantity, e.estimate, e.sd, e.lower, e.upper)
             for group, covariate, change, e in self._effects(covariates, columns, prob, quantities)
         ]
-        own = ["covariate", "change", "quantity", *COLUMNS[:4]]
-        given = [f"{name}_given" if name in own else name for name in columns]
-        return pd.DataFrame(found, columns=given + own)
+        headings = ["covariate", "change", "quantity", *COLUMNS[:4]]
+        given = [f"{name}_given" if name in headings else name for name in columns]
+        return pd.DataFrame(found, columns=given + headings)
 
     @np.errstate(all="ignore")
     def predict_values(self, rows: Rows) -> Array:

@@ -138,12 +138,12 @@ class Summarised(Result):
     def plausible_values(self, draws: Draws, bins: Bins, levels: Array) -> Array:
         """For each draw and bin, this quantile of the values inside the bin: (draws, bins)."""
         values, inset = np.empty(levels.shape), 0.5 * bins.discrete
-        for k, own in enumerate(levels):
+        for k, level in enumerate(levels):
             if (distribution := self.model.distribution(taken(draws, slice(k, k + 1)))) is None:
                 raise InputError("Plausible values need the program's `cdf` or `quantiles`.")
             below, up_to = (distribution.prob(-np.inf, bound)[0] for bound in bins.half_open)
             values[k] = distribution.quantile(
-                (below + own * (up_to - below)).clip(1e-16, 1 - 1e-16)
+                (below + level * (up_to - below)).clip(1e-16, 1 - 1e-16)
             )
         return np.asarray(values.clip(bins.lower + inset, bins.upper - inset))
 

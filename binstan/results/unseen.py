@@ -40,9 +40,12 @@ class Pairing:
         """Both keep their own distributions."""
         a, b = (x.draws.ravel()[_spread(x.draws.size, self._size)] for x in (first, second))
         scores = [scores_of_ranks(x) for x in (a, b)]
-        rest, own = (x - q @ (q.T @ x) for x, q in zip(scores, self._bases, strict=True))
-        shared = CORRELATION * rest * own.std() / max(rest.std(), 1e-12)
-        wanted = shared + (scores[1] - own + np.sqrt(1 - CORRELATION**2) * own)[self._order]
+        rest, other_rest = (x - q @ (q.T @ x) for x, q in zip(scores, self._bases, strict=True))
+        shared = CORRELATION * rest * other_rest.std() / max(rest.std(), 1e-12)
+        wanted = (
+            shared
+            + (scores[1] - other_rest + np.sqrt(1 - CORRELATION**2) * other_rest)[self._order]
+        )
         paired = np.sort(b)[ranks(wanted)]
         return replace(first, draws=a[None]), replace(
             second, draws=paired[None], source=first.source

@@ -32,13 +32,13 @@ def require_writable(folder: str | os.PathLike[str]) -> list[str]:
     if not folder.exists() or not {path.name for path in folder.iterdir()} - CLUTTER:
         return []
     try:
-        own = read_manifest(folder)["files"]
+        written = read_manifest(folder)["files"]
     except (InputError, KeyError):
         raise InputError(
             f"{folder} holds files that are not a saved fit. Choose a new or empty folder."
         ) from None
     present = [name for name in files_in(folder) if name != MANIFEST]
-    return [name for name in present if not is_own(folder / name, own.get(name))]
+    return [name for name in present if not is_own(folder / name, written.get(name))]
 
 
 @contextmanager

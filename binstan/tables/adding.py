@@ -111,7 +111,7 @@ def _summed(tables: Sequence[Table]) -> Table:
 
     (bounds, slots), each = _union(tables), stacked("counts")
     counts, first = sums(slots, each), np.unique(slots, return_index=True)[1]
-    own = np.array([table.counts.sum() for table in tables])
+    totals = np.array([table.counts.sum() for table in tables])
     fields: dict[str, Any] = {"lower": bounds[:, 0], "upper": bounds[:, 1], "counts": counts}
     fields |= {x: None if (y := stacked(x)) is None else y[first] for x in ("first", "last")}
     fields |= {"labels": tuple(stacked("labels")[first].tolist()), "total_se": None}
@@ -119,9 +119,9 @@ def _summed(tables: Sequence[Table]) -> Table:
     if (means := stacked("bin_means")) is not None:
         fields["bin_means"] = pooled_means(slots, means, each, len(counts))
     if (means := stacked("mean")) is not None:
-        se = float(np.linalg.norm(own * [table.mean_se or 0 for table in tables]) / own.sum())
-        fields |= {"mean": float(own @ means / own.sum()), "mean_se": se or None}
-    fields |= _sample(tables, own)
+        se = float(np.linalg.norm(totals * [table.mean_se or 0 for table in tables]) / totals.sum())
+        fields |= {"mean": float(totals @ means / totals.sum()), "mean_se": se or None}
+    fields |= _sample(tables, totals)
     if any(table.total_se is not None for table in tables):
         fields["total_se"] = float(np.linalg.norm([table.total_se or 0 for table in tables]))
     if (errors := stacked("errors")) is not None:
@@ -152,8 +152,8 @@ def _summed(tables: Sequence[Table]) -> Table:
 
 def _zero_errors(table: Table) -> Floats:
     assert table.errors is not None
-    own = np.where(table.counts == 0, np.nan_to_num(table.errors), 0)
-    return own if table.zero_errors is None else table.zero_errors
+    of_zeros = np.where(table.counts == 0, np.nan_to_num(table.errors), 0)
+    return of_zeros if table.zero_errors is None else table.zero_errors
 
 
 def _margins(errors: Floats, of_zeros: Floats, slots: Ints) -> dict[str, Floats]:
@@ -165,14 +165,16 @@ def _margins(errors: Floats, of_zeros: Floats, slots: Ints) -> dict[str, Floats]
     return {"errors": np.sqrt(variance), "zero_errors": largest}
 
 
-def _sample(tables: Sequence[Table], own: Floats) -> dict[str, Any]:
+def _sample(tables: Sequence[Table], totals: Floats) -> dict[str, Any]:
     """The size of a sample whose strata are the tables: Kish's, for their unequal weights."""
     is_plain = all(table.n is None and table.deff is None for table in tables)
     lacking = [table for table in tables if table.n is None and not table.is_sample]
     if is_plain or len(lacking) == len(tables):
         return {"n": None, "deff": None, "deff_source": ""}
     # This refuses a table that lacks a size, when the others have one.
-    effective = own.sum() ** 2 / (own**2 / [table.sample_counts().sum() for table in tables]).sum()
+    effective = (
+        totals.sum() ** 2 / (totals**2 / [table.sample_counts().sum() for table in tables]).sum()
+    )
     n = float(sum(table.n or table.counts.sum() for table in tables))
     if np.isclose(n, effective):
         return {"n": n, "deff": None, "deff_source": ""}

@@ -31,13 +31,13 @@ class Lorenz(NamedTuple):
         for one in used:
             low, high = one.quantity.between_levels
             row = ((levels == high) * 1.0 - (levels == low)) / (1 if shares else high - low)
-            own = max(one.step / 2 + 3 * one.se, 1e-9 * abs(one.value))
+            tolerance = max(one.step / 2 + 3 * one.se, 1e-9 * abs(one.value))
             if (weights := _combination(rows, row)) is None:
-                rows, values, slack = [*rows, row], [*values, one.value], [*slack, own]
+                rows, values, slack = [*rows, row], [*values, one.value], [*slack, tolerance]
                 kept.append(one)
                 continue
             implied.append(one)
-            if abs(weights @ values - one.value) > 1.01 * (own + np.abs(weights) @ slack):
+            if abs(weights @ values - one.value) > 1.01 * (tolerance + np.abs(weights) @ slack):
                 others = [x for x, w in zip(kept, weights, strict=True) if x and abs(w) > 1e-9]
                 raise contradiction([*others, one], "they do not add up")
         solved = {p: _combination(rows, row) for p, row in zip(levels, unit, strict=True)}

@@ -30,8 +30,10 @@ class Frame(NamedTuple):
     def of(cls, layout: CellLayout) -> Self:
         support, rows = layout.support, layout.rows
         grains = [x for x in GRAINS if rows.discrete and 2 * x < layout.knots[-1]]
-        own, group = rows.upper[layout.is_pile].tolist(), prior.group_of(layout)
-        return cls(support.kind, rows.discrete, support.signed, group, layout.link, grains, own)
+        pile_ends, group = rows.upper[layout.is_pile].tolist(), prior.group_of(layout)
+        return cls(
+            support.kind, rows.discrete, support.signed, group, layout.link, grains, pile_ends
+        )
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
@@ -42,13 +44,13 @@ class Frame(NamedTuple):
 
     def support(self, table: Table, options: ModelOptions) -> Support:
         said = {"kind": self.kind, "discrete": self.discrete, "continuous": not self.discrete}
-        own = support_of(table, options.model_copy(update=said), self.signed)
-        if own.bins.upper[own.is_pile].tolist() != self.own:
+        found = support_of(table, options.model_copy(update=said), self.signed)
+        if found.bins.upper[found.is_pile].tolist() != self.own:
             raise InputError("Its rows of exact values or losses are not the other tables'.")
-        held = own.bins.taken(np.flatnonzero(~own.is_pile & (own.bins.counts > 0)))
+        held = found.bins.taken(np.flatnonzero(~found.is_pile & (found.bins.counts > 0)))
         if ((held.upper < self.link.low) | (held.lower >= self.link.high)).any():
             raise InputError("Its values lie beyond the other tables' limits.")
-        return own._replace(low=self.link.low, high=self.link.high)
+        return found._replace(low=self.link.low, high=self.link.high)
 
 
 class Borrowed(NamedTuple):

@@ -88,7 +88,7 @@ def _checked(
     listed: list[Figure], table: Table, support: Support, independent: list[str]
 ) -> list[Figure]:
     """Those that say something of the curve, with counts as shares."""
-    total, own = table.counts.sum(), support.bins.taken(np.flatnonzero(support.is_pile))
+    total, piles = table.counts.sum(), support.bins.taken(np.flatnonzero(support.is_pile))
     figures = [
         x._replace(value=x.value / total, se=x.se / total, step=x.step / total)
         if x.quantity.kind == "count"
@@ -108,7 +108,7 @@ def _checked(
         x
         for x in figures
         if (x.se or x not in implied)
-        and not (x.quantity.level and ((own.lower <= x.value) & (x.value <= own.upper)).any())
+        and not (x.quantity.level and ((piles.lower <= x.value) & (x.value <= piles.upper)).any())
     ]
 
 

@@ -120,9 +120,11 @@ class CellLayout:
     @cached_property
     def bounds(self) -> Array:
         """Of all the cells, in order. A gap beside a row with a share of its own is one too."""
-        own = self.rows.taken(np.flatnonzero(self.is_pile))
-        edges = np.unique([self.link.low, *self.knots, self.link.high, *own.lower, *own.upper])
-        return np.sort(np.append(edges, own.lower[own.lower == own.upper]))
+        pile_rows = self.rows.taken(np.flatnonzero(self.is_pile))
+        edges = np.unique(
+            [self.link.low, *self.knots, self.link.high, *pile_rows.lower, *pile_rows.upper]
+        )
+        return np.sort(np.append(edges, pile_rows.lower[pile_rows.lower == pile_rows.upper]))
 
     @cached_property
     def held(self) -> tuple[Array, Array]:
@@ -131,8 +133,8 @@ class CellLayout:
         first, last = knotting.cells_held(self.rows, self.knots)
         first = np.searchsorted(self.bounds, edges[first], "right") - 1
         last = np.searchsorted(self.bounds, edges[last + 1]) - 1
-        own = np.searchsorted(self.bounds, self.rows.lower)
-        return np.where(self.is_pile, own, first), np.where(self.is_pile, own, last)
+        starts = np.searchsorted(self.bounds, self.rows.lower)
+        return np.where(self.is_pile, starts, first), np.where(self.is_pile, starts, last)
 
     @cached_property
     def counts(self) -> Array:

@@ -79,13 +79,13 @@ class Shape:
 
     @classmethod
     def of(cls, group: str, kind: str | None, learned: Constants) -> Self:
-        own, kind = learned["groups"][group], "money" if kind == "income" else kind
+        of_group, kind = learned["groups"][group], "money" if kind == "income" else kind
         is_known = group in WITH_KINDS and kind in learned["kinds"]
-        of_kind = learned["kinds"][kind] if is_known else {"offset": 0, "level": own["level"]}
+        of_kind = learned["kinds"][kind] if is_known else {"offset": 0, "level": of_group["level"]}
         basis = process(*learned["process"].get(group, learned["process"]["usual"]))
-        mean, loading = np.add(own["mean"], of_kind["offset"]), np.array(own["loading"])
+        mean, loading = np.add(of_group["mean"], of_kind["offset"]), np.array(of_group["loading"])
         firmness = learned["least_firmness"].get(group, learned["least_firmness"]["usual"])
-        return cls(mean, loading, basis, of_kind["level"], own["lumps"], firmness)
+        return cls(mean, loading, basis, of_kind["level"], of_group["lumps"], firmness)
 
     @np.errstate(all="ignore")
     def around(self, family: Distribution, layout: CellLayout) -> Self:

@@ -28,10 +28,10 @@ def stan_input(
     )
     edges = (layout.link(np.array(ways)) - layout.link(layout.knots[middle])).clip(-BEYOND, BEYOND)
     edges[:, 0], edges[:, -1] = -BEYOND, BEYOND
-    own = layout.held[0][layout.is_pile]
+    pile_cells = layout.held[0][layout.is_pile]
     odds = [learned["rounding"] if pieces.discrete else LIMIT_ODDS] * (len(ways) - 1)
-    odds += [OWN_ODDS] * len(own)
-    is_loss = np.isin(np.arange(len(counts)), own) & (np.diff(pieces.first) > 1)
+    odds += [OWN_ODDS] * len(pile_cells)
+    is_loss = np.isin(np.arange(len(counts)), pile_cells) & (np.diff(pieces.first) > 1)
     data = _rows(layout) | {
         "K": len(counts),
         "counts": counts,
@@ -65,8 +65,10 @@ def stan_input(
         "at_peak": 0,
     }
     log_odds = np.zeros((1, len(odds)))
-    rest = counts.sum() - counts[own].sum()
-    log_odds[0, len(ways) - 1 :][: len(own)] = np.log((counts[own] + 0.5) / (rest + 0.5))
+    rest = counts.sum() - counts[pile_cells].sum()
+    log_odds[0, len(ways) - 1 :][: len(pile_cells)] = np.log(
+        (counts[pile_cells] + 0.5) / (rest + 0.5)
+    )
     return data, {"anchor": layout.z[None, [middle]], "log_odds": log_odds}
 
 

@@ -80,12 +80,12 @@ class CustomModel(Model):
 
     def variables(self, draws: Draws) -> Variables:
         curves = self._curves(draws)
-        own = {name: values for name, values in draws.items() if name not in curves}
-        found = with_coordinates(own)
+        scalars = {name: values for name, values in draws.items() if name not in curves}
+        found = with_coordinates(scalars)
         if self._has_log_p(draws):
-            found["log_p"] = own["log_p"], {"bin": self.bins.labels}
-        if "b" in own and own["b"].shape[1:] == (len(self.facts["terms"]),):
-            found["b"] = own["b"], {"term": self.facts["terms"]}
+            found["log_p"] = scalars["log_p"], {"bin": self.bins.labels}
+        if "b" in scalars and scalars["b"].shape[1:] == (len(self.facts["terms"]),):
+            found["b"] = scalars["b"], {"term": self.facts["terms"]}
         return found
 
     def parameters(self, draws: Draws) -> Draws:
@@ -106,8 +106,10 @@ class CustomModel(Model):
         if not self._has_log_p(draws):
             return log_p
         positions = self.bins.positions(bins.rows.clip(self.bins.rows.min(), self.bins.rows.max()))
-        own = self.bins.taken(positions)
-        is_row = (own.rows == bins.rows) & (own.lower == bins.lower) & (own.upper == bins.upper)
+        chosen = self.bins.taken(positions)
+        is_row = (
+            (chosen.rows == bins.rows) & (chosen.lower == bins.lower) & (chosen.upper == bins.upper)
+        )
         if log_p is None:
             if not (is_row | np.isnan(bins.lower)).all():
                 return None

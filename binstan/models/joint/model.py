@@ -55,7 +55,7 @@ class JointModel(Model):
         (x, y), counts = self.slices.values(), self.counts
         data = dict(zip("IJUV", [*counts.shape, len(x.bin), len(y.bin)], strict=True))
         data |= x.stan_data("x", counts.sum(1)) | y.stan_data("y", counts.sum(0))  # type: ignore[arg-type]
-        scores = [own.holds @ (own.part * own.score) for own in (x, y)]
+        scores = [sliced.holds @ (sliced.part * sliced.score) for sliced in (x, y)]
         rough = np.cov(
             np.array(np.meshgrid(*scores, indexing="ij")).reshape(2, -1),
             aweights=counts.ravel() + 1e-9,
@@ -78,9 +78,14 @@ class JointModel(Model):
         """The curves' draws beside these, paired so that the errors of their places, and the
         lengths of their tails, go together as closely as x and y do."""
         found = draws | {
-            f"{name}_{key}": x for name, own in margins.items() for key, x in own.items()
+            f"{name}_{key}": x
+            for name, of_margin in margins.items()
+            for key, x in of_margin.items()
         }
-        mass, (x, y) = draws["mass"].mean(0), (own.score for own in self.slices.values())
+        mass, (x, y) = (
+            draws["mass"].mean(0),
+            (of_margin.score for of_margin in self.slices.values()),
+        )
         rho, (of_x, of_y) = np.clip(x @ mass @ y, -1, 1), (self._traits(found, z) for z in "xy")
         wanted = rho * of_x[:, :: 1 if rho > 0 else -1]
         wanted += np.sqrt(1 - rho**2) * rng.standard_normal(wanted.shape)
@@ -102,8 +107,8 @@ class JointModel(Model):
         return Pairs(x, y, mass * a[..., None] * b[:, None])
 
     def of_margin(self, draws: Draws, name: str) -> Draws:
-        own = {key for key in draws if key.startswith(f"{name}_")} - {*self.added}
-        return {key[2:]: x for key, x in draws.items() if key in own}
+        of_margin = {key for key in draws if key.startswith(f"{name}_")} - {*self.added}
+        return {key[2:]: x for key, x in draws.items() if key in of_margin}
 
     def variables(self, draws: Draws) -> Variables:
         return with_coordinates({name: draws[name] for name in self.added if name in draws})
@@ -118,7 +123,9 @@ class JointModel(Model):
         return self.bins
 
     def describe(self, draws: Draws, use_prior: bool = True) -> Description:
-        own = {name: x.describe(self.of_margin(draws, name)) for name, x in self.curves.items()}
+        described = {
+            name: x.describe(self.of_margin(draws, name)) for name, x in self.curves.items()
+        }
         x, y = (
             name if z.variable in ("", name) else f"{z.variable} ({name})"
             for name, z in self.margins.items()
@@ -127,17 +134,19 @@ class JointModel(Model):
             Note(
                 "model", f"For {name}: {note.text}".replace(option("kind"), option(f"{name}_kind"))
             )
-            for name, z in own.items()
+            for name, z in described.items()
             for note in z.notes
         ]
-        is_determined = all(not z.undetermined for z in own.values())
+        is_determined = all(not z.undetermined for z in described.values())
         return Description(
             f"Two-way model of {y} by {x}",
             notes=notes,
             undetermined="" if is_determined else too_few_bins(),
-            contradiction=" ".join(filter(None, (z.contradiction for z in own.values()))),
+            contradiction=" ".join(filter(None, (z.contradiction for z in described.values()))),
             given={
-                f"{name}_{key}": value for name, z in own.items() for key, value in z.given.items()
+                f"{name}_{key}": value
+                for name, z in described.items()
+                for key, value in z.given.items()
             },
         )
 
@@ -164,10 +173,13 @@ class JointModel(Model):
         return found
 
     def _margin(self, draws: Draws, name: str) -> Marginal:
-        values, own = self.curves[name].distribution(self.of_margin(draws, name)), self.slices[name]
+        values, sliced = (
+            self.curves[name].distribution(self.of_margin(draws, name)),
+            self.slices[name],
+        )
         shares = np.diff(values.prob(-np.inf, self._edges[name]), prepend=0, append=1).clip(1e-12)
         size = max(self.table.counts.sum(), self.counts.sum(), SMALLEST_GROUP)
-        return Marginal(values, shares[:, own.bin] * own.part, float(size))
+        return Marginal(values, shares[:, sliced.bin] * sliced.part, float(size))
 
     def _traits(self, draws: Draws, name: str) -> Array:
         """Each draw's lowest values, place and highest values, as normal scores of their ranks."""

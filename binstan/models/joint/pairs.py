@@ -103,7 +103,7 @@ class Pairs:
         reached = zip(
             self.y.levels, np.pad(weights / weights[:, -1:], [(0, 0), (1, 0)]), strict=True
         )
-        mass = np.diff([np.interp([0, *LEVELS[1:-1], 1], *own) for own in reached])
+        mass = np.diff([np.interp([0, *LEVELS[1:-1], 1], *points) for points in reached])
         found = Piecewise(
             self.y.quantiles, mass, np.zeros((1, mass.shape[1])), self.y.values.signed
         )
@@ -141,11 +141,11 @@ class Pairs:
         """New pairs, from the draws in turn."""
         found, shape = np.empty((2, size)), self.mass.shape[1:]
         for k, mass in enumerate(self.mass[:size]):
-            own = found[:, k :: len(self.mass)]
+            columns = found[:, k :: len(self.mass)]
             slices = np.unravel_index(
-                rng.choice(mass.size, own.shape[1], p=mass.ravel() / mass.sum()), shape
+                rng.choice(mass.size, columns.shape[1], p=mass.ravel() / mass.sum()), shape
             )
-            for values, margin, at in zip(own, (self.x, self.y), slices, strict=True):
+            for values, margin, at in zip(columns, (self.x, self.y), slices, strict=True):
                 levels = margin.levels[k, at] + margin.share[k, at] * rng.random(len(at))
                 values[:] = np.interp(levels, LEVELS, margin.quantiles[k])
         x, y = (

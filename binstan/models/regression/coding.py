@@ -36,9 +36,11 @@ def _contained_first(terms: Sequence[Term], categories: Collection[Node]) -> lis
 
 
 def _pieces(term: Term, categories: Collection[Node]) -> list[Block]:
-    own = [part for part in term.parts if part in categories]
-    numbers = {part: True for part in term.parts if part not in own}
-    lesser = [chosen for size in range(len(own)) for chosen in combinations(own, size)]
+    categorical = [part for part in term.parts if part in categories]
+    numbers = {part: True for part in term.parts if part not in categorical}
+    lesser = [
+        chosen for size in range(len(categorical)) for chosen in combinations(categorical, size)
+    ]
     whole = {part: part in numbers for part in term.parts}
     return [*(dict.fromkeys(chosen, False) | numbers for chosen in lesser), whole]
 

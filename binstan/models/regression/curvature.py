@@ -170,8 +170,8 @@ class VaryingTerms:
             places, block = np.array([self.places[t] for t in bracket]), np.ix_(bracket, bracket)
             doubt, groups = np.diag(variances[places].sum(1)), places.shape[1]
             if bracket[0] in self.last:
-                own = [self.last.index(t) for t in bracket]
-                doubt = last_covariances.sum(0)[np.ix_(own, own)]
+                positions = [self.last.index(t) for t in bracket]
+                doubt = last_covariances.sum(0)[np.ix_(positions, positions)]
             reliability = (1 - variances[places] / self.sds[bracket, None] ** 2).clip(0)
             self.informed[bracket] = (reliability**2).sum(1)
             squares = beta[places] @ beta[places].T + doubt
@@ -227,10 +227,10 @@ def _through(b: Array, inverses: Array) -> Array:
 
 def _solved(a: Array, b: Array, inverses: Array, pull: Array) -> Array:
     """Solves [A, B; B', D] x = pull, given the inverse of each group's block of D."""
-    own = pull[len(a) :].reshape(inverses.shape[1::-1]).T[..., None]
-    rest = pull[: len(a)] - (b @ inverses @ own).sum((0, 2))
+    by_group = pull[len(a) :].reshape(inverses.shape[1::-1]).T[..., None]
+    rest = pull[: len(a)] - (b @ inverses @ by_group).sum((0, 2))
     shared = np.linalg.solve(a - _through(b, inverses), rest)
-    return np.append(shared, (inverses @ (own - (shared @ b)[..., None])).T)
+    return np.append(shared, (inverses @ (by_group - (shared @ b)[..., None])).T)
 
 
 @np.errstate(all="ignore")

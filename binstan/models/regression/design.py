@@ -190,8 +190,8 @@ class Design:
             labels: list[tuple[str, ...]] = [()]
             matrix = np.ones((len(rows), 1))
             for part, is_full in block.items():
-                own, columns = self._columns(values, part, is_full)
-                labels = [(*label, name) for label in labels for name in own]
+                of_part, columns = self._columns(values, part, is_full)
+                labels = [(*label, name) for label in labels for name in of_part]
                 matrix = (matrix[:, :, None] * columns[:, None]).reshape(len(rows), len(labels))
             names += [":".join(label) or "Intercept" for label in labels]
             matrices.append(matrix)

@@ -289,8 +289,8 @@ class Regression:
         defaults: dict[str, Parameter] = {}
         weights = self.sizes / self.sizes.sum()
         for predictor in self.predictors:
-            own, design = self.family_parameters[predictor.parameter], predictor.design
-            level = own.prior.unconstrain(own.start)
+            parameter, design = self.family_parameters[predictor.parameter], predictor.design
+            level = parameter.prior.unconstrain(parameter.start)
             if not predictor.suffix:
                 is_gamma = self.family.name == "gamma"
                 level = np.log(self.moments.center) if is_gamma else self.direction * level
@@ -302,21 +302,27 @@ class Regression:
                 np.isin(design.matrix, (0, 1)).all(0), 0.5, np.where(sds > 0, sds, means)
             )
             # Terms such as year and year:sex need large coefficients that nearly cancel.
-            widths = 2.5 * own.unit / np.abs(sds) * np.maximum(design.inflation / 2, 1)
+            widths = 2.5 * parameter.unit / np.abs(sds) * np.maximum(design.inflation / 2, 1)
             # The coefficients that carry the level: the intercept, or without one each category's.
             carriers = np.linalg.lstsq(design.matrix, np.ones(len(weights)))[0]
             if not np.allclose(design.matrix @ carriers, 1):
                 carriers = 0 * carriers
             carries = np.abs(carriers) > 1e-6
             # The level is that at covariates of zero, which may be far from the data.
-            widths[carries] = np.hypot(5 * own.unit, np.linalg.norm((means * widths)[~carries]))
+            widths[carries] = np.hypot(
+                5 * parameter.unit, np.linalg.norm((means * widths)[~carries])
+            )
             centers = np.where(carries, level * carriers, 0.0)
             for name, center, width in zip(predictor.coefficients, centers, widths, strict=True):
-                defaults[name] = Parameter(center, Prior("normal", (center, width), REAL), own.unit)
+                defaults[name] = Parameter(
+                    center, Prior("normal", (center, width), REAL), parameter.unit
+                )
             for name, width in zip(predictor.factors, self._sd_widths(design), strict=True):
-                prior = Prior("normal", (0, own.unit * width), POSITIVE)
-                defaults[name] = Parameter(own.unit * width / 2, prior)
+                prior = Prior("normal", (0, parameter.unit * width), POSITIVE)
+                defaults[name] = Parameter(parameter.unit * width / 2, prior)
         regressed = {predictor.parameter for predictor in self.predictors}
         return defaults | {
-            name: own for name, own in self.family_parameters.items() if name not in regressed
+            name: parameter
+            for name, parameter in self.family_parameters.items()
+            if name not in regressed
         }

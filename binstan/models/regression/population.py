@@ -68,8 +68,8 @@ class Population(Distribution):
 
     def quantile(self, p: Value) -> Array:
         """Between the parts' own: by bisection for counts, and else by the Illinois method."""
-        own = np.array([part.quantile(p) for _, part in self.parts])
-        low, high = own.min(0) - self.discrete, own.max(0)
+        of_parts = np.array([part.quantile(p) for _, part in self.parts])
+        low, high = of_parts.min(0) - self.discrete, of_parts.max(0)
         if self.discrete:
             while (high - low > 1).any():
                 middle = np.ceil((low + high) / 2)
@@ -125,8 +125,10 @@ def similar_rows(predictions: Predictions, rows: pd.DataFrame, sizes: Array) -> 
     places = np.vstack([linear[0] / unit, 3 * linear[1:], 3 * limits / unit])
 
     def spreads(members: Array) -> Array:
-        own, weights = places[:, members], sizes[members]
-        return np.asarray((own - own @ weights[:, None] / weights.sum()) ** 2 @ weights)
+        of_members, weights = places[:, members], sizes[members]
+        return np.asarray(
+            (of_members - of_members @ weights[:, None] / weights.sum()) ** 2 @ weights
+        )
 
     classes = [np.arange(len(rows))]
     while len(classes) < CLASSES:

@@ -33,7 +33,7 @@ def shipped(agency: Data, table: str) -> list[Codebook]:
 
 def _nested(table: Data) -> list[str]:
     lines = [[x, *(f"{x}!!{y}" for y in table["inner"])] for x in table["outer"]]
-    return ["Total", *(line for own in lines for line in own)]
+    return ["Total", *(line for group in lines for line in group)]
 
 
 def supplied(path: str, agency: Data, tables: set[str]) -> dict[str, Codebook]:
@@ -81,5 +81,5 @@ def _headings(labels: dict[int, str]) -> dict[int, Heading]:
         found[line] = Heading(stem, label, "", is_bin)
     stems = {x.stem for x in found.values() if x.is_bin}
     # With one set of bins, "No cash rent" and the grand total belong to it.
-    own = {line: x._replace(stem=()) for line, x in found.items()} if len(stems) == 1 else found
-    return {line: x for line, x in own.items() if len(stems) == 1 or x.stem in stems}
+    named = {line: x._replace(stem=()) for line, x in found.items()} if len(stems) == 1 else found
+    return {line: x for line, x in named.items() if len(stems) == 1 or x.stem in stems}

@@ -105,16 +105,16 @@ def _codebooks(
     """The tables that can be read, and what there is to say of them and of the others."""
     tables = sorted({code.table for code in times})
     path = request.options.variables
-    own = supplied(path, agency, set(tables)) if path else {}
+    given = supplied(path, agency, set(tables)) if path else {}
     books, remarks, problems = {}, [], []
     for table in tables:
         lines = {
             x.line: n for x, n in times.items() if x.table == table and x.measure == "Estimate"
         }
         editions = shipped(agency, table)
-        if table in own:
-            title = own[table].title or "".join(x.title for x in editions[:1])
-            editions = [own[table]._replace(title=title)]
+        if table in given:
+            title = given[table].title or "".join(x.title for x in editions[:1])
+            editions = [given[table]._replace(title=title)]
         if book := _edition(editions, lines):
             books[table] = book
             remarks += [f"The labels are those of {table} from {book.years}."] * bool(book.years)
@@ -123,7 +123,7 @@ def _codebooks(
             problems.append(
                 f"{table} holds {what}, not counts by bin. Give a table such as B19001."
             )
-        elif editions and (lacking := _lacking(editions[0], lines)) and table not in own:
+        elif editions and (lacking := _lacking(editions[0], lines)) and table not in given:
             problems.append(
                 f"{table} lacks the lines {shorten([f'{x:03}' for x in lacking])}. Download the "
                 "whole table or, if it had other lines that year, give its labels with "

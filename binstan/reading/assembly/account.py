@@ -118,10 +118,10 @@ def _looks_like_counts(records: Records, column: int, chosen: int) -> bool:
     role, name = header.role(column), header.name(column)
     if role not in ("percent", "cumulative", "statistic", "mass") or is_only(name, role):
         return False
-    own = np.arange(*records.starts[:2])
-    own = own[records.entry[own] < records.bins]
-    spans = [records.entries[k].meaning for k in records.entry[own]]
-    rows = layout.rows[records.origin[own] // len(layout.counts)]
+    first_table = np.arange(*records.starts[:2])
+    first_table = first_table[records.entry[first_table] < records.bins]
+    spans = [records.entries[k].meaning for k in records.entry[first_table]]
+    rows = layout.rows[records.origin[first_table] // len(layout.counts)]
     if not layout.bins:  # then the column is one bin's, by its heading
         spans = [*map(layout.request.meanings.either, header.paths[column])]
         spans, rows = [x for x in spans if isinstance(x, Span)][-1:], layout.rows[:50]

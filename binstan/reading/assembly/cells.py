@@ -176,14 +176,14 @@ def _edges(
         order = np.argsort(waves, kind="stable")
         members = np.split(order, np.flatnonzero(np.diff(waves[order])) + 1)
         try:
-            schemes = [scheme_of(records, part[own], fill=True) for own in members]
+            schemes = [scheme_of(records, part[wave], fill=True) for wave in members]
         except InputError as error:
             problem = problem or error
             continue
-        for own, (found, _, slots, _) in zip(members, schemes, strict=True):
+        for wave, (found, _, slots, _) in zip(members, schemes, strict=True):
             whole = found[3:5] if found.first is not None else literal(*found[:2], half_open)
-            bins[:, own] = np.array([found.lower, found.upper, *whole])[:, slots]
-            labels[own] = np.array(found.labels, dtype=object)[slots]
+            bins[:, wave] = np.array([found.lower, found.upper, *whole])[:, slots]
+            labels[wave] = np.array(found.labels, dtype=object)[slots]
         if len(units := {scheme.unit for scheme in schemes} - {""}) > 1:
             raise InputError(
                 f"The bins have different units: {', '.join(sorted(units))}. Unify with "

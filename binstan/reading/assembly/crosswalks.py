@@ -49,7 +49,7 @@ def combined(tables: NamedTables, options: ReadOptions) -> NamedTables:
             f"{option('combine')}: no key of the crosswalk names a table. The tables are "
             f"{tables.listing()}; {option('by')} names them by another column."
         )
-    listed = {name for own in areas.values() for name in own}
+    listed = {name for members in areas.values() for name in members}
     if unused := [name for name in tables if name not in listed]:
         log.warning("In no area of the crosswalk (%s): %s.", f"{len(unused):,}", shorten(unused))
     names = [
@@ -66,11 +66,13 @@ def combined(tables: NamedTables, options: ReadOptions) -> NamedTables:
                 f"The file has no table for {shorten(missing)}, which the crosswalk puts in this "
                 "area. Add the tables, or take them out of the crosswalk."
             )
-        own = {x: weight for x, weight in areas[name].items() if weight and x not in tables.empty}
-        if not own:
+        members = {
+            x: weight for x, weight in areas[name].items() if weight and x not in tables.empty
+        }
+        if not members:
             raise InputError("The table is empty: no table of this area holds a count.")
-        whole = sum_of([tables[x] for x in own], list(own.values()), shared)
-        parts = [x if weight == 1 else f"{weight:g} of {x}" for x, weight in own.items()]
+        whole = sum_of([tables[x] for x in members], list(members.values()), shared)
+        parts = [x if weight == 1 else f"{weight:g} of {x}" for x, weight in members.items()]
         remarks = (f"Combined from {shorten(parts)}.", *whole.remarks)
         return dataclasses.replace(whole, name=name, title="", remarks=remarks)
 

@@ -88,9 +88,13 @@ def _complement(spans: list[Span]) -> int | None:
 class _Table:
     def __init__(self, records: Records, index: int) -> None:
         self.records, self.options = records, records.request.options
-        own = np.arange(*records.starts[index : index + 2])
+        of_table = np.arange(*records.starts[index : index + 2])
         bins, self.others = (
-            own[x] for x in (records.entry[own] < records.bins, records.entry[own] >= records.bins)
+            of_table[x]
+            for x in (
+                records.entry[of_table] < records.bins,
+                records.entry[of_table] >= records.bins,
+            )
         )
         spans, _ = in_one_unit([records.entries[entry] for entry in records.entry[bins]])
         order = sorted(range(len(spans)), key=lambda i: spans[i][:2])
@@ -101,7 +105,7 @@ class _Table:
         self.bins: Ints = bins[order]
         self.spans = [spans[i] for i in order]
         self.values: Floats = records.count[self.bins]
-        self.side = records.layout.counts[records.origin[own[0]] % len(records.layout.counts)]
+        self.side = records.layout.counts[records.origin[of_table[0]] % len(records.layout.counts)]
 
     def is_cumulative(self, said: bool) -> bool:
         """Raises if the numbers could as well be running totals as not."""
@@ -217,8 +221,8 @@ class _Table:
 
     def _held(self, *roles: str) -> float:
         records = self.records
-        own = [i for i in self.others if records.entries[records.entry[i]].meaning in roles]
-        return float(np.nansum(records.count[own]))
+        matching = [i for i in self.others if records.entries[records.entry[i]].meaning in roles]
+        return float(np.nansum(records.count[matching]))
 
     def _total(self) -> float:
         """The file's own total, in a row or repeated in a column; else 0."""

@@ -33,7 +33,7 @@ def decimal_marks(layout: Layout, columns: Iterable[int]) -> tuple[str, str]:
         return options.decimal, options.decimal
     cells = [grid.columns[column].distinct(layout.rows) for column in columns]
     shown, doubtful = shown_marks(
-        x for own in cells for x in own if not x.isdecimal() and is_number(x)
+        x for nearby in cells for x in nearby if not x.isdecimal() and is_number(x)
     )
     labels = [text for text in layout.texts() if not meanings.given(text)]
     shares = all(x.measure == "percentages" for x in layout.counts)
@@ -46,7 +46,7 @@ def decimal_marks(layout: Layout, columns: Iterable[int]) -> tuple[str, str]:
         fits = {x for x in ".," if all(isinstance(meanings.of(text, x), Span) for text in worded)}
         in_labels = fits if len(fits) == 1 else set()
 
-    def settle(number: str, own: set[str], other: set[str], texts: list[str]) -> str:
+    def settle(number: str, nearby: set[str], other: set[str], texts: list[str]) -> str:
         # Words only ever confirm thousands: "1.000 to 2.000" may be a careless translation.
         as_thousands = "," if "." in number else "."
         hinted = hints if hints == {as_thousands} else set()
@@ -58,7 +58,7 @@ def decimal_marks(layout: Layout, columns: Iterable[int]) -> tuple[str, str]:
         ):
             usual = {"."}
         for marks in (
-            (own, hinted, other, usual) if texts is labels else (own, other, hinted, usual)
+            (nearby, hinted, other, usual) if texts is labels else (nearby, other, hinted, usual)
         ):
             if len(marks) == 1 or not number:
                 return min(marks or {"."})
@@ -154,11 +154,15 @@ def _dilutions(entries: list[Entry]) -> list[Entry]:
             return entries
         steps.setdefault(round(half_steps) if end else 1, []).append(entry)
     twins: dict[Entry, Entry] = {}
-    for own in [x for x in steps.values() if len({ends[y] for y in x}) > 1 and len(steps) > 2]:
-        widest, last = min(own, key=in_order).meaning, max(own, key=ends.__getitem__)
+    for same_step in [
+        x for x in steps.values() if len({ends[y] for y in x}) > 1 and len(steps) > 2
+    ]:
+        widest, last = min(same_step, key=in_order).meaning, max(same_step, key=ends.__getitem__)
         assert isinstance(widest, Span)
         span = widest._replace(low=ends[last] if widest.single else widest.low, high=ends[last])
-        twins |= dict.fromkeys(own, Entry(" or ".join(sorted(x.text for x in own)), span, True))
+        twins |= dict.fromkeys(
+            same_step, Entry(" or ".join(sorted(x.text for x in same_step)), span, True)
+        )
     return [twins.get(entry, entry) for entry in entries]
 
 

@@ -37,12 +37,12 @@ CODES = {
 class FigureFile:
     def __init__(self, source: Any, options: ReadOptions) -> None:
         self.name = source if isinstance(source, str) else "a DataFrame"
-        own = ReadOptions(**options.model_dump(include={"decimal", "margins", "margin_level"}))
+        for_file = ReadOptions(**options.model_dump(include={"decimal", "margins", "margin_level"}))
         try:
-            grid = load(source if isinstance(source, str) else pd.DataFrame(source), own)
+            grid = load(source if isinstance(source, str) else pd.DataFrame(source), for_file)
         except InputError as error:
             raise InputError(f"{option('figures')}: {error}") from None
-        grid = translate(Request(grid, own, Meanings(own))).grid
+        grid = translate(Request(grid, for_file, Meanings(for_file))).grid
         self.header = header = top_header(grid)
         self.known = {
             name: x
@@ -50,8 +50,8 @@ class FigureFile:
             if not is_literal(x) and header.named(str(x))
         }
         errors = {name: x for name, x in options.known_se.items() if name in self.known}
-        own = own.model_copy(update={"known": self.known, "known_se": errors})
-        self.request = request = Request(grid, own, Meanings(own))
+        for_file = for_file.model_copy(update={"known": self.known, "known_se": errors})
+        self.request = request = Request(grid, for_file, Meanings(for_file))
         rows = rows_under(request, header)
         labels = with_named(request, header, [_label(header.name(i)) for i in range(header.width)])
         self.places = _coded_rows(request, header, rows) or places_across(
@@ -73,7 +73,10 @@ class FigureFile:
         parts = max(name.count(" / ") for name in tables) + 1
         choices = [free[k : k + size] for size in {parts, 1} for k in range(len(free))]
         keys = max(
-            ({row: " / ".join(columns[i][row] for i in own) for row in rows} for own in choices),
+            (
+                {row: " / ".join(columns[i][row] for i in choice) for row in rows}
+                for choice in choices
+            ),
             key=lambda keys: sum(index.knows(x) + (x in tables) for x in {*keys.values()}),
             default=dict.fromkeys(rows, ""),
         )

@@ -62,8 +62,10 @@ def siblings(header: Header, column: int) -> tuple[int | None, int | None]:
     for code, topics in [(f"{name[:-1]}M", ("margin", "error")), (f"{name}A", ("annotation",))]:
         near = range(column + 1, header.width)
         beside = takewhile(lambda i: says(header.name(i), "margin", "error", "annotation"), near)
-        own = [i for i in header.named(code) if i != column and name.endswith("E")]
-        found.append(next(iter(own or [i for i in beside if says(header.name(i), *topics)]), None))
+        same_code = [i for i in header.named(code) if i != column and name.endswith("E")]
+        found.append(
+            next(iter(same_code or [i for i in beside if says(header.name(i), *topics)]), None)
+        )
     return found[0], found[1]
 
 
@@ -125,11 +127,13 @@ class Figures:
 
     def _marks(self, name: str, record: int) -> tuple[str, str]:
         records, columns = self._records, self._request.grid.columns
-        own, error = (
+        estimate, error = (
             x[records.origin[record] % len(x)] if x else None
             for x in (records.sources.get(f"{keyword} {name}") for keyword in ("known", "known_se"))
         )
-        margin, annotation = (None, None) if own is None else siblings(records.layout.header, own)
+        margin, annotation = (
+            (None, None) if estimate is None else siblings(records.layout.header, estimate)
+        )
         margin, row = margin if error is None else error, records.row(record)
         first, second = ("" if i is None else columns[i][row] for i in (margin, annotation))
         return first, second
@@ -165,10 +169,10 @@ class Figures:
 
     def _text(self, key: str, start: int, stop: int) -> str:
         records, cells = self._records, self._cells(key)
-        own = [(i, x) for i, x in self._texts(key, range(start, stop)) if cells.holds(x)]
-        totals = [(i, x) for i, x in own if records.entries[records.entry[i]].meaning == "total"]
-        for rows in (own, totals):
-            if len(texts := {text for _, text in rows}) == 1 or not own:
+        filled = [(i, x) for i, x in self._texts(key, range(start, stop)) if cells.holds(x)]
+        totals = [(i, x) for i, x in filled if records.entries[records.entry[i]].meaning == "total"]
+        for rows in (filled, totals):
+            if len(texts := {text for _, text in rows}) == 1 or not filled:
                 return max(texts, default="")
         raise InputError(
             f"{records.place(start, False)}: {_spelt(self._request, key)} differs from row to row. "

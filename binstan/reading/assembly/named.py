@@ -123,8 +123,12 @@ class NamedTables(Named[Table]):
                 names[label, reason].add(name)
                 counts[label, reason] += count or 0
         sentences = []
-        for (label, reason), own in names.items():
-            held = show(counts[label, reason]) if len(own) == 1 else f"in {len(own):,} tables"
+        for (label, reason), tables_named in names.items():
+            held = (
+                show(counts[label, reason])
+                if len(tables_named) == 1
+                else f"in {len(tables_named):,} tables"
+            )
             sentences.append(f"Left out: {label!r} ({held}): {reason}.")
         remarks = (x for table in self.values() for x in table.remarks if _OF_FILE.match(x))
         return sentences + list(dict.fromkeys(remarks))

@@ -28,9 +28,9 @@ def with_own_starts(records: Records) -> Records:
             top = entries[entry[last]].meaning
             assert isinstance(top, Span)
             span = Span(top.high + (not top.high_out), math.inf, unit=top.unit)  # Whole years.
-            own = Entry(entries[coded[0]].text, span)
-            entries += [own] * (own not in entries)
-            entry[record], is_kept[last + 1 : record] = entries.index(own), False
+            opened = Entry(entries[coded[0]].text, span)
+            entries += [opened] * (opened not in entries)
+            entry[record], is_kept[last + 1 : record] = entries.index(opened), False
     ordered, kept = sorted(entries, key=in_order), np.flatnonzero(is_kept)
     rank = np.array([ordered.index(x) for x in entries])
     bins = records.bins + len(entries) - len(records.entries)

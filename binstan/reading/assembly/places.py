@@ -90,11 +90,13 @@ class Reader:
             kind = _kind_in(place.heading) if isinstance(label, Group) else label.kind
             series[kind, place.column * is_down].append((place, text))
         found: dict[str, Figure] = {}
-        for own in series.values():
-            cells = FigureTexts([text for _, text in own], decimal, own[0][0].heading)
-            groups = {x.label: cells.number(text) for x, text in own if isinstance(x.label, Group)}
-            kind = _kind_of(groups, own[0][0].heading, self._header.title) if groups else ""
-            for place, text in own:
+        for of_series in series.values():
+            cells = FigureTexts([text for _, text in of_series], decimal, of_series[0][0].heading)
+            groups = {
+                x.label: cells.number(text) for x, text in of_series if isinstance(x.label, Group)
+            }
+            kind = _kind_of(groups, of_series[0][0].heading, self._header.title) if groups else ""
+            for place, text in of_series:
                 label = place.label
                 name = of_group(label, kind) if isinstance(label, Group) else label
                 one = name and self._figure(str(name), cells, text, place)

@@ -58,9 +58,11 @@ def figure_tables(request: Request) -> tuple[NamedTables, pd.DataFrame] | None:
         groups: defaultdict[str, list[Place]] = defaultdict(list)
         for place in found:
             groups[" / ".join(key[place.row] for key in keys)].append(place)
-        if all(len({(x.label, x.column) for x in own}) == len(own) for own in groups.values()):
+        if all(
+            len({(x.label, x.column) for x in of_key}) == len(of_key) for of_key in groups.values()
+        ):
             names, at = zip(
-                *((key, x.row) for key, own in groups.items() for x in own), strict=True
+                *((key, x.row) for key, of_key in groups.items() for x in of_key), strict=True
             )
             cells = {
                 x: request.grid.columns[header.find("pool", x)[0]].take([*at])
@@ -150,10 +152,10 @@ def _down(request: Request, header: Header, rows: list[int]) -> list[Place]:
         if above:  # the thresholds are then the first other column
             values = [i for i in values if i not in {x.column for x in above}][:1]
         return above + [
-            Place(own, row, i, f"{column[row]} {header.name(i)}")
+            Place(labelled, row, i, f"{column[row]} {header.name(i)}")
             for row in rows
             for i in values
-            if (own := labels[column.codes[row]])
+            if (labelled := labels[column.codes[row]])
         ]
     return []
 
@@ -284,23 +286,27 @@ def _tables(
             f"means with {option('bin_means')}."
         )
     titled = header.only("name") if header.only("area") else []
-    titles = [grid.columns[titled[0]][own[0].row] if titled else "" for own in groups.values()]
+    titles = [
+        grid.columns[titled[0]][of_key[0].row] if titled else "" for of_key in groups.values()
+    ]
 
-    def setting(column: str, keyword: str, own: list[Place]) -> float:
+    def setting(column: str, keyword: str, of_key: list[Place]) -> float:
         cells = grid.columns[header.find(keyword, column)[0]]
-        numbers = {cell_number(cells[x.row], options.decimal or ".") for x in own}
+        numbers = {cell_number(cells[x.row], options.decimal or ".") for x in of_key}
         if len(found := {x for x in numbers if not math.isnan(x)}) > 1 or not found:
             raise InputError(f"{option(keyword, column)} needs one number for each table.")
         return found.pop()
 
     def build(index: int) -> Table:
-        own, columns = groups[names[index]], request.setting_columns()
+        of_key, columns = groups[names[index]], request.setting_columns()
         given = {name: getattr(options, name) for name in _SETTINGS}
-        given |= {x: setting(columns[x], x, own) for x in _SETTINGS if x in columns}
-        kept = {x: setting(x, "keep", own) for key, x in columns.items() if key.startswith("keep ")}
-        figures = {x.name: x for x in [*reader.figures(own), *literal_figures(options)]}
-        is_down = len({x.row for x in own}) > 1
-        variable = _variable(header.name(own[0].column), is_down) or header.title
+        given |= {x: setting(columns[x], x, of_key) for x in _SETTINGS if x in columns}
+        kept = {
+            x: setting(x, "keep", of_key) for key, x in columns.items() if key.startswith("keep ")
+        }
+        figures = {x.name: x for x in [*reader.figures(of_key), *literal_figures(options)]}
+        is_down = len({x.row for x in of_key}) > 1
+        variable = _variable(header.name(of_key[0].column), is_down) or header.title
         described = {"name": names[index], "title": titles[index], "variable": variable}
         return Table.from_figures(
             [*figures.values()],

@@ -141,8 +141,10 @@ def read_records(layout: Layout) -> Records:
     if any(column is not None for column in margin_columns):
         cells, each = gather(margin_columns, np.nan), len(counted)
         for side, (column, heading) in [(i, x.margin) for i, x in enumerate(counted) if x.margin]:
-            own = slice(side, None, each)
-            cells[own] = margins.standard_errors(layout, heading, column, cells[own], count[own])
+            of_side = slice(side, None, each)
+            cells[of_side] = margins.standard_errors(
+                layout, heading, column, cells[of_side], count[of_side]
+            )
         errors = cells[order]
     settings: dict[str, Floats] = {}
     for name, columns in sources.items():

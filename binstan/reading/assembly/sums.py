@@ -60,8 +60,8 @@ def parted_key(records: Records, record: int) -> tuple[str, Key]:
     row, side = divmod(int(records.origin[record]), len(layout.counts))
     keys, stem = [column[row] for column in layout.keys], layout.counts[side].table
     kept = len(keys) - layout.added_keys
-    own = [*keys[:kept], *[stem] * bool(stem and not layout.adds_stems)]
-    return " / ".join(own), (*keys[kept:], *[stem] * layout.adds_stems)
+    parts_of_key = [*keys[:kept], *[stem] * bool(stem and not layout.adds_stems)]
+    return " / ".join(parts_of_key), (*keys[kept:], *[stem] * layout.adds_stems)
 
 
 def sum_of(
@@ -95,7 +95,7 @@ def without_subtotals(parts: dict[Key, Table]) -> list[Key]:
         families: defaultdict[Key, list[Key]] = defaultdict(list)
         for key in keys:
             families[key[:position]].append(key)
-        keys = [key for own in families.values() for key in _once(own, position, parts)]
+        keys = [key for family in families.values() for key in _once(family, position, parts)]
     return keys
 
 

@@ -112,8 +112,11 @@ class _Builder:
             return table
         changes: dict[str, Any] = self._numbers | tally.settings(records, start, split, stop)
         if "bin_means" in records.settings:
-            means, own = records.settings["bin_means"][start:split], records.count[start:split]
-            changes["bin_means"] = pooled_means(slots, means, own, len(counts))
+            means, counts_of_bins = (
+                records.settings["bin_means"][start:split],
+                records.count[start:split],
+            )
+            changes["bin_means"] = pooled_means(slots, means, counts_of_bins, len(counts))
         figures, blank = self._figures.known(start, stop), list(records.request.options.known)
         if "mean" in records.settings and "mean" not in changes:
             changes.pop("mean_se", None)
@@ -161,11 +164,11 @@ class _Builder:
             )
         labels = records.layout.bins
         for entry in repeated:
-            own = part[records.entry[part] == entry]
+            of_entry = part[records.entry[part] == entry]
             # Two labels may be mapped to one bin; one label may not come twice.
-            rows = records.origin[own] // len(records.layout.counts)
-            texts = {labels[0][row] for row in rows} if labels else own
-            if not records.entries[entry].mapped or len(texts) < len(own):
+            rows = records.origin[of_entry] // len(records.layout.counts)
+            texts = {labels[0][row] for row in rows} if labels else of_entry
+            if not records.entries[entry].mapped or len(texts) < len(of_entry):
                 raise overlap_error(records, part)
         return scheme
 
@@ -179,8 +182,8 @@ def scheme_of(records: Records, part: Ints, fill: bool) -> Scheme:
     except BinsError as error:
         if not error.problem:
             raise overlap_error(records, part) from None
-        own = part[records.entry[part] == distinct[error.entry]]
-        place = records.place(own[0], False) if len(own) else f"{option('label')}"
+        of_entry = part[records.entry[part] == distinct[error.entry]]
+        place = records.place(of_entry[0], False) if len(of_entry) else f"{option('label')}"
         raise InputError(f"{place}: {error.problem}") from None
     for array in scheme.bins:
         if isinstance(array, np.ndarray):

@@ -68,13 +68,13 @@ def left_out(records: Records, indices: Ints, found: float) -> Others:
     rows, stuck = [], {}
     indices = indices[np.argsort(records.entry[indices], kind="stable")]
     cuts = np.flatnonzero(np.diff(records.entry[indices])) + 1
-    for own in np.split(indices, cuts) if len(indices) else ():
-        text, role, _ = records.entries[records.entry[own[0]]]
-        counts = records.count[own]
-        if role == "unknown" and len(own) == 1 and counts[0] == found >= 200:
+    for run in np.split(indices, cuts) if len(indices) else ():
+        text, role, _ = records.entries[records.entry[run[0]]]
+        counts = records.count[run]
+        if role == "unknown" and len(run) == 1 and counts[0] == found >= 200:
             role = "total"  # Such as "Occupied units paying rent".
-        if role not in _REASONS and (np.nansum(np.abs(counts)) > 0 or "<" in records.cell(own[0])):
-            stuck[text] = (role, records.place(own[np.argmin(records.origin[own])], False))
+        if role not in _REASONS and (np.nansum(np.abs(counts)) > 0 or "<" in records.cell(run[0])):
+            stuck[text] = (role, records.place(run[np.argmin(records.origin[run])], False))
         apart = role in ("total", "statistic") and not records.layout.respondents
         for held in counts if apart else [counts.sum()]:
             reason = _REASONS.get(str(role), Reason.EMPTY)
@@ -182,11 +182,11 @@ def settings(records: Records, start: int, split: int, stop: int) -> dict[str, f
     for name, values in records.settings.items():
         if name == "bin_means" or name not in SETTINGS:
             continue
-        own = values[start:stop]
+        of_table = values[start:stop]
         totals = [
             i for i in range(split, stop) if records.entries[records.entry[i]].meaning == "total"
         ]
-        distinct = np.unique(own[~np.isnan(own)])
+        distinct = np.unique(of_table[~np.isnan(of_table)])
         if len(distinct) > 1 and name == "n" and not np.isnan(values[start:split]).any():
             distinct = values[start:split].sum(keepdims=True)  # Each bin has its own n.
         elif len(distinct) > 1 and len(totals) == 1 and not np.isnan(values[totals[0]]):

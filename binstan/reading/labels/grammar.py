@@ -68,10 +68,12 @@ def _vocabularies() -> list[_Vocabulary]:
         **{word: _Word("N", math.inf) for word in ("inf", "infinity", "∞")},
     }
     found = []
-    for own in [{}, *(dict(_words(x)) for code, x in LANGUAGES.items() if code != "en")]:
-        tokens = re.compile(rf"({_CLOCK})|({NUMERAL})|{_any_of(english | own)}|{_LETTER}+|\S")
-        marker = re.compile(f"(?<!{_LETTER})(?:{_any_of(own)})" if own else "")
-        found.append(_Vocabulary(english | own, tokens, marker))
+    for of_language in [{}, *(dict(_words(x)) for code, x in LANGUAGES.items() if code != "en")]:
+        tokens = re.compile(
+            rf"({_CLOCK})|({NUMERAL})|{_any_of(english | of_language)}|{_LETTER}+|\S"
+        )
+        marker = re.compile(f"(?<!{_LETTER})(?:{_any_of(of_language)})" if of_language else "")
+        found.append(_Vocabulary(english | of_language, tokens, marker))
     return found
 
 

@@ -63,7 +63,7 @@ def across(request: Request, label_row: int, only: list[int]) -> Layout:
     ids: list[int] = []
     counts: list[int] = []
     for index, column in enumerate(grid.columns):
-        own = column.take(rows[sample(np.ones(len(rows), dtype=bool))])
+        sampled = column.take(rows[sample(np.ones(len(rows), dtype=bool))])
         total = role_of(headings[index].label) == "total" and index not in figures
         if (
             index in by
@@ -71,17 +71,19 @@ def across(request: Request, label_row: int, only: list[int]) -> Layout:
             or (index in known and index not in bins)
         ):
             continue
-        is_text = own.numeric.sum() <= (~own.gap).sum() / 2
+        is_text = sampled.numeric.sum() <= (~sampled.gap).sum() / 2
         if index in constants:
             ids.append(index)
         elif index in bins or (
-            headings[index].is_bin and not only and (not is_text or own.gap.all())
+            headings[index].is_bin and not only and (not is_text or sampled.gap.all())
         ):
             counts.append(index)
         elif is_text:
-            text += [index] if own.filled.any() else []
+            text += [index] if sampled.filled.any() else []
         elif (index > bins[0] and is_only(header.name(index), "key")) or (
-            index < bins[0] and not total and _is_id(header, index, own, not (text or ids or by))
+            index < bins[0]
+            and not total
+            and _is_id(header, index, sampled, not (text or ids or by))
         ):
             ids.append(index)
         elif not only or total:

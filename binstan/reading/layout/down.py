@@ -292,8 +292,12 @@ class _Down:
         codes, texts = bins[0].codes.copy(), list(bins[0].texts)
         for index in (*self.by, *self.text, *self.numeric[:1]):
             column = self.grid.columns[index]
-            own = set(column.distinct(rows[blank])) - set(column.distinct(rows[~blank]))
-            for text in [x for x in own if x and role_of(x) in ("total", "statistic", "note")]:
+            only_in_blank_rows = set(column.distinct(rows[blank])) - set(
+                column.distinct(rows[~blank])
+            )
+            for text in [
+                x for x in only_in_blank_rows if x and role_of(x) in ("total", "statistic", "note")
+            ]:
                 codes[blank & (column.codes[rows] == column.texts.index(text))] = len(texts)
                 texts.append(text)
         return Column.of(codes, texts, bins[0].declared).take(slice(None))

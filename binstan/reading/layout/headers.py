@@ -173,12 +173,12 @@ class Header:
 
     def closest(self, column: int, candidates: Sequence[int]) -> int:
         """The candidate whose heading is most like this column's; of equals, the nearest."""
-        own = _terms(self.name(column))
+        terms = _terms(self.name(column))
 
         def distance(other: int) -> tuple[int, int, float]:
             words = _terms(self.name(other))
-            shared = len(own & words)
-            return -shared, len(words - own) * bool(shared), abs(other - column + 0.1)
+            shared = len(terms & words)
+            return -shared, len(words - terms) * bool(shared), abs(other - column + 0.1)
 
         return min(candidates, key=distance)
 

@@ -41,7 +41,9 @@ class DirichletModel(AverageModel):
         return {name: theta[:, slots[name]] for name in model.priors if self.options.family}
 
     def distribution(self, draws: Draws) -> Distribution:
-        return Interleaved([(rows, _drawn(model, own)) for model, rows, own in self.parts(draws)])
+        return Interleaved(
+            [(rows, _drawn(model, its_draws)) for model, rows, its_draws in self.parts(draws)]
+        )
 
     def log_probs(self, draws: Draws, bins: Bins) -> Array:
         return np.asarray(np.log(draws["share"][:, self.bins.holding(bins)]))
@@ -49,8 +51,8 @@ class DirichletModel(AverageModel):
     def left_out(self, draws: Draws, bins: Bins) -> Array:
         """With the shares integrated out."""
         log_p = np.empty((len(draws["theta"]), len(bins)))
-        for model, rows, own in self.parts(draws):
-            family = parametric(_law(model, own["theta"]), self.bins.start, self.bins.end)
+        for model, rows, its_draws in self.parts(draws):
+            family = parametric(_law(model, its_draws["theta"]), self.bins.start, self.bins.end)
             log_p[rows] = family.log_prob(bins.lower, bins.upper)
         kappa, one = draws["theta"][:, -1:], np.minimum(bins.counts, 1)
         log_alpha = np.logaddexp(np.log(kappa) + log_p, np.log(bins.counts - one))
@@ -58,10 +60,10 @@ class DirichletModel(AverageModel):
 
     def log_prior(self, draws: Draws) -> Array:
         total = np.zeros(len(draws["theta"]))
-        for model, rows, own in self.parts(draws):
+        for model, rows, its_draws in self.parts(draws):
             for name, prior in model.priors.items():
                 total[rows] += prior.log_density(
-                    own["theta"][:, (model.slots | {"kappa": -1})[name]]
+                    its_draws["theta"][:, (model.slots | {"kappa": -1})[name]]
                 )
         return total
 
