@@ -178,8 +178,7 @@ def fit(
         known: A published figure, as median=52000 or gini=COLUMN; may be repeated.
         known_se: Standard error of a known figure, as median=400 or median=COLUMN.
         figures: File of published figures, joined on the key; may be repeated.
-        scale: Multiply the values by this, for prices: a number, a column, or a file of price
-            indexes.
+        scale: Multiply the values by this, for prices: a number, a column, or a file by year.
         combine: Add tables into areas: a file with the columns key, area and perhaps weight.
         keep: Column to keep with each table, for a threshold.
         bin_means: Column that holds the mean of each bin.
