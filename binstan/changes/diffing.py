@@ -19,6 +19,7 @@ from binstan.common.errors import InputError
 from binstan.common.options import FitOptions, ReportOptions, assignments, validated
 from binstan.common.spelling import option
 from binstan.reading import ReadOptions, effect
+from binstan.reading.assembly.prices import Prices
 from binstan.reading.problems import shorten
 from binstan.reading.request import is_literal
 from binstan.results.quantities import QUANTITY_OPTIONS
@@ -52,6 +53,11 @@ def diff(
     factor, group = checks.setting("scale_first", scale_first), options.pop("group", None)
     reading, fitting = split_options(options)
     parsed = validated(ReadOptions, reading)
+    if Prices(parsed).is_index:
+        raise InputError(
+            f"{option('scale', parsed.scale)} would leave each side at its own latest prices. Give "
+            f"the second year's index over the first's as {option('scale_first')}."
+        )
     _require_usable(options, fitting, [sides.is_fitted(x) for x in (first, second)])
     reading |= {"group": group} if group is not None else {}
     with effect.required(parsed):

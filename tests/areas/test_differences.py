@@ -134,3 +134,10 @@ def test_many_pairs_run_on_workers_resume_and_get_a_report(tmp_path, monkeypatch
     assert binstan.diff(*YEARS, family="gamma", out=tmp_path).to_frame().equals(alone)
     with pytest.raises(InputError, match="No pair of tables"):
         binstan.diff(*YEARS, family="gamma", out=tmp_path, scale_first=2)
+
+
+def test_a_price_index_that_would_adjust_neither_side_is_refused(tmp_path):
+    (tmp_path / "cpi.csv").write_text("year,index\n2014,80\n2018,100\n")
+    years = (pd.DataFrame({"year": [year], "$0-$9": 4, "$10+": 6}) for year in (2014, 2018))
+    with pytest.raises(InputError, match="scale_first"):
+        binstan.diff(*years, scale=tmp_path / "cpi.csv")

@@ -25,7 +25,7 @@ class Prices:
     def __init__(self, options: ReadOptions) -> None:
         self._given, self._decimal = options.scale, options.decimal
         self._by_period: dict[str, float] = {}
-        self._is_index = False
+        self.is_index = False
         is_named = isinstance(self._given, str) and not is_number(self._given)
         self.column = str(self._given) * is_named
         if self.column and Path(self.column).expanduser().is_file():
@@ -39,7 +39,7 @@ class Prices:
                     f"{option('scale', self.column)} needs two columns with headings, such as year "
                     "and index, and one row for each year."
                 )
-            self.column, self._is_index = rows[0][0], self._holds_indexes(rows[0][1], numbers)
+            self.column, self.is_index = rows[0][0], self._holds_indexes(rows[0][1], numbers)
 
     def factors(self, constants: pd.DataFrame) -> dict[str, float]:
         """By table. Indexes bring all to the prices of the latest period that a table has."""
@@ -57,7 +57,7 @@ class Prices:
                     f"{option('scale', self._given)} has no number above zero for the table "
                     f"{table!r}, whose {self.column} is {cell!r}. Add one."
                 )
-        if self._is_index:
+        if self.is_index:
             base = self._by_period[max(cells, key=lambda x: (len(x), x))]
             found = [base / x for x in found]
         elif not self._by_period and _INDEX.search(self.column) and min(found) > _LEAST_INDEX:
