@@ -10,7 +10,7 @@ Names = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str)
 class SetOptions(BaseModel):
     """What is asked of the tables together."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     pool: str | None = Field(
         None, description="Let the tables borrow strength, as '~ 1' or '~ year + (1 | area)'."
@@ -30,7 +30,7 @@ class SetOptions(BaseModel):
 
 
 class WorkerOptions(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     workers: int | None = Field(
         None, ge=1, le=1024, description="Processes on this machine. Default: one a core."

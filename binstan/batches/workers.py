@@ -20,8 +20,8 @@ from joblib.externals.loky import ProcessPoolExecutor
 
 from binstan.batches.options import WorkerOptions
 from binstan.batches.scratch import clear, scratch_folder
+from binstan.common.termination import tidy_termination
 from binstan.engine.limits import side_by_side
-from binstan.engine.processes import tidy_termination
 
 log = logging.getLogger("binstan")
 MEMORY_PER_WORKER = 4e8  # Python with its libraries, and the runs of Stan

@@ -9,7 +9,7 @@ from binstan.cli import commands
 from binstan.cli.output import FAILED, USAGE, note, spare_narrow_terminals
 from binstan.common.errors import BinstanError, FitError
 from binstan.common.spelling import as_flags
-from binstan.engine.processes import tidy_termination
+from binstan.common.termination import tidy_termination
 
 app = typer.Typer(
     help="The distribution behind a frequency table, with Bayesian intervals.",

@@ -1,15 +1,17 @@
 """The subcommand for two-way tables."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import Annotated, Any
 
-import pandas as pd
 import typer
 
 from binstan import batches
 from binstan.batches.options import BatchOptions
 from binstan.cli.options import given, with_options
 from binstan.cli.output import FAILED, UNUSABLE, Format, note, print_frame, say
+from binstan.common.deferred import pd
 from binstan.common.options import JointOptions, ModelOptions
 from binstan.reading import ReadOptions
 from binstan.reading.options import OF_ONE_WAY, CrossOptions

@@ -1,5 +1,7 @@
 """Results go to standard output; progress and notes to standard error."""
 
+from __future__ import annotations
+
 import codecs
 import io
 import json
@@ -9,8 +11,7 @@ import unicodedata
 from enum import StrEnum
 from typing import Any
 
-import pandas as pd
-
+from binstan.common.deferred import pd
 from binstan.common.text import as_csv, terminal_text
 
 USAGE, FAILED = 2, 3

@@ -163,7 +163,9 @@ Ranges = Annotated[list[tuple[float, float]], BeforeValidator(_ranges)]
 
 
 class _Options(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, ser_json_inf_nan="strings")
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, defer_build=True, ser_json_inf_nan="strings"
+    )
 
 
 class ModelOptions(_Options):

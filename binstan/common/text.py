@@ -1,9 +1,11 @@
 """Text for people and files. Users' own stays text wherever it is written."""
 
+from __future__ import annotations
+
 import hashlib
 import re
 
-import pandas as pd
+from binstan.common.deferred import pd
 
 # With any apostrophes in front, so that two texts never become one.
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")

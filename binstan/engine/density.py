@@ -9,9 +9,9 @@ from subprocess import PIPE, Popen
 
 import numpy as np
 
+from binstan.common.termination import tidy_termination
 from binstan.engine import failures
 from binstan.engine.files import Array, Data, as_numbers, by_name
-from binstan.engine.processes import tidy_termination
 from binstan.engine.programs import Program
 
 Process = Popen[bytes]

@@ -17,9 +17,9 @@ from filelock import FileLock
 
 from binstan.common.errors import InputError
 from binstan.common.settings import STAN_DIR, cache_dir, prepare_cache
+from binstan.common.termination import tidy_termination
 from binstan.engine.compiling import CPP, EXECUTABLES, build
 from binstan.engine.limits import side_by_side
-from binstan.engine.processes import tidy_termination
 from binstan.engine.sources import read_sources
 from binstan.engine.toolchain import EXE, Toolchain, ensure_toolchain, find_toolchain
 

@@ -17,10 +17,11 @@ from numpy.typing import NDArray
 
 from binstan.common.errors import InputError
 from binstan.common.settings import temporary_dir
+from binstan.common.termination import tidy_termination
 from binstan.engine import failures, progress
 from binstan.engine.files import SIG_FIGS, Array, Data, by_name, read_rows, write_json
 from binstan.engine.limits import cores
-from binstan.engine.processes import kill_children_using, tidy_termination
+from binstan.engine.processes import kill_children_using
 from binstan.engine.programs import Program
 from binstan.engine.task import Metric
 

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from binstan.common.errors import SetupError
 from binstan.common.settings import cache_dir, download_forbidden, prepare_cache
-from binstan.engine.processes import child, tidy_termination
+from binstan.common.termination import tidy_termination
+from binstan.engine.processes import child
 
 # The one that is installed, and the least that is accepted: 2.37 and 2.38
 # scramble log_prob at several points, without an error.

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import pandas as pd
 
+from binstan.common.deferred import pd
 from binstan.common.errors import InputError
 from binstan.common.spelling import option
 from binstan.reading.numerals import cell_number
@@ -16,6 +16,7 @@ from binstan.reading.options import listed
 from binstan.reading.words import BLANKS, NO_NUMBER, SUPPRESSED
 from binstan.tables.numbers import Flags, Floats, Ints
 
+Item = TypeVar("Item")
 MAX_BYTES = 500_000_000
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 20_000
@@ -61,12 +62,12 @@ class Column:
     @classmethod
     def of(cls, codes: Any, texts: Sequence[str], declared: tuple[str, ...] = ()) -> "Column":
         """Tidy the white space, and merge texts that are then the same."""
-        tidy = np.array([" ".join(text.split()) for text in texts], dtype=object)
-        merged, distinct = pd.factorize(tidy)
-        if len(distinct) < len(tidy):  # A line break alone may tell two keys apart.
+        merged, distinct = numbered([" ".join(text.split()) for text in texts])
+        if len(distinct) < len(texts):  # A line break alone may tell two keys apart.
             lines = ["\n".join(" ".join(x.split()) for x in y.strip().splitlines()) for y in texts]
-            merged, distinct = pd.factorize(np.where(np.bincount(merged)[merged] > 1, lines, tidy))
-        return cls(merged[codes], distinct.tolist(), declared)
+            rows = zip(np.bincount(merged)[merged] > 1, lines, merged, strict=True)
+            merged, distinct = numbered([x if is_same else distinct[k] for is_same, x, k in rows])
+        return cls(merged[codes], distinct, declared)
 
     def __getitem__(self, row: Any) -> str:
         return self.texts[self.codes[row]]
@@ -218,11 +219,17 @@ def combine(*codes: Ints) -> Ints:
     return _renumber(result)[0]
 
 
+def numbered(items: Sequence[Item]) -> tuple[Ints, list[Item]]:
+    """A code for each item, from 0 in order of appearance; and the distinct items."""
+    codes = {item: code for code, item in enumerate(dict.fromkeys(items))}
+    return np.fromiter(map(codes.__getitem__, items), np.intp, len(items)), [*codes]
+
+
 def _renumber(codes: Ints) -> tuple[Ints, Ints]:
     """Codes from 0 in order of appearance, and the old code of each."""
-    if len(codes) < 50:  # As in a file with a table in each of thousands of columns.
-        new = {code: k for k, code in enumerate(dict.fromkeys(codes.tolist()))}
-        return np.array([new[x] for x in codes.tolist()], np.intp), np.array([*new], np.intp)
+    if len(codes) < 500:  # As in a file with a table in each of thousands of columns.
+        new, used = numbered(codes.tolist())
+        return new, np.array(used, np.intp)
     size = int(codes.max(initial=-1)) + 1
     if size > len(codes):
         return pd.factorize(codes)

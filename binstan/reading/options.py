@@ -1,12 +1,14 @@
 """The options that say how to read a file. The command line and batch files are built from them."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-import pandas as pd
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
+from binstan.common.deferred import pd
 from binstan.common.options import assignments
 
 Columns = str | int | list[str | int] | None
@@ -67,7 +69,7 @@ Figures = Annotated[dict[str, float | str | None], BeforeValidator(assignments)]
 class ReadOptions(BaseModel):
     """How to read a file. A column is given by its name, its position from 1, or its letter."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     sheet: str | int | None = _option("Sheet of a workbook, by name or position.")
     bins: Columns = _option(
@@ -165,7 +167,7 @@ OF_ONE_WAY += ["scale", "combine", "keep"]
 class CrossOptions(BaseModel):
     """How to read a two-way table, beyond how to read any."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     x: Columns = _option("Column of x's labels, two columns of its bounds, or 'across'.")
     y: Columns = _option("Column of y's labels, two columns of its bounds, or 'across'.")

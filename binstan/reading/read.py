@@ -1,13 +1,15 @@
 """The pipeline: source -> Request -> Layout -> Records -> Tables, or Cells for regression."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from binstan.common.deferred import pd
 from binstan.common.errors import InputError
 from binstan.common.options import validated
 from binstan.common.spelling import option
@@ -16,7 +18,7 @@ from binstan.reading.advice import Adviser
 from binstan.reading.agencies import translate
 from binstan.reading.assembly.account import accounted
 from binstan.reading.assembly.cells import make_cells, placed_cells
-from binstan.reading.assembly.constants import constants_of, typed
+from binstan.reading.assembly.constants import Constants, constants_of, typed
 from binstan.reading.assembly.crosswalks import combined
 from binstan.reading.assembly.cumulative import undo_running_totals
 from binstan.reading.assembly.figure_files import FigureFile, with_figures
@@ -65,23 +67,34 @@ def read_tables(source: Any, **options: Any) -> NamedTables:
         if figures := {k: given[k] for k in _KNOWN if given.get(k)}:
             given |= validated(ReadOptions, figures).model_dump(include=set(figures))
         return NamedTables({source.name: 0}, [source.replace(**given)].__getitem__)
-    return read_collection(source, (), **options)[0]
+    return _advised(source, (), options)[0]
 
 
 def read_collection(
     source: Any, constants: Sequence[str], as_text: bool = False, **options: Any
 ) -> tuple[NamedTables, pd.DataFrame]:
     """The tables of a source or a list of files, and each one's value in these columns."""
+    tables, found = _advised(source, constants, options, lists_empty=not as_text)
+    texts = pd.DataFrame(found, index=[*tables, *tables.empty], columns=[*constants], dtype=object)
+    return tables, texts if as_text else typed(texts, options.get("decimal"))
+
+
+def _advised(
+    source: Any, constants: Sequence[str], options: dict[str, Any], lists_empty: bool = True
+) -> tuple[NamedTables, Constants]:
     source = readable_again(source)
-    adviser = Adviser(lambda tried: _collection(source, constants, True, tried)[0], options)
+    adviser = Adviser(lambda tried: _collection(source, constants, tried)[0], options)
     with adviser.advising():
-        tables, texts = _collection(source, constants, as_text, options)
-    return tables.within(adviser.advising), texts
+        tables, found = _collection(source, constants, options)
+    if tables.empty and lists_empty:
+        names = shorten([repr(name) for name in tables.empty])
+        logging.getLogger("binstan").warning("Left out, as no bin holds a count: %s.", names)
+    return tables.within(adviser.advising), found
 
 
 def _collection(
-    source: Any, constants: Sequence[str], as_text: bool, options: dict[str, Any]
-) -> tuple[NamedTables, pd.DataFrame]:
+    source: Any, constants: Sequence[str], options: dict[str, Any]
+) -> tuple[NamedTables, Constants]:
     parsed = validated(ReadOptions, options)
     require_known(parsed.known, parsed.known_se)
     prices = Prices(parsed)
@@ -98,19 +111,14 @@ def _collection(
             source = source[0] if isinstance(source, list | tuple) and source else source
             tables, texts = _of_file(source, parsed, wanted, "")
     if parsed.scale is not None:
-        factors = prices.factors(texts)
+        factors = prices.factors([*tables, *tables.empty], texts)
         tables = tables.each(lambda table: table.replace(scale=factors[table.name]))
-    tables = tables.only(parsed.group)
-    if tables.empty and not as_text:
-        names = shorten([repr(name) for name in tables.empty])
-        logging.getLogger("binstan").warning("Left out, as no bin holds a count: %s.", names)
-    texts = texts.loc[[*tables, *tables.empty], [*constants]]
-    return tables, texts if as_text else typed(texts, parsed.decimal)
+    return tables.only(parsed.group), texts
 
 
 def _of_file(
     source: Any, options: ReadOptions, constants: list[str], key: str
-) -> tuple[NamedTables, pd.DataFrame]:
+) -> tuple[NamedTables, Constants]:
     """`key` tells the file from others that are read with it."""
     files = [FigureFile(x, options) for x in options.figures]
     elsewhere = {name for file in files for name in file.known}
@@ -127,7 +135,7 @@ def _of_file(
         request = request._replace(constants=tuple(x for x in constants if x not in implied))
         if (found := figure_tables(request)) is None:
             records = _records_of(request)
-            texts = constants_of(records) if request.constants else pd.DataFrame()
+            texts = constants_of(records) if request.constants else {}
             found = over_the_rest(records, make_tables(records)), texts
     except InputError as error:
         raise InputError(f"{source}: {error}" if key else str(error)) from None
@@ -142,8 +150,7 @@ def _of_file(
                 "only their key."
             )
         tables = combined(tables, options)
-    texts = texts.reindex([*tables, *tables.empty])
-    return tables, texts.assign(**implied_columns([*texts.index], implied, key))
+    return tables, texts | implied_columns([*tables, *tables.empty], implied, key)
 
 
 def read_table(source: Any, **options: Any) -> Table:

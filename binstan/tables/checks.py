@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from binstan.common.deferred import pd
 from binstan.common.errors import InputError
 from binstan.common.spelling import option
 from binstan.tables.numbers import Floats, show
@@ -18,6 +18,8 @@ def floats(data: Any, what: str) -> Floats:
     """A fresh one-dimensional array, with NaN for missing values."""
     if np.ndim(data) != 1:
         raise InputError(f"The {what} must be a flat list of numbers.")
+    if isinstance(data, np.ndarray) and data.dtype.kind in "iuf":
+        return np.ma.filled(data.astype(float), np.nan)
     given = pd.Series(data).reset_index(drop=True)
     result = np.array(pd.to_numeric(given, errors="coerce").astype(float))
     for row in np.flatnonzero(np.isnan(result) & given.notna())[:1]:

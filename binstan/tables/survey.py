@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
+from binstan.common.deferred import pd
 from binstan.tables.numbers import Floats, Ints
 
 CLASSES = 10  # of the values, whose shares give the mean design effect

@@ -11,9 +11,9 @@ from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
+from binstan.common.deferred import pd
 from binstan.common.errors import InputError
 from binstan.common.spelling import option
 from binstan.tables import adding, checks, display, integers, published, scaling, sizes

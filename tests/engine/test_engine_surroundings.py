@@ -15,7 +15,7 @@ import pytest
 from binstan.batches.options import WorkerOptions
 from binstan.batches.workers import start_workers
 from binstan.cli.output import Format, print_frame, say, spare_narrow_terminals
-from binstan.engine.processes import tidy_termination
+from binstan.common.termination import tidy_termination
 
 TABLE = "lower,upper,count\n0,10,30\n10,20,50\n20,40,40\n40,inf,10\n"
 
@@ -74,7 +74,7 @@ def test_a_programs_own_handler_and_other_threads_are_left_alone():
 
 
 def test_sigterm_to_one_worker_is_that_workers_death():
-    code = "import signal, binstan.engine.processes as p\n"
+    code = "import signal, binstan.common.termination as p\n"
     code += "with p.tidy_termination(): signal.raise_signal(signal.SIGTERM)"
     with start_workers(WorkerOptions(workers=1)) as workers:
         assert isinstance(workers.submit(exec, code, {}).exception(), BrokenExecutor)

@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from binstan.common.deferred import pd
 from binstan.common.errors import InputError
 from binstan.common.spelling import option
 from binstan.reading.assembly import tally

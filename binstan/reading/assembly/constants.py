@@ -1,10 +1,12 @@
 """Columns that have one value for each table: a pool's covariates, or its prices."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 
+from binstan.common.deferred import pd
 from binstan.common.errors import InputError
 from binstan.reading.assembly.cells import covariate
 from binstan.reading.assembly.records import Records
@@ -13,9 +15,10 @@ from binstan.reading.grid import MISSING, Column
 from binstan.reading.numerals import is_padded, shown_marks
 from binstan.reading.problems import say_cell
 
+Constants = dict[str, dict[str, str]]  # by column, then by table; no entry for a blank
 
-def constants_of(records: Records) -> pd.DataFrame:
-    """As text, by the table's name."""
+
+def constants_of(records: Records) -> Constants:
     names = [parted_key(records, start)[0] for start in records.starts[:-1]]
     part = np.flatnonzero(records.entry < records.bins)
     table = np.searchsorted(records.starts, part, "right") - 1
@@ -23,20 +26,18 @@ def constants_of(records: Records) -> pd.DataFrame:
     return by_table(np.array(names, object)[table], columns)
 
 
-def by_table(tables: Sequence[str] | np.ndarray, columns: Mapping[str, Column]) -> pd.DataFrame:
+def by_table(tables: Sequence[str] | np.ndarray, columns: Mapping[str, Column]) -> Constants:
     """From a cell of each column for each of a file's entries, whose tables these are."""
-    found = pd.DataFrame(index=pd.unique(np.asarray(tables, object)))
+    found: Constants = {name: {} for name in columns}
     for name, column in columns.items():
-        cells = pd.DataFrame({"table": tables, "code": column.codes}).drop_duplicates()
-        cells = cells.assign(text=np.array(column.texts, object)[cells["code"]])
-        cells = cells[~cells["text"].isin(MISSING)]
-        for table in cells["table"][cells["table"].duplicated()][:1]:
-            texts = " and ".join(cells["text"][cells["table"] == table][:2])
-            raise InputError(
-                f"The column {name!r} is both {texts} in the table {table!r}. It needs one value "
-                "for each table; if it tells tables apart, make it one of their keys."
-            )
-        found[name] = cells.set_index("table")["text"]
+        for table, code in dict.fromkeys(zip(tables, column.codes.tolist(), strict=True)):
+            text = column.texts[code]
+            if text not in MISSING and found[name].setdefault(table, text) != text:
+                raise InputError(
+                    f"The column {name!r} is both {found[name][table]} and {text} in the table "
+                    f"{table!r}. It needs one value for each table; if it tells tables apart, make "
+                    "it one of their keys."
+                )
     return found
 
 

@@ -6,8 +6,7 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
+from binstan.common.deferred import pd
 from binstan.common.errors import InputError
 from binstan.common.names import Name
 from binstan.common.spelling import option

@@ -1,5 +1,7 @@
 """Tables or regressions by name, each built when it is looked up."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,8 +9,8 @@ from contextlib import AbstractContextManager
 from typing import Self, TypeVar
 
 import numpy as np
-import pandas as pd
 
+from binstan.common.deferred import pd
 from binstan.common.errors import InputError
 from binstan.common.spelling import option
 from binstan.reading.problems import shorten

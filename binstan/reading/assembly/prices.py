@@ -4,10 +4,9 @@ import math
 import re
 from pathlib import Path
 
-import pandas as pd
-
 from binstan.common.errors import InputError
 from binstan.common.spelling import option
+from binstan.reading.assembly.constants import Constants
 from binstan.reading.numerals import cell_number, is_number, shown_marks
 from binstan.reading.options import ReadOptions
 from binstan.reading.source.files import load
@@ -41,17 +40,17 @@ class Prices:
                 )
             self.column, self.is_index = rows[0][0], self._holds_indexes(rows[0][1], numbers)
 
-    def factors(self, constants: pd.DataFrame) -> dict[str, float]:
+    def factors(self, tables: list[str], constants: Constants) -> dict[str, float]:
         """By table. Indexes bring all to the prices of the latest period that a table has."""
         if not self.column:
-            return dict.fromkeys(constants.index, checks.setting("scale", self._given))
-        cells = constants[self.column].fillna("")
+            return dict.fromkeys(tables, checks.setting("scale", self._given))
+        cells = [constants[self.column].get(table, "") for table in tables]
         found = (
             [self._by_period.get(x, math.nan) for x in cells]
             if self._by_period
-            else self._numbers([*cells])
+            else self._numbers(cells)
         )
-        for (table, cell), number in zip(cells.items(), found, strict=True):
+        for table, cell, number in zip(tables, cells, found, strict=True):
             if not number > 0:
                 raise InputError(
                     f"{option('scale', self._given)} has no number above zero for the table "
@@ -65,7 +64,7 @@ class Prices:
                 f"{option('scale', self._given)} would multiply the values by a price index. Give "
                 "a column of factors, or a file with the index of each year."
             )
-        return dict(zip(cells.index, found, strict=True))
+        return dict(zip(tables, found, strict=True))
 
     def _holds_indexes(self, heading: str, numbers: list[float]) -> bool:
         """Values are divided by an index, and multiplied by a factor."""

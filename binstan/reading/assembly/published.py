@@ -6,14 +6,13 @@ from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from binstan.common.errors import InputError
 from binstan.common.names import Name
 from binstan.common.spelling import option
 from binstan.reading import effect
 from binstan.reading.assembly.account import left_out, unused_columns
-from binstan.reading.assembly.constants import by_table
+from binstan.reading.assembly.constants import Constants, by_table
 from binstan.reading.assembly.figures import literal_figures, siblings
 from binstan.reading.assembly.named import NamedTables
 from binstan.reading.assembly.places import (
@@ -45,7 +44,7 @@ _FROM_LEVEL = {  # columns on those above each level, as gpinter heads them
 }
 
 
-def figure_tables(request: Request) -> tuple[NamedTables, pd.DataFrame] | None:
+def figure_tables(request: Request) -> tuple[NamedTables, Constants] | None:
     """With their constants. None where the file has bins, or anything else than figures."""
     options = request.options
     is_told = request.says_none("bins") or bool(_said(request))

@@ -6,7 +6,6 @@ from functools import cached_property
 from itertools import zip_longest
 
 import numpy as np
-import pandas as pd
 
 from binstan.common.errors import InputError
 from binstan.common.spelling import option
@@ -14,7 +13,7 @@ from binstan.reading import effect
 from binstan.reading.assembly import margins
 from binstan.reading.assembly.designs import SurveyDesign, read_design
 from binstan.reading.assembly.entries import Entry, decimal_marks, read_entries
-from binstan.reading.grid import combine, first_rows
+from binstan.reading.grid import combine, first_rows, numbered
 from binstan.reading.layout.headers import says
 from binstan.reading.layout.roles import Layout
 from binstan.reading.problems import shorten
@@ -204,7 +203,7 @@ def _tables(layout: Layout) -> tuple[list[str], list[str], Ints]:
         raise InputError(
             f"Two tables have the same name. Name the tables by one column, with {option('by')}."
         )
-    stem = pd.factorize(np.array([x.table for x in layout.counts], object))[0]
+    stem = numbered([x.table for x in layout.counts])[0]
     titles = [""] * len(first)
     for column in layout.header.only("name") if layout.keys and layout.header.only("area") else ():
         cells = layout.request.grid.columns[column].take(layout.rows)

@@ -1,11 +1,13 @@
 """A file's own rows, each with its place in the table that it was counted in."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from binstan.common.deferred import pd
 from binstan.reading.layout.roles import Layout
 from binstan.tables.numbers import Ints
 from binstan.tables.table import Cells, Table

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from binstan.common.errors import InputError
 from binstan.common.spelling import option
+from binstan.reading.assembly.constants import Constants
 from binstan.reading.assembly.named import NamedTables
 
 OF_FILE, OF_TABLE = ("file", "year", "period"), ("key", "area")  # where a file has no such column
@@ -37,21 +36,21 @@ def file_keys(sources: Sequence[Any]) -> list[str]:
     raise InputError("Two of the files have the same name. Give each once.")
 
 
-def implied_columns(names: Sequence[str], columns: list[str], key: str) -> dict[str, list[str]]:
+def implied_columns(names: Sequence[str], columns: list[str], key: str) -> Constants:
     """Of OF_FILE and OF_TABLE. With one file, which has no key, the year is part of each name."""
-    periods, areas = [key] * len(names), [*names]
+    periods, areas = dict.fromkeys(names, key), {name: name for name in names}
     for column in [x for x in columns if x.casefold() in OF_FILE and not key][:1]:
-        for k, parts in enumerate(name.split(" / ") for name in names):
+        for name, parts in ((name, name.split(" / ")) for name in names):
             if len(years := [*filter(_YEAR.fullmatch, parts)]) != 1:
                 raise InputError(
                     f"There is no column {column!r}, and no year in the name of each table. Give "
                     f"one file for each year; or, for prices, a number as {option('scale')}."
                 )
-            periods[k], areas[k] = years[0], " / ".join(x for x in parts if x not in years)
+            periods[name], areas[name] = years[0], " / ".join(x for x in parts if x not in years)
     return {x: periods if x.casefold() in OF_FILE else areas for x in columns}
 
 
-def joined(files: dict[str, tuple[NamedTables, pd.DataFrame]]) -> tuple[NamedTables, pd.DataFrame]:
+def joined(files: dict[str, tuple[NamedTables, Constants]]) -> tuple[NamedTables, Constants]:
     """A table's name ends in its file's key, unless no two files have the same name for one."""
     every = [(key, name) for key, (x, _) in files.items() for name in (*x, *x.empty)]
     are_apart = len({name for _, name in every} - {""}) == len(every)
@@ -72,5 +71,8 @@ def joined(files: dict[str, tuple[NamedTables, pd.DataFrame]]) -> tuple[NamedTab
             raise type(error)(str(error).removeprefix(f"Table {name!r}: ")) from None
 
     titles = [files[key][0].title(name) for key, name in every]
-    frames = [x.set_axis([named(key, name) for name in x.index]) for key, (_, x) in files.items()]
-    return NamedTables(places, build, titles, empty), pd.concat(frames)
+    constants: Constants = {}
+    for key, (_, of_file) in files.items():
+        for column, cells in of_file.items():
+            constants.setdefault(column, {}).update({named(key, x): cells[x] for x in cells})
+    return NamedTables(places, build, titles, empty), constants

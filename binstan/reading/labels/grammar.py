@@ -4,7 +4,8 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from binstan.reading.labels.shorthand import spell_out
@@ -36,10 +37,14 @@ class _Number(NamedTuple):
         return _Number(rounded(self.value * factor), self.step * factor, 1.0, unit, True)
 
 
-class _Vocabulary(NamedTuple):
+@dataclass
+class _Vocabulary:
     words: dict[str, _Word]
-    tokens: re.Pattern[str]
     marker: re.Pattern[str]  # Finds the words that the language adds to English.
+
+    @cached_property
+    def tokens(self) -> re.Pattern[str]:
+        return re.compile(rf"({_CLOCK})|({NUMERAL})|{_any_of(self.words)}|{_LETTER}+|\S")
 
 
 def _words(language: Data) -> Iterator[tuple[str, _Word]]:
@@ -54,8 +59,9 @@ def _words(language: Data) -> Iterator[tuple[str, _Word]]:
 
 
 def _any_of(phrases: Iterable[str]) -> str:
-    longest_first = sorted(phrases, key=len, reverse=True)
-    return "|".join(re.escape(x) + f"(?!{_LETTER})" * x[-1].isalpha() for x in longest_first)
+    """The longest that does not end inside a word."""
+    longest_first = "|".join(map(re.escape, sorted(phrases, key=len, reverse=True)))
+    return f"(?:{longest_first})(?!(?<={_LETTER}){_LETTER})"
 
 
 @cache
@@ -69,11 +75,8 @@ def _vocabularies() -> list[_Vocabulary]:
     }
     found = []
     for of_language in [{}, *(dict(_words(x)) for code, x in LANGUAGES.items() if code != "en")]:
-        tokens = re.compile(
-            rf"({_CLOCK})|({NUMERAL})|{_any_of(english | of_language)}|{_LETTER}+|\S"
-        )
-        marker = re.compile(f"(?<!{_LETTER})(?:{_any_of(of_language)})" if of_language else "")
-        found.append(_Vocabulary(english | of_language, tokens, marker))
+        marker = re.compile(f"(?<!{_LETTER}){_any_of(of_language)}" if of_language else "")
+        found.append(_Vocabulary(english | of_language, marker))
     return found
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from binstan.reading.grid import Column, Grid, combine
 from binstan.tables.numbers import Floats, Ints
@@ -31,7 +30,7 @@ def overlaps(codes: Ints, low: Floats, high: Floats) -> Clashes:
 
 
 def repeats(groups: Ints) -> int:
-    return len(groups) - len(pd.unique(groups))
+    return len(groups) - int(combine(groups).max(initial=-1)) - 1
 
 
 def find_keys(

@@ -16,6 +16,7 @@ from binstan.reading.grid import Column, Grid, limit_shape
 
 # Of two that fit, the first: labels and numbers often hold commas. "_" stands for a wide space.
 _SEPARATORS = "\t;|_,"
+_EACH_TEXT_ONCE = pa.dictionary(pa.int32(), pa.string())
 _HAS_NUMBER = re.compile(r"(?:[\t|_]|[,;](?! \w)) *[-$]?[\d.]+%? *(?:[\t;|_,]|$)|^[\d.]+[\t;|_,]")
 
 
@@ -62,8 +63,8 @@ def read_delimited(text: str, separator: str) -> Grid:
         codes = np.zeros(height, dtype=np.intp)
         codes[~regular] = np.arange(1, len(texts)) if extra else 0
         if cells is not None:
-            encoded = cells.combine_chunks().dictionary_encode()
-            codes[regular] = encoded.indices.to_numpy() + len(texts)
+            encoded = cells.combine_chunks()
+            codes[regular] = np.from_dlpack(encoded.indices) + len(texts)
             texts += encoded.dictionary.to_pylist()
         columns.append(Column.of(codes[:-1], texts))
         if texts[codes[-1]]:  # The blank line that was added has ended up inside a cell.
@@ -91,6 +92,6 @@ def _read(data: bytes, separator: str, width: int) -> tuple[pa.Table, dict[int, 
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, _EACH_TEXT_ONCE)),
     )
     return table, {row: next(csv.reader([x], delimiter=separator), []) for row, x in odd.items()}

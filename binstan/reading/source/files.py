@@ -1,5 +1,7 @@
 """A path, standard input, DataFrame or Series, as a Grid."""
 
+from __future__ import annotations
+
 import io
 import json
 import os
@@ -9,9 +11,9 @@ import unicodedata
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from charset_normalizer import from_bytes
 
+from binstan.common.deferred import pd
 from binstan.common.errors import InputError
 from binstan.common.spelling import option
 from binstan.reading import effect
@@ -40,15 +42,13 @@ def readable_again(source: Any) -> Any:
 
 
 def load(source: Any, options: ReadOptions) -> Grid:
-    if isinstance(source, pd.Series):
-        source = frame_of_series(source)
-    if isinstance(source, pd.DataFrame):
-        grid = from_frame(source)
-    elif not isinstance(source, str | os.PathLike | Piped):
-        raise InputError(
-            f"Cannot read a table from a {type(source).__name__}. Give a path, a DataFrame or a "
-            "Series, or use Table.from_edges or Table.from_values."
-        )
+    if not isinstance(source, str | os.PathLike | Piped):
+        if not isinstance(source, pd.DataFrame | pd.Series):
+            raise InputError(
+                f"Cannot read a table from a {type(source).__name__}. Give a path, a DataFrame or "
+                "a Series, or use Table.from_edges or Table.from_values."
+            )
+        grid = from_frame(frame_of_series(source) if isinstance(source, pd.Series) else source)
     elif (data := bytes(source) if isinstance(source, Piped) else read_bytes(source)).startswith(
         WORKBOOKS
     ):
@@ -64,7 +64,7 @@ def load(source: Any, options: ReadOptions) -> Grid:
     return grid.with_cells(options.cell) if options.cell else grid
 
 
-def read_bytes(source: "str | os.PathLike[str]") -> bytes:
+def read_bytes(source: str | os.PathLike[str]) -> bytes:
     try:
         if source == "-":
             data = sys.stdin.buffer.read(MAX_BYTES + 1)

@@ -1,5 +1,7 @@
 """Cells that come as values rather than text: rows, a DataFrame or a Series, as a Grid."""
 
+from __future__ import annotations
+
 import datetime
 import re
 from collections.abc import Collection
@@ -8,8 +10,8 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from binstan.common.deferred import pd
 from binstan.common.errors import InputError
 from binstan.reading.grid import Column, Grid, limit_shape
 from binstan.reading.labels.grammar import parse_label

@@ -5,8 +5,7 @@ import re
 from collections import Counter
 from typing import Any
 
-import pandas as pd
-
+from binstan.common.deferred import pd
 from binstan.common.errors import InputError
 from binstan.reading.grid import About, Grid
 from binstan.reading.labels.grammar import unit_named
