@@ -5,10 +5,12 @@ import gc
 
 
 def main() -> None:
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    gc.disable()
     from binstan import cli
 
+    gc.freeze()
+    gc.enable()
+    atexit.register(gc.freeze)
     cli.main()
 
 

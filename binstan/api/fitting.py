@@ -13,6 +13,7 @@ from binstan.common.errors import InputError, OptionError
 from binstan.common.options import FitOptions
 from binstan.common.spelling import option
 from binstan.inference import infer
+from binstan.inference.nuts import DRAWS
 from binstan.inference.sandwich import design_based
 from binstan.models.base import Input, Model, table_of
 from binstan.models.choice import model_of, programs_of
@@ -56,8 +57,7 @@ def fit_input(data: Input, options: FitOptions, sources: Mapping[str, str] | Non
         if isinstance(model, CurveModel) and model.has_figures:
             model = with_figures(model, table, options)
         task = model.task(options.method or "nuts")
-        method = options.method or ("nuts" if task.suits_nuts else "importance")
-        options = options.model_copy(update={"method": method})
+        options = options if options.method else _with_default_method(options, task)
         posterior = design_based(model, infer(task, options, table.name, model.bins), table)
     if isinstance(model, CurveModel):
         model.note_misses(posterior.draws)
@@ -76,6 +76,12 @@ def source_of(options: FitOptions, sources: Mapping[str, str] | None) -> Source 
         if getattr(options, name):
             raise OptionError(f"{option(name)} cannot be worked out. {NO_DISTRIBUTION}")
     return source
+
+
+def _with_default_method(options: FitOptions, task: engine.Task) -> FitOptions:
+    if task.suits_importance:
+        return options.model_copy(update={"method": "importance", "draws": options.draws or DRAWS})
+    return options.model_copy(update={"method": "nuts" if task.suits_nuts else "importance"})
 
 
 def _require_curve(table: Table, is_curve: bool, source: Source | None) -> None:

@@ -135,8 +135,8 @@ def fit(
         zero: Covariates of the share of zeros, as '~ age'.
         stan: Run this Stan program; see `binstan eject`.
         data: Further data for your Stan program, as a JSON file.
-        method: Default: nuts; in a batch, importance.
-        draws: Draws in all. Default: 4,000; importance, 2,000.
+        method: Default: importance for the curve model and in a batch; else nuts.
+        draws: Draws in all. Default: 4,000; in a batch, 1,000 or 2,000.
         seed: The same seed, the same draws.
         timeout: Seconds that one Stan run may take.
         prob: The probability inside each interval.

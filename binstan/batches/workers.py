@@ -137,8 +137,10 @@ def _set_up(parent: int, folder: Path, verbose: bool) -> None:
         log.addFilter(lambda record: record.module == "programs")
         log.addHandler(logging.StreamHandler())
         log.setLevel(logging.INFO)
+    gc.disable()  # imports make next to no garbage
     importlib.import_module("binstan.batches.jobs")
     gc.freeze()  # or each full collection would walk through all the libraries
+    gc.enable()
 
 
 def _follow(parent: int, scratch: Path) -> None:

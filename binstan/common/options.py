@@ -226,9 +226,14 @@ class ModelOptions(_Options):
 class SamplerOptions(_Options):
     """How to fit it."""
 
-    method: Method | None = Field(None, description="Default: nuts; in a batch, importance.")
+    method: Method | None = Field(
+        None, description="Default: importance for the curve model and in a batch; else nuts."
+    )
     draws: int | None = Field(
-        None, ge=400, le=400_000, description="Draws in all. Default: 4,000; importance, 2,000."
+        None,
+        ge=400,
+        le=400_000,
+        description="Draws in all. Default: 4,000; in a batch, 1,000 or 2,000.",
     )
     seed: int = Field(1, ge=0, lt=2**32, description="The same seed, the same draws.")
     timeout: Finite | None = Field(None, gt=0, description="Seconds that one Stan run may take.")

@@ -66,7 +66,9 @@ class Piecewise(Distribution):
         return self._up_to(power, parts, high) - self._up_to(power, parts, low)
 
     def variance(self) -> Array:
-        return _total(self._parts(lambda x: np.square(x - self.mean)))
+        first, second = self._points
+        between = np.square((first + second) / 2 - self.mean)
+        return _total(self._times_mass(between + np.square(second - first) / 4))
 
     def half_mean_difference(self) -> Array:
         first, second = self._points
@@ -112,7 +114,12 @@ class Piecewise(Distribution):
     def _parts(self, f: Function) -> Array:
         """E[f(X); X in the segment], for each segment."""
         first, second = self._points
-        return np.where(self.mass > 0, self.mass / 2 * (f(first) + f(second)), 0)
+        return self._times_mass((f(first) + f(second)) / 2)
+
+    def _times_mass(self, values: Array) -> Array:
+        """An empty segment gives nothing, even if it reaches infinity."""
+        parts = self.mass * values
+        return parts if np.isfinite(values).all() else np.where(self.mass > 0, parts, 0)
 
     def _of(self, segment: Array | None, *arrays: Array) -> list[Array]:
         return [a if segment is None else a[np.arange(len(a))[:, None], segment] for a in arrays]
@@ -167,11 +174,8 @@ def _dot(*factors: Array) -> Array:
 
 
 def _running_sums(parts: Array) -> Array:
-    """From zero. A segment at a time, which for many draws is twice as fast as cumsum."""
-    sums = np.zeros_like(parts, shape=(len(parts), parts.shape[1] + 1))
-    for before, part, after in zip(sums.T, parts.T, sums.T[1:], strict=False):
-        np.add(before, part, out=after)
-    return sums
+    """From zero."""
+    return np.cumulative_sum(parts, axis=1, include_initial=True)
 
 
 def _rank(ordered: Array, x: Value) -> Array:

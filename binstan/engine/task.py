@@ -29,6 +29,7 @@ class Task:
     starts: Mapping[str, Array] = field(default_factory=dict)
     nuts: Nuts = field(default_factory=Nuts)
     suits_nuts: bool = True  # if not, NUTS runs only when it is asked for
+    suits_importance: bool = False  # if so, it is the default, with as many draws as NUTS gives
     importance_draws: int = 2000
     funnel: str = ""  # a standard normal parameter that sets the spread of the others
     relabelled: Callable[[Array], Array] | None = None  # points, in each order that means the same

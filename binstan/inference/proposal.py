@@ -11,6 +11,8 @@ from scipy import special
 from binstan.common.arrays import Array
 
 MOST_COMPONENTS = 10
+# By the number of parameters: the ratio of a sequence that fills the cube evenly (Roberts, 2018)
+GOLDEN = {1: 1.324717957245, 2: 1.220744084606, 3: 1.167303978261}
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,7 @@ class Proposal:
         return self.centres.shape[1] + 2
 
     def draws(self, rng: np.random.Generator, size: int) -> Array:
-        noise = rng.standard_normal((size, self.centres.shape[1]))
-        noise /= np.sqrt(rng.chisquare(self.degrees, (size, 1)) / self.degrees)
+        noise = _standard_t(rng, size, self.centres.shape[1], self.degrees)
         parts = np.split(noise, rng.multinomial(size, self.chances).cumsum()[:-1])
         return np.vstack(
             [c + x @ a.T for x, c, a in zip(parts, self.centres, self.axes, strict=True)]
@@ -76,3 +77,14 @@ class Proposal:
         centres = np.vstack([self.centres, points[np.argsort(weights)[-spare:]]])
         axes = np.concatenate([self.axes, self.axes[[self.chances.argmax()] * spare]])
         return replace(self, chances=chances / chances.sum(), centres=centres, axes=axes)
+
+
+def _standard_t(rng: np.random.Generator, size: int, dimension: int, degrees: int) -> Array:
+    """In few dimensions by randomised quasi-Monte Carlo, whose even spread has less error."""
+    if dimension in GOLDEN:
+        steps = GOLDEN[dimension] ** -np.arange(1.0, dimension + 2)
+        levels = (rng.random(dimension + 1) + np.outer(np.arange(size), steps)) % 1
+        normal, squares = special.ndtri(levels[:, 1:]), special.chdtri(degrees, levels[:, :1])
+    else:
+        normal, squares = rng.standard_normal((size, dimension)), rng.chisquare(degrees, (size, 1))
+    return np.asarray(normal / np.sqrt(squares / degrees))

@@ -142,6 +142,7 @@ class FamilyModel(Model):
             data,
             {"u": (starts - origin) / unit},
             engine.Nuts(metric="dense_e", from_mode=True),
+            importance_draws=1000 if self.free_parameters <= 2 else 2000,
             kept=lambda output: {"theta": output["theta"]},
             runs_away=self._runs_away,
             log_prior_mass=sum(prior.log_mass for prior in self.priors.values()),

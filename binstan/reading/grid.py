@@ -228,8 +228,8 @@ def numbered(items: Sequence[Item]) -> tuple[Ints, list[Item]]:
 def _renumber(codes: Ints) -> tuple[Ints, Ints]:
     """Codes from 0 in order of appearance, and the old code of each."""
     if len(codes) < 500:  # As in a file with a table in each of thousands of columns.
-        new, used = numbered(codes.tolist())
-        return new, np.array(used, np.intp)
+        new, distinct = numbered(codes.tolist())
+        return new, np.array(distinct, np.intp)
     size = int(codes.max(initial=-1)) + 1
     if size > len(codes):
         return pd.factorize(codes)

@@ -7,6 +7,7 @@ import importlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
@@ -361,7 +362,7 @@ class Table:
         """
         return integers.bounds(self)
 
-    @property
+    @cached_property
     def looks_discrete(self) -> bool:
         """Whether the table shows that its values are counts rather than measurements.
 

@@ -28,6 +28,13 @@ def test_help_imports_neither_arviz_nor_matplotlib():
     assert "arviz" not in done.stderr and "matplotlib" not in done.stderr
 
 
+def test_reading_a_small_file_imports_neither_pandas_nor_scipy():
+    command = [sys.executable, "-X", "importtime", "-m", "binstan", "read", "claims.csv"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    packages = {line.split("|")[-1].strip().split(".")[0] for line in done.stderr.splitlines()}
+    assert "9 bins" in done.stdout and packages & {"numpy", "pandas", "scipy"} == {"numpy"}
+
+
 def test_a_table_comes_from_standard_input():
     command = [sys.executable, "-m", "binstan", "read", "-", "--format", "csv"]
     lines = subprocess.check_output(command, input=CSV, text=True).splitlines()

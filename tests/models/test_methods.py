@@ -10,6 +10,7 @@ from scipy import optimize, stats
 
 import binstan
 from binstan import InputError, Table
+from binstan.inference.proposal import Proposal
 
 INF = np.inf
 CODES = ["never", "1 or 2", "3 or 4", "5+"]
@@ -179,6 +180,29 @@ def test_a_fit_that_fails_its_checks_is_retried_once_and_then_unconverged(monkey
     fit = binstan.fit(CLAIMS, "lognormal", draws=400)
     assert fit.status == "unconverged"
     assert "R-hat" in fit.notes[0] and "Sampled twice" in str(fit)
+
+
+@pytest.mark.parametrize("dimension", [1, 2, 3, 4])
+def test_a_proposal_draws_from_the_multivariate_t(dimension):
+    proposal = Proposal(np.ones(1), np.zeros((1, dimension)), np.eye(dimension)[None])
+    drawn, degrees = proposal.draws(np.random.default_rng(1), 4000), proposal.degrees
+    along_diagonal, squares = drawn.sum(1) / np.sqrt(dimension), np.square(drawn).mean(1)
+    for values in (*drawn.T, along_diagonal):
+        assert stats.kstest(values, stats.t(degrees).cdf).pvalue > 1e-3
+    assert stats.kstest(squares, stats.f(dimension, degrees).cdf).pvalue > 1e-3
+
+
+def test_a_proposal_of_two_parameters_has_under_half_the_error_of_independent_draws():
+    proposal = Proposal(np.ones(1), np.zeros((1, 2)), np.eye(2)[None])
+    rng, size = np.random.default_rng(1), 1000
+    in_quadrant = np.array([(proposal.draws(rng, size) > 0).all(1).mean() for _ in range(200)])
+    assert np.sqrt(np.square(in_quadrant - 1 / 4).mean()) < np.sqrt(3 / 16 / size) / 2
+
+
+def test_the_curve_is_fitted_by_importance_sampling_and_a_family_by_nuts(nuts):
+    fit = binstan.fit(CLAIMS)
+    assert (fit.run.method, fit.mean().draws.size) == ("importance", 4000)
+    assert (nuts.run.method, nuts.mean().draws.size) == ("nuts", 4000)
 
 
 def test_importance_sampling_hands_over_to_nuts(monkeypatch):

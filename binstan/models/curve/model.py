@@ -137,6 +137,7 @@ class CurveModel(Model):
             data | {"use_prior": int(method != "mle")},
             starts,
             engine.Nuts(warmup=300, adapt_delta=0.95, metric="dense_e", digits=8),
+            suits_importance=not data["free_shares"],
             importance_draws=1000,
             funnel="" if data["P"] else "roughness",
             at_peak={"at_peak": 1},

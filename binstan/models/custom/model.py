@@ -209,7 +209,8 @@ class EditedCurve(CurveModel):
 
     def task(self, method: Method) -> engine.Task:
         task = super().task(method)
-        return replace(task, data=task.data | self.options.data, log_prior_mass=None)
+        data = task.data | self.options.data
+        return replace(task, data=data, log_prior_mass=None, suits_importance=False)
 
     def variables(self, draws: Draws) -> Variables:
         return with_coordinates({x: draws[x] for x in self.facts["added"] if x in draws})
