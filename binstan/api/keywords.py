@@ -192,7 +192,7 @@ def fit(
         blanks: Stop at blanks, read blank counts as zero, or read blank bounds as open.
         missing: Stop at rows that lack a covariate, or leave them out.
         decimal: Decimal mark, where 1.000 could be either.
-        separator: What separates columns: one character, 'tab' or 'space'.
+        separator: What separates columns: one or more signs, 'tab' or 'space'.
         encoding: Encoding of a text file, such as cp1250.
 
     Returns:

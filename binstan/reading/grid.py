@@ -150,11 +150,15 @@ class Grid:
         return np.count_nonzero([column.filled for column in self.columns], axis=0)
 
     @cached_property
+    def has_number(self) -> Flags:
+        return np.asarray(np.any([column.numeric for column in self.columns], axis=0))
+
+    @cached_property
     def top(self) -> int:
         """How many rows may hold the header."""
         is_full = self.fill[: 50 * TOP] > 1
         if not any(x.numeric[:TOP][is_full[:TOP]].any() for x in self.columns):
-            is_full &= np.any([x.numeric[: 50 * TOP] for x in self.columns], axis=0)
+            is_full &= self.has_number[: 50 * TOP]
             return min(TOP + int(is_full.argmax()), self.height)
         return min(TOP, self.height)
 

@@ -148,16 +148,17 @@ class ReadOptions(BaseModel):
         default="stop", description="Stop at rows that lack a covariate, or leave them out."
     )
     decimal: Literal[".", ","] | None = _option("Decimal mark, where 1.000 could be either.")
-    separator: str | None = _option("What separates columns: one character, 'tab' or 'space'.")
+    separator: str | None = _option("What separates columns: one or more signs, 'tab' or 'space'.")
     encoding: str | None = _option("Encoding of a text file, such as cp1250.")
 
     @field_validator("separator")
     @classmethod
-    def _one_sign(cls, given: str) -> str:
-        sign = {"tab": "\t", "\\t": "\t", "space": " "}.get(given, given)
-        if len(sign) != 1 or not sign.isascii() or sign.isalnum() or sign in '"\n\r':
-            raise ValueError("Give a sign, 'tab' or 'space'")
-        return sign
+    def _signs(cls, given: str) -> str:
+        signs = {"tab": "\t", "\\t": "\t", "space": " "}.get(given, given)
+        is_sign = [x.isascii() and not x.isalnum() and x not in '"\n\r' for x in signs]
+        if not (signs and all(is_sign)) or (" " in signs and len(signs) > 1):
+            raise ValueError("Give one or more signs, 'tab' or 'space'")
+        return signs
 
 
 OF_ONE_WAY = ["bins", "mean", "mean_se", "known", "known_se", "figures", "bin_means", "bin_totals"]

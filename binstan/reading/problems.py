@@ -82,7 +82,8 @@ def unreadable_count(place: str, what: str, text: str, value: float) -> str:
     )
 
 
-def unknown_labels(places: Sequence[str], labels: Sequence[str]) -> str:
+def unknown_labels(places: Sequence[str], labels: Sequence[str], bins: str) -> str:
+    """`bins` is the run of columns that holds the bins of a wide file, if these lie outside it."""
     first = labels[0]
     if FORMULA_ERROR.fullmatch(first) or NO_NUMBER.fullmatch(first) or first == "#N/A":
         return (
@@ -93,6 +94,7 @@ def unknown_labels(places: Sequence[str], labels: Sequence[str]) -> str:
         f"{places[0]}: the label {first!r} holds counts but is not a bin that can be read.{more} "
         f"Leave it out with {option('ignore', first)}, or say what it means, as in "
         f"{option('label', first + '=2-50')}."
+        + (bins and f" Give {option('bins', bins)} to read only the columns of bins.")
     )
 
 

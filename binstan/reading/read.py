@@ -89,7 +89,7 @@ def _advised(
     if tables.empty and lists_empty:
         names = shorten([repr(name) for name in tables.empty])
         logging.getLogger("binstan").warning("Left out, as no bin holds a count: %s.", names)
-    return tables.within(adviser.advising), found
+    return tables.retried_within(adviser.advising), found
 
 
 def _collection(

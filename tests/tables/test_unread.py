@@ -131,3 +131,43 @@ def test_a_title_may_be_a_code_and_a_name(write):
     block = "|x,Male,Female,Total|0-4,8,9,17|5+,3,4,7|"
     tables = read_tables(write(f"No. 1,Ash,,{block}No. 2,Elm,,{block}"))
     assert [*tables][::3] == ["No. 1 Ash / Male", "No. 2 Elm / Male"]
+
+
+GRADES = "class,Enrolled,Avg,High,Low,<50,50-69,70+|a,9,71,90,45,1,3,5|b,8,66,85,40,2,4,2"
+
+
+def test_extremes_beside_a_mean_are_no_bounds(write, brief):
+    with pytest.raises(InputError, match="--bins F:H to read only"):
+        read_tables(write(GRADES))["a"]
+    assert brief(read_tables(write(GRADES), bins="F:H")["a"]) == "-inf:50=1 50:70=3 70:inf=5"
+
+
+def test_bounds_beside_each_bins_mean_are_bounds(write, brief):
+    table = read_table(write("min,max,count,mean|0,10,4,6|10,20,5,14|20,50,2,31"))
+    assert brief(table) == "0:10=4 10:20=5 20:50=2"
+
+
+TWO_BLOCKS = "MEDIAN_SIZE,MIN_SIZE,MAX_SIZE,PAIRS|2,1,3,17|,,,|size,count|1,5|2,8|3,4"
+
+
+def test_the_bounds_of_one_block_do_not_head_the_next(write):
+    with pytest.raises(InputError, match="Row 4 starts a table with other columns. Give --rows 4-"):
+        read_table(write(TWO_BLOCKS))
+
+
+@pytest.mark.parametrize("rows", ["4-7", "5-7"])
+def test_chosen_rows_have_their_own_header(write, rows):
+    table = read_table(write(TWO_BLOCKS), rows=rows)
+    assert (table.variable, table.counts.tolist()) == ("size", [5, 8, 4])
+
+
+def test_the_labels_are_looked_for_in_the_chosen_columns(write, brief):
+    text = "Flow,0.3,1.5|Version,2,1|scan,temperature,pressure,6,8,10|a,26,98,3,5,2|b,25,97,1,4,4"
+    tables = read_tables(write(text), bins="D:F", edges="middle")
+    assert brief(tables["a"]) == "5:7=3 7:9=5 9:11=2"
+
+
+def test_each_sign_of_a_separator_parts_cells(write, brief):
+    options = {"separator": "[]", "bins": 1, "count": 2, "edges": "upper"}
+    table = read_table(write("0.5 [1]  #|0.7 [28] ####|0.9 [5]  ##"), **options)
+    assert brief(table) == "-inf:0.5=1 0.5:0.7=28 0.7:0.9=5"

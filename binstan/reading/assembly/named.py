@@ -86,13 +86,16 @@ class Named(Mapping[str, Item]):
         """The same items, changed when they are built."""
         return type(self)(self._places, lambda i: change(self._build(i)), self._titles, self._empty)
 
-    def within(self, around: Callable[[str], AbstractContextManager[None]]) -> Self:
-        """The same items, each built inside the context for its name."""
+    def retried_within(self, around: Callable[[str], AbstractContextManager[None]]) -> Self:
+        """The same items. One that fails is built again, inside the context for its name."""
         names = {place: name for name, place in (self._places | self._empty).items()}
 
         def build(place: int) -> Item:
-            with around(names[place]):
+            try:
                 return self._build(place)
+            except InputError:
+                with around(names[place]):
+                    return self._build(place)
 
         return type(self)(self._places, build, self._titles, self._empty)
 

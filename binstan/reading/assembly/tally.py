@@ -1,5 +1,6 @@
 """One table's counts, checked: what is left out, whether the rest adds up, and its sample size."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,14 @@ from binstan.common.spelling import option
 from binstan.reading import problems
 from binstan.reading.assembly import margins
 from binstan.reading.assembly.records import Records
-from binstan.reading.grid import is_gap
+from binstan.reading.grid import is_gap, letters
 from binstan.reading.layout.headers import says
-from binstan.reading.numerals import cell_number
+from binstan.reading.numerals import cell_number, is_number
 from binstan.reading.problems import shorten
 from binstan.reading.request import SETTINGS
 from binstan.tables import checks, sizes
 from binstan.tables.numbers import Flags, Floats, Ints, show, sums
+from binstan.tables.spans import Span
 from binstan.tables.table import LeftOut, Reason
 
 Others = list[LeftOut]
@@ -83,8 +85,21 @@ def left_out(records: Records, indices: Ints, found: float) -> Others:
     if dates:
         raise InputError(problems.dates(list(dates.values()), list(dates)))
     if stuck:
-        raise InputError(problems.unknown_labels([x[1] for x in stuck.values()], list(stuck)))
+        places = [place for _, place in stuck.values()]
+        raise InputError(problems.unknown_labels(places, list(stuck), _run_of_bins(records, stuck)))
     return rows
+
+
+def _run_of_bins(records: Records, strays: Collection[str]) -> str:
+    """A wide file's columns from its first bin to its last, unless a stray is among them."""
+    labels = {x.column or 0: x.label for x in records.layout.counts}
+    spans = {i: records.request.meanings.either(label) for i, label in labels.items()}
+    bins = [i for i, span in spans.items() if isinstance(span, Span)]
+    if len(bins) < 3 or all(is_number(labels[i].rstrip("%")) for i in bins):
+        return ""  # Bare numbers in headings are bins only if the user says so.
+    if any(min(bins) < i < max(bins) for i in labels if labels[i] in strays):
+        return ""
+    return f"{letters(min(bins))}:{letters(max(bins))}"
 
 
 def assess(

@@ -9,7 +9,14 @@ from binstan.common.spelling import option
 from binstan.reading.grid import Grid, combine, is_gap
 from binstan.reading.labels.grammar import is_open_end
 from binstan.reading.labels.meanings import spoken
-from binstan.reading.layout.headers import Header, is_only, says, top_header, words_for
+from binstan.reading.layout.headers import (
+    Header,
+    block_headers,
+    is_only,
+    says,
+    top_header,
+    words_for,
+)
 from binstan.reading.numerals import cell_number, is_number, is_padded
 from binstan.reading.problems import shorten
 from binstan.reading.request import Request
@@ -18,7 +25,7 @@ from binstan.tables.spans import Span
 
 
 def named_bounds(request: Request, rows: Ints, free: list[int], labelled: list[int]) -> list[int]:
-    """Two columns headed lower and upper, unless they are a confidence interval of the counts."""
+    """Two columns headed lower and upper, unless they are extremes or the counts' interval."""
     grid = request.grid
     for row in np.flatnonzero(grid.fill[: grid.top] > 1):
         lowers, uppers = (_headed(grid, row, free, end) for end in ("lower", "upper"))
@@ -28,10 +35,29 @@ def named_bounds(request: Request, rows: Ints, free: list[int], labelled: list[i
             below = rows[rows > row]
             cells = [text for i in pair for text in grid.columns[i].distinct(below)]
             cells = [text for text in cells if not is_gap(text)]
-            numeric = 2 * sum(is_number(text) or is_open_end(text) for text in cells) >= len(cells)
-            if numeric and (not labelled or _agree(request, below, labelled[0], pair[0])):
-                return pair
+            numeric = 2 * sum(is_number(x) or is_open_end(x) for x in cells) >= len(cells) > 0
+            agree = not labelled or _agree(request, below, labelled[0], pair[0])
+            if numeric and agree and not _are_extremes(grid, row, below, pair):
+                return [] if _later_header(grid, row, below) else pair
     return []
+
+
+def _later_header(grid: Grid, row: np.intp | int, rows: Ints) -> int | None:
+    """A header of another width, after this one's numbers, that most of the rows lie under."""
+    later, numbers_so_far = block_headers(grid), grid.has_number.cumsum()
+    later = later[numbers_so_far[later] > numbers_so_far[row]]
+    end = int(later[grid.fill[later] != grid.fill[row]].min(initial=grid.height))
+    return end if 2 * (rows > end).sum() > len(rows) else None
+
+
+def _are_extremes(grid: Grid, row: np.intp, below: Ints, pair: list[int]) -> bool:
+    """A minimum and a maximum stand beside other statistics, and most of their ranges overlap."""
+    if not any(says(x, "statistic") for x in grid.row(row)):
+        return False
+    ranges = np.unique(np.transpose([grid.columns[i].numbers()[below] for i in pair]), axis=0)
+    low, high = ranges[np.isfinite(ranges).all(axis=1)].T
+    middle = np.median((low + high) / 2) if len(low) else np.nan
+    return bool(2 * ((low < middle) & (middle < high)).sum() > len(low))
 
 
 def _headed(grid: Grid, row: np.intp, columns: list[int], end: str) -> dict[str, int]:
@@ -58,12 +84,17 @@ def _agree(request: Request, rows: Ints, labels: int, lower: int) -> bool:
 
 def numbers_as_bins(request: Request, rows: Ints, free: list[int]) -> list[int]:
     """With no labels anywhere, the column or two that stand for the bins, if that is plain."""
-    grid, header = request.grid, top_header(request.grid)
-    rows = rows[np.any([column.numeric[rows] for column in grid.columns], axis=0)]
+    grid, header = request.grid, top_header(request.grid, request.options.rows)
+    rows = rows[grid.has_number[rows]]
     if not len(rows):
         raise InputError(
             "The table is empty: it has no numbers and no bin labels. If the labels are words, "
             f"say what each means with {option('label', 'LABEL=2-50')}."
+        )
+    if header.rows and (later := _later_header(grid, header.rows[0], rows)):
+        raise InputError(
+            f"Row {grid.number(later)} starts a table with other columns. Give "
+            f"{option('rows', f'{grid.number(later)}-')} to read that one, or choose other rows."
         )
     used = [i for i in free if grid.columns[i].filled[rows].any()]
     lone_heading = rows[0] and grid.fill[rows[0] - 1] == 1 < len(used)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Collection
 from itertools import pairwise
 
 import numpy as np
@@ -55,7 +56,7 @@ def _orient(request: Request) -> Layout:
     if named:
         columns = locate(grid, named) or top_header(grid).find("bins", named)
         if len(columns) > 2:
-            return across(request, _label_row(request, insist=True) or 0, columns)
+            return across(request, _label_row(request, insist=True, among={*columns}) or 0, columns)
         return down(request, columns)
 
     roles = ("by", "count", "weights", "strata", "cluster")
@@ -164,8 +165,8 @@ def _are_steps(texts: list[str]) -> bool:
     )
 
 
-def _label_row(request: Request, insist: bool) -> int | None:
-    """The row of bin labels that has counts beneath it."""
+def _label_row(request: Request, insist: bool, among: Collection[int] = ()) -> int | None:
+    """The row of bin labels that has counts beneath it, in some columns if those are named."""
     grid, options, meanings, _ = request[:4]
     chosen = np.flatnonzero(grid.select(options.rows))
     first = int(chosen[0]) if options.rows is not None else 0
@@ -180,8 +181,8 @@ def _label_row(request: Request, insist: bool) -> int | None:
         below = slice(row + 1, row + 21)
         over_numbers = [
             cell
-            for cell, column in zip(cells, grid.columns, strict=True)
-            if cell and _holds_numbers(column.take(below).texts)
+            for i, (cell, column) in enumerate(zip(cells, grid.columns, strict=True))
+            if cell and (not among or i in among) and _holds_numbers(column.take(below).texts)
         ]
         texts = list(dict.fromkeys(over_numbers))
         ranges, worded, bare = _ranges(meanings, texts)

@@ -15,6 +15,7 @@ from binstan.reading.labels.meanings import spoken
 from binstan.reading.options import listed
 from binstan.reading.problems import shorten
 from binstan.reading.words import in_any_language
+from binstan.tables.numbers import Ints
 
 Path = tuple[str, ...]
 
@@ -231,10 +232,20 @@ def locate(grid: Grid, value: Any) -> list[int]:
     return [column for x in parts for column in named(x) or positions(x, len(grid.columns))]
 
 
-def top_header(grid: Grid) -> Header:
+def block_headers(grid: Grid) -> Ints:
+    """Rows of words, each over a row with numbers that has as many cells."""
+    is_over_numbers = ~grid.has_number[:-1] & grid.has_number[1:]
+    return np.flatnonzero(is_over_numbers & (np.diff(grid.fill) == 0) & (grid.fill[1:] > 1))
+
+
+def top_header(grid: Grid, rows: Any = None) -> Header:
     """The likely header before the bins are found: the first row about as full as any."""
     if grid.names:
         return Header(grid, [grid.names - 1], [])
+    if rows is not None:
+        for row in np.flatnonzero(grid.select(rows) & grid.has_number)[:1].tolist():
+            if row - 1 in block_headers(grid):
+                return Header(grid, [row - 1], [])
     full, first = grid.fill.max(), grid.columns[0].take(slice(grid.top))
     is_comment = first.where(lambda text: text.startswith("# "))
     row = int(np.argmax((grid.fill[: grid.top] >= full - (full > 2)) & ~is_comment))

@@ -92,6 +92,9 @@ def _from_text(data: bytes, options: ReadOptions) -> Grid:
     effect.had("separator")
     separator = options.separator or find_separator(text)
     separator = separator or (" " if aligned.has_columns(text) else "\t")
+    for other in separator[1:]:
+        text = text.replace(other, separator[0])
+    separator = separator[0]
     text = _with_corner(text.removeprefix(f"sep={separator}"), separator)
     if separator == " ":
         return from_rows(aligned.split(text), separator)
