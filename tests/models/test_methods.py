@@ -111,7 +111,7 @@ def test_any_units_and_counts_fit_without_tuning(unit, times, method):
     assert found["sd"].to_numpy() * np.sqrt(times) == pytest.approx(standard_errors(), rel=0.1)
 
 
-@pytest.mark.parametrize("family", ["lognormal", "normal", "gamma", None])
+@pytest.mark.parametrize("family", ["lognormal", "normal", "gamma"])
 def test_cents_for_dollars_changes_only_the_scale(family):
     dollars, cents = (
         binstan.fit(Table.from_edges(EDGES * unit, COUNTS), family, method="importance").summary()
@@ -119,6 +119,18 @@ def test_cents_for_dollars_changes_only_the_scale(family):
     )
     rows, columns = ["mean", "median"], ["estimate", "lower", "upper"]
     assert np.allclose(cents.loc[rows, columns], 100 * dollars.loc[rows, columns], rtol=1e-3)
+
+
+def test_cents_for_dollars_gives_the_curve_the_same_data_and_posterior():
+    """Not the same draws: rounding can put Stan's rejection sampler of gammas out of step."""
+    dollars, cents = (binstan.fit(Table.from_edges(EDGES * unit, COUNTS)) for unit in (1, 100))
+    expected = dollars.model.task("importance").data
+    for name, found in cents.model.task("importance").data.items():
+        np.testing.assert_allclose(found, expected[name], atol=1e-12, rtol=0, err_msg=name)
+    effective = min(fit.run.figures["ess"] for fit in (dollars, cents)) / 2  # once resampled
+    for a, b in [(dollars.mean(), cents.mean()), (dollars.median(), cents.median())]:
+        distance = stats.ks_2samp(100 * a.draws.ravel(), b.draws.ravel()).statistic
+        assert distance < stats.kstwobign.isf(1e-4) * np.sqrt(2 / effective)
 
 
 def test_the_same_seed_gives_the_same_draws(nuts):
