@@ -20,7 +20,7 @@ WORK, FEWEST, MOST = 300_000, 200, 1000  # tables times steps; and the limits of
 FIRST_STEPS, ROUNDS = 8, 5  # of the warm-up: single steps from afar, and then rounds of steps
 UPDATES = 8  # of the tables' lumps, after the warm-up
 PAIRS = 1000  # of draws to expand at, over all the tables
-REACH = 0.25  # of the intercept's prior sd: how far a table's location or level moves at once
+REACH = 0.25  # of the intercept's prior sd: how far any of a table's parameters moves at once
 OWN_ROUGHNESS = np.arange(-8.0, 9.0, 1.0)  # a grid for the log lumps, less their prior mean
 ROUGHNESS = np.linspace(-3, 3, 61)
 
@@ -124,7 +124,7 @@ class Gibbs:
                 *((self._step()[0], self._theta()) for _ in range(size)), strict=True
             )
             move = np.mean(means, axis=0) - centre
-            reach = np.abs(move / self._constants["intercept_sd"])[:, :2].max(1) / REACH
+            reach = np.abs(move / self._constants["intercept_sd"]).max(1) / REACH
             centre = centre + move / reach.clip(1)[:, None]
             heaps = heaps + (self._heaps - heaps).clip(-1, 1)
             offsets = np.array(draws[:: -max(size // pairs, 1)][:pairs]) - np.mean(means, axis=0)
