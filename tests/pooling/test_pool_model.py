@@ -141,3 +141,26 @@ def test_a_town_takes_its_shape_from_a_finer_table_or_a_pool(tmp_path):
     folder = fit.save(tmp_path / "run")
     (tmp_path / "pool" / "pool.json").unlink()
     assert binstan.rerun(folder).identical
+
+
+@pytest.fixture(scope="module")
+def rough_copies(shared):
+    bins = pd.read_csv(shared / "counties" / "bins.csv", dtype={"fips": str})
+    rough = ["01041", "01079", "05041", "17069", "28017", "28037", "30035", "51720"]
+    some = bins[bins["fips"].isin([*rough, *bins["fips"].unique()[::150]])]
+    some = some.assign(state=some["fips"].str[:2])
+    copies = pd.concat([some.assign(fips=some["fips"] + f"-{k}") for k in range(20)])
+    return binstan.batch(copies, by="fips", pool="~ (1 | state)")
+
+
+def test_copies_of_large_rough_tables_are_all_fitted(rough_copies):
+    assert "failed" not in {*rough_copies["status"]}
+
+
+@pytest.mark.xfail(
+    strict=True, reason="a table that the others predict badly can get too wide a tail"
+)
+def test_copies_of_large_rough_tables_keep_their_means(rough_copies):
+    # Each table has hundreds of households, so the others cannot halve or double its mean.
+    means = rough_copies.query("quantity == 'mean'")
+    assert (means["estimate"] / means["alone"]).between(1 / 2, 2).all()
