@@ -84,7 +84,7 @@ def left_out(
         found[reason].append(header.name(i) or f"column {i + 1}")
     for names in found.values():
         names.sort()
-    is_unread = np.any([column.numeric for column in grid.columns], axis=0)
+    is_unread = grid.has_number.copy()
     is_unread[rows], is_unread[header.rows], is_unread[: grid.names] = False, False, False
     allowed, titles = grid.select(request.options.rows), {x for key in keys for x in key.texts}
     for row in np.flatnonzero(is_unread & allowed).tolist():
