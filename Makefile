@@ -2,11 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+DATA ?= ../shared
 
 # Bytecode is written on first import, which is far quicker than pip compiling all of it.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint examples docs wheel
+.PHONY: demo test bench laws lint examples docs wheel
 
 demo: $(READY)
 	$(BIN)/python scripts/lognormal_claims.py
@@ -16,6 +17,12 @@ test: $(READY)
 	$(BIN)/python -c 'from binstan import engine; \
 		engine.precompile(["regression", "curve", "pool", "joint", "family", "mixture"])'
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal
+
+bench: $(READY)
+	$(BIN)/python scripts/benchmarks/bench.py $(DATA)
+
+laws: $(READY)
+	$(BIN)/python scripts/benchmarks/laws.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -19,6 +19,8 @@ from binstan.models.base import Input, Model, table_of
 from binstan.models.choice import model_of, programs_of
 from binstan.models.curve import CurveModel
 from binstan.models.custom import Source
+from binstan.models.readings import Reading, readings
+from binstan.results.average import of_readings
 from binstan.results.fit import NO_DISTRIBUTION
 from binstan.results.populations import joined
 from binstan.results.quantities import QUANTITY_OPTIONS, requested
@@ -36,7 +38,7 @@ def fit_input(data: Input, options: FitOptions, sources: Mapping[str, str] | Non
     if table_of(data).cross:
         from binstan.api.crossing import fit_cross
 
-        return fit_cross(table_of(data), options, source, fit_input)
+        return fit_cross(table_of(data), options, source, _fit_margin)
     is_curve = source.is_curve if source else options.family is None or options.flexible
     if options.like and not table_of(data).borrowed:
         from binstan.api.lending import lender
@@ -47,7 +49,36 @@ def fit_input(data: Input, options: FitOptions, sources: Mapping[str, str] | Non
     _require_curve(table, is_curve, source)
     if table.parts:
         return _populations(table, options)
-    model = model_of(data, options, source)
+    if is_curve and isinstance(data, Table) and not (table.borrowed or options.family):
+        return _fit_readings(table, options, source)
+    return _fit_model(data, options, source)
+
+
+def _fit_readings(table: Table, options: FitOptions, source: Source | None) -> Fit:
+    """Each plausible reading of the table is fitted, unless a known figure rules it out."""
+    weights, fits, errors = readings(table, options), {}, []
+    for reading in weights:
+        try:
+            fits[reading] = _fit_model(table, options, source, reading)
+        except InputError as error:
+            errors.append(error)
+    if not fits:
+        raise errors[0]
+    fits = {x: fit for x, fit in fits.items() if not fit.description.contradiction} or fits
+    if len(fits) == 1:
+        return next(iter(fits.values()))
+    model, posterior = of_readings(fits, weights)
+    return handle(table, next(iter(fits.values())).options, model, posterior)
+
+
+def _fit_margin(table: Table, options: FitOptions) -> Fit:
+    return _fit_model(table, options, None)
+
+
+def _fit_model(
+    data: Input, options: FitOptions, source: Source | None, reading: Reading | None = None
+) -> Fit:
+    table, model = table_of(data), model_of(data, options, source, reading)
     if source is None:
         _require_quantities(model, options)
         engine.precompile(programs_of(options))

@@ -4,6 +4,7 @@ from binstan.distributions.base import Distribution
 from binstan.distributions.combined import Blend, Hurdle, Interleaved, Scaled
 from binstan.distributions.histogram import Histogram
 from binstan.distributions.parametric import parametric
+from binstan.distributions.pareto_tail import ParetoTail
 from binstan.distributions.piecewise import Piecewise, Piled
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "Histogram",
     "Hurdle",
     "Interleaved",
+    "ParetoTail",
     "Piecewise",
     "Piled",
     "Scaled",

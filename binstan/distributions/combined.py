@@ -50,7 +50,7 @@ class Interleaved(Distribution):
     def __init__(self, parts: list[tuple[Array, Distribution]]) -> None:
         """Each part comes with its positions among the draws."""
         self.parts = parts
-        self.discrete = parts[0][1].discrete
+        self.discrete = all(part.discrete for _, part in parts)
         self.signed = any(part.signed for _, part in parts)
 
     def prob(self, low: Value, high: Value) -> Array:

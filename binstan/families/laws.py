@@ -43,12 +43,16 @@ class Law(ABC):
         below, above = self.tails(edges)
         return np.where(below[:, :-1] < 0.5, np.diff(below), -np.diff(above)).clip(0)
 
-    def log_prob(self, low: Array, high: Array) -> Array:
-        """Log probabilities of bins; the log density where a bin is an exact value."""
+    def log_prob(self, low: Array, high: Array, same_parameters: bool = True) -> Array:
+        """Log probabilities of bins; the log density where a bin is an exact value.
+
+        Without `same_parameters`, the law has a column of parameters for each bin.
+        """
         exact = low == high
         if exact.all():
             return self.log_density(low)
-        are_neighbours = np.ndim(low) == 1 and np.array_equal(low[1:], high[:-1])
+        are_neighbours = same_parameters and np.ndim(low) == 1
+        are_neighbours = are_neighbours and np.array_equal(low[1:], high[:-1])
         probs = (
             self.cell_probs(np.append(low, high[-1:])) if are_neighbours else self.prob(low, high)
         )

@@ -56,6 +56,10 @@ class Model(Protocol):
         """Of the values. Without one, a fit has no mean, quantiles or curve."""
         return None
 
+    def smoothed(self, draws: Draws) -> Distribution | None:
+        """For densities: with no point masses but those of the bins."""
+        return self.distribution(draws)
+
     def log_probs(self, draws: Draws, bins: Bins) -> Array | None:
         """The log likelihood of one observation in each of these bins: (draws, bins)."""
         distribution = self.distribution(draws)

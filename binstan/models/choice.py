@@ -4,7 +4,7 @@ from binstan.common.errors import InputError, OptionError
 from binstan.common.options import FitOptions, JointOptions, ModelOptions
 from binstan.common.spelling import option
 from binstan.families import FAMILIES, Family, family_named
-from binstan.models.average import AverageModel
+from binstan.models.average import AverageModel, ReadingsModel
 from binstan.models.base import Input, Model, needs_family_for_tails, table_of
 from binstan.models.curve import CurveModel
 from binstan.models.custom import CustomModel, EditedCurve, Source, own_model
@@ -12,8 +12,10 @@ from binstan.models.family import FamilyModel
 from binstan.models.joint.model import JointModel
 from binstan.models.mixture import MixtureModel
 from binstan.models.populations import PopulationsModel
+from binstan.models.readings import Reading
 from binstan.models.regression.model import RegressionModel
 from binstan.models.support import (
+    chance_of_counts,
     constant_of,
     has_negative_values,
     is_discrete,
@@ -31,12 +33,15 @@ MODELS: list[type[Model]] = [
     CustomModel,
     EditedCurve,
     AverageModel,
+    ReadingsModel,
     PopulationsModel,
     JointModel,
 ]
 
 
-def model_of(data: Input, options: FitOptions, source: Source | None = None) -> Model:
+def model_of(
+    data: Input, options: FitOptions, source: Source | None = None, reading: Reading | None = None
+) -> Model:
     """With a family and `flexible`, this is the family's model, whose fit centres the curve."""
     _check_reports(options)
     if source is not None:
@@ -45,14 +50,14 @@ def model_of(data: Input, options: FitOptions, source: Source | None = None) -> 
                 f"Neither {option('zero')} nor a column of limits reaches your own Stan program. "
                 f"Give what it needs with {option('data')}."
             )
-        return own_model(data, options, source)
+        return own_model(data, options, source, reading)
     _check(options)
     table = table_of(data)
-    is_discrete(table, options)  # refuses flags that contradict the family
+    chance_of_counts(table, options)  # refuses flags that contradict the family
     if isinstance(data, Cells):
         return RegressionModel.of(data, options)
     if options.family is None:
-        return CurveModel.of(table, options)
+        return CurveModel.of(table, options, reading=reading)
     if (table.mean is not None or table.bin_means is not None) and not options.flexible:
         raise InputError(
             f"Only the curve model takes {option('mean')} and {option('bin_means')}. "

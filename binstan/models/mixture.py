@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import combinations, pairwise, permutations
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from binstan.distributions import Distribution, Hurdle, parametric
 from binstan.families import Family, Prior
 from binstan.families.catalog import location, scale
 from binstan.families.mixed import Mixed
-from binstan.models.base import Description
+from binstan.models.base import Description, Input
 from binstan.models.family import FamilyModel, default_parameters, resolve, without_zeros
 from binstan.models.support import family_bins, truncation
 from binstan.tables import Table
@@ -51,6 +51,15 @@ class MixtureModel(FamilyModel):
     @property
     def size(self) -> int:
         return self.options.components or 1
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"components": self.size}
+
+    @classmethod
+    def restored(cls, state: dict[str, Any], data: Input, options: ModelOptions) -> Self:
+        """In an average, the options are not the mixture's own."""
+        size = {"components": state.get("components", options.components)}
+        return super().restored(state, data, options.model_copy(update=size))
 
     def task(self, method: Method) -> engine.Task:
         task, zero = (

@@ -11,6 +11,7 @@ from binstan.common.errors import InputError
 from binstan.common.options import ModelOptions
 from binstan.common.spelling import option
 from binstan.distributions import Blend, Distribution
+from binstan.models.average import ReadingsModel
 from binstan.models.base import Description, Input, Model
 from binstan.models.curve import CurveModel
 from binstan.models.family import FamilyModel
@@ -28,7 +29,7 @@ class PopulationsModel(Model):
     contradicted: bool = False  # whether some part's model does not fit its table
     name = "populations"
     kinds: ClassVar[dict[str, type[Model]]] = {
-        x.name: x for x in (CurveModel, FamilyModel, MixtureModel)
+        x.name: x for x in (CurveModel, FamilyModel, MixtureModel, ReadingsModel)
     }
 
     def __post_init__(self) -> None:

@@ -5,32 +5,56 @@ from dataclasses import replace
 
 import numpy as np
 
-from binstan.common.errors import InputError
+from binstan.common.errors import InputError, OptionError
 from binstan.common.options import ModelOptions
 from binstan.common.spelling import option
 from binstan.families import Family, family_named
-from binstan.models.kinds import kind_in_words
-from binstan.tables import Table, units
+from binstan.models.kinds import kind_in_words, says_counts, says_measured
+from binstan.tables import Table, integers, units
 from binstan.tables.bins import Bins, Limit, point_masses
 
 INF = math.inf
 
 
 def is_discrete(table: Table, options: ModelOptions) -> bool:
+    """Return whether the values are counts, for a model that cannot allow for both."""
+    chance = chance_of_counts(table, options)
+    if 0 < chance < 1:
+        raise OptionError(
+            f"Nothing says whether {table.labels[0]!r} and the other rows hold counts or "
+            f"measurements. Give {option('discrete', True)} or {option('continuous', True)}."
+        )
+    return bool(chance)
+
+
+def chance_of_counts(table: Table, options: ModelOptions) -> float:
+    """Return 1 if the values are counts, 0 if they are measurements, and 0.5 if either may be."""
     if options.discrete and options.continuous:
         both = option("discrete", True), option("continuous", True)
         raise InputError("Give {} or {}, not both.".format(*both))
     if options.family is None:
         if options.discrete or options.continuous:
-            return options.discrete
-        return table.looks_discrete or options.trials is not None
+            return float(options.discrete)
+        return 1.0 if options.trials is not None else _chance_by_form(table, options)
     family = family_named(options.family)
     if options.continuous if family.discrete else options.discrete:
         kind, other = ("counts", "continuous") if family.discrete else ("continuous", "discrete")
         raise InputError(
             f"The {family.name} family is for {kind} values. Leave out {option(other, True)}."
         )
-    return family.discrete
+    return float(family.discrete)
+
+
+def _chance_by_form(table: Table, options: ModelOptions) -> float:
+    if table.looks_discrete:
+        return 1.0
+    if table.unit in units.MEASURED or options.kind or not integers.are_whole_labels(table):
+        return 0.0
+    if says_measured(table):
+        return 0.0
+    if table.form == "half-open":
+        return 0.5 if says_counts(table) else 0.0
+    return 1.0 if says_counts(table) else 0.5
 
 
 def constant_of(family: Family, options: ModelOptions) -> float | None:
@@ -104,6 +128,8 @@ def with_exact_zero(table: Table, options: ModelOptions) -> Table:
     """`$0` and `0 hours` are exactly zero, though read as 0 to 1. An age of 0 is the first year."""
     is_age = (options.kind or kind_in_words(table)) == "age"
     if table.first is None or table.last is None or table.unit not in units.MEASURED or is_age:
+        return table
+    if table.form == "half-open":  # 0 to 1 is what its label says
         return table
     is_zero = (table.first == 0) & (table.last == 0)
     follows = np.isin(table.lower, table.upper[is_zero])

@@ -21,6 +21,11 @@ def some_draws(fit: FitResult) -> Distribution | None:
     return fit.distribution_of(thinned(fit.draws, CURVE_DRAWS))
 
 
+@np.errstate(all="ignore")
+def some_densities(fit: FitResult) -> Distribution | None:
+    return fit.distribution and fit.model.smoothed(thinned(fit.draws, CURVE_DRAWS))
+
+
 def band(values: Array, prob: float) -> Array:
     """The lower end, the median and the upper end of each column."""
     levels = [0.5 - prob / 2, 0.5, 0.5 + prob / 2]
@@ -28,7 +33,7 @@ def band(values: Array, prob: float) -> Array:
 
 
 def density(fit: FitResult, *, log: bool | None = None, ax: Axes | None = None) -> Figure:
-    ax, draws = single(ax), some_draws(fit)
+    ax, draws = single(ax), some_densities(fit)
     bars = Bars.of(fit.table, fit.bins, draws, log)
     entries = bars.draw(ax)
     entries[f"Fit, with its {fit.options.prob * 100:g}% band"] = draw_fit(ax, bars, fit, draws)
@@ -49,7 +54,7 @@ def draw_fit(
         heights = _averaged(bars, x, heights) if _is_rough(bars, fit) else heights
         low, middle, high = band(heights, fit.options.prob)
         middle = heights.mean(0) if _is_rough(bars, fit) else middle
-        if best := fit.optimum and fit.distribution_of(fit.optimum):
+        if best := fit.optimum and fit.model.smoothed(fit.optimum):
             middle = curves(bars, best)[1][0]
     if bars.separate and draws:
         style |= {"marker": "o", "markersize": 4 if len(x) < 40 else 2.5, "linewidth": 1}
@@ -109,7 +114,7 @@ def has_density(fit: FitResult) -> bool:
 
 def predictive(fit: FitResult, *, log: bool | None = None, ax: Axes | None = None) -> Figure:
     """Where a new value would fall: the densities of the draws, averaged."""
-    ax, draws, prob = single(ax), some_draws(fit), fit.options.prob
+    ax, draws, prob = single(ax), some_densities(fit), fit.options.prob
     assert draws
     bars = Bars.of(fit.table, fit.bins, draws, log)
     steps = min(round(20 / (1 - prob)), 2000)  # even ones, where random values would add noise

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from binstan.common.errors import InputError
 from binstan.plots.bars import Bars
 from binstan.plots.canvas import figure_legend, figure_of, finish, hide_height, single
-from binstan.plots.density import draw_fit, some_draws
+from binstan.plots.density import draw_fit, some_densities
 from binstan.plots.labels import quantity_label, titled
 from binstan.plots.posteriors import draw_posterior, estimate_named, summary_text, view
 from binstan.results.fit import FitResult
@@ -40,7 +40,7 @@ def overlay(
     if len({fit.bins.discrete for fit in plain.values()}) > 1:
         raise InputError("Counts and continuous values share no axis. Name a quantity=.")
     ax, first = single(ax, 4.3), next(iter(plain.values()))
-    draws = {label: some_draws(fit) for label, fit in plain.items()}
+    draws = {label: some_densities(fit) for label, fit in plain.items()}
     bars = Bars.of(first.table, first.bins, next(iter(draws.values())), log)
     is_one_table = all(fit.table == first.table for fit in plain.values())
     entries = bars.draw(ax) if is_one_table else {}

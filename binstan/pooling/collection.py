@@ -16,6 +16,7 @@ from binstan.models.curve.frame import Frame
 from binstan.models.curve.pieces import CellLayout
 from binstan.models.curve.stan_input import BEYOND
 from binstan.models.curve.support import Support, support_of
+from binstan.models.readings import sole_reading
 from binstan.tables import Table
 
 MOST_HEAPS = 64
@@ -172,17 +173,20 @@ def _usual(tables: Iterable[Table], options: ModelOptions) -> tuple[Table, CellL
     supports: dict[bytes, Support] = {}
     for rows, table in sums.items():
         fields = "lower", "upper", "counts", "labels", "name", "unit", "variable", "first", "last"
-        plain: dict[str, Any] = {name: getattr(table, name) for name in (*fields, "closed")}
+        plain: dict[str, Any] = {name: getattr(table, name) for name in (*fields, "closed", "form")}
         sums[rows] = Table(**plain, n=float(table.counts.sum()))
         try:
-            supports[rows] = support_of(sums[rows], options)
+            supports[rows] = support_of(sums[rows], options, sole_reading(sums[rows], options))
+        except OptionError:
+            raise
         except InputError as error:
             faults.append(error)
     if not supports:
         raise InputError(f"No table can be pooled. {faults[0] if faults else 'None has counts.'}")
     _require_alike({sums[rows].name: (sums[rows], x) for rows, x in supports.items()})
     usual = sums[max(supports, key=times.__getitem__)]
-    support = support_of(usual, options, any(x.signed for x in supports.values()))
+    signed = any(x.signed for x in supports.values())
+    support = support_of(usual, options, sole_reading(usual, options)._replace(signed=signed))
     alike = [x for x in supports.values() if x.is_pile.sum() == support.is_pile.sum()]
     low, high = min(x.low for x in [support, *alike]), max(x.high for x in [support, *alike])
     with np.errstate(all="ignore"):

@@ -21,6 +21,7 @@ COLUMNS = ["estimate", "sd", "lower", "upper", "ess", "rhat"]
 SIGNS = {np.add: "+", np.subtract: "-", np.multiply: "*", np.divide: "/", np.power: "**"}
 COMPARISONS = (np.less, np.less_equal, np.greater, np.greater_equal)
 LONGEST_NAME = 80
+NEGLIGIBLE = 1e-6  # of its interval's width: a bound nearer to zero is shown as 0
 WILD = 2  # widths of that interval: 10 sds from the middle of a normal
 
 
@@ -42,8 +43,11 @@ def hdi(ordered: Array, prob: float) -> tuple[float, float]:
 def _sd(ordered: Array) -> float:
     """Winsorised far outside the 95% interval, where one wild draw would otherwise decide it."""
     low, high = ordered[[len(ordered) // 40, -1 - len(ordered) // 40]]
+    if not np.isfinite([low, high]).all():
+        return math.inf
     reach = WILD * (high - low) or np.inf
-    return float(ordered.clip(low - reach, high + reach).std(ddof=1))
+    kept = ordered.clip(low - reach, high + reach)
+    return float(kept.std(ddof=1)) if np.isfinite(kept[[0, -1]]).all() else math.inf
 
 
 @dataclass(frozen=True)
@@ -89,7 +93,7 @@ class Estimate:
                 finite = np.nan_to_num(draws, posinf=1e300, neginf=-1e300)
                 ess, rhat = float(array_stats.ess(finite)), float(array_stats.rhat(finite))
         with np.errstate(over="ignore"):
-            sd = _sd(ordered) if np.isfinite(ordered[[0, -1]]).all() else math.inf
+            sd = _sd(ordered)
         sd = sd if ordered[0] < ordered[-1] or sd == math.inf else 0.0
         estimate = float(ordered[(len(ordered) - 1) // 2]) if optimum is None else optimum
         origin = source, optimum is not None
@@ -113,6 +117,7 @@ class Estimate:
     def shown(self, value: float) -> str:
         """A number rounded to suit this estimate's uncertainty."""
         width = self.upper - self.lower
+        value = 0.0 if abs(value) < NEGLIGIBLE * width < math.inf else value
         return rounded(value, width / 4 if math.isfinite(width) else abs(value) / 10)
 
     @property

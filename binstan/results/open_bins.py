@@ -18,7 +18,7 @@ from binstan.tables.bins import Bins
 INF = np.inf
 MANY = 0.2  # of the counts, or of the mean
 MEANING = "Open bin: the part of the estimate that comes from beyond the last edge of the table"
-_SCORES = np.linspace(-6, 6, 241)
+_SCORES, _HAIR = np.linspace(-6, 6, 241), 1e-12
 
 
 def listed(bins: Bins) -> list[tuple[str, float, float]]:
@@ -49,16 +49,21 @@ def shares_of(
     high = max((x[1] + 0.5 * bins.discrete for x in opened if x[2] == INF), default=INF)
     if not opened or low >= high:
         return {}
-    levels = special.ndtr(_SCORES)
-    nodes, tilt = values.quantile(levels).clip(-1e100, 1e100), normal_tilt(_SCORES)[None]
-    mass = np.tile(np.diff(levels), (len(nodes), 1))
-    both = [Piecewise(x, mass, tilt, values.signed) for x in (nodes, nodes.clip(low, high))]
+    # The edges are nodes too, and the values stay just beyond them, so that no share crosses one.
+    edges = np.array([x for x in (low, high - 0.5 * bins.discrete) if np.isfinite(x)])
+    grid, at_edges = special.ndtr(_SCORES), values.prob(-INF, edges)
+    nodes = np.sort(np.hstack([values.quantile(grid), edges + 0 * at_edges])).clip(-1e100, 1e100)
+    levels = np.sort(np.hstack([grid + 0 * at_edges[:, :1], at_edges.clip(grid[0], grid[-1])]))
+    on_edges = nodes.clip(low - _HAIR * (abs(low) or 1), high + _HAIR * (abs(high) or 1))
+    mass, tilt = np.diff(levels), normal_tilt(special.ndtri(levels))
+    both = [Piecewise(x, mass, tilt, values.signed) for x in (nodes, on_edges)]
     found = {}
     for name, quantity in quantities.items():
         whole, inside = (np.median(quantity(x)) for x in both)
         is_level = values.signed and name in ("mean", "median")  # whose zero means nothing
         size = np.median(both[0].sd()) if is_level else abs(whole)
-        found[name] = float(np.fmin(abs(whole - inside) / size, 1)) if whole != inside else 0.0
+        is_same = np.isclose(whole, inside, rtol=1e-9, atol=0)
+        found[name] = 0.0 if is_same else float(np.fmin(abs(whole - inside) / size, 1))
     return found
 
 

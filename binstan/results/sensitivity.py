@@ -14,6 +14,7 @@ from binstan.common.errors import InputError
 from binstan.common.spelling import option
 from binstan.results.estimates import Estimate
 from binstan.results.idata import draws_group, scalars
+from binstan.results.sentences import RARE
 from binstan.results.summarised import Summarised
 
 ROWS_AT_ONCE = 500
@@ -50,8 +51,16 @@ def _log_likelihood(fit: Summarised) -> Array | None:
     return np.asarray(np.sum(terms, axis=0))
 
 
+def _without_rare_infinities(estimate: Estimate) -> Array:
+    """Where they lie beyond the 99th percentile, so that they say nothing of the interval."""
+    draws = estimate.draws.ravel()
+    if not estimate.infinite_share:
+        return draws
+    return np.minimum(draws, np.quantile(draws, 1 - RARE, method="lower"))
+
+
 def _obstacle(estimate: Estimate) -> str:
-    if not np.isfinite(estimate.draws).all():
+    if not np.isfinite(_without_rare_infinities(estimate)).all():
         return "not measured: not finite in some draws"
     # The measure divides by the spread, so a few stray draws would look like a conflict.
     return "not measured: hardly varies" if math.isclose(estimate.lower, estimate.upper) else ""
@@ -63,7 +72,7 @@ def _measured(
     # ArviZ cannot smooth equal weights, which a flat prior or a flat likelihood gives.
     jitter = fit.rng("sensitivity").normal(0, 1e-6, len(log_prior))
     groups = {
-        "posterior": {e.quantity: e.draws.ravel() for e in estimates},
+        "posterior": {e.quantity: _without_rare_infinities(e) for e in estimates},
         "log_prior": {"parameters": log_prior + jitter},
         "log_likelihood": {"counts": log_likelihood + jitter},
     }

@@ -6,6 +6,8 @@ from binstan.results.estimates import Estimate, rounded
 from binstan.results.wording import has_units, is_share, spoken, with_unit
 from binstan.tables import Table
 
+RARE = 0.01  # of the draws
+
 
 def sentence(estimate: Estimate, table: Table, is_given: bool = False) -> str:
     name = estimate.quantity
@@ -23,6 +25,8 @@ def sentence(estimate: Estimate, table: Table, is_given: bool = False) -> str:
         return f"{subject} is {value}."
     value = "probably infinite" if estimate.estimate == math.inf else value
     said = f"{subject} is {value} {interval(estimate, table)}."
+    if 0 < estimate.infinite_share < RARE:  # the notes say it
+        return said
     return f"{said} {estimate.caveat.replace(name, spoken(name), 1)}".strip()
 
 

@@ -15,7 +15,7 @@ from binstan.common.spelling import option
 from binstan.distributions import Distribution
 from binstan.inference.run import Posterior, generator
 from binstan.models.base import Description, HasPrior, Input, Model, table_of
-from binstan.results import checks, open_bins
+from binstan.results import bounds, checks, open_bins
 from binstan.results.arithmetic import source_of
 from binstan.results.checks import Check
 from binstan.results.estimates import COLUMNS, Estimate, as_frame, as_text_frame, hdi, rounded
@@ -139,7 +139,7 @@ class Summarised(Result):
         """For each draw and bin, this quantile of the values inside the bin: (draws, bins)."""
         values, inset = np.empty(levels.shape), 0.5 * bins.discrete
         for k, level in enumerate(levels):
-            if (distribution := self.model.distribution(taken(draws, slice(k, k + 1)))) is None:
+            if (distribution := self.model.smoothed(taken(draws, slice(k, k + 1)))) is None:
                 raise InputError("Plausible values need the program's `cdf` or `quantiles`.")
             below, up_to = (distribution.prob(-np.inf, bound)[0] for bound in bins.half_open)
             values[k] = distribution.quantile(
@@ -155,9 +155,19 @@ class Summarised(Result):
 
     @property
     def misfit(self) -> bool:
-        return bool(self.description.contradiction) or (
-            self._check is not None and self._check.misfit
-        )
+        is_off = self._check is not None and self._check.misfit
+        return is_off or bool(self.description.contradiction or self.out_of_bounds)
+
+    @cached_property
+    def out_of_bounds(self) -> str:
+        """A sentence on an estimate that the bins rule out; empty if there is none."""
+        # These describe other values than the bins': guessed edges, or an edit's true values.
+        if self.table.measure == "groups" or self.table.parts or self.options.stan:
+            return ""
+        if self.distribution is None or self.options.independent:
+            return ""
+        names = {x: Name(x) for x in ("mean", "median")} | asked(self.options, self.table.columns)
+        return bounds.breach(self.bins, self.default_estimates, names)
 
     @property
     def follows_table(self) -> bool:
@@ -172,6 +182,8 @@ class Summarised(Result):
         subject = f"The {self.options.family if is_family else 'model'}"
         if self.description.contradiction:
             return self.description.contradiction
+        if self.out_of_bounds and not (self._check and self._check.misfit):
+            return self.out_of_bounds
         return self._check.sentence(subject) if self._check else checks.NO_CHECK
 
     @cached_property

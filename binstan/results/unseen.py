@@ -54,8 +54,9 @@ class Pairing:
 
 def _shown(fit: FitResult) -> Array:
     """A constant, and the share under each inner edge, for each draw."""
-    assert fit.distribution
-    below = fit.distribution.prob(-np.inf, np.unique(fit.bins.half_open[1])[:-1])
+    values = fit.model.smoothed(fit.draws)
+    assert values
+    below = values.prob(-np.inf, np.unique(fit.bins.half_open[1])[:-1])
     return np.column_stack([np.ones(len(below)), below])
 
 

@@ -10,7 +10,7 @@ import pydantic_core
 
 from binstan.common.errors import InputError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST = "manifest.json"
 PACKAGES = ("binstan", "cmdstanpy", "numpy", "scipy", "pandas", "arviz-stats")
 

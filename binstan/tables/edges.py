@@ -1,16 +1,22 @@
 """Edges from the whole table: 0-4 ends at 5 because 5-9 comes next."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 from binstan.tables.numbers import Floats, rounded, show
 from binstan.tables.spans import Span, name_bounds, span_of_bounds
 
+if TYPE_CHECKING:
+    from binstan.tables.table import Table
+
 Closed = Literal["left", "right"]
+Form = Literal["", "half-open", "quantiles"]
 Joint = Literal["shared", "step", "hole", "overlap"]
 
 # A gap this small beside the edge is loose wording: "under $5,000", then "$5,001 to $10,000".
@@ -26,6 +32,7 @@ class Bounds(NamedTuple):
     first: Floats | None = None
     last: Floats | None = None
     remarks: tuple[str, ...] = ()
+    form: Form = ""
 
 
 def joints(spans: Sequence[Span]) -> list[Joint]:
@@ -129,6 +136,29 @@ def whole_numbers(spans: Sequence[Span]) -> tuple[Floats, Floats]:
             else:
                 last[i] = first[i + 1] = math.nan
     return np.array(first, dtype=float), np.array(last, dtype=float)
+
+
+def form_of(spans: Sequence[Span]) -> Form:
+    """Ranges that leave out an end, as "10 to under 15" does, are how measurements are binned."""
+    ranges = [x for x in spans if -math.inf < x.low < x.high < math.inf]
+    is_tally = any(x.single and x.low != 0 for x in spans)
+    return "half-open" if any(x.low_out or x.high_out for x in ranges) and not is_tally else ""
+
+
+def hold_upper_edges(table: Table) -> bool:
+    """Whether the round numbers end the bins, as in 1-10, 11-20, and do not start them."""
+    if table.closed:
+        return table.closed == "right"
+    if table.first is None or table.last is None:  # bounds such as 5,001 and 10,001
+        inner = table.upper[:-1][np.isfinite(table.upper[:-1])]
+        return bool(np.mean(inner % 100 == 1) > 0.5) if inner.size > 1 else False
+    meetings = zip(table.last[:-1], table.first[1:], table.upper[:-1], strict=True)
+    votes = [
+        1 if last == edge else _digits(first) - _digits(last)
+        for last, first, edge in meetings
+        if math.isfinite(last + first)
+    ]
+    return sum(votes) > 0
 
 
 def bins_from_bounds(lower: Floats, upper: Floats, closed: Closed | None) -> Bounds:

@@ -14,7 +14,7 @@ from binstan.tables.units import MEASURED
 if TYPE_CHECKING:
     from binstan.tables.table import Table
 
-LARGEST_COUNT = 1000  # from here on, half a unit is lost in the width of a bin
+WIDE = 100  # whole numbers: in wider bins, half a unit is lost
 
 
 def bounds(table: Table) -> tuple[Floats, Floats]:
@@ -63,7 +63,7 @@ def literal(lower: Floats, upper: Floats, half_open: bool) -> tuple[Floats, Floa
 
 
 def look_like_counts(table: Table) -> bool:
-    if table.unit in MEASURED:
+    if table.unit in MEASURED or table.form == "half-open":
         return False
     try:
         first, last = bounds(table)
@@ -87,10 +87,11 @@ def look_like_counts(table: Table) -> bool:
 
 
 def are_whole_labels(table: Table) -> bool:
-    """Whether ranges such as 1-10, 11-20 name their own first and last numbers, all small."""
-    if table.unit in MEASURED or table.first is None or table.last is None or table.closed:
+    """Whether ranges such as 1-10, 11-20 name their own first and last numbers, and few."""
+    if table.first is None or table.last is None or table.closed:
         return False
     ends = np.append(table.first, table.last)
     ends = ends[~np.isinf(ends)]
-    is_closed = np.isfinite(table.last - table.first)
-    return bool(is_closed.any() and ((ends % 1 == 0) & (ends >= 0) & (ends < LARGEST_COUNT)).all())
+    sizes = table.last - np.maximum(table.first, 0) + 1
+    is_narrow = np.isfinite(table.first) & (sizes >= 1) & (sizes <= WIDE) & (table.last > 0)
+    return bool(is_narrow.any() and (sizes >= 1).all() and ((ends % 1 == 0) & (ends >= 0)).all())

@@ -112,6 +112,7 @@ def _from_quantiles(quantiles: list[Figure]) -> dict[str, Any]:
         "counts": (100 * sums(slots.ravel(), shares)).round(10),
         "labels": tuple(name_bounds(*pair) for pair in pairs.tolist()),
         "measure": "percentages",
+        "form": "quantiles",
         "remarks": ("The quantiles are read as the edges of bins.",),
     }
 

@@ -19,7 +19,7 @@ from binstan.common.errors import InputError
 from binstan.common.spelling import option
 from binstan.tables import adding, checks, display, integers, published, scaling, sizes
 from binstan.tables.cross import Cross
-from binstan.tables.edges import Closed, bins_from_bounds
+from binstan.tables.edges import Closed, Form, bins_from_bounds
 from binstan.tables.figures import Figure, figures_of
 from binstan.tables.numbers import Floats, pooled_means, show, sums
 from binstan.tables.spans import name_bounds
@@ -27,7 +27,7 @@ from binstan.tables.survey import Survey
 
 _ARRAYS = ("lower", "upper", "counts", "bin_means", "first", "last", "errors", "zero_errors")
 _RARE = [*_ARRAYS[-2:], "checked", "total_se"]
-_RARE += ["known", "columns", "parts", "amounts_remark", "borrowed"]
+_RARE += ["known", "columns", "parts", "amounts_remark", "borrowed", "form"]
 
 
 def reader(name: str) -> Any:
@@ -108,6 +108,7 @@ class Table:
     borrowed: Mapping[str, Any] = field(default_factory=dict)  # The prior that other tables give.
     cross: Cross | None = None  # Of a two-way table, of which this is the margin of y.
     parts: tuple[Table, ...] = ()  # Of a sum of tables whose bins differ: those to be fitted.
+    form: Form = ""  # Whether the bins were written as half-open ranges, or come from quantiles.
 
     @classmethod
     def from_edges(cls, edges: ArrayLike, counts: ArrayLike, **options: Any) -> Table:

@@ -12,10 +12,15 @@ _LENGTHS = {
     "μm": 1e-6, "mm": 1e-3, "cm": 0.01, "m": 1, "km": 1000,
     "inches": 0.0254, "feet": 0.3048, "yards": 0.9144, "miles": 1609.344,
 }  # fmt: skip
-_OTHERS = ("%", "kg", "g", "mg", "lb", "m2", "ha", "acres", "ml", "°c", "°f", "°")
+_OTHERS = (
+    "%", "kg", "g", "mg", "lb", "oz", "tonnes", "m2", "sq ft", "ha", "acres", "ml", "litres", "cc",
+    "m3", "°c", "°f", "°", "mph", "km/h", "m/s", "knots", "kw", "kwh", "hp", "kcal", "db", "hz",
+    "mmhg", "mg/dl", "mmol/l", "ppm", "mpg",
+)  # fmt: skip
 UNITS = (*CURRENCIES, *_TIMES, *_LENGTHS, *_OTHERS)
 # A table in any of these units holds measurements. Days are as often counted as measured.
 MEASURED = frozenset(UNITS) - {"days"}
+SIGNED = frozenset(["°c", "°f"])  # in which values under zero are usual
 
 
 def ratio(unit: str, other: str) -> float | None:

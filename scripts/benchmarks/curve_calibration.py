@@ -3,7 +3,7 @@
 Usage: python scripts/benchmarks/curve_calibration.py [--tables 1000] [--method importance]
                                                       [--given mean|median|totals]
 
-Populations are drawn here in NumPy, by the formulas of docs/flexible.md, and samples from them.
+Populations are drawn here in NumPy, by the formulas of docs/curve-method.md, and samples from them.
 Only the prior's constants come from binstan. If the fit is right, the ranks are uniform.
 """
 
@@ -22,63 +22,116 @@ from binstan.models.curve import CurveModel
 Z, KNOTS = np.linspace(-9, 9, 721), np.linspace(-4, 4, 17)
 KINDS, SIZES = ("size", "time", "income"), (50, 300, 3000, 30_000)
 STEPS = 40  # in each cell of a population
+FARTHEST = 9  # in the log of the values: beyond it, the tail is Pareto's
+HEAP_WIDTH, CROWDING = 0.15, 5
+LOG_HAZARD = stats.norm.logpdf(KNOTS) - stats.norm.logsf(KNOTS)
 
 
-class Curves(NamedTuple):
-    log_values: np.ndarray  # (curves, Z), less that of the anchor's edge
-    concentration: np.ndarray
+class Noise(NamedTuple):
+    """The parameters of one curve."""
+
+    level: float
+    shape: np.ndarray
+    anchor: float
+    roughness: float
+    heaviness: float
+    odds: np.ndarray  # standard normal: of heaps, and of an open bin's values lying near its edge
+
+
+class Curve:
+    """The smooth distribution that some parameters give, under the prior of a table's edges."""
+
+    def __init__(self, noise: Noise, prior: dict[str, Any], inner: np.ndarray, middle: float):
+        free = prior["mean_curve"] + noise.level * prior["loading"] + prior["basis"] @ noise.shape
+        usual = -np.logaddexp(-4 * free, -4 * prior["steepest"]) / 4
+        pareto = LOG_HAZARD + prior["last_bins"] @ (usual - LOG_HAZARD)
+        odds = prior["persistence_mean"] + prior["persistence_sd"] * noise.heaviness
+        persistence = special.expit(odds) - prior["usual_persistence"]
+        self.log_slope = usual + persistence * prior["unseen"] * (pareto - usual)
+        slope = np.exp(np.interp(Z, KNOTS, self.log_slope))
+        heights = integrate.cumulative_trapezoid(slope, Z, initial=0)
+        self.log_values = heights - np.interp(noise.anchor, Z, heights) + np.log(middle)
+        log_odds = prior["odds_mean"] + prior["odds_sd"] * noise.odds[: len(prior["odds_sd"])]
+        self.weights, self.inner = special.softmax([0, *log_odds]), inner
+        lumps = np.exp(prior["lumps_mean"] + prior["lumps_sd"] * noise.roughness)
+        self.concentration = 1 / (prior["least_lumps"] ** 2 + lumps**2)
+
+    def score(self, x: np.ndarray) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            return np.interp(np.log(x), self.log_values, Z)
+
+    def cdf(self, x: np.ndarray) -> np.ndarray:
+        """Of the values as they are recorded: as they are, heaped, or crowded in the open bin."""
+        heaped, last = x.copy(), self.inner[-1]
+        gaps = np.diff([0, *self.inner, np.inf])
+        for edge, reach in zip(self.inner, np.minimum(gaps[1:], gaps[:-1]), strict=True):
+            moved = np.interp(x, [edge, edge + HEAP_WIDTH * reach], [edge, edge + reach])
+            heaped = np.where((edge < x) & (x < edge + reach), moved, heaped)
+        crowded = np.where(x > last, last * (x / last) ** CROWDING, x)
+        ways = [x, heaped, crowded][: len(self.weights)]
+        return self.weights @ special.ndtr(self.score(np.array(ways)))
+
+    def shares(self) -> np.ndarray:
+        return np.diff([0, *self.cdf(self.inner), 1])
 
 
 def constants(table: binstan.Table, kind: str) -> dict[str, Any]:
     return CurveModel.of(table, FitOptions(kind=kind)).task("nuts").data
 
 
-def prior_curves(prior: dict[str, Any], size: int, rng: np.random.Generator) -> Curves:
-    level = prior["level_mean"] + prior["level_sd"] * rng.standard_t(5, 4 * size)
-    level = level[level < rng.normal(prior["level_ceiling"], 0.25, len(level))][:size]
-    free = prior["mean_curve"] + np.outer(level, prior["loading"])
-    free += rng.standard_normal((size, prior["M"])) @ prior["basis"].T
-    log_slope = -np.logaddexp(-4 * free, -4 * prior["steepest"]) / 4
-    slope = np.exp(log_slope @ [np.interp(Z, KNOTS, one) for one in np.eye(len(KNOTS))])
-    heights = integrate.cumulative_trapezoid(slope, Z, initial=0)
-    anchored = [x - np.interp(rng.normal(0, 2), Z, x) for x in heights]
-    lumps = rng.lognormal(prior["lumps_mean"], prior["lumps_sd"], size)
-    return Curves(np.array(anchored), 1 / (prior["least_lumps"] ** 2 + lumps**2))
+def prior_noise(prior: dict[str, Any], rng: np.random.Generator) -> Noise:
+    level = np.inf
+    while level > rng.normal(prior["level_ceiling"], 0.25):
+        level = prior["level_mean"] + prior["level_sd"] * rng.standard_t(5)
+    shape, (roughness, heaviness, *odds) = rng.normal(size=prior["M"]), rng.normal(size=4)
+    return Noise(level, shape, rng.normal(0, 2), roughness, heaviness, np.array(odds))
 
 
 def population(
-    log_values: np.ndarray, z: np.ndarray, shares: np.ndarray, firmness: np.ndarray, rng: Any
+    curve: Curve, shares: np.ndarray, prior: dict[str, Any], rng: Any
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The ends of narrow steps, and their masses: (cells, steps). `z` are the cells' ends."""
-    steps = np.linspace(z[:-1], z[1:], STEPS + 1, axis=1)
-    u = special.ndtr(steps) - special.ndtr(steps[:, :1])
-    u, lump = u / u[:, -1:], np.pad(shares / u[:, -1], 1, "edge")[:, None]
+    """The ends of narrow steps, and their masses: (cells, steps)."""
+    farthest = min(np.exp(curve.log_values[Z <= 7][-1]), curve.inner[-1] * np.exp(FARTHEST))
+    z = np.array([-7, *curve.score(np.append(curve.inner, farthest))])
+    scores = np.linspace(z[:-1], z[1:], STEPS + 1, axis=1)
+    scores[-1] = z[-2] + (z[-1] - z[-2]) * np.linspace(0, 1, STEPS + 1) ** 2  # finer near the edge
+    ends = np.exp(np.interp(scores, Z, curve.log_values))
+    u = curve.cdf(ends.ravel()).reshape(ends.shape)
+    u[-1, -1], smooth = 1, curve.shares()
+    u, lump = (u - u[:, :1]) / (u[:, -1:] - u[:, :1]), np.pad(shares / smooth, 1, "edge")[:, None]
     left, right = ((x - lump[1:-1]) / (x + lump[1:-1]) for x in (lump[:-2], lump[2:]))
     expected = np.diff(u + u * (1 - u) * (left * (1 - u) - right * u)).clip(1e-15)
+    firmness = prior["least_firmness"] + prior["firmness_rate"] * curve.concentration * smooth
     parts = rng.standard_gamma(firmness[:, None] * expected) + 1e-250
-    log_ends = np.interp(steps, Z, log_values).clip(max=np.interp(z[-2], Z, log_values) + 9)
-    return np.exp(log_ends), shares[:, None] * parts / parts.sum(1, keepdims=True)
+    return ends, shares[:, None] * parts / parts.sum(1, keepdims=True)
 
 
 def simulated(kind: str, n: int, given: str, rng: np.random.Generator) -> tuple[Any, dict]:
-    """A table and the truth behind it. Choosing among tables by their counts biases no rank."""
+    """A table and the truth behind it. Choosing among tables by their counts biases no rank.
+
+    The prior of the open bin depends on how many it holds. So the counts are drawn under that of
+    an even table, and the inside of the bins under their own.
+    """
     half = rng.integers(1, 5)
-    log_edges = np.linspace(-1, 1, 2 * half + 1) * rng.uniform(0.6, 1.4)
-    edges = [0, *np.exp(log_edges), np.inf]
+    inner = np.exp(np.linspace(-1, 1, 2 * half + 1) * rng.uniform(0.6, 1.4))
+    edges = [0, *inner, np.inf]
     prior = constants(binstan.Table.from_edges(edges, [1] * (2 * half + 2)), kind)
     while True:
-        for log_values, concentration in zip(*prior_curves(prior, 30, rng), strict=True):
-            z = np.array([-7, *np.interp(log_edges, log_values, Z), 7])
-            if (smooth := np.diff(special.ndtr(z))).min() <= 0:
-                continue
-            shares = rng.dirichlet(concentration * smooth)
-            counts = rng.multinomial(n, shares)
-            if counts.all() and np.abs(counts.cumsum() / n - 0.5).argmin() == half:  # the anchor
-                firmness = prior["least_firmness"] + prior["firmness_rate"] * concentration * smooth
-                ends, mass = population(log_values, z, shares, firmness, rng)
-                figures = _figures(ends, mass, counts, given, rng)
-                table = binstan.Table.from_edges(edges, counts, **figures)
-                return table, _truths(np.append(ends[:, :-1], ends[-1, -1]), mass.ravel())
+        noise = prior_noise(prior, rng)
+        curve = Curve(noise, prior, inner, 1)
+        if curve.shares().min() <= 0:
+            continue
+        shares = rng.dirichlet(curve.concentration * curve.shares())
+        counts = rng.multinomial(n, shares)
+        if counts.all() and np.abs(counts.cumsum() / n - 0.5).argmin() == half:  # the anchor
+            break
+    prior = constants(binstan.Table.from_edges(edges, counts), kind)
+    curve = Curve(noise, prior, inner, 1)
+    ends, mass = population(curve, shares, prior, rng)
+    table = binstan.Table.from_edges(edges, counts, **_figures(ends, mass, counts, given, rng))
+    far = max(curve.score(ends[-1, -1]), 4)
+    index = np.exp(stats.norm.logpdf(far) - stats.norm.logsf(far) - curve.log_slope[-1])
+    return table, _truths(np.append(ends[:, :-1], ends[-1, -1]), mass.ravel(), index)
 
 
 def _figures(ends: np.ndarray, mass: np.ndarray, counts: np.ndarray, given: str, rng: Any) -> dict:
@@ -94,9 +147,12 @@ def _figures(ends: np.ndarray, mass: np.ndarray, counts: np.ndarray, given: str,
     }[given]
 
 
-def _truths(x: np.ndarray, mass: np.ndarray) -> dict[str, float]:
+def _truths(x: np.ndarray, mass: np.ndarray, index: float) -> dict[str, float]:
     reached, middles = np.append(0, mass.cumsum()), (x[1:] + x[:-1]) / 2
     found = {"median": np.interp(0.5, reached, x), "q0.95": np.interp(0.95, reached, x)}
+    if index <= 1 and mass[-1] > 1e-18:  # a smaller share is nobody
+        return found | {"mean": np.inf, "gini": 1.0}
+    middles[-1] *= index / (index - 1) if index > 1 else 1
     found["mean"] = mass @ middles
     return found | {"gini": mass * middles @ (reached[1:] + reached[:-1] - 1) / found["mean"]}
 
@@ -111,7 +167,10 @@ def calibrate(tables: int, method: str, given: str = "", seed: int = 1) -> pd.Da
             fit = binstan.fit(table, kind=kind, method=method, quantile=0.95, prob=0.9)
             for found in fit.default_estimates:
                 if (truth := truths.get(found.quantity)) is not None:
-                    rank = ((found.draws < truth).sum() + rng.random()) / (found.draws.size + 1)
+                    place = (found.draws < truth).sum() + rng.uniform(
+                        0, 1 + (found.draws == truth).sum()
+                    )
+                    rank = place / (found.draws.size + 1)
                     is_held = found.lower <= truth <= found.upper
                     rows.append((found.quantity, n, rank, is_held, fit.status))
     return pd.DataFrame(rows, columns=["quantity", "n", "rank", "90%", "status"])

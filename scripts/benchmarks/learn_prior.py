@@ -49,7 +49,7 @@ def starting() -> dict[str, Any]:
             "bounded": [0.3, 1.36, 0, 0.15],
             "signed": [0.4, 1.36, 0, 0.15],
             "all ages": [0.2, 1.0, 0.2, 0.03],
-            "income": [0.2, 1.36, -0.2, 0.12],
+            "income": [0.18, 1.36, -0.2, 0.05],
         },
         "level_sd": 0.4,
         "level_headroom": 0.7,
@@ -57,7 +57,22 @@ def starting() -> dict[str, Any]:
         "least_lumps": 0.005,
         "least_firmness": {"usual": 0.5, "people": 10, "all ages": 60},  # ages have no piles
         "firmness_rate": 0.4,
-        "rounding": [-3.0, 3.5],
+        # The means and sds of log odds. The Bureau's quantiles put 3% more of a bracket in its
+        # lower half than a smooth curve does, as heaps of 6% to 8% would. Ages are seldom rounded.
+        "heaping": {
+            "usual": [-5.0, 3.0],
+            "bounded": [-4.0, 4.0],
+            "income": [-2.5, 0.3],
+            "people": [],
+            "all ages": [],
+        },
+        "rounding": [-4.0, 4.5],
+        "excess_zeros": [-3.0, 2.5],
+        "persistence": {  # in one draw of four or five
+            "persistence_mean": -9.0,
+            "persistence_sd": 12.0,
+            "usual_persistence": 0.2,
+        },
         "level_offset": 0.0,
         "kind_sd": 0.5,
         "groups": dict.fromkeys(GROUPS, group),
@@ -91,15 +106,15 @@ def fitted(example: Example, learned: dict[str, Any]) -> Fitted:
     rows, spread = [], 1.4 * np.median(values.half_mean_difference())
     for name, truth in example.answers.items():
         drawn = evaluate(Name.parsed(name), values)[:, 0]
-        low, middle, high = np.quantile(drawn, [0.16, 0.5, 0.84])
-        if high > low:
+        low, middle, high = np.quantile(drawn, [0.25, 0.5, 0.75], method="lower")
+        if 0 < (sd := (high - low) / 1.349) < np.inf:  # a Pareto tail hardly moves the quartiles
             normal = special.ndtri(stats.rankdata(drawn) / (len(drawn) + 1))
-            miss = 2 * (truth - middle) / (high - low)
+            miss = (truth - middle) / sd
             # The weight turns a miss in sds into one in the population's own spread.
             unit = FRACTION_UNIT if is_fraction(Name.parsed(name)) else spread
             rows.append(
                 [
-                    WEIGHTS.get(name, 1) * min((high - low) / unit, 1),
+                    WEIGHTS.get(name, 1) * min(2 * sd / unit, 1),
                     miss,
                     *(normal @ score / len(drawn)),
                 ]

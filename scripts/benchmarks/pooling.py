@@ -5,10 +5,10 @@ FOLDER holds NAME.csv and NAME-truth.csv for each collection; see docs/benchmark
 """
 
 import argparse
-import time
 from pathlib import Path
 
 import pandas as pd
+from figures import Figure, coverage, error, show
 
 import binstan
 
@@ -21,30 +21,39 @@ COLLECTIONS = {
     "counties": ("~ (1 | state)", "income", [0.03076, 5370, 3954]),
     "state-years": ("~ (1 | area) + (1 | year)", "income", [0.03020, 7045, 4842]),
 }
+NOISE = 0.08  # of a mean error over 44 tables or more, which share one chain
+QUANTITIES = {"gini": "Gini", "mean": "Mean", "median": "Median"}
 
 
 def scored(folder: Path, name: str) -> pd.DataFrame:
     formula, kind, released = COLLECTIONS[name]
-    start = time.monotonic()
     options = {"by": "table", "count": "count", "continuous": True, "prob": 0.9, "kind": kind}
     summary = binstan.batch(folder / f"{name}.csv", pool=formula, **options)
-    outcomes = summary.drop_duplicates("group")[["status", "method"]].value_counts().to_dict()
-    print(f"{name}: {time.monotonic() - start:.0f} s, {outcomes}", flush=True)
     truths = pd.read_csv(folder / f"{name}-truth.csv", dtype={"table": str})
     rows = truths.rename(columns={"table": "group"}).melt("group", var_name="quantity").dropna()
     rows = rows.merge(summary, how="left")
-    values = rows.groupby("quantity")["value"]
-    distance = (rows["value"] - values.transform("median")).abs()
-    is_far = distance.groupby(rows["quantity"]).rank(pct=True) > 0.9
-    unit = rows["quantity"].map(dict(zip(["gini", "mean", "median"], released, strict=True)))
-    held = 100.0 * rows["value"].between(rows["lower"], rows["upper"])
-    figures = {
-        "error": (rows["estimate"] - rows["value"]).abs() / unit,
-        "alone": (rows["alone"] - rows["value"]).abs() / unit,
-        "coverage": held,
-        "farthest tenth": held.where(is_far),
-    }
-    return pd.DataFrame(figures).groupby(rows["quantity"]).mean()
+    distance = (rows["value"] - rows.groupby("quantity")["value"].transform("median")).abs()
+    unit = rows["quantity"].map(dict(zip(QUANTITIES, released, strict=True)))
+    return rows.assign(
+        collection=name,
+        error=(rows["estimate"] - rows["value"]).abs() / unit,
+        is_held=rows["value"].between(rows["lower"], rows["upper"]),
+        is_far=distance.groupby(rows["quantity"]).rank(pct=True) > 0.9,
+    )
+
+
+def figures(folder: Path, names: tuple[str, ...] = tuple(COLLECTIONS)) -> list[Figure]:
+    rows, found = pd.concat([scored(folder, name) for name in names]), []
+    for quantity, some in rows.groupby("quantity"):
+        column = QUANTITIES[quantity]
+        for name, errors in some.groupby("collection", sort=False)["error"]:
+            found.append(error(f"`{name}`", column, errors.mean(skipna=False), NOISE))
+        for row, part in {"Coverage": some, "Coverage, farthest tenth": some[some.is_far]}.items():
+            of_collections = 100 * part.groupby("collection")["is_held"].mean()
+            found.append(
+                coverage(row, column, part["is_held"])._replace(value=of_collections.mean())
+            )
+    return found
 
 
 if __name__ == "__main__":
@@ -52,6 +61,4 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", choices=COLLECTIONS, default=COLLECTIONS)
     given = parser.parse_args()
-    found = pd.concat({name: scored(given.folder, name) for name in given.only})
-    for shown in (found, found.groupby("quantity").mean(), found.mean()):
-        print(shown.round(2).to_string(), end="\n\n")
+    show(figures(given.folder, tuple(given.only)))

@@ -7,10 +7,10 @@ on, and B19001 and B19013 for that year and the next.
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from figures import Figure, not_ok, relative_errors, show
 from scipy import stats
 
 import binstan
@@ -20,10 +20,10 @@ LIMITS = {f"q{p}": f"B19080_00{k}E" for k, p in enumerate([0.2, 0.4, 0.6, 0.8, 0
 SHARES = {f"group_share_{k / 5:g}_{(k + 1) / 5:g}": f"B19082_00{k + 1}E" for k in range(5)}
 SHARES["top_share_0.05"] = "B19082_006E"
 KNOWN = {
-    "bins only": {},
-    "with the mean": MEAN,
-    "and quintile limits": MEAN | LIMITS,
-    "and quintile shares": MEAN | LIMITS | SHARES,
+    "16 bins": {},
+    "Bins and mean": MEAN,
+    "Bins, mean and quintile limits": MEAN | LIMITS,
+    "Bins, mean, limits and shares": MEAN | LIMITS | SHARES,
 }
 
 
@@ -33,35 +33,42 @@ def read(folder: Path, year: int, tables: list[str], every: int) -> pd.DataFrame
     return joined.loc[:, ~joined.columns.duplicated()].iloc[::every].copy().reset_index()
 
 
-def score(label: str, data: pd.DataFrame, gini: pd.Series, **options: Any) -> None:
-    found = binstan.batch(data, prob=0.9, workers=1, **options)
-    tables = found.drop_duplicates("group")
-    found = found[found.quantity == "gini"].set_index("group").reindex(gini.index)
-    error, held = 100 * (found.estimate / gini - 1), gini.between(found.lower, found.upper).sum()
-    print(
-        f"  {label:22} RMSE {np.sqrt((error**2).mean()):.2f}%  bias {error.mean():+.2f}%  "
-        f"too low in {(error < 0).sum()} and held in {held} of {len(error)}  "
-        f"{tables.status.value_counts().to_dict()}"
-    )
-    for row in tables[tables.status != "ok"].itertuples():
-        print(f"    {row.group}: {row.message}")
+def figures(folder: Path, year: int = 2017, every: int = 1) -> list[Figure]:
+    return ginis(folder, year, every) + medians(folder, year + 1, every)
 
 
-def ginis(folder: Path, year: int, every: int) -> None:
+def ginis(folder: Path, year: int, every: int) -> list[Figure]:
     gini = read(folder, year, ["B19083"], every).set_index("GEO_ID")["B19083_001E"]
     data = read(folder, year, ["B19001", "B19025", "B19080", "B19082"], every)
-    print("The Gini")
-    for label, known in KNOWN.items():
-        score(label, data, gini, known=known)
-    score("quintile shares alone", read(folder, year, ["B19082"], every), gini, kind="income")
+    summaries = {row: binstan.batch(data, known=known, prob=0.9) for row, known in KNOWN.items()}
+    summaries["Shares of the quintiles and top 5% alone"] = binstan.batch(
+        read(folder, year, ["B19082"], every), kind="income", prob=0.9
+    )
+    found = []
+    for row, summary in summaries.items():
+        found += relative_errors(row, summary[summary.quantity == "gini"], gini)
+        found.append(not_ok(row, summary))
+    # No constant was learned from the next year's tables.
+    data = read(folder, year + 1, ["B19001", "B19025"], every)
+    gini = read(folder, year + 1, ["B19083"], every).set_index("GEO_ID")["B19083_001E"]
+    summary, row = binstan.batch(data, known=MEAN, prob=0.9), f"Bins and mean of {year + 1}"
+    found += relative_errors(row, summary[summary.quantity == "gini"], gini)
+    return [*found, not_ok(row, summary)]
 
 
-def medians(folder: Path, year: int, every: int) -> None:
+def medians(folder: Path, year: int, every: int) -> list[Figure]:
     data, given = read(folder, year, ["B19001"], every), folder / f"B19013-{year}.csv"
-    found = binstan.batch(data, figures=given, prob=0.9).query("quantity == 'median'")
-    margins = pd.read_csv(given, index_col="GEO_ID")["B19013_001M"][found.group].to_numpy()
-    ratio = (found.upper - found.lower) / (2 * margins)
-    print(f"Given the median, its interval is {ratio.median():.2f} of the Bureau's")
+    summary = binstan.batch(data, figures=given, prob=0.9)
+    found = summary.query("quantity == 'median'").set_index("group")
+    published = pd.read_csv(given, index_col="GEO_ID").loc[found.index]
+    ratio = ((found.upper - found.lower) / (2 * published["B19013_001M"])).median()
+    moved = (found.estimate != published["B19013_001E"]).sum()
+    row = f"Bins and median of {year}"
+    return [
+        not_ok(row, summary),
+        Figure(row, "Not shown as given", moved, 0),
+        Figure(row, "Interval over the Bureau's", ratio, 0.05),
+    ]
 
 
 def changes(folder: Path, year: int, prices: float, every: int) -> None:
@@ -109,9 +116,8 @@ if __name__ == "__main__":
     parser.add_argument("--only", choices=["gini", "changes", "simulated"])
     given = parser.parse_args()
     if given.only in (None, "gini"):
-        ginis(given.folder, given.year, given.every)
+        show(figures(given.folder, given.year, given.every))
     if given.only in (None, "changes"):
-        medians(given.folder, given.year, given.every)
         changes(given.folder, given.year, given.prices, given.every)
     if given.only in (None, "simulated"):
         simulated(given.pairs, 0)

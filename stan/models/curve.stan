@@ -6,12 +6,14 @@
 //   counts   ~ multinomial(shares)
 //
 // The shares integrate out. Cells are the ranges between the table's edges, and pieces divide
-// them finely. binstan reads `mass`, `log_p` and `lprior`, and reports any variable that you add.
+// them finely. binstan reads `mass`, `tail_index`, `log_p` and `lprior`, and reports any
+// variable that you add.
 functions {
   #include curve/scores.stan
   #include curve/dirichlet.stan
   #include curve/cells.stan
   #include curve/figures.stan
+  #include curve/tail.stan
 }
 data {
   int<lower=2> K;                         // cells
@@ -40,7 +42,10 @@ data {
   int<lower=1> M;                         // the prior, learned from real populations
   vector[17] mean_curve, loading;
   matrix[17, M] basis;
-  vector[17] steepest;                    // a ceiling on log Q', so that open tails have a mean
+  vector[17] steepest;                    // a ceiling on log Q'
+  vector[17] last_bins, unseen;           // the knots that show an open top's index; those beyond
+  real persistence_mean, persistence_sd;  // of the log odds that it keeps that index
+  real usual_persistence;                 // which the learned mean curve holds already
   real level_mean, level_sd, level_ceiling, lumps_mean, lumps_sd, least_lumps;
   vector[H + A - 1] odds_mean, odds_sd;
   vector[K] least_firmness, firmness_rate;
@@ -56,19 +61,22 @@ parameters {
   real<offset=level_mean> level;          // the log of the spread
   vector[M] shape;
   real roughness;                         // how far the shares stray
+  real heaviness;                         // how far an open top keeps the last bins' index
   vector<offset=odds_mean>[H + A - 1] log_odds;  // of each rounding and each pile
   vector[P ? K - 1 : 0] gaps;             // a pool's shares, which hold the heaps that it knows
   vector[free_shares * K] stray;
   vector<lower=0>[B] beyond;              // how far each true figure lies past its bound
 }
 transformed parameters {
+  real persistence = inv_logit(persistence_mean + persistence_sd * heaviness) - usual_persistence;
   vector[17] log_slope = softly_under(steepest, mean_curve + loading * level + basis * shape);
+  log_slope = with_pareto_tail(log_slope, last_bins, persistence * unseen);
   real concentration = inv(square(least_lumps) + exp(2 * (lumps_mean + lumps_sd * roughness)));
   vector[K] smooth = P ? shares_from_gaps(gaps, middle) : differences(smooth_below(
       edges[:, first_piece], piles[first_piece], log_odds, anchor, log_slope));
   vector[K] expected = smooth;            // what the table should show: edit this for misreporting
   vector[K] alpha = concentration * expected + 0.5 * free_shares;
-  real lprior = normal_lpdf(roughness | 0, 1);
+  real lprior = normal_lpdf(roughness | 0, 1) + normal_lpdf(heaviness | 0, 1);
   if (P) lprior += multi_normal_cholesky_lpdf(append_row(append_row([anchor, level]', shape),
       append_row(log_odds, gaps)) | pooled_mean, pooled_root);
   else lprior += normal_lpdf(anchor | 0, 2) + normal_lpdf(shape | 0, 1)
@@ -97,6 +105,7 @@ model {
 generated quantities {
   vector[K] log_p;                        // the log share of each cell, as the table records them
   vector[G] mass;                         // the population's share of each piece
+  real tail_index = pareto_index(edges[1, G], anchor, log_slope);  // of an open top's last piece
   {
     vector[K] lump = use_prior * alpha + counts + 1e-300;
     vector[K] share = shares(free_shares ? lump .* exp(stray ./ sqrt(lump))

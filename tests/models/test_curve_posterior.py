@@ -19,9 +19,9 @@ SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "scripts/benchmarks/curv
 def weighted():
     """Shares from the prior given the counts, each with the likelihood of its curve."""
     rng, prior = np.random.default_rng(1), SCRIPT["constants"](TABLE, "size")
-    log_values, concentration = SCRIPT["prior_curves"](prior, 40_000, rng)
-    z = [np.interp([-np.inf, 0, np.log(3), np.inf], x, SCRIPT["Z"]) for x in log_values]
-    alpha = concentration[:, None] * np.diff(special.ndtr(z)).clip(1e-12)
+    noises = (SCRIPT["prior_noise"](prior, rng) for _ in range(40_000))
+    curves = (SCRIPT["Curve"](noise, prior, KNOTS, KNOTS[0]) for noise in noises)
+    alpha = np.array([curve.concentration * curve.shares().clip(1e-12) for curve in curves])
     likelihood = stats.dirichlet_multinomial.pmf(COUNTS, alpha, COUNTS.sum())
     lumps = rng.standard_gamma(alpha + COUNTS)
     return lumps / lumps.sum(1, keepdims=True), likelihood

@@ -41,7 +41,7 @@ def test_the_folder_holds_the_source_data_and_manifest(tmp_path):
     fit = binstan.fit(tmp_path / "claims.csv", "lognormal", seed=7)
     folder = fit.save(tmp_path / "run")
     manifest = json.loads((folder / "manifest.json").read_text())
-    assert (manifest["format_version"], manifest["seed"]) == (3, 7)
+    assert (manifest["format_version"], manifest["seed"]) == (4, 7)
     assert len(manifest["input"]["sha256"]) == 64 and manifest["versions"]["cmdstan"]
     wanted = {"draws.nc", "summary.csv", "report.html", "plots/density.png", "stan/data.json"}
     assert wanted <= set(manifest["files"])

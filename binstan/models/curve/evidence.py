@@ -22,6 +22,7 @@ from binstan.tables.figures import Figure
 LINEAR = ("mean", "median", "q", "share_below", "share_above", "count", "layer", "poverty_gap")
 NUDGE = 1e-8  # of the mass, moved to one piece to find its influence
 RARE = 0.3  # values that a sample is expected to have beyond a point that it seldom reaches
+VAGUE = 2  # times the standard error that the table implies: such a figure is not its own
 CONFLICT = 0.002  # a p-value under this, for all figures together, contradicts the table
 
 
@@ -49,6 +50,8 @@ class Evidence:
     sides: Array
     tilt: Array  # of the pieces, as the influences take it
     is_exact: bool  # whether no figure needed a tangent
+    sharp: list[str]  # the labels of the sample's figures that are about as exact as it is
+    sums_far_values: bool  # whether some figure depends on how far the last pieces lie
 
     @classmethod
     @np.errstate(all="ignore")
@@ -95,6 +98,8 @@ class Evidence:
             sides,
             tilt,
             all(x.quantity.kind in LINEAR and not x.quantity.of for x in known.figures),
+            labels[is_sample & (se**2 <= VAGUE**2 * sampling.diagonal())].tolist(),
+            bool((np.abs(influence[:, -1] - influence[:, -2]) > 1e-3 * units).any()),
         )
 
     def stan_data(self) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from binstan.models.curve import prior
 from binstan.models.curve.links import Link
 from binstan.models.curve.pieces import CellLayout
 from binstan.models.curve.support import Support, support_of
+from binstan.models.readings import Reading
 from binstan.tables import Table
 
 GRAINS = (5, 10)  # to which people round whole numbers
@@ -25,15 +26,16 @@ class Frame(NamedTuple):
     link: Link
     grains: list[int]
     own: list[float]  # the upper ends of the rows that have a share of their own
+    excess_zeros: bool = False  # whether counts may have more zeros than the curve gives
 
     @classmethod
     def of(cls, layout: CellLayout) -> Self:
         support, rows = layout.support, layout.rows
         grains = [x for x in GRAINS if rows.discrete and 2 * x < layout.knots[-1]]
         pile_ends, group = rows.upper[layout.is_pile].tolist(), prior.group_of(layout)
-        return cls(
-            support.kind, rows.discrete, support.signed, group, layout.link, grains, pile_ends
-        )
+        has_zeros = bool(rows.discrete and support.low < 0 and layout.knots[0] == 0.5)
+        values = support.kind, rows.discrete, support.signed
+        return cls(*values, group, layout.link, grains, pile_ends, has_zeros)
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
@@ -43,8 +45,8 @@ class Frame(NamedTuple):
         return self._asdict() | {"link": [str(x) for x in self.link]}  # JSON has no infinity
 
     def support(self, table: Table, options: ModelOptions) -> Support:
-        said = {"kind": self.kind, "discrete": self.discrete, "continuous": not self.discrete}
-        found = support_of(table, options.model_copy(update=said), self.signed)
+        reading = Reading(self.discrete, self.signed, self.signed and self.link.low > -np.inf)
+        found = support_of(table, options.model_copy(update={"kind": self.kind}), reading)
         if found.bins.upper[found.is_pile].tolist() != self.own:
             raise InputError("Its rows of exact values or losses are not the other tables'.")
         held = found.bins.taken(np.flatnonzero(~found.is_pile & (found.bins.counts > 0)))

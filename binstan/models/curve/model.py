@@ -18,13 +18,17 @@ from binstan.models.base import Description, Input, Model, partition_of
 from binstan.models.curve import prior
 from binstan.models.curve.evidence import Evidence, no_evidence
 from binstan.models.curve.frame import Borrowed, Frame
+from binstan.models.curve.heaps import Heaps
 from binstan.models.curve.known import Known, as_evidence
-from binstan.models.curve.pieces import CellLayout, Pieces
+from binstan.models.curve.pieces import TIES, CellLayout, Pieces
 from binstan.models.curve.stan_input import stan_input, with_borrowed
 from binstan.models.curve.support import support_of
+from binstan.models.readings import Reading, sole_reading
 from binstan.models.support import too_few_bins, truncation
 from binstan.tables import Table
 from binstan.tables.bins import Bins
+
+NOBODY = 1e-18  # a smaller share only keeps a logarithm finite
 
 
 class Setup(NamedTuple):
@@ -56,6 +60,7 @@ class CurveModel(Model):
         options: ModelOptions,
         family: Distribution | None = None,
         learned: prior.Constants | None = None,
+        reading: Reading | None = None,
     ) -> Self:
         """Without the figures that need a reference; see `with_figures`.
 
@@ -63,15 +68,26 @@ class CurveModel(Model):
         """
         learned, pooled = learned or prior.constants(), table.borrowed
         frame = Frame.from_dict(pooled["frame"]) if "frame" in pooled else None
-        support = (frame.support if frame else support_of)(as_evidence(table), options)
+        if frame:
+            support = frame.support(as_evidence(table), options)
+        else:
+            reading = reading or sole_reading(table, options)
+            support = support_of(as_evidence(table), options, reading)
         known, is_fine = Known.of(table, support, options), table.bin_means is not None
         link = frame.link if frame else None
         layout = CellLayout.of(support, known.rows, known.is_pile, is_fine and not frame, link)
         frame = frame or Frame.of(layout)
         shape = prior.Shape.of(frame.group, frame.kind, learned)
+        if (
+            len(shape.heaping) and not layout.is_pooled
+        ):  # a pool learns the heaps that its tables share
+            heaps = Heaps.of(table, support.bins, layout.knots, support.low, support.high)
+            layout = replace(layout, heaps=heaps)
         shape = shape.around(family, layout) if family else shape
         slope = np.exp(prior.Level.of(layout, shape, learned).mean)
         pieces = layout.pieces(slope, frame.group == "bounded")
+        if table.known:  # a figure may lie between two exact values
+            pieces = replace(pieces, points=np.empty(0))
         data, starts = stan_input(layout, pieces, frame, shape, learned)
         if "prior" in pooled:
             borrowed = Borrowed.from_dict(pooled["prior"])
@@ -79,10 +95,14 @@ class CurveModel(Model):
             known.notes.insert(0, borrowed.note)
         held = known.rows.taken(np.flatnonzero((known.rows.counts > 0) & ~known.is_pile))
         edges = np.append(held.lower, held.upper).clip(*pieces.bounds[[0, -1]])
+        is_tally = bool((held.upper - held.lower == held.discrete).all() and held.n >= TIES)
+        is_tally &= held.discrete or bool(pieces.points.size)
         facts = {
             "kind": support.kind,
             "group": frame.group,
-            "is_determined": "prior" in pooled or (bool(len(held)) and held.determines(2)),
+            "is_determined": "prior" in pooled
+            or is_tally
+            or bool(len(held) and held.determines(2)),
             "follows_rows": bool(np.isin(edges, pieces.bounds).all() and not held.exact.any()),
             "is_of_bins": known.rows is support.bins,
             "given": known.given,
@@ -111,13 +131,16 @@ class CurveModel(Model):
         evidence, facts = Evidence.of(known, layout, self.pieces, mass.mean(0)), self.facts
         if not earlier and (known.has_sample or known.rows.overlap):
             odd = evidence.conflicts(draws["part"], mass, self.pieces, layout.counts)
-            facts = facts | {"conflicts": odd}
+            # Any mean inside its bin is possible, so only a fit that has one can miss it.
+            facts = facts | {"conflicts": [x for x in odd if x in map(str, known.figures)]}
+        sharp = {x.name: x.value for x in known.figures if x.se and str(x) in evidence.sharp}
+        facts = facts | {"given": facts["given"] | sharp}
         return replace(self, facts=facts, setup=self._setup._replace(evidence=evidence))
 
     def note_misses(self, draws: Draws) -> None:
         """Figures that are impossible only together are missed even by the fit that has them."""
         layout, evidence = self._setup.layout, self._setup.evidence
-        if evidence and len(evidence.labels) > 1:
+        if evidence and (len(evidence.labels) > 1 or self._setup.known.bin_means is not None):
             odd = evidence.conflicts(draws["part"], self._mass(draws), self.pieces, layout.counts)
             self.facts["conflicts"] = list(dict.fromkeys([*self.facts["conflicts"], *odd]))
 
@@ -146,7 +169,13 @@ class CurveModel(Model):
         )
 
     def distribution(self, draws: Draws) -> Distribution:
-        return self.pieces.distribution(self._mass(draws), draws["tilt"][0])
+        mass = self._mass(draws)
+        mass[mass < NOBODY] = 0
+        return self.pieces.distribution(mass, draws["tilt"][0], draws.get("tail_index"))
+
+    def smoothed(self, draws: Draws) -> Distribution:
+        pieces = replace(self.pieces, points=np.empty(0))
+        return pieces.distribution(self._mass(draws), draws["tilt"][0], draws.get("tail_index"))
 
     def log_probs(self, draws: Draws, bins: Bins) -> Array | None:
         """Of the values as the table records them, which an edit may set apart from the truth."""
@@ -158,7 +187,7 @@ class CurveModel(Model):
         log_p = np.log(share[:, first] / share.sum(1, keepdims=True))
         if not is_cell.all():
             others = bins.taken(np.flatnonzero(~is_cell)).half_open
-            log_p[:, ~is_cell] = self.distribution(draws | {"share": share}).log_prob(*others)
+            log_p[:, ~is_cell] = self.smoothed(draws | {"share": share}).log_prob(*others)
         return np.asarray(log_p)
 
     def partition(self, draws: Draws) -> Bins | None:
@@ -240,13 +269,18 @@ class CurveModel(Model):
             self.pieces.shares(mass),
             evidence.tilt if evidence else self.pieces.tilt(mass.mean(0)),
         )
-        return {
+        kept = {
             "share": share,
             "part": mass / share[:, self.pieces.cell],
             "tilt": np.broadcast_to(tilt, mass.shape),
             "log_slope": output["log_slope"],
             "log_prior": output["lprior"],
         }
+        # A figure that sums the farthest values takes them as the pieces have them.
+        is_summed = evidence is not None and evidence.sums_far_values
+        if "tail_index" in output and self.pieces.has_far_tail and not is_summed:
+            kept["tail_index"] = output["tail_index"]
+        return kept
 
     def _mass(self, draws: Draws) -> Array:
         share = draws["share"] / draws["share"].sum(1, keepdims=True)
@@ -284,4 +318,4 @@ def prior_points(data: dict[str, Any], rng: np.random.Generator, size: int) -> A
         rng.normal(0, 2, size),
         rng.choice(levels - data["level_mean"], size, p=mass / mass.sum()),
     )
-    return np.column_stack([anchor, level, rng.standard_normal((size, data["M"] + 1)), odds])
+    return np.column_stack([anchor, level, rng.standard_normal((size, data["M"] + 2)), odds])

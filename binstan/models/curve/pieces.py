@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,8 +10,9 @@ import numpy as np
 from scipy import special
 
 from binstan.common.arrays import Array
-from binstan.distributions import Distribution, Histogram, Piecewise, Piled
+from binstan.distributions import Distribution, Histogram, ParetoTail, Piecewise, Piled
 from binstan.models.curve import knots as knotting
+from binstan.models.curve.heaps import Heaps
 from binstan.models.curve.links import Link
 from binstan.models.curve.support import Support
 from binstan.tables.bins import Bins
@@ -22,6 +23,7 @@ OPEN_TAIL, CLOSED_TAIL = (20, 16.0), (12, 8.0)  # pieces, and how far in z they 
 FARTHEST = 9.0  # in g: an open tail ends at 8,000 times its edge
 SINGLE_NUMBERS = 130  # whole numbers are pieces of their own up to about this many
 LOSSES = np.array([0, 0.02, 0.06, 0.15, 0.3, 0.6, 1.2, 2.5, 5, 10, 20])  # of the median gain
+TIES = 5  # answers of one exact value, from which it is a value that the population has too
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +34,15 @@ class Pieces:
     link: Link
     discrete: bool
     signed: bool
+    # Of each cell: the one value that all its answers have, or NaN. Empty if no cell has one.
+    points: Array = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
         edges, bounds = (np.array(saved[name], float) for name in ("edges", "bounds"))
         link = Link(*map(float, saved["link"]))
-        return cls(
-            edges, np.array(saved["first"]), bounds, link, saved["discrete"], saved["signed"]
-        )
+        values = saved["discrete"], saved["signed"], np.array(saved.get("points", ()), float)
+        return cls(edges, np.array(saved["first"]), bounds, link, *values)
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -54,16 +57,36 @@ class Pieces:
         """Whether the end cells have pieces of no width on their limits."""
         return bool(self.edges[-2] == self.edges[-1] and self.bounds[-2] < self.bounds[-1])
 
+    @property
+    def has_far_tail(self) -> bool:
+        """Whether the last piece stands for all the values beyond its lower edge."""
+        return bool(self.bounds[-1] == INF == self.link.high and self.edges[-2] > 0)
+
     def shares(self, mass: Array) -> Array:
         """Of the cells."""
         return np.add.reduceat(mass, self.first[:-1], axis=-1)
 
-    def distribution(self, mass: Array, tilt: Array) -> Distribution:
+    def distribution(self, mass: Array, tilt: Array, index: Array | None = None) -> Distribution:
+        """With each draw's `index`, the last piece is a Pareto tail."""
+        if index is None:
+            return self._between(self.edges, mass, tilt)
+        last = self.edges[-2]
+        body = self._between(np.append(self.edges[:-1], last + self.discrete), mass, tilt)
+        return ParetoTail(body, last + 0.5 * self.discrete, mass[:, -1:], index[:, None])
+
+    def _between(self, edges: Array, mass: Array, tilt: Array) -> Distribution:
         if self.discrete:
-            return Histogram(self.edges, mass, True, self.signed)
-        return (Piled if self.is_piled else Piecewise)(
-            self.edges[None], mass, tilt[None], self.signed
-        )
+            return Histogram(edges, mass, True, self.signed)
+        if self.points.size:  # their pieces have no width, and empty ones lie between
+            points = self.points[self.cell, None]
+            ends = np.where(np.isnan(points), np.column_stack([edges[:-1], edges[1:]]), points)
+            between = range(1, len(tilt))
+            edges, mass, tilt = (
+                ends.ravel(),
+                np.insert(mass, between, 0, 1),
+                np.insert(tilt, between, 0),
+            )
+        return (Piled if self.is_piled else Piecewise)(edges[None], mass, tilt[None], self.signed)
 
     @np.errstate(all="ignore")
     def tilt(self, mass: Array) -> Array:
@@ -91,6 +114,8 @@ class CellLayout:
     knots: Array  # the edges between the curve's cells
     z: Array  # their normal scores, by the table's own shares
     link: Link
+    is_pooled: bool
+    heaps: Heaps = field(default_factory=Heaps)
 
     @classmethod
     def of(
@@ -109,7 +134,9 @@ class CellLayout:
             *knotting.cells_held(held, knots), held.counts, len(knots) + 1, 30
         )
         z = knotting.normal_scores(shares)
-        return cls(support, rows, is_pile, knots, z, link or Link.of(low, high, knots, z))
+        return cls(
+            support, rows, is_pile, knots, z, link or Link.of(low, high, knots, z), bool(link)
+        )
 
     @cached_property
     def log_spread(self) -> float | None:
@@ -146,6 +173,16 @@ class CellLayout:
         return knotting.smoothed_shares(*rows, size, 200) * self.rows.n
 
     @property
+    def points(self) -> Array:
+        """As `Pieces` has them."""
+        rows, (first, last) = self.rows, self.held
+        is_held, points = rows.counts > 0, np.full(len(self.bounds) - 1, np.nan)
+        for row in np.flatnonzero(rows.exact & (rows.counts >= TIES)):
+            if (is_held & (first <= first[row]) & (first[row] <= last)).sum() == 1:
+                points[first[row]] = rows.lower[row]
+        return points if np.isfinite(points).any() else points[:0]
+
+    @property
     def middle(self) -> int:
         """The knot nearest the median, from which Stan measures g."""
         return int(np.abs(self.z).argmin())
@@ -153,21 +190,23 @@ class CellLayout:
     def pieces(self, slope: float, piled: bool) -> Pieces:
         """`slope` is the prior's Q'. With `piled`, each limit is a piece of no width."""
         link, bounds, discrete = self.link, self.bounds, self.rows.discrete
-        cuts = self._cuts(slope)
+        cuts = np.append(self._cuts(slope), self.heaps.ends)
         if discrete:
             last = min(2.5 * self.knots[-1], link.low + SINGLE_NUMBERS, link.high)
             cuts = np.append(
                 np.floor(cuts) + 0.5, np.arange(link.low, last * (last >= self.knots[-1]))
             )
         cuts = cuts[(cuts > link.low) & (cuts < link.high)]
-        if bounds[0] < link.low and self.rows.upper[self.is_pile][0] > bounds[0]:
-            losses = bounds[1] - LOSSES * self.median_gain
-            cuts = np.append(cuts, losses[losses > bounds[0]])
+        for low, high in zip(
+            self.rows.lower[self.is_pile], self.rows.upper[self.is_pile], strict=True
+        ):
+            losses = high - LOSSES * self.median_gain
+            cuts = np.append(cuts, losses[losses > low])
         limits = [link.low, link.high] * (piled and not (discrete or self.is_pile.any()))
         edges = np.sort([*np.setdiff1d(cuts, bounds), *bounds[np.isfinite(bounds)], *limits])
         first = np.searchsorted(edges, bounds) + np.append(False, bounds[1:] == bounds[:-1])
         first[-1] = len(edges) - 1
-        return Pieces(edges, first, bounds, link, discrete, link.low < -0.5 * discrete)
+        return Pieces(edges, first, bounds, link, discrete, link.low < -0.5 * discrete, self.points)
 
     @property
     def median_gain(self) -> float:

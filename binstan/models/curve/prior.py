@@ -19,6 +19,12 @@ BULK = special.softmax(-(KNOTS**2) / 2)  # the level is the average of log Q' wi
 TERMS = 10  # of the process, which hold nearly all its variance
 WITH_KINDS = ("from zero", "from a limit")  # the groups whose curve differs by kind of quantity
 ADULT = 18
+STEEPEST = [0, 1, 1.5, 2.5, 4], [3, 2, 1.65, 1.65, 2.6]  # some z, and the ceiling on Q' there
+# These four were chosen on simulated Pareto tables, for the least harm to real populations.
+TAIL_START = 1.25  # in z: bins under this show the bulk, whose index is not the tail's
+LAST_BINS = 1.0  # in z: how far before the last edge an open top takes its index from
+OVERSHOOT = 1.6  # of the way to that index, since roughness and the curve's end thin the tail
+SHOWN_HEADROOM = 0.5  # in log Q', so that the curve can follow bins of an index near 1
 _STUDENT = special.stdtrit(5, np.arange(0.5, 2000) / 2000)
 Constants = Mapping[str, Any]
 
@@ -76,16 +82,20 @@ class Shape:
     level: float  # the usual one
     lumps: float  # the mean of their log
     least_firmness: float
+    heaping: list[float]  # the mean and sd of the log odds of heaps on the edges, if it has any
 
     @classmethod
     def of(cls, group: str, kind: str | None, learned: Constants) -> Self:
         of_group, kind = learned["groups"][group], "money" if kind == "income" else kind
         is_known = group in WITH_KINDS and kind in learned["kinds"]
         of_kind = learned["kinds"][kind] if is_known else {"offset": 0, "level": of_group["level"]}
-        basis = process(*learned["process"].get(group, learned["process"]["usual"]))
+        process_scales, *inside_cells = (
+            learned[name].get(group, learned[name]["usual"])
+            for name in ("process", "least_firmness", "heaping")
+        )
+        basis = process(*process_scales)
         mean, loading = np.add(of_group["mean"], of_kind["offset"]), np.array(of_group["loading"])
-        firmness = learned["least_firmness"].get(group, learned["least_firmness"]["usual"])
-        return cls(mean, loading, basis, of_kind["level"], of_group["lumps"], firmness)
+        return cls(mean, loading, basis, of_kind["level"], of_group["lumps"], *inside_cells)
 
     @np.errstate(all="ignore")
     def around(self, family: Distribution, layout: CellLayout) -> Self:
@@ -126,10 +136,25 @@ class Level(NamedTuple):
 
 
 def steepest(layout: CellLayout, shape: Shape) -> Array:
-    """The ceiling on log Q'. Under Q' = z, the values beyond z have a mean."""
+    """The ceiling on log Q'. Beyond the table it is under log z, so that the values have a mean."""
     is_open = np.where(KNOTS < 0, np.isinf(layout.link.low), np.isinf(layout.link.high))
-    slopes = np.where(is_open, np.interp(np.abs(KNOTS), [0, 1, 2.5, 4], [3, 2, 2, 3.2]), 30)
-    return np.maximum(np.log(slopes), shape.mean + shape.loading * shape.level + 0.5)
+    slopes = np.where(is_open, np.interp(np.abs(KNOTS), *STEEPEST), 30)
+    ceiling = np.maximum(np.log(slopes), shape.mean + shape.loading * shape.level + 0.5)
+    is_shown = (2 * (layout.z[-1] - KNOTS) + 1).clip(0, 1) * (KNOTS > 0)
+    return ceiling if layout.is_pooled else ceiling + SHOWN_HEADROOM * is_shown
+
+
+def last_bins(layout: CellLayout) -> Array:
+    """Weights that interpolate between the knots, at the z where the last bins show their index."""
+    z = np.clip(layout.z[-1] - LAST_BINS, TAIL_START, KNOTS[-1])
+    return np.asarray((1 - 2 * np.abs(KNOTS - z)).clip(0))
+
+
+def unseen(layout: CellLayout, group: str) -> Array:
+    """How far each knot may keep that index. The mean curve of incomes is a Pareto tail already."""
+    if layout.link.high < np.inf or layout.is_pooled or group == "income":
+        return 0 * KNOTS
+    return OVERSHOOT * (2 * (KNOTS - max(layout.z[-1], TAIL_START)) - 0.5).clip(0, 1)
 
 
 def resemblance(log_slope: Array, group: str) -> dict[str, float]:

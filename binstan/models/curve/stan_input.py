@@ -10,10 +10,10 @@ from binstan.models.curve import prior
 from binstan.models.curve.frame import Borrowed, Frame
 from binstan.models.curve.pieces import CellLayout, Pieces
 from binstan.models.curve.prior import Constants, Shape
+from binstan.models.curve.recording import ways_of
 
 BEYOND = 1e4  # g at and past a limit
-OWN_ODDS = (0.0, 3.0)  # the mean and sd of the log odds of a row with a share of its own
-NEAR_LIMIT, LIMIT_ODDS = 0.25, (-1.5, 3.0)  # of an end cell; and that its values are at the limit
+OWN_ODDS_SD = 3.0  # of the log odds of a row with a share of its own
 LOSS_FIRMNESS = 2.0  # a table says little of how its losses are spread
 
 
@@ -22,15 +22,18 @@ def stan_input(
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     """The data, but for any figures; and starting values."""
     middle, counts = layout.middle, layout.counts
-    ways, piles = (
-        [pieces.edges, *_roundings(layout, pieces, frame.grains)],
-        _piles(layout, pieces, learned),
-    )
-    edges = (layout.link(np.array(ways)) - layout.link(layout.knots[middle])).clip(-BEYOND, BEYOND)
+    ways, piles = ways_of(layout, pieces, frame, shape, learned), _piles(layout, pieces, learned)
+    g = layout.link(np.array([pieces.edges, *(way.edges for way in ways)]))
+    edges = (g - layout.link(layout.knots[middle])).clip(-BEYOND, BEYOND)
     edges[:, 0], edges[:, -1] = -BEYOND, BEYOND
     pile_cells = layout.held[0][layout.is_pile]
-    odds = [learned["rounding"] if pieces.discrete else LIMIT_ODDS] * (len(ways) - 1)
-    odds += [OWN_ODDS] * len(pile_cells)
+    # Centred on its count, or else roughness would be needed to explain a thin pile.
+    own_odds = np.log((counts[pile_cells] + 0.5) / (counts.sum() - counts[pile_cells].sum() + 0.5))
+    odds = [way.odds for way in ways] + [(mean, OWN_ODDS_SD) for mean in own_odds]
+    if frame.excess_zeros:
+        piles.append(1.0 * (pieces.edges > 0))
+        odds.append(learned["excess_zeros"])
+    level = prior.Level.of(layout, shape, learned)
     is_loss = np.isin(np.arange(len(counts)), pile_cells) & (np.diff(pieces.first) > 1)
     data = _rows(layout) | {
         "K": len(counts),
@@ -38,7 +41,7 @@ def stan_input(
         "G": len(pieces.cell),
         "first_piece": pieces.first + 1,
         "cell": pieces.cell + 1,
-        "H": len(ways),
+        "H": len(edges),
         "edges": edges,
         "A": len(piles),
         "piles": np.reshape(piles, (-1, len(pieces.edges))).T,
@@ -47,10 +50,10 @@ def stan_input(
         "loading": shape.loading,
         "basis": shape.basis,
         "steepest": prior.steepest(layout, shape),
-        **{
-            f"level_{name}": x
-            for name, x in prior.Level.of(layout, shape, learned)._asdict().items()
-        },
+        "last_bins": prior.last_bins(layout),
+        "unseen": prior.unseen(layout, frame.group),
+        **learned["persistence"],
+        **{f"level_{name}": x for name, x in level._asdict().items()},
         "lumps_mean": shape.lumps,
         **{name: learned[name] for name in ("lumps_sd", "least_lumps")},
         "odds_mean": np.array([mean for mean, _ in odds]),
@@ -64,12 +67,7 @@ def stan_input(
         "use_prior": 1,
         "at_peak": 0,
     }
-    log_odds = np.zeros((1, len(odds)))
-    rest = counts.sum() - counts[pile_cells].sum()
-    log_odds[0, len(ways) - 1 :][: len(pile_cells)] = np.log(
-        (counts[pile_cells] + 0.5) / (rest + 0.5)
-    )
-    return data, {"anchor": layout.z[None, [middle]], "log_odds": log_odds}
+    return data, {"anchor": layout.z[None, [middle]]}
 
 
 def with_borrowed(
@@ -106,22 +104,6 @@ def _rows(layout: CellLayout) -> dict[str, Any]:
         "holds": 1.0 * ((spans[:, :1] <= cells) & (cells <= spans[:, 1:])),
         "row_counts": np.bincount(same.ravel(), counts[counts > 0]),
     }
-
-
-def _roundings(layout: CellLayout, pieces: Pieces, grains: list[int]) -> list[Array]:
-    """For each way to round, the values that it takes to either side of the pieces' edges."""
-    edges, (low, high) = pieces.edges, layout.link[:2]
-    if pieces.is_piled:  # values near a limit are recorded at it, as marks are at 100
-        near = (
-            low + NEAR_LIMIT * (layout.knots[0] - low),
-            high - NEAR_LIMIT * (high - layout.knots[-1]),
-        )
-        return [edges.clip(*near)]
-    small = [np.minimum(edges, 0.75 * grain) for grain in grains]  # nobody rounds those to zero
-    return [
-        np.where(edges < grain, kept, (edges // grain + 0.5) * grain)
-        for grain, kept in zip(grains, small, strict=True)
-    ]
 
 
 def _piles(layout: CellLayout, pieces: Pieces, learned: Constants) -> list[Array]:

@@ -18,6 +18,7 @@ from binstan.distributions.piecewise import normal_tilt
 from binstan.models.base import Description, Input, Model, Variables, partition_of, table_of
 from binstan.models.curve import CurveModel
 from binstan.models.custom.data import LEVELS, Source, grid_of, table_data
+from binstan.models.readings import Reading
 from binstan.models.regression.design import Design
 from binstan.models.support import free_bins, truncation
 from binstan.tables import Cells
@@ -26,10 +27,12 @@ from binstan.tables.bins import Bins
 ROUNDING = 1e-12  # relative; more than a constraint loses to floating point
 
 
-def own_model(data: Input, options: ModelOptions, source: Source) -> Model:
+def own_model(
+    data: Input, options: ModelOptions, source: Source, reading: Reading | None = None
+) -> Model:
     table = table_of(data)
     if source.is_curve:
-        model = EditedCurve.of(table, options)
+        model = EditedCurve.of(table, options, reading=reading)
         model.source, model.facts = (
             source,
             model.facts | {"program": source.main, "added": source.added},

@@ -38,7 +38,7 @@ class RowOutcomes:
 
     def log_prob(self, low: Array, high: Array) -> Array:
         """Of each row's own bin; the log density of an exact value."""
-        log_p = self.law.log_prob(*self._cut(low, high))
+        log_p = self.law.log_prob(*self._cut(low, high), same_parameters=False)
         log_p = log_p - self.law.log_prob(self.start, self.end) if self.is_truncated else log_p
         if self.zero is None:
             return log_p

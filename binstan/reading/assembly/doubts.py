@@ -7,7 +7,9 @@ import numpy as np
 from binstan.common.errors import InputError
 from binstan.common.spelling import option
 from binstan.reading.assembly.records import Records
+from binstan.tables.integers import WIDE
 from binstan.tables.numbers import Ints, plain
+from binstan.tables.spans import Span
 from binstan.tables.table import Table
 
 _CODE = re.compile(r"-9*[1789]|9+[6789]")  # as surveys write for a missing answer
@@ -15,6 +17,8 @@ _CODE = re.compile(r"-9*[1789]|9+[6789]")  # as surveys write for a missing answ
 
 def require_plausible(table: Table, records: Records, part: Ints, slots: Ints) -> None:
     """`part` are the table's records, and `slots` the bin of each."""
+    if len(table.counts) > 1 and len(records.layout.bins) < 2:
+        _require_no_cap(table, records, part[slots == len(table.counts) - 1])
     if len(table.counts) < 3:
         return
     if (table.lower == table.upper).all():
@@ -26,6 +30,28 @@ def require_plausible(table: Table, records: Records, part: Ints, slots: Ints) -
             others = np.delete(np.arange(len(table.counts)), k)
             if (table.upper[others[:-1]] <= table.lower[others[1:]]).all():
                 _require_meant(table, k, others, records, int(part[slots == k][0]))
+
+
+def _require_no_cap(table: Table, records: Records, last: Ints) -> None:
+    """One value on the edge at which the ranges end may be a cap, which means "or more"."""
+    if not (len(last) and table.counts[-1]) or records.request.options.edges:
+        return
+    label, span, is_mapped = records.entries[records.entry[last[0]]]
+    if is_mapped or not (isinstance(span, Span) and span.single) or "exact" in label.lower():
+        return
+    if not table.lower[-2] < table.upper[-2] == table.lower[-1]:
+        return
+    # Among small whole numbers, as in 20-29 and 30, it is the next number and no pile.
+    is_next = table.last is not None and table.last[-2] == span.low - 1
+    is_next &= table.upper[-2] - table.lower[-2] <= WIDE
+    if is_next or (table.unit == "%" and span.low == 100):
+        return
+    value = plain(span.low)
+    raise InputError(
+        f"{records.place(last[0], False)}: {label!r} is one value, on the edge at which the ranges "
+        f"end. If it is a cap, give {option('label', f'{label}={value}+')}. If no value is "
+        f"greater, give {option('label', f'{label}={value}')}."
+    )
 
 
 def _require_meant(table: Table, k: int, others: Ints, records: Records, record: int) -> None:

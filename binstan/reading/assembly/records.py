@@ -13,6 +13,7 @@ from binstan.reading import effect
 from binstan.reading.assembly import margins
 from binstan.reading.assembly.designs import SurveyDesign, read_design
 from binstan.reading.assembly.entries import Entry, decimal_marks, read_entries
+from binstan.reading.assembly.scheme import BinsError, Scheme, make_scheme
 from binstan.reading.grid import combine, first_rows, numbered
 from binstan.reading.layout.headers import says
 from binstan.reading.layout.roles import Layout
@@ -20,6 +21,8 @@ from binstan.reading.problems import shorten
 from binstan.reading.request import Request
 from binstan.tables.numbers import Flags, Floats, Ints
 from binstan.tables.spans import Span
+
+MOST_SHARED_LABELS = 1000
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,17 @@ class Records:
     @cached_property
     def margin_source(self) -> str:
         return margins.source(self.layout)
+
+    @cached_property
+    def whole_scheme(self) -> Scheme | None:
+        """The bins of all the file's labels together, if they are ranges that make one table."""
+        if len(self.layout.bins) == 2 or self.bins > MOST_SHARED_LABELS:
+            return None
+        try:
+            scheme = make_scheme(self.entries[: self.bins], self.layout, fill=False)
+        except BinsError:
+            return None
+        return None if scheme.bins.first is None or scheme.holes else scheme
 
     def asides(self) -> Flags:
         """Which tables hold only totals, statistics or notes, as a row for a grand total does."""

@@ -149,6 +149,9 @@ def _bins(spans: list[Span], labels: list[str], unit: str, layout: Layout, fill:
             raise BinsError(index + 1, hole(labels[index], labels[index + 1], a, b, exact))
     lower, upper = edges.continuous_edges(spans, meets, unit, options.closed)
     first, last = edges.whole_numbers(spans)
+    if edges.form_of(spans) and unit != "years":  # Among such ranges, "0" is exactly that.
+        for i in [i for i, span in enumerate(spans[:-1]) if span.single and meets[i] != "hole"]:
+            upper[i] = lower[i + 1] = 0
     holes = [i for i in holes if upper[i] < lower[i + 1]]
     after = np.array(holes, dtype=np.intp) + 1
     names = tuple(f"{plain(upper[i])} to {plain(lower[i + 1])}" for i in holes)
@@ -158,4 +161,5 @@ def _bins(spans: list[Span], labels: list[str], unit: str, layout: Layout, fill:
     lower, upper = np.insert(lower, after, upper[holes]), np.insert(upper, after, lower[after])
     first, last = np.insert(first, after, last[holes] + 1), np.insert(last, after, first[after] - 1)
     kept = np.arange(len(spans)) + np.searchsorted(after, np.arange(len(spans)), side="right")
-    return Scheme(Bounds(lower, upper, tuple(labels), first, last, remarks), unit, kept, names)
+    bins = Bounds(lower, upper, tuple(labels), first, last, remarks, edges.form_of(spans))
+    return Scheme(bins, unit, kept, names)

@@ -99,7 +99,7 @@ class _Builder:
         table = Table(
             bins.lower, bins.upper, counts, bins.labels, name, unit or known, variable, remarks,
             first=bins.first, last=bins.last, closed=self._closed, title=records.titles[index],
-            **fields,
+            form=bins.form, **fields,
         )  # fmt: skip
         require_plausible(table, records, np.arange(start, split), slots)
         if records.design:
@@ -176,6 +176,8 @@ class _Builder:
 def scheme_of(records: Records, part: Ints, fill: bool) -> Scheme:
     """The bins that these records make, with a slot for each record."""
     distinct = np.union1d(records.entry[part], records.codebook)
+    if (shared := _part_of_files_scheme(records, distinct)) is not None:
+        return shared._replace(slots=shared.slots[np.searchsorted(distinct, records.entry[part])])
     entries: list[Entry] = [records.entries[entry] for entry in distinct.tolist()]
     try:
         scheme = make_scheme(entries, records.layout, fill)
@@ -189,6 +191,25 @@ def scheme_of(records: Records, part: Ints, fill: bool) -> Scheme:
         if isinstance(array, np.ndarray):
             array.flags.writeable = False  # Many tables share it.
     return scheme._replace(slots=scheme.slots[np.searchsorted(distinct, records.entry[part])])
+
+
+def _part_of_files_scheme(records: Records, distinct: Ints) -> Scheme | None:
+    """A label means one thing in a file, so a table that lists only some has the file's edges.
+
+    Its other bins are empty if blanks are zero. Otherwise it must list a run with no hole.
+    """
+    if not 0 < len(distinct) < records.bins or (whole := records.whole_scheme) is None:
+        return None
+    slots = whole.slots[distinct]
+    if records.request.options.blanks == "zero":
+        remarks = (*whole.bins.remarks, "Read as empty: the bins that only other tables list.")
+        return Scheme(whole.bins._replace(remarks=remarks), whole.unit, slots)
+    run = slice(slots.min(), slots.max() + 1)
+    if len(np.unique(slots)) < run.stop - run.start:
+        return None
+    fields = ("lower", "upper", "labels", "first", "last")
+    cut = {name: getattr(whole.bins, name)[run] for name in fields}
+    return Scheme(whole.bins._replace(**cut), whole.unit, slots - run.start)
 
 
 def overlap_error(records: Records, part: Ints) -> InputError:

@@ -26,7 +26,15 @@ def to_current(
         manifest = manifest | {
             "model": manifest["model"] | {"name": segments.RENAMED.get(name, name)}
         }
+    if manifest["format_version"] <= 3 and manifest["model"]["name"] in ("average", "dirichlet"):
+        manifest = manifest | {"model": _of_families(manifest["model"])}
     return manifest, idata
+
+
+def _of_families(average: dict[str, Any]) -> dict[str, Any]:
+    """Before format 4, only families were averaged."""
+    models = [saved | {"model": "family"} for saved in average["state"]["models"]]
+    return average | {"state": {"models": models, "labels": [x["family"] for x in models]}}
 
 
 def findings(manifest: dict[str, Any], result: Result) -> tuple[str, list[Any]]:

@@ -45,6 +45,9 @@ class DirichletModel(AverageModel):
             [(rows, _drawn(model, its_draws)) for model, rows, its_draws in self.parts(draws)]
         )
 
+    def smoothed(self, draws: Draws) -> Distribution:
+        return self.distribution(draws)
+
     def log_probs(self, draws: Draws, bins: Bins) -> Array:
         return np.asarray(np.log(draws["share"][:, self.bins.holding(bins)]))
 

@@ -1,0 +1,50 @@
+"""Heaps on a table's edges. Publishers cut at round numbers, to which people also round.
+
+Rounding also carries values across an edge, but that only shifts the curve that the counts show.
+What is left is inside the bins: some values of each lie on the edge that it holds.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from binstan.common.arrays import Array
+from binstan.tables import Table, edges
+from binstan.tables.bins import Bins
+
+WIDTH = 0.15  # of a heap, as a part of its reach: revaluing amounts smears it
+
+
+class Heaps(NamedTuple):
+    """A share of the values within `reach` of each place, on one side of it, is recorded there."""
+
+    places: Array = np.empty(0)
+    reach: Array = np.empty(0)  # the width of the narrower bin beside it
+    width: Array = np.empty(0)  # of the piece that holds the heap
+    side: int = 1  # 1 if a bin holds its lower edge, and -1 if its upper one
+
+    @classmethod
+    def of(cls, table: Table, bins: Bins, knots: Array, low: float, high: float) -> Self:
+        """At those knots that the publisher chose, between bins of more than two values."""
+        has_cuts = table.measure != "groups" and table.form != "quantiles"
+        if bins.exact.any() or not has_cuts:
+            return cls()
+        places = knots[np.isin(knots, [bins.lower, bins.upper])]
+        gaps = np.diff([low, *places, high])
+        reach = np.minimum(gaps[1:], gaps[:-1])
+        has_room = np.isfinite(reach) & (reach > 2 * bins.discrete)
+        width = np.ones(len(reach)) if bins.discrete else WIDTH * reach
+        side = -1 if edges.hold_upper_edges(table) else 1
+        return cls(places[has_room], reach[has_room], width[has_room], side)
+
+    @property
+    def ends(self) -> Array:
+        """Of the narrow pieces that hold the heaps."""
+        return self.places + self.side * self.width
+
+    def sources(self, cuts: Array) -> Array:
+        """Return, for each cut, the value under which lie those that are recorded under it."""
+        distance = self.side * (cuts[:, None] - self.places)
+        is_reached = (distance > 0) & (distance < self.reach)
+        drawn_from = self.reach * np.minimum(distance / self.width, 1)
+        return np.asarray(cuts + self.side * (is_reached * (drawn_from - distance)).sum(1))

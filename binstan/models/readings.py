@@ -1,0 +1,116 @@
+"""What a table's form leaves open. Where two readings are plausible, both are fitted."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from binstan.common.arrays import Array
+from binstan.common.options import ModelOptions
+from binstan.common.spelling import option
+from binstan.models import kinds
+from binstan.models.support import chance_of_counts, has_negative_values, is_discrete
+from binstan.tables import Table, units
+
+INF = np.inf
+MONEY = ("income", "money", "size")
+# Between the two shares, one reading's weight passes to the other, so that no answer tips a result.
+FEW_LOSSES = (0.01, 0.04)  # of the counts lie under zero
+FADED = (0.1, 0.15)  # of a normal through the first two edges would lie under zero
+
+
+class Reading(NamedTuple):
+    discrete: bool  # whether the values are counts
+    signed: bool  # whether an open bottom reaches under zero
+    has_losses: bool  # whether the rows under zero lie apart from a curve of positive values
+
+
+COUNTS = Reading(discrete=True, signed=False, has_losses=False)
+
+
+def readings(table: Table, options: ModelOptions) -> dict[Reading, float]:
+    """Return each plausible reading of the table, with its weight. Measurements come first."""
+    counted = chance_of_counts(table, options)
+    found = {}
+    if counted < 1:
+        plain = _as_measurements(table, options)
+        if plain.signed and not plain.has_losses and loss_rows(table).any():
+            share = table.counts[loss_rows(table)].sum() / table.counts.sum()
+            other, weight = plain._replace(has_losses=True), np.interp(share, FEW_LOSSES, [1, 0])
+        elif plain.signed and not _is_known_signed(table):
+            other, weight = (
+                plain._replace(signed=False),
+                np.interp(_under_zero(table), FADED, [1, 0]),
+            )
+        else:
+            other, weight = plain, 1.0
+        found = {plain: (1 - counted) * (1 - weight)} | {other: (1 - counted) * weight}
+    found[COUNTS] = counted
+    return {reading: float(weight) for reading, weight in found.items() if weight > 0}
+
+
+def sole_reading(table: Table, options: ModelOptions) -> Reading:
+    """Return the reading for a model that can take only one, such as a pool of tables."""
+    return COUNTS if is_discrete(table, options) else _as_measurements(table, options)
+
+
+def doubts(fitted: list[Reading]) -> list[str]:
+    """Return a sentence for each way in which these readings differ."""
+    measured, texts = [reading for reading in fitted if not reading.discrete], []
+    if COUNTS in fitted:
+        texts.append(
+            "Nothing says whether the values are counts or measurements, which lie about half a "
+            "unit higher, so the intervals allow for both. To narrow them, give "
+            f"{option('discrete', True)} or {option('continuous', True)}."
+        )
+    if len({reading.has_losses for reading in measured}) > 1:
+        texts.append(
+            "The few values under zero may be losses among positive amounts, or the tail of "
+            "values on both sides of zero. The intervals allow for both."
+        )
+    if len({reading.signed for reading in measured}) > 1:
+        texts.append(
+            "Nothing says whether the open bottom bin reaches under zero, so the intervals allow "
+            f"for both. If it does not, give {option('kind')} or {option('truncate_below', 0)}."
+        )
+    return texts
+
+
+def loss_rows(table: Table) -> Array:
+    """Return which rows hold losses alone, if the table keeps those apart from its other values."""
+    is_loss = ((table.upper <= 0) & (table.lower < table.upper)) | _has_negative_mean(table)
+    is_apart = (table.lower[~is_loss] >= table.upper[is_loss].max(initial=-INF)).all()
+    is_apart &= (table.lower[~is_loss] >= 0).all() and table.counts[~is_loss].any()
+    return np.asarray(is_loss & is_apart)
+
+
+def _as_measurements(table: Table, options: ModelOptions) -> Reading:
+    kind = options.kind or kinds.kind_in_words(table)
+    says_positive = options.kind or options.family or kind or table.unit
+    if table.unit in units.SIGNED and not (options.kind or options.family):
+        says_positive = None
+    is_positive = bool(says_positive) or _under_zero(table) <= FADED[0]
+    signed = _is_known_signed(table) or not is_positive
+    is_money = kind in MONEY or _has_negative_mean(table).any()
+    return Reading(False, signed, bool(signed and is_money and loss_rows(table).sum() == 1))
+
+
+def _is_known_signed(table: Table) -> bool:
+    return has_negative_values(table) or bool(_has_negative_mean(table).any())
+
+
+def _has_negative_mean(table: Table) -> Array:
+    """Of each row: whether it is an open bottom, such as "under $1", whose mean shows losses."""
+    means = np.full(len(table.counts), np.nan) if table.bin_means is None else table.bin_means
+    return np.asarray((table.lower == -INF) & (means < 0) & (table.counts > 0))
+
+
+def _under_zero(table: Table) -> float:
+    """The share that a normal through an open bottom's edge and the next would put under zero."""
+    edges, reached = table.upper[:2], table.counts.cumsum()[:2] / table.counts.sum()
+    if table.lower.min() > -INF or len(edges) < 2 or not 0 < edges[0] < edges[1] < INF:
+        return 0.0
+    z = special.ndtri(reached)
+    with np.errstate(invalid="ignore"):
+        at_zero = z[0] - edges[0] * (z[1] - z[0]) / (edges[1] - edges[0])
+    return float(np.nan_to_num(special.ndtr(at_zero)))

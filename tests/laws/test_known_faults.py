@@ -1,0 +1,196 @@
+"""Tables that once broke a law with the status `ok`. Each stands for a kind."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import optimize, stats
+
+import binstan
+from binstan import InputError, Table
+from binstan.api.handles import handle
+from binstan.inference.run import Posterior
+from binstan.runs import saving
+
+INF = np.inf
+CLAIMS = Table.from_labels([*"01234"], [63232, 4333, 271, 18, 2])
+AGES = np.round(1e6 * np.exp(-((np.arange(21) / 11) ** 2)))
+UNSETTLED = Table.from_labels([*(f"{x}-{x + 4}" for x in range(0, 100, 5)), "100+"], AGES)
+
+
+def holds(estimate, truth):
+    return estimate.lower <= truth <= estimate.upper
+
+
+@pytest.mark.parametrize("counts", [CLAIMS.counts, [229, 211, 93, 35, 7], [63232, 4333]])
+def test_exact_counts_have_their_own_mean_and_its_standard_error(counts):
+    values = np.repeat(np.arange(len(counts)), np.array(counts, int))
+    fit = binstan.fit(Table.from_values(values))
+    assert fit.status == "ok"
+    assert fit.mean().estimate == pytest.approx(values.mean(), abs=0.3 * stats.sem(values))
+    assert fit.mean().sd == pytest.approx(stats.sem(values), rel=0.15)
+
+
+def test_exact_prices_have_their_own_mean_and_quantiles():
+    values = np.repeat([9.99, 19.99, 49.99, 99.99, 499.99], [1200, 3100, 1400, 900, 100])
+    fit = binstan.fit(Table.from_values(values))
+    assert fit.mean().estimate == pytest.approx(values.mean(), abs=0.3 * stats.sem(values))
+    assert fit.quantile([0.1, 0.5, 0.9])["estimate"].tolist() == [9.99, 19.99, 99.99]
+
+
+def test_grouped_counts_fall_as_a_negative_binomial_does():
+    counts, edges = np.array([500, 300, 60, 10]), np.array([-1, 0, 2, 4, INF])
+
+    def loss(x):
+        mean, size = np.exp(x)
+        return -counts @ np.log(np.diff(stats.nbinom.cdf(edges, size, size / (size + mean))))
+
+    fit = binstan.fit(Table.from_labels(["never", "1-2", "3-4", "5+"], counts))
+    ones, twos = fit.rebin([1, 2, 3])["estimate"]
+    assert ones > twos
+    expected = np.exp(optimize.minimize(loss, [0, 0]).x[0])
+    assert fit.mean().estimate == pytest.approx(expected, abs=fit.mean().sd)
+
+
+def test_zeros_count_towards_the_shape():
+    fit = binstan.fit(Table.from_labels(["0", "1-2", "3-4", "5+"], [174355, 25560, 85, 0]))
+    assert fit.status == "ok" and holds(fit.mean(), -np.log(174355 / 200_000))  # Poisson's
+
+
+@pytest.mark.parametrize(
+    ("heading", "labels", "options", "discrete"),
+    [
+        ("Speed", ["10-19 mph", "20-29 mph", "30-39 mph", "40+ mph"], {}, False),
+        ("x", ["0-9 kWh", "10-19 kWh", "20-29 kWh", "30+ kWh"], {}, False),
+        ("x", ["[0,1)", "[1,2)", "[2,3)", "[3,4)"], {}, False),
+        ("x", ["[5,10)", "[10,15)", "[15,20)", "[20,25)"], {}, False),
+        ("Minutes waited", ["0 to under 7", "7 to under 14", "14 to under 20", "20+"], {}, False),
+        ("Minutes waited", ["0-6", "7-13", "14-19", "20+"], {}, False),
+        ("Number of hours worked", ["1-9", "10-19", "20-34", "35+"], {}, False),
+        ("x", ["5", "15", "25", "35"], {"edges": "middle"}, False),
+        ("x", ["1", "2", "3", "4"], {"edges": "upper"}, False),
+        ("Visits in the last 12 months", ["0-2", "3-5", "6-9", "10+"], {}, True),
+        ("Number of employees", ["1-4", "5-9", "10-999", "1000+"], {}, True),
+        ("x", ["1-2 times", "3-5 times", "6-9 times", "10+ times"], {}, True),
+    ],
+)
+def test_the_words_tell_counts_from_measurements(heading, labels, options, discrete):
+    frame = pd.DataFrame({heading: labels, "count": [200, 500, 400, 100]})
+    fit = binstan.fit(frame, bins=heading, **options)
+    assert fit.bins.discrete == discrete and "counts or continuous" not in fit.title
+
+
+def test_where_nothing_settles_it_the_intervals_hold_both_readings(tmp_path):
+    both = binstan.fit(UNSETTLED)
+    counted, measured = (binstan.fit(UNSETTLED, **{x: True}) for x in ("discrete", "continuous"))
+    for one in (counted, measured):
+        assert holds(both.median(), one.median().estimate)
+        assert holds(both.mean(), one.mean().estimate)
+    assert holds(measured.mean() - counted.mean(), 0.5)
+    assert any("discrete=True or continuous=True" in note for note in both.notes)
+    assert str(binstan.load(saving.save(both, tmp_path / "run", pictures=False))) == str(both)
+
+
+def test_a_model_that_takes_one_reading_asks_which():
+    with pytest.raises(InputError, match="counts or measurements.*discrete=True"):
+        binstan.compare(UNSETTLED)
+
+
+def test_a_pareto_table_may_have_an_infinite_mean():
+    table = Table.from_edges([1, 2, 5, 10, 20, 50, 100, INF], [5335, 2962, 908, 424, 235, 72, 63])
+    fit = binstan.fit(table)
+    assert holds(fit.mean(), 1.1 / 0.1) and holds(fit.gini(), 1 / 1.2)
+    assert any("mean is infinite in" in note for note in fit.notes)
+
+
+@pytest.mark.parametrize("kind", [None, "money"])
+@pytest.mark.parametrize("losses", [{-INF: 3}, {-INF: 1, -10: 2}])
+def test_three_losses_in_12000_change_nearly_nothing(kind, losses):
+    edges, counts = [0, 20, 50, 100, 250, INF], [2100, 3300, 2900, 2600, 1100]
+    plain = binstan.fit(Table.from_edges(edges, counts), kind=kind).mean()
+    table = Table.from_edges([*losses, *edges], [*losses.values(), *counts])
+    found = binstan.fit(table, kind=kind).mean()
+    assert found.estimate == pytest.approx(plain.estimate, rel=0.015)
+    assert found.lower == pytest.approx(plain.lower, rel=0.05)
+
+
+def test_most_of_an_open_bin_can_lie_near_its_edge():
+    table = Table.from_labels(["1-9", "10-19", "20-34", "35 or more"], [120, 310, 640, 2930])
+    assert holds(binstan.fit(table.replace(variable="Hours worked a week")).median(), 40)
+
+
+@pytest.mark.parametrize("last", ["5,000-10,000", "5,000-9,999", "5,001 to 10,000"])
+def test_a_cap_is_or_more_and_an_unexplained_pile_stops(last):
+    ranges, counts = ["0-5,000" if last != "5,000-9,999" else "0-4,999", last], [500, 200, 90]
+    assert Table.from_labels([*ranges, "10,000 (policy limit)"], counts).upper[-1] == INF
+    with pytest.raises(InputError, match="If it is a cap"):
+        Table.from_labels([*ranges, "10,000"], counts)
+    assert Table.from_labels([*ranges, "10,000"], counts, label={"10,000": "10000"}).upper[-1] < INF
+
+
+def test_the_bureaus_medians_fit_their_own_tables_and_are_shown_as_given(shared):
+    medians = shared / "states" / "B19013-2018.csv"
+    found = binstan.batch(shared / "states" / "B19001-2018.csv", figures=medians, workers=1)
+    found = found.query("quantity == 'median'").set_index("group")
+    assert (found["status"] != "ok").sum() <= 1
+    published = pd.read_csv(medians, index_col="GEO_ID")["B19013_001E"]
+    assert found["estimate"].to_dict() == published.to_dict()
+
+
+def test_a_label_means_one_thing_in_a_file():
+    ages = ["Under 1 year", "1-4 years", "5-14 years", "15-24 years", "25-64 years", "65+ years"]
+    listed = {"a": [0, 2, 5], "b": [1], "c": [1, 3], "d": [3, 4]}
+    rows = [("2020", cause, ages[k], 10) for cause, some in listed.items() for k in some]
+    frame = pd.DataFrame(rows, columns=["year", "cause", "age", "deaths"])
+    [whole] = binstan.read_tables(frame, by="year", blanks="zero").values()
+    assert whole.upper.tolist() == [1, 5, 15, 25, 65, INF] and not whole.parts
+    assert whole.counts.tolist() == [10, 20, 10, 20, 10, 10]
+    assert binstan.read_tables(frame, by="cause")["b"].upper.tolist() == [5]
+
+
+def test_the_average_holds_the_curve_and_mixtures_at_their_weights(tmp_path):
+    edges = np.array([0, 4, 6, 8, 10, 13, 16, 20, 25, 30, 40, INF])
+    shares = sum(np.diff(stats.lognorm.cdf(edges, 0.35, scale=x)) / 2 for x in (7, 20))
+    table = Table.from_edges(edges, np.round(3000 * shares))
+    ranked = binstan.compare(table, "lognormal", components=2, flexible=True)
+    weights, average = ranked.summary()["weight"].drop("lognormal"), ranked.average()
+    assert average.families == pytest.approx(dict(weights[weights > 0] / weights.sum()), abs=0.02)
+    mixed = sum(x * ranked[name].median().draws.mean() for name, x in average.families.items())
+    assert average.median().draws.mean() == pytest.approx(mixed, rel=0.005)
+    assert str(binstan.load(saving.save(average, tmp_path / "run", pictures=False))) == str(average)
+    assert binstan.compare(table, "gamma", flexible=True).average().families == {"flexible": 1}
+
+
+def test_the_share_beyond_the_last_edge_does_not_rest_on_the_open_bin():
+    table = Table.from_labels(["0-24", "25-44", "45-64", "65-84", "85+"], [30, 28, 26, 14, 2])
+    fit = binstan.fit(table.replace(variable="Age", n=1e4), share_above=[85, 90])
+    assert fit.open_bin_shares["share_above_85"] == 0
+    assert fit.open_bin_shares["share_above_90"] == 1
+
+
+def test_no_bound_is_the_floor_under_a_logarithm():
+    table = Table.from_edges([0, 10, 20, 30, INF], [40, 50, 10, 0])
+    fit = binstan.fit(table, share_above=[35, 40, 500])
+    assert not re.search(r"e-(?:[2-9]\d|\d{3})", str(fit) + fit.to_frame().to_csv())
+
+
+def test_a_result_that_the_bins_rule_out_is_never_ok():
+    """The draws of one table, passed off as those of another."""
+    fit = binstan.fit(CLAIMS)
+    edges = fit.model.pieces.edges
+    stretched = replace(fit.model.pieces, edges=np.where(edges > 0, edges + 1, edges))
+    model = replace(fit.model, pieces=stretched)
+    wrong = handle(fit.table, fit.options, model, Posterior(fit.draws, None, fit.run))
+    assert not wrong.check().misfit and wrong.mean().estimate > 0.3
+    assert wrong.status == "misfit" and "by the bins it is at most" in wrong.notes[0]
+
+
+def test_a_regression_of_one_table_on_nothing_is_its_fit():
+    frame = pd.DataFrame({"Wait": ["0-10", "10-20", "20-40", "40+"], "count": [30, 50, 40, 10]})
+    alone, regressed = (
+        binstan.fit(frame, "lognormal", method="importance", **x).median()
+        for x in ({}, {"formula": "~ 1"})
+    )
+    assert regressed.estimate == pytest.approx(alone.estimate, abs=0.2 * alone.sd)
