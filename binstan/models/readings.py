@@ -17,12 +17,14 @@ MONEY = ("income", "money", "size")
 # Between the two shares, one reading's weight passes to the other, so that no answer tips a result.
 FEW_LOSSES = (0.01, 0.04)  # of the counts lie under zero
 FADED = (0.1, 0.15)  # of a normal through the first two edges would lie under zero
+CLIFF = (0.005, 0.02)  # of the densest bin's count lie under it
 
 
 class Reading(NamedTuple):
     discrete: bool  # whether the values are counts
     signed: bool  # whether an open bottom reaches under zero
     has_losses: bool  # whether the rows under zero lie apart from a curve of positive values
+    floor: float = -INF  # the edge of a limit, under which the few answers lie apart too
 
 
 COUNTS = Reading(discrete=True, signed=False, has_losses=False)
@@ -30,22 +32,13 @@ COUNTS = Reading(discrete=True, signed=False, has_losses=False)
 
 def readings(table: Table, options: ModelOptions) -> dict[Reading, float]:
     """Return each plausible reading of the table, with its weight. Measurements come first."""
-    counted = chance_of_counts(table, options)
-    found = {}
-    if counted < 1:
-        plain = _as_measurements(table, options)
-        if plain.signed and not plain.has_losses and loss_rows(table).any():
-            share = table.counts[loss_rows(table)].sum() / table.counts.sum()
-            other, weight = plain._replace(has_losses=True), np.interp(share, FEW_LOSSES, [1, 0])
-        elif plain.signed and not _is_known_signed(table):
-            other, weight = (
-                plain._replace(signed=False),
-                np.interp(_under_zero(table), FADED, [1, 0]),
-            )
-        else:
-            other, weight = plain, 1.0
-        found = {plain: (1 - counted) * (1 - weight)} | {other: (1 - counted) * weight}
-    found[COUNTS] = counted
+    counted, (floor, is_limit) = chance_of_counts(table, options), _cliff(table)
+    of_values = {x: (1 - counted) * weight for x, weight in _bottoms(table, options).items()}
+    found: dict[Reading, float] = {}
+    for reading, weight in (of_values | {COUNTS: counted}).items():
+        limited = reading._replace(has_losses=False, floor=floor)
+        found[reading] = weight * (1 - is_limit)
+        found[limited] = found.get(limited, 0) + weight * is_limit
     return {reading: float(weight) for reading, weight in found.items() if weight > 0}
 
 
@@ -57,7 +50,7 @@ def sole_reading(table: Table, options: ModelOptions) -> Reading:
 def doubts(fitted: list[Reading]) -> list[str]:
     """Return a sentence for each way in which these readings differ."""
     measured, texts = [reading for reading in fitted if not reading.discrete], []
-    if COUNTS in fitted:
+    if measured and any(reading.discrete for reading in fitted):
         texts.append(
             "Nothing says whether the values are counts or measurements, which lie about half a "
             "unit higher, so the intervals allow for both. To narrow them, give "
@@ -73,6 +66,11 @@ def doubts(fitted: list[Reading]) -> list[str]:
             "Nothing says whether the open bottom bin reaches under zero, so the intervals allow "
             f"for both. If it does not, give {option('kind')} or {option('truncate_below', 0)}."
         )
+    if len(floors := {reading.floor for reading in fitted}) > 1:
+        texts.append(
+            f"Few values lie under {max(floors):,.10g}, which may be a limit. The intervals allow "
+            "for that, and for a curve that goes on under it."
+        )
     return texts
 
 
@@ -84,12 +82,43 @@ def loss_rows(table: Table) -> Array:
     return np.asarray(is_loss & is_apart)
 
 
+def _bottoms(table: Table, options: ModelOptions) -> dict[Reading, float]:
+    """The readings of measurements, which differ in what lies under zero."""
+    plain = _as_measurements(table, options)
+    if plain.signed and not plain.has_losses and loss_rows(table).any():
+        share = table.counts[loss_rows(table)].sum() / table.counts.sum()
+        other, weight = plain._replace(has_losses=True), np.interp(share, FEW_LOSSES, [1, 0])
+    elif plain.signed and not _is_known_signed(table):
+        other, weight = plain._replace(signed=False), np.interp(_under_zero(table), FADED, [1, 0])
+    else:
+        return {plain: 1.0}
+    return {plain: float(1 - weight), other: float(weight)}
+
+
+def _cliff(table: Table) -> tuple[float, float]:
+    """The densest bin's lower edge, and the chance that it is a limit, as a deductible is.
+
+    No smooth curve falls from its peak to nearly nothing. So a table whose first rows are nearly
+    empty is read as it would be without them.
+    """
+    widths = table.upper - table.lower
+    if (table.lower[1:] < table.upper[:-1]).any() or table.measure == "groups":
+        return -INF, 0.0
+    if table.looks_discrete:
+        widths = np.maximum(widths, 1)
+    counts = table.sample_counts()
+    peak = int(np.divide(counts, widths, out=np.zeros(len(counts)), where=widths > 0).argmax())
+    if peak == 0 or table.lower[peak] <= 0 or not widths[:peak].all():
+        return -INF, 0.0
+    ratio = (counts[:peak].sum() + 1) / counts[peak]
+    return float(table.lower[peak]), float(np.interp(ratio, CLIFF, [1, 0]))
+
+
 def _as_measurements(table: Table, options: ModelOptions) -> Reading:
     kind = options.kind or kinds.kind_in_words(table)
-    says_positive = options.kind or options.family or kind or table.unit
-    if table.unit in units.SIGNED and not (options.kind or options.family):
-        says_positive = None
-    is_positive = bool(says_positive) or _under_zero(table) <= FADED[0]
+    says_positive = bool(kind or table.unit) and table.unit not in units.SIGNED
+    says_positive |= bool(options.kind or options.family)
+    is_positive = says_positive or _under_zero(table) <= FADED[0]
     signed = _is_known_signed(table) or not is_positive
     is_money = kind in MONEY or _has_negative_mean(table).any()
     return Reading(False, signed, bool(signed and is_money and loss_rows(table).sum() == 1))

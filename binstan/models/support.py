@@ -48,10 +48,10 @@ def chance_of_counts(table: Table, options: ModelOptions) -> float:
 def _chance_by_form(table: Table, options: ModelOptions) -> float:
     if table.looks_discrete:
         return 1.0
-    if table.unit in units.MEASURED or options.kind or not integers.are_whole_labels(table):
+    if table.unit in units.MEASURED or options.kind or says_measured(table):
         return 0.0
-    if says_measured(table):
-        return 0.0
+    if not integers.are_whole_labels(table):  # counts in 0-2, 2-4 need to be told which holds 2
+        return float(says_counts(table) and integers.has_narrow_whole_bins(table))
     if table.form == "half-open":
         return 0.5 if says_counts(table) else 0.0
     return 1.0 if says_counts(table) else 0.5
@@ -127,10 +127,10 @@ def free_bins(table: Table, discrete: bool, options: ModelOptions, signed: bool)
 def with_exact_zero(table: Table, options: ModelOptions) -> Table:
     """`$0` and `0 hours` are exactly zero, though read as 0 to 1. An age of 0 is the first year."""
     is_age = (options.kind or kind_in_words(table)) == "age"
-    if table.first is None or table.last is None or table.unit not in units.MEASURED or is_age:
+    if table.first is None or table.last is None or is_age or table.form == "half-open":
         return table
-    if table.form == "half-open":  # 0 to 1 is what its label says
-        return table
+    if table.unit not in units.MEASURED and (table.closed or integers.are_whole_labels(table)):
+        return table  # 0 is the first of some completed units
     is_zero = (table.first == 0) & (table.last == 0)
     follows = np.isin(table.lower, table.upper[is_zero])
     return replace(

@@ -96,7 +96,9 @@ class ComparisonResult(Result):
         >>> print(ranked.average().mean())
         """
         if self._average is None:
-            raise InputError("Only two or more fits of named families can be averaged.")
+            raise InputError(
+                "An average needs two or more fits of built-in models, of the same values."
+            )
         return self._average
 
     def to_frame(self) -> pd.DataFrame:

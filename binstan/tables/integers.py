@@ -35,7 +35,8 @@ def bounds(table: Table) -> tuple[Floats, Floats]:
         raise InputError(
             f"The bin '{table.labels[row]}' shares an edge with another, and for counts it matters "
             f"which holds that number. Give {option('closed', 'left')} if bins hold their lower "
-            f"edge, or {option('closed', 'right')} if they hold their upper edge."
+            f"edge, or {option('closed', 'right')} if they hold their upper edge. "
+            f"For measurements, give {option('continuous', True)} or a continuous family."
         )
     for row in np.flatnonzero(first > last)[:1]:
         raise InputError(
@@ -77,6 +78,8 @@ def look_like_counts(table: Table) -> bool:
             return False
         ties = table.counts.sum() >= 2 * len(np.unique(first))
         return bool(last.max() <= 50 or (last.max() <= 1000 and ties and first.min() <= 50))
+    if not (last[last > 0] - first[last > 0] < WIDE).any():  # amounts, with a row of zeros
+        return False
     # "Under 1" is also how measurements start, so an open bottom must be written as "0 or less".
     # Nor does "over 1, up to 2" name a single value.
     is_worded = (table.lower == table.upper) | (table.upper != last) | bool(table.closed)
@@ -84,6 +87,15 @@ def look_like_counts(table: Table) -> bool:
     # Among explicit bounds, one value inside another row's range is an exact measurement.
     starts, ends = np.unique(np.column_stack([first, last]), axis=0).T
     return bool(single.any() and (table.first is not None or (starts[1:] > ends[:-1]).all()))
+
+
+def has_narrow_whole_bins(table: Table) -> bool:
+    """Whether the edges are whole numbers from zero up, and so near that half a unit matters."""
+    edges = np.append(table.lower, table.upper)
+    edges = edges[np.isfinite(edges)]
+    widths = table.upper - table.lower
+    is_whole = ((edges % 1 == 0) & (edges >= 0)).all()
+    return bool(is_whole and ((widths > 1) & (widths <= WIDE)).any())
 
 
 def are_whole_labels(table: Table) -> bool:

@@ -67,7 +67,7 @@ def starting() -> dict[str, Any]:
             "all ages": [],
         },
         "rounding": [-4.0, 4.5],
-        "excess_zeros": [-3.0, 2.5],
+        "excess_zeros": [-2.0, 1.5],
         "persistence": {  # in one draw of four or five
             "persistence_mean": -9.0,
             "persistence_sd": 12.0,

@@ -78,9 +78,8 @@ class CurveModel(Model):
         layout = CellLayout.of(support, known.rows, known.is_pile, is_fine and not frame, link)
         frame = frame or Frame.of(layout)
         shape = prior.Shape.of(frame.group, frame.kind, learned)
-        if (
-            len(shape.heaping) and not layout.is_pooled
-        ):  # a pool learns the heaps that its tables share
+        # A pool learns the heaps that its tables share.
+        if len(shape.heaping) and not layout.is_pooled:
             heaps = Heaps.of(table, support.bins, layout.knots, support.low, support.high)
             layout = replace(layout, heaps=heaps)
         shape = shape.around(family, layout) if family else shape
@@ -95,14 +94,10 @@ class CurveModel(Model):
             known.notes.insert(0, borrowed.note)
         held = known.rows.taken(np.flatnonzero((known.rows.counts > 0) & ~known.is_pile))
         edges = np.append(held.lower, held.upper).clip(*pieces.bounds[[0, -1]])
-        is_tally = bool((held.upper - held.lower == held.discrete).all() and held.n >= TIES)
-        is_tally &= held.discrete or bool(pieces.points.size)
         facts = {
             "kind": support.kind,
             "group": frame.group,
-            "is_determined": "prior" in pooled
-            or is_tally
-            or bool(len(held) and held.determines(2)),
+            "is_determined": "prior" in pooled or _determines_curve(held, pieces),
             "follows_rows": bool(np.isin(edges, pieces.bounds).all() and not held.exact.any()),
             "is_of_bins": known.rows is support.bins,
             "given": known.given,
@@ -187,7 +182,10 @@ class CurveModel(Model):
         log_p = np.log(share[:, first] / share.sum(1, keepdims=True))
         if not is_cell.all():
             others = bins.taken(np.flatnonzero(~is_cell)).half_open
-            log_p[:, ~is_cell] = self.smoothed(draws | {"share": share}).log_prob(*others)
+            # A draw's random heaps would give an exact value no density, or a huge one.
+            part = draws["part"].mean(0, keepdims=True) if bins.exact.any() else draws["part"]
+            values = self.smoothed(draws | {"share": share, "part": part})
+            log_p[:, ~is_cell] = values.log_prob(*others)
         return np.asarray(log_p)
 
     def partition(self, draws: Draws) -> Bins | None:
@@ -304,6 +302,13 @@ class CurveModel(Model):
             how = how if kind else "The prior allows for any kind of quantity"
             texts.append(f"{how}; {option('kind')} overrides that.")
         return texts
+
+
+def _determines_curve(held: Bins, pieces: Pieces) -> bool:
+    """Whether the occupied rows show a location and a spread, or are a tally that needs neither."""
+    are_single = (held.upper - held.lower == held.discrete).all()
+    is_tally = are_single and held.n >= TIES and (held.discrete or pieces.points.size)
+    return bool(is_tally or (len(held) and held.determines(2)))
 
 
 def _levels(data: dict[str, Any]) -> tuple[Array, Array]:

@@ -81,11 +81,8 @@ class Pieces:
             points = self.points[self.cell, None]
             ends = np.where(np.isnan(points), np.column_stack([edges[:-1], edges[1:]]), points)
             between = range(1, len(tilt))
-            edges, mass, tilt = (
-                ends.ravel(),
-                np.insert(mass, between, 0, 1),
-                np.insert(tilt, between, 0),
-            )
+            mass, tilt = np.insert(mass, between, 0, axis=1), np.insert(tilt, between, 0)
+            edges = ends.ravel()
         return (Piled if self.is_piled else Piecewise)(edges[None], mass, tilt[None], self.signed)
 
     @np.errstate(all="ignore")
@@ -134,9 +131,8 @@ class CellLayout:
             *knotting.cells_held(held, knots), held.counts, len(knots) + 1, 30
         )
         z = knotting.normal_scores(shares)
-        return cls(
-            support, rows, is_pile, knots, z, link or Link.of(low, high, knots, z), bool(link)
-        )
+        is_pooled, link = link is not None, link or Link.of(low, high, knots, z)
+        return cls(support, rows, is_pile, knots, z, link, is_pooled)
 
     @cached_property
     def log_spread(self) -> float | None:
@@ -197,10 +193,10 @@ class CellLayout:
                 np.floor(cuts) + 0.5, np.arange(link.low, last * (last >= self.knots[-1]))
             )
         cuts = cuts[(cuts > link.low) & (cuts < link.high)]
-        for low, high in zip(
-            self.rows.lower[self.is_pile], self.rows.upper[self.is_pile], strict=True
-        ):
-            losses = high - LOSSES * self.median_gain
+        piles = self.rows.taken(np.flatnonzero(self.is_pile))
+        for low, high in zip(piles.lower, piles.upper, strict=True):
+            distances = LOSSES * self.median_gain
+            losses = high - (distances.round() if discrete else distances)
             cuts = np.append(cuts, losses[losses > low])
         limits = [link.low, link.high] * (piled and not (discrete or self.is_pile.any()))
         edges = np.sort([*np.setdiff1d(cuts, bounds), *bounds[np.isfinite(bounds)], *limits])

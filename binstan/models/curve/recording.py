@@ -15,8 +15,8 @@ from binstan.models.curve.pieces import CellLayout, Pieces
 from binstan.models.curve.prior import Constants, Shape
 
 NEAR_LIMIT, LIMIT_ODDS = 0.25, (-1.5, 3.0)  # of an end cell; and that its values are at the limit
-CROWDING, CROWDED_ODDS = 5, (-4.0, 3.0)  # how many times nearer its edge an open bin's values lie
-NEGLIGIBLE_ODDS = -8.0
+CROWDING, CROWDED_ODDS = 5, (-6.0, 4.0)  # how many times nearer its edge an open bin's values lie
+NEGLIGIBLE_ODDS, GREATEST_ODDS = -10.0, -3.0  # of that mean
 
 
 class Way(NamedTuple):
@@ -64,4 +64,4 @@ def _crowded(layout: CellLayout, edges: Array) -> list[Way]:
         return []
     g, last = layout.link(edges), layout.link(layout.knots[-1:])
     stretched = layout.link.inverse(last + CROWDING * (g - last))
-    return [Way(np.where(g > last, stretched, edges), (min(mean, -1.0), CROWDED_ODDS[1]))]
+    return [Way(np.where(g > last, stretched, edges), (min(mean, GREATEST_ODDS), CROWDED_ODDS[1]))]

@@ -8,6 +8,7 @@ from scipy import special
 from binstan.common.arrays import Array
 from binstan.models.curve import prior
 from binstan.models.curve.frame import Borrowed, Frame
+from binstan.models.curve.knots import normal_scores
 from binstan.models.curve.pieces import CellLayout, Pieces
 from binstan.models.curve.prior import Constants, Shape
 from binstan.models.curve.recording import ways_of
@@ -32,7 +33,8 @@ def stan_input(
     odds = [way.odds for way in ways] + [(mean, OWN_ODDS_SD) for mean in own_odds]
     if frame.excess_zeros:
         piles.append(1.0 * (pieces.edges > 0))
-        odds.append(learned["excess_zeros"])
+        of_zeros, sd = learned["excess_zeros"]  # against the odds of all the zeros
+        odds.append((np.log((counts[0] + 0.5) / (counts[1:].sum() + 0.5)) + of_zeros, sd))
     level = prior.Level.of(layout, shape, learned)
     is_loss = np.isin(np.arange(len(counts)), pile_cells) & (np.diff(pieces.first) > 1)
     data = _rows(layout) | {
@@ -67,7 +69,20 @@ def stan_input(
         "use_prior": 1,
         "at_peak": 0,
     }
-    return data, {"anchor": layout.z[None, [middle]]}
+    starts = {"anchor": layout.z[None, [middle]]}
+    return data, _starts_with_excess_zeros(layout, data) if frame.excess_zeros else starts
+
+
+def _starts_with_excess_zeros(layout: CellLayout, data: dict[str, Any]) -> dict[str, Array]:
+    """The curve starts with the zeros that the next two cells suggest, and the pile has the rest."""
+    counts = layout.counts + 0.5
+    first, second, *_ = np.append(counts[1:] / np.diff(layout.bounds[1:]).clip(max=10), 1)
+    excess = max(counts[0] - first * max(first / second, 1) ** 2, 0.02 * counts[0])
+    counts[0] -= excess
+    log_odds = np.zeros((1, len(data["odds_mean"])))
+    log_odds[0, -1] = np.log(excess / counts.sum()) - data["odds_mean"][-1]
+    anchor = normal_scores(counts / counts.sum())[layout.middle]
+    return {"anchor": np.array([[anchor]]), "log_odds": log_odds}
 
 
 def with_borrowed(

@@ -20,7 +20,7 @@ LIFESPAN = 110.0  # years; people's ages end here, or five years after the table
 
 class Support(NamedTuple):
     bins: Bins
-    is_pile: Array  # whether each bin has a share of its own: a point mass, or losses
+    is_pile: Array  # whether each bin has a share of its own: a point mass, or a row under a limit
     low: float  # the limits of the rest
     high: float
     kind: Kind | None
@@ -35,9 +35,10 @@ def support_of(table: Table, options: ModelOptions, reading: Reading) -> Support
     if ((bins.lower == bins.start) & (bins.upper == INF))[bins.counts > 0].all() and len(bins) == 1:
         raise InputError("The table's one bin holds every possible value, so it says nothing.")
     is_single = bins.upper - bins.lower == discrete
-    is_loss = loss_rows(table)[bins.rows] & reading.has_losses & (bins.lower < bins.upper)
-    is_pile = bins.is_atom | is_loss
-    low, high = bins.upper[is_loss].max(initial=bins.start), bins.end
+    is_under = (loss_rows(table) & reading.has_losses) | (table.lower < reading.floor)
+    is_under = is_under[bins.rows] & (bins.lower < bins.upper)
+    is_pile = bins.is_atom | is_under
+    low, high = bins.upper[is_under].max(initial=bins.start), bins.end
     if (rest := np.flatnonzero(~is_pile)).size:
         lowest, highest = rest[bins.lower[rest].argmin()], rest[bins.upper[rest].argmax()]
         if not is_single[lowest] and options.truncate_below is None:

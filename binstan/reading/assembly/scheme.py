@@ -147,7 +147,9 @@ def _bins(spans: list[Span], labels: list[str], unit: str, layout: Layout, fill:
         is_mark = any(x.single and x.low % 1 for x in (a, b))  # Such as a sieve's size.
         if is_mark or (options.blanks != "zero" and (stray or not fill)):
             raise BinsError(index + 1, hole(labels[index], labels[index + 1], a, b, exact))
-    lower, upper = edges.continuous_edges(spans, meets, unit, options.closed)
+    # A unit settles the edges alike in the labels and in a heading such as "Minutes waited".
+    said = unit or unit_in(layout.variable) or unit_in(layout.variable.partition(" ")[0])
+    lower, upper = edges.continuous_edges(spans, meets, said, options.closed)
     first, last = edges.whole_numbers(spans)
     if edges.form_of(spans) and unit != "years":  # Among such ranges, "0" is exactly that.
         for i in [i for i, span in enumerate(spans[:-1]) if span.single and meets[i] != "hole"]:
