@@ -18,9 +18,9 @@ from binstan.inference.proposal import MOST_COMPONENTS, Proposal
 from binstan.inference.psis import WORST_KHAT, Weights
 from binstan.inference.run import Posterior, Run
 
-MOST_ROUNDS, GROWTH = 11, 1.35  # each round has this many times the draws of the last
+MOST_ROUNDS, GROWTH = 20, 1.2  # each round has this many times the draws of the last
 WANTED, ENOUGH = 0.7, 0.5  # effective draws, as parts of the draws
-POOR, HOPELESS = 0.2, 0.004  # effective draws, as parts of a round
+POOR, HOPELESS = 0.2, 0.002  # effective draws, as parts of a round
 Unfold = Callable[[Array], tuple[Array, Array]]
 
 
@@ -78,7 +78,7 @@ def weighted(task: Task, density: Density, rng: np.random.Generator, size: int) 
         rounds = [x for x in rounds if x[2] / len(x[0]) > ess / count / 3]
         rounds.append((points, log_ratio - log_total + np.log(ess), ess, log_total - np.log(count)))
         effective = sum(x[2] for x in rounds)
-        is_last = number == MOST_ROUNDS - 1 or (number > 3 and ess < HOPELESS * count)
+        is_last = number == MOST_ROUNDS - 1 or (number > 9 and ess < HOPELESS * count)
         if effective > WANTED * size or is_last:
             pooled = Weights.of(np.concatenate([x[1] for x in rounds]))
             if is_last or _is_reliable(pooled, ENOUGH * size):

@@ -191,6 +191,8 @@ class Summarised(Result):
         """Why the table cannot determine the answer; empty if it can."""
         if reason := self.description.undetermined:
             return reason
+        if self.distribution and self.distribution.signed:  # whose zero is no scale
+            return ""
         sliver = SLIVER * np.ptp(self.bins.closed_bounds)
         vague = [
             f"the {spoken(name)} open from {rounded(low, low)} to {rounded(high, high)}"

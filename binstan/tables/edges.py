@@ -152,6 +152,8 @@ def hold_upper_edges(table: Table) -> bool:
     if table.first is None or table.last is None:  # bounds such as 5,001 and 10,001
         inner = table.upper[:-1][np.isfinite(table.upper[:-1])]
         return bool(np.mean(inner % 100 == 1) > 0.5) if inner.size > 1 else False
+    if table.form == "half-open":
+        return bool(np.any(table.last[:-1] == table.upper[:-1]))
     meetings = zip(table.last[:-1], table.first[1:], table.upper[:-1], strict=True)
     votes = [
         1 if last == edge else _digits(first) - _digits(last)

@@ -21,6 +21,8 @@ LAW = stats.burr(3.2, 0.5, scale=75_000)
 VALUES = LAW.ppf((np.arange(200_000) + 0.5) / 200_000)
 TABLE = Table.from_edges(EDGES, np.histogram(VALUES, EDGES)[0], n=3000)
 QUICK = {"method": "importance", "draws": 400, "kind": "income"}
+# LAW has no heaps, which would thin the density at its median as they do that of real incomes.
+UNHEAPED = QUICK | {"kind": "money", "draws": 2000}
 NAMES = [
     "median", "sd", "gini", "theil", "q0.95", "share_below_15000", "share_above_120000",
     "top_share_0.05", "tvar_0.9", "bottom_share_0.4", "group_share_0.2_0.6", "group_mean_0_0.2",
@@ -98,10 +100,10 @@ def test_an_independent_figure_is_exact_to_its_last_digit_or_has_its_error(tmp_p
     assert binstan.load(fit.save(tmp_path / "run")).gini().estimate == 0.42
     assert binstan.rerun(tmp_path / "run").identical
 
-    before = binstan.fit(TABLE, **QUICK | {"draws": 2000}).median()
+    before = binstan.fit(TABLE, **UNHEAPED).median()
     value, se = before.estimate + 1500, before.sd
     known = {"known": {"median": value}, "known_se": {"median": se}, "independent": "median"}
-    after = binstan.fit(TABLE, **known, **QUICK | {"draws": 2000}).median()
+    after = binstan.fit(TABLE, **known, **UNHEAPED).median()
     assert after.estimate == pytest.approx(before.estimate + 750, abs=0.2 * se)  # two equal normals
     assert after.sd == pytest.approx(se / np.sqrt(2), rel=0.15)
 
@@ -109,9 +111,7 @@ def test_an_independent_figure_is_exact_to_its_last_digit_or_has_its_error(tmp_p
 def test_a_standard_error_does_not_count_the_sample_twice():
     se = 0.5 / np.sqrt(3000) / LAW.pdf(LAW.median())
     known = {"known": {"median": round(LAW.median())}, "known_se": {"median": se}}
-    assert binstan.fit(TABLE, **known, **QUICK | {"draws": 2000}).median().sd == pytest.approx(
-        se, rel=0.1
-    )
+    assert binstan.fit(TABLE, **known, **UNHEAPED).median().sd == pytest.approx(se, rel=0.1)
 
 
 def test_a_top_code_is_a_bound():

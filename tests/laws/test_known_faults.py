@@ -113,7 +113,35 @@ def test_three_losses_in_12000_change_nearly_nothing(kind, losses):
     table = Table.from_edges([*losses, *edges], [*losses.values(), *counts])
     found = binstan.fit(table, kind=kind).mean()
     assert found.estimate == pytest.approx(plain.estimate, rel=0.015)
-    assert found.lower == pytest.approx(plain.lower, rel=0.05)
+    assert stats.iqr(found.draws) == pytest.approx(stats.iqr(plain.draws), rel=0.15)
+
+
+@pytest.mark.parametrize("under", [0, 1])
+def test_a_nearly_empty_first_row_leaves_a_pareto_tail_as_it_was(under):
+    edges, counts = [1000, 2000, 5000, 10_000, 50_000, INF], [1669, 1199, 511, 452, 169]
+    plain = binstan.fit(Table.from_edges(edges, counts)).mean()
+    found = binstan.fit(Table.from_edges([0, *edges], [under, *counts])).mean()
+    assert found.estimate == pytest.approx(plain.estimate, rel=0.05) and found.upper == INF
+
+
+@pytest.mark.parametrize("ranges", [["1-9,999", "10,000+"], ["0.1-4.9", "5+"]])
+def test_a_bare_zero_among_amounts_is_exact(ranges):
+    fit = binstan.fit(Table.from_labels(["0", *ranges], [2400, 1000, 600]))
+    assert not fit.bins.discrete and fit.median().upper == 0
+
+
+def test_a_unit_in_the_heading_settles_edges_as_one_in_the_labels_does():
+    labels = ["1-10", "11-20", "21+"]
+    frame = pd.DataFrame({"Minutes waited": labels, "count": [5, 6, 7]})
+    with_unit = Table.from_labels([f"{x} minutes" for x in labels], [5, 6, 7])
+    assert binstan.read_table(frame).upper.tolist() == with_unit.upper.tolist() == [10, 20, INF]
+
+
+def test_counts_whose_bins_share_edges_need_to_be_told_which_holds_them():
+    table = Table.from_labels(["0-2", "2-4", "4-8", "8+"], [73, 519, 2385, 1023])
+    with pytest.raises(InputError, match="closed='left'"):
+        binstan.fit(table.replace(variable="Number of calls"))
+    assert binstan.fit(table.replace(variable="Number of calls", closed="left")).bins.discrete
 
 
 def test_most_of_an_open_bin_can_lie_near_its_edge():

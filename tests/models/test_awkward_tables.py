@@ -60,11 +60,13 @@ def test_an_open_bottom_starts_at_zero_only_if_something_says_so():
 def test_labels_of_whole_numbers_mean_those_numbers():
     labels = ["0-2", "3-4", "5-6", "7-8", "9-10"]
     scores = binstan.fit(
-        Table.from_labels(labels, [1610, 4402, 10631, 7372, 3504]), method="importance"
+        Table.from_labels(labels, [1610, 4402, 10631, 7372, 3504]).replace(variable="Goals"),
+        method="importance",
     )
     assert scores.mean().lower < 6 < scores.mean().upper
     assert scores.share_above(10).upper == pytest.approx(0, abs=1e-12)
     cigarettes = Table.from_labels(["1-10", "11-20", "21-30", "31+"], [421, 747, 225, 236])
+    cigarettes = cigarettes.replace(variable="Cigarettes a day")
     assert binstan.fit(cigarettes).median().upper == 20  # where a third of the answers lie
 
 

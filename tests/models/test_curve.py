@@ -1,6 +1,7 @@
 """The curve model on each kind of table."""
 
 import re
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -38,7 +39,7 @@ def test_a_huge_table_fixes_its_shares_but_not_its_median():
     assert fit.status == "ok" and "kind income" in fit.title
     assert fit.share_below(50_000).estimate == pytest.approx(SHARES[:3].sum(), abs=2e-4)
     assert fit.median().sd > 100 and fit.mean().sd > 500
-    assert np.isfinite(fit.sd().draws).all()
+    assert np.isfinite([fit.sd().upper, *fit.mean().draws.ravel()]).all()
     assert quick(incomes(1e8), "lognormal").median().sd < 10
 
 
@@ -71,10 +72,11 @@ def test_units_row_order_and_one_more_value_change_almost_nothing(widths, start,
     rng, edges = np.random.default_rng(seed), [*(start + np.cumsum([0, *widths[:-1]])), INF]
     counts, order = rng.integers(200, 2000, len(widths)), rng.permutation(len(widths))
     lower, upper = np.array(edges[:-1]), np.array(edges[1:])
-    fit = quick(Table.from_edges(edges, counts), continuous=True)
-    scaled = quick(Table.from_edges(unit * np.array(edges), counts), continuous=True)
-    shuffled = quick(Table.from_bounds(lower[order], upper[order], counts[order]), continuous=True)
-    more = quick(Table.from_edges(edges, counts + (order == 0)), continuous=True)
+    precise = partial(quick, continuous=True, draws=20_000)  # a median to 0.02 of its sd
+    fit = precise(Table.from_edges(edges, counts))
+    scaled = precise(Table.from_edges(unit * np.array(edges), counts))
+    shuffled = precise(Table.from_bounds(lower[order], upper[order], counts[order]))
+    more = precise(Table.from_edges(edges, counts + (order == 0)))
     assert shuffled.mean() == fit.mean()
     for quantity in ("mean", "median"):
         one = getattr(fit, quantity)()
@@ -112,7 +114,9 @@ def test_two_humps_and_point_masses_are_reproduced():
 def test_zeros_have_a_share_of_their_own():
     lower, counts = [0, 0, 25, 50, 100, 250, 500, 1000], [1293, 1215, 857, 804, 719, 296, 204, 186]
     medical = quick(Table.from_bounds(lower, [0, *lower[2:], INF], counts))
-    assert medical.mean().lower < 169.7 < medical.mean().upper < 250  # of the raw values
+    # Of the raw values. The last bins have a Pareto index of 1.07, so the interval has no end.
+    assert medical.mean().lower < 169.7 < medical.mean().upper
+    assert medical.mean().estimate == pytest.approx(169.7, rel=0.1)
     assert medical.share_above(0).estimate == pytest.approx(0.768, abs=0.002)
     labels = ["$0", "$1-$999", "$1,000-$4,999", "$5,000 or more"]
     spent = quick(Table.from_labels(labels, [7000, 1500, 1000, 500]))

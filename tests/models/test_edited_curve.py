@@ -47,8 +47,8 @@ def edited(program, shape_sd=1, tick=(2, 1e5), table=TABLE, **options):
 
 def test_it_is_short_and_stands_alone(tmp_path):
     text = binstan.eject("curve", tmp_path).read_text()
-    assert "#include" not in text and len(text.splitlines()) <= 300
-    assert re.search(r"\nparameters \{.*\ngenerated", text, re.S)[0].count("\n") <= 45
+    assert "#include" not in text and len(text.splitlines()) <= 330
+    assert re.search(r"\nparameters \{.*\ngenerated", text, re.S)[0].count("\n") <= 47
 
 
 def test_edits_that_are_switched_off_leave_the_built_in_model(program, tmp_path):

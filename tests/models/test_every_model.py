@@ -26,6 +26,7 @@ HUMPS = Table.from_edges([0, 8, 10, 12, 14, 16, 18, 21, INF], [7, 150, 140, 35, 
 ZEROS = Table.from_bounds([0, 0, 10, 20, 40], [0, 10, 20, 40, INF], [60, 100, 120, 130, 80])
 VISITS = {"family": "poisson", "formula": "~ age + sex", "bins": "visits"}
 OTHER_BINS = Table.from_edges([0, 40, 150, 400, 2000, INF], [170, 200, 160, 150, 90])
+UNSETTLED = Table.from_labels(["0-9", "10-19", "20-39", "40-59", "60+"], [90, 210, 280, 90, 20])
 RENTS = Path(__file__).parents[2] / "scripts/data/rent_by_income.csv"
 
 
@@ -50,6 +51,7 @@ CASES = {
     "custom": partial(binstan.fit, CLAIMS, stan=engine.STAN_DIR / "starters" / "lognormal.stan"),
     "regression": partial(binstan.fit, survey(5, 200), **VISITS),
     "average": average,
+    "readings": partial(binstan.fit, UNSETTLED),
     "populations": partial(binstan.fit, CLAIMS + OTHER_BINS, "lognormal"),
     "joint": partial(binstan.joint, RENTS),
 }

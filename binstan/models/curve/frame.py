@@ -33,9 +33,8 @@ class Frame(NamedTuple):
         support, rows = layout.support, layout.rows
         grains = [x for x in GRAINS if rows.discrete and 2 * x < layout.knots[-1]]
         pile_ends, group = rows.upper[layout.is_pile].tolist(), prior.group_of(layout)
-        has_zeros = bool(rows.discrete and support.low < 0 and layout.knots[0] == 0.5)
         values = support.kind, rows.discrete, support.signed
-        return cls(*values, group, layout.link, grains, pile_ends, has_zeros)
+        return cls(*values, group, layout.link, grains, pile_ends, layout.excess_zeros > 0)
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:

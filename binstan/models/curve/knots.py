@@ -58,6 +58,12 @@ def smoothed_shares(first: Array, last: Array, counts: Array, cells: int, rounds
     return shares
 
 
+def excess_zeros(shares: Array, knots: Array) -> float:
+    """Roughly the share of zeros beyond those that the next two cells of counts suggest."""
+    first, second = shares[1:3] / np.diff(knots[:3])
+    return float(max(shares[0] - first * max(first / second, 1) ** 2, 0.02 * shares[0]))
+
+
 def normal_scores(shares: Array) -> Array:
     """Of the edges between cells with these shares, accurate in both tails."""
     below, above = shares.cumsum(-1)[..., :-1], shares[..., ::-1].cumsum(-1)[..., -2::-1]

@@ -112,6 +112,7 @@ class CellLayout:
     z: Array  # their normal scores, by the table's own shares
     link: Link
     is_pooled: bool
+    excess_zeros: float  # a rough share, which `z` leaves out; 0 unless counts can show one
     heaps: Heaps = field(default_factory=Heaps)
 
     @classmethod
@@ -130,9 +131,13 @@ class CellLayout:
         shares = knotting.smoothed_shares(
             *knotting.cells_held(held, knots), held.counts, len(knots) + 1, 30
         )
+        excess = 0.0
+        if rows.discrete and low < 0 and len(knots) > 2 and knots[0] == 0.5:
+            excess = knotting.excess_zeros(shares, knots)
+            shares = np.append(shares[0] - excess, shares[1:]) / (1 - excess)
         z = knotting.normal_scores(shares)
         is_pooled, link = link is not None, link or Link.of(low, high, knots, z)
-        return cls(support, rows, is_pile, knots, z, link, is_pooled)
+        return cls(support, rows, is_pile, knots, z, link, is_pooled, excess)
 
     @cached_property
     def log_spread(self) -> float | None:

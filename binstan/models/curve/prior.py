@@ -151,8 +151,11 @@ def last_bins(layout: CellLayout) -> Array:
 
 
 def unseen(layout: CellLayout, group: str) -> Array:
-    """How far each knot may keep that index. The mean curve of incomes is a Pareto tail already."""
-    if layout.link.high < np.inf or layout.is_pooled or group == "income":
+    """How far each knot may keep that index.
+
+    The mean curve of incomes is a Pareto tail already, and signed values keep their two tails alike.
+    """
+    if layout.link.high < np.inf or layout.is_pooled or group in ("income", "signed"):
         return 0 * KNOTS
     return OVERSHOOT * (2 * (KNOTS - max(layout.z[-1], TAIL_START)) - 0.5).clip(0, 1)
 

@@ -8,7 +8,6 @@ from scipy import special
 from binstan.common.arrays import Array
 from binstan.models.curve import prior
 from binstan.models.curve.frame import Borrowed, Frame
-from binstan.models.curve.knots import normal_scores
 from binstan.models.curve.pieces import CellLayout, Pieces
 from binstan.models.curve.prior import Constants, Shape
 from binstan.models.curve.recording import ways_of
@@ -69,20 +68,10 @@ def stan_input(
         "use_prior": 1,
         "at_peak": 0,
     }
-    starts = {"anchor": layout.z[None, [middle]]}
-    return data, _starts_with_excess_zeros(layout, data) if frame.excess_zeros else starts
-
-
-def _starts_with_excess_zeros(layout: CellLayout, data: dict[str, Any]) -> dict[str, Array]:
-    """The curve starts with the zeros that the next two cells suggest, and the pile has the rest."""
-    counts = layout.counts + 0.5
-    first, second, *_ = np.append(counts[1:] / np.diff(layout.bounds[1:]).clip(max=10), 1)
-    excess = max(counts[0] - first * max(first / second, 1) ** 2, 0.02 * counts[0])
-    counts[0] -= excess
-    log_odds = np.zeros((1, len(data["odds_mean"])))
-    log_odds[0, -1] = np.log(excess / counts.sum()) - data["odds_mean"][-1]
-    anchor = normal_scores(counts / counts.sum())[layout.middle]
-    return {"anchor": np.array([[anchor]]), "log_odds": log_odds}
+    log_odds = np.zeros((1, len(odds)))  # as Stan has them: from their prior's mean
+    if frame.excess_zeros and layout.excess_zeros:
+        log_odds[0, -1] = special.logit(layout.excess_zeros) - odds[-1][0]
+    return data, {"anchor": layout.z[None, [middle]], "log_odds": log_odds}
 
 
 def with_borrowed(
