@@ -21,6 +21,7 @@ from binstan.common.spelling import option
 from binstan.inference.run import Posterior
 from binstan.models.regression.formula import parse
 from binstan.models.regression.syntax import Call, Node, Operation, Variable
+from binstan.models.support import chance_of_counts
 from binstan.tables import Cells, Table
 
 DRAWS, REFITS = 40, 8
@@ -116,6 +117,8 @@ def _expected(cells: Cells, name: str, around: str, options: FitOptions, fit_one
         "seed": options.seed,
         "truncate_below": 0 if around else None,
     }
+    # The options for counts and measurements are the outcome's, so the predictor cannot ask.
+    given["continuous"] = chance_of_counts(table, FitOptions()) < 1
     fit = fit_one(Cells(others, table), FitOptions(formula=" + ".join(["~ 1", *terms]), **given))
     draws, held = taken(fit.draws, slice(DRAWS)), np.flatnonzero(counts > 0)
     bins, weights = fit.bins.of_rows(held), special.softmax(-(SCORES**2) / 2)

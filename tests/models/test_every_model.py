@@ -105,7 +105,9 @@ def test_the_same_seed_gives_the_same_draws(name):
 @pytest.mark.parametrize("name", WITH_ONE_DISTRIBUTION)
 def test_quantities_equal_integrals_of_the_quantile_function(name):
     fit = fitted(name)
-    values = fit.distribution_of({key: draws[:3] for key, draws in fit.draws.items()})
+    # The integrals end at z = 7.5, which is too soon for the sd of a heavy tail.
+    rows = np.argsort(fit.sd().draws.ravel())[[50, 150, 250]]
+    values = fit.distribution_of({key: draws[rows] for key, draws in fit.draws.items()})
     z = np.linspace(-6, 7.5, 27001)
     with np.errstate(all="ignore"):
         p, x = special.ndtr(z), values.quantile(special.ndtr(z))
@@ -132,7 +134,7 @@ def test_the_check_and_the_quantities_are_of_one_distribution(name):
     fit = fitted(name)
     check = fit.check()
     assert check.expected.sum() == pytest.approx(fit.table.counts.sum())
-    over = fit.share_above(check.bins.lower[-1]).draws.mean()
+    over = 1 - fit.share_below(check.bins.lower[-1]).draws.mean()
     assert check.expected[-1] == pytest.approx(over * fit.table.counts.sum(), rel=0.02)
     listed = fit.quantile([0.6, 0.9])
     assert listed["estimate"].to_dict() == {f"q{p}": fit.quantile(p).estimate for p in (0.6, 0.9)}

@@ -153,7 +153,7 @@ def last_bins(layout: CellLayout) -> Array:
 def unseen(layout: CellLayout, group: str) -> Array:
     """How far each knot may keep that index.
 
-    The mean curve of incomes is a Pareto tail already, and signed values keep their two tails alike.
+    The mean curve of incomes is a Pareto tail already, and signed values keep both tails alike.
     """
     if layout.link.high < np.inf or layout.is_pooled or group in ("income", "signed"):
         return 0 * KNOTS

@@ -20,6 +20,7 @@ from binstan.reading.layout.keys import filled_down
 from binstan.reading.numerals import doubt, is_padded, shown_marks
 from binstan.reading.problems import say_cell, shorten
 from binstan.tables import sizes
+from binstan.tables.edges import Form
 from binstan.tables.integers import literal
 from binstan.tables.numbers import Flags, Floats, Ints, sums
 from binstan.tables.table import Cells, LeftOut, Reason, Table
@@ -55,7 +56,7 @@ def placed_cells(records: Records) -> tuple[Cells, Ints, Ints]:
         {name: _typed(records, name, x, part) for name, x in columns.items()},
         index=range(len(part)),
     )
-    bins, labels, unit, remarks = _edges(records, part, list(columns.values()))
+    bins, labels, unit, form, remarks = _edges(records, part, list(columns.values()))
 
     # Sorted by covariates and edges, so that the order of the file's rows does not matter.
     ranks = [
@@ -69,7 +70,7 @@ def placed_cells(records: Records) -> tuple[Cells, Ints, Ints]:
     table = Table(
         bins[0][first], bins[1][first], sums(cell, counts[order]), tuple(labels[first]),
         unit=unit or known_unit, variable=variable, closed=records.request.options.closed,
-        left_out=(*rows, *incomplete),
+        left_out=(*rows, *incomplete), form=form,
         first=bins[2][first] if len(bins) > 2 else None,
         last=bins[3][first] if len(bins) > 2 else None,
         remarks=(*suppressed, *remarks, *layout.left_out, *fields.pop("remarks", ())), **fields,
@@ -166,7 +167,7 @@ def _typed(records: Records, name: str, column: Column, part: Ints) -> Any:
 
 def _edges(
     records: Records, part: Ints, covariates: list[Column]
-) -> tuple[list[Floats], Any, str, tuple[str, ...]]:
+) -> tuple[list[Floats], Any, str, Form, tuple[str, ...]]:
     """Each record's bounds and label, from the largest sets of rows whose bins fit together."""
     problem, pooled = None, None
     half_open = records.request.options.closed is not None
@@ -191,7 +192,8 @@ def _edges(
             )
         stated = any(scheme.bins.first is not None for scheme in schemes)
         remarks = tuple(dict.fromkeys(x for scheme in schemes for x in scheme.bins.remarks))
-        result = list(bins if stated else bins[:2]), labels, max(units, default=""), remarks
+        unit, form = max(units, default=""), max(scheme.bins.form for scheme in schemes)
+        result = list(bins if stated else bins[:2]), labels, unit, form, remarks
         if not any((x.bins.lower[1:] < x.bins.upper[:-1]).any() for x in schemes):
             return result
         pooled = pooled or result  # Explicit bounds may overlap, if no column parts them.
