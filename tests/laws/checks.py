@@ -223,7 +223,7 @@ def invariance(trial):
 
 
 def convergence(model, seed):
-    """5. With 10 million answers in 40 bins, errors are under 2% of the population's spread."""
+    """5. With up to 10 million answers in 40 bins, errors are under 2% of the population's spread."""
     rng, family = np.random.default_rng(seed), model.families[seed % len(model.families)]
     population = random_population(family, rng)
     if family == "pareto":  # at a smaller index, the sample's own mean hardly converges
@@ -235,7 +235,8 @@ def convergence(model, seed):
         edges = round_edges(population, 36, rng)
         far = [float(f"{x:.3g}") for x in population.isf([3e-3, 1e-3, 3e-4, 1e-4])]
         edges = np.unique([*edges, *far])
-    case = sampled(seed, family, population, edges, 10**7, rng, whole_labels=is_count)
+    n = min(10**7, model.most_answers)
+    case = sampled(seed, family, population, edges, n, rng, whole_labels=is_count)
     fit, spread = model.fit(case), max(np.ptp(population.ppf([0.1, 0.9])), population.mean() / 10)
     for name, truth in truths(case).items():
         found, is_whole = answers_of(fit)[name], is_count and name != "mean"

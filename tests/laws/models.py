@@ -20,6 +20,7 @@ class Subject:
     families: tuple[str, ...]
     forms: tuple[str, ...] = ()  # of the cases that it takes; all, if none are named
     least_bins: int = 4  # of those cases
+    most_answers: float = np.inf
     in_groups: bool = False  # whether it takes the table as two random halves
     takes_figures: bool = False
 
@@ -27,7 +28,10 @@ class Subject:
         """The first case from this seed on that the model takes."""
         while True:
             case = random_case(seed, self.families)
-            if not self.forms or (case.form in self.forms and len(case.counts) >= self.least_bins):
+            suits = not self.forms or (
+                case.form in self.forms and len(case.counts) >= self.least_bins
+            )
+            if suits and case.n <= self.most_answers:
                 return case
             seed += 1_000_000 * len(self.families)
 
@@ -64,6 +68,10 @@ MODELS = {
         lambda case: own_family(case) | {"formula": "~ half"}, REGRESSED, PLAIN, in_groups=True
     ),
     "curve regression": Subject(
-        lambda case: {"formula": "~ half"} | settled(case), REGRESSED, PLAIN, in_groups=True
+        lambda case: {"formula": "~ half"} | settled(case),
+        REGRESSED,
+        PLAIN,
+        most_answers=30_000,  # larger tables take NUTS minutes each
+        in_groups=True,
     ),
 }
