@@ -118,7 +118,7 @@ def _expected(cells: Cells, name: str, around: str, options: FitOptions, fit_one
         "truncate_below": 0 if around else None,
     }
     # The options for counts and measurements are the outcome's, so the predictor cannot ask.
-    given["continuous"] = chance_of_counts(table, FitOptions()) < 1
+    given["continuous"] = chance_of_counts(table, FitOptions(**given)) < 1
     fit = fit_one(Cells(others, table), FitOptions(formula=" + ".join(["~ 1", *terms]), **given))
     draws, held = taken(fit.draws, slice(DRAWS)), np.flatnonzero(counts > 0)
     bins, weights = fit.bins.of_rows(held), special.softmax(-(SCORES**2) / 2)

@@ -49,7 +49,7 @@ def starting() -> dict[str, Any]:
             "bounded": [0.3, 1.36, 0, 0.15],
             "signed": [0.4, 1.36, 0, 0.15],
             "all ages": [0.2, 1.0, 0.2, 0.03],
-            "income": [0.18, 1.36, -0.2, 0.05],
+            "income": [0.2, 1.36, -0.2, 0.12],
         },
         "level_sd": 0.4,
         "level_headroom": 0.7,

@@ -223,7 +223,7 @@ def invariance(trial):
 
 
 def convergence(model, seed):
-    """5. With up to 10 million answers in 40 bins, errors are under 2% of the population's spread."""
+    """5. With up to 10 million answers in 40 bins, errors are under 2% of the true spread."""
     rng, family = np.random.default_rng(seed), model.families[seed % len(model.families)]
     population = random_population(family, rng)
     if family == "pareto":  # at a smaller index, the sample's own mean hardly converges
