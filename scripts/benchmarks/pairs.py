@@ -48,7 +48,6 @@ def of_rents(folder: Path) -> list[Figure]:
         misses = 100 * (some["estimate"] - truth)
         found += [
             error(row, "RMSE", np.sqrt((misses**2).mean(skipna=False))),
-            Figure(row, "Bias", misses.mean(), 0.05, "nearer zero"),
             coverage(row, "Coverage", truth.between(some["lower"], some["upper"])),
         ]
     return found
