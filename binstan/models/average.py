@@ -128,12 +128,12 @@ class ReadingsModel(AverageModel):
     def variables(self, draws: Draws) -> Variables:
         """Those that an edit adds to the curve, and that are alike under each reading."""
         each = [model.variables(_own(draws, k)) for k, model in enumerate(self.models)]
-        return {
-            name: (np.array(drawn)[draws["model"], range(size_of(draws))], coordinates)
-            for name, (values, coordinates) in each[0].items()
-            for drawn in [[variables[name][0] for variables in each]]
-            if all(x.shape == values.shape for x in drawn)
-        }
+        found = {}
+        for name, (values, coordinates) in each[0].items():
+            drawn = [variables[name][0] for variables in each]
+            if all(x.shape == values.shape for x in drawn):
+                found[name] = np.array(drawn)[draws["model"], range(size_of(draws))], coordinates
+        return found
 
     def parameters(self, draws: Draws) -> Draws:
         return flattened(self.variables(draws))
