@@ -19,7 +19,7 @@ from binstan.models.base import Input, Model, table_of
 from binstan.models.choice import model_of, programs_of
 from binstan.models.curve import CurveModel
 from binstan.models.custom import Source
-from binstan.models.readings import Reading, readings
+from binstan.models.readings import readings
 from binstan.results.average import of_readings
 from binstan.results.fit import NO_DISTRIBUTION
 from binstan.results.populations import joined
@@ -51,19 +51,20 @@ def fit_input(data: Input, options: FitOptions, sources: Mapping[str, str] | Non
         return _populations(table, options)
     if is_curve and isinstance(data, Table) and not (table.borrowed or options.family):
         return _fit_readings(table, options, source)
-    return _fit_model(data, options, source)
+    return _fit_model(data, options, source, model_of(data, options, source))
 
 
 def _fit_readings(table: Table, options: FitOptions, source: Source | None) -> Fit:
-    """Each plausible reading of the table is fitted, unless a known figure rules it out."""
-    weights, fits, errors = readings(table, options), {}, []
+    """Each plausible reading of the table is fitted, unless a figure or a limit rules it out."""
+    weights, models, errors = readings(table, options), {}, []
     for reading in weights:
         try:
-            fits[reading] = _fit_model(table, options, source, reading)
+            models[reading] = model_of(table, options, source, reading)
         except InputError as error:
             errors.append(error)
-    if not fits:
+    if not models:
         raise errors[0]
+    fits = {x: _fit_model(table, options, source, model) for x, model in models.items()}
     fits = {x: fit for x, fit in fits.items() if not fit.description.contradiction} or fits
     if len(fits) == 1:
         return next(iter(fits.values()))
@@ -72,13 +73,11 @@ def _fit_readings(table: Table, options: FitOptions, source: Source | None) -> F
 
 
 def _fit_margin(table: Table, options: FitOptions) -> Fit:
-    return _fit_model(table, options, None)
+    return _fit_model(table, options, None, model_of(table, options, None))
 
 
-def _fit_model(
-    data: Input, options: FitOptions, source: Source | None, reading: Reading | None = None
-) -> Fit:
-    table, model = table_of(data), model_of(data, options, source, reading)
+def _fit_model(data: Input, options: FitOptions, source: Source | None, model: Model) -> Fit:
+    table = table_of(data)
     if source is None:
         _require_quantities(model, options)
         engine.precompile(programs_of(options))

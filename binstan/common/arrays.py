@@ -12,6 +12,12 @@ def taken(draws: Draws, rows: Array | slice) -> Draws:
     return {name: values[rows] for name, values in draws.items()}
 
 
+def interleaved(parts: list[tuple[Array, Array]]) -> Array:
+    """Return the rows of several arrays as one. Each array follows the positions of its rows."""
+    positions, values = (np.concatenate(x) for x in zip(*parts, strict=True))
+    return np.asarray(values[np.argsort(positions)])
+
+
 def ranks(values: Array) -> Array:
     """From zero, down each column."""
     return np.argsort(np.argsort(values, 0, kind="stable"), 0)

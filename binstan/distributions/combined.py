@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from binstan.common.arrays import Array
+from binstan.common.arrays import Array, interleaved
 from binstan.distributions.base import INF, Distribution
 from binstan.families.laws import Value
 
@@ -77,12 +77,11 @@ class Interleaved(Distribution):
     def _each(
         self, method: Callable[[Distribution], Callable[..., Array]], *values: Value
     ) -> Array:
-        found = [
-            method(part)(*(np.asarray(x)[rows] if np.ndim(x) == 2 else x for x in values))
-            for rows, part in self.parts
-        ]
-        positions = np.concatenate([rows for rows, _ in self.parts])
-        return np.concatenate(found)[np.argsort(positions)]
+        found = []
+        for rows, part in self.parts:
+            own = (np.asarray(x)[rows] if np.ndim(x) == 2 else x for x in values)
+            found.append((rows, method(part)(*own)))
+        return interleaved(found)
 
 
 class Scaled(Distribution):

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from binstan.common.arrays import Array, Draws, size_of, taken
+from binstan.common.arrays import Array, Draws, interleaved, size_of, taken
 from binstan.common.notes import Note
 from binstan.common.options import ModelOptions
 from binstan.common.text import percent
@@ -97,9 +97,7 @@ class AverageModel(Model):
 
     def _each(self, draws: Draws, of: Callable[[Any, Draws], Array]) -> Array:
         """Something of each draw, from that draw's model."""
-        parts = self.parts(draws)
-        found = np.concatenate([of(model, own) for model, _, own in parts])
-        return np.asarray(found[np.argsort(np.concatenate([rows for _, rows, _ in parts]))])
+        return interleaved([(rows, of(model, own)) for model, rows, own in self.parts(draws)])
 
     def _on_scale_of_bins(self, draws: Draws) -> Draws:
         """Counts have no density. Among measurements, the first model stands in for them."""

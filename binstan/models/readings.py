@@ -33,7 +33,8 @@ COUNTS = Reading(discrete=True, signed=False, has_losses=False)
 def readings(table: Table, options: ModelOptions) -> dict[Reading, float]:
     """Return each plausible reading of the table, with its weight. Measurements come first."""
     counted, (floor, is_limit) = chance_of_counts(table, options), _cliff(table)
-    of_values = {x: (1 - counted) * weight for x, weight in _bottoms(table, options).items()}
+    measured = _bottoms(table, options) if counted < 1 else {}
+    of_values = {reading: (1 - counted) * weight for reading, weight in measured.items()}
     found: dict[Reading, float] = {}
     for reading, weight in (of_values | {COUNTS: counted}).items():
         limited = reading._replace(has_losses=False, floor=floor)

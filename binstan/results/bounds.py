@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from binstan.common.arrays import Array
 from binstan.common.names import Name
 from binstan.families.laws import Value
 from binstan.results.estimates import Estimate, rounded
@@ -50,17 +49,20 @@ def breach(bins: Bins, estimates: Iterable[Estimate], names: Mapping[str, Name])
 
 def _allowed(name: Name, held: Bins) -> tuple[float, float]:
     """The quantity with all values at their bins' lower ends, and at their upper ends."""
-    lower, upper = (ends[:-1] for ends in held.stan_bounds())
+    lower, upper = held.possible_values
     shares, n = held.counts / held.n, held.n
     if name.kind == "mean":
         ends = np.array(held.closed_bounds)
         sd = np.sqrt(np.cov(ends.ravel(), aweights=np.tile(shares, 2), ddof=0))
         unseen = UNSEEN_REACH * np.ptp(ends) * STANDARD_ERRORS / n
         chance = STANDARD_ERRORS * sd / np.sqrt(n) + unseen + 1e-9 * np.abs(ends).max()
-        return float(shares @ lower - chance), float(shares @ upper + chance)
+        least, most = held.mean_bounds()
+        return least - chance, most + chance
     if name.level:
         low, high = _population_shares(name.level, name.level, n)
-        return _quantile(lower, shares, low), _quantile(upper, shares, high)
+        least, most = held.quantile_bounds(low, high)
+        # A level that chance can take past the sample's end has no bound on that side.
+        return least if low > 0 else -INF, most if high < 1 else INF
     if name.kind == "share_below":
         value = name.numbers[0]
         return _population_shares(shares @ (upper < value), shares @ (lower < value), n)
@@ -75,9 +77,3 @@ def _population_shares(least: Value, most: Value, n: float) -> tuple[float, floa
     ends = np.clip([least, most], 0, 1)
     chance = STANDARD_ERRORS * np.sqrt(ends * (1 - ends) / n) + STANDARD_ERRORS**2 / n + 1e-6
     return float(least - chance[0]), float(most + chance[1])
-
-
-def _quantile(values: Array, shares: Array, level: float) -> float:
-    if not 0 < level < 1:
-        return -INF if level <= 0 else INF
-    return float(np.quantile(values, level, weights=shares, method="inverted_cdf"))

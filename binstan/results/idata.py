@@ -103,7 +103,7 @@ def _log_likelihood(fit: Summarised) -> Variables:
 def _table_groups(bins: Bins) -> dict[str, xr.Dataset]:
     """ArviZ takes counts for counts only if they are whole; `sample_counts` has them unrounded."""
     coords = {"bin": unique_labels(bins.labels)}
-    lower, upper = (bounds[:-1] for bounds in bins.stan_bounds())
+    lower, upper = bins.possible_values
     constants = {"lower": lower, "upper": upper, "sample_counts": bins.counts}
     return {
         "observed_data": xr.Dataset({"counts": ("bin", bins.counts.round().astype(int))}, coords),

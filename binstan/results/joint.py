@@ -242,6 +242,13 @@ class JointResult(FitResult):
         ]
         return self.description.undetermined or " ".join(reasons)
 
+    @cached_property
+    def out_of_bounds(self) -> str:
+        margins = {} if self.options.stan else {"x": self.x, "y": self.y}
+        return " ".join(
+            f"For {name}: {fit.out_of_bounds}" for name, fit in margins.items() if fit.out_of_bounds
+        )
+
     @property
     def follows_table(self) -> bool:
         return True

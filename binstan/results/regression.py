@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binstan.common.arrays import Array, Draws
+from binstan.common.arrays import Array, Draws, thinned
 from binstan.common.errors import InputError, did_you_mean
+from binstan.common.names import Name
 from binstan.common.notes import Note
 from binstan.common.options import FitOptions
 from binstan.distributions import Distribution
@@ -17,7 +18,7 @@ from binstan.inference.run import Posterior
 from binstan.models.base import Input, Model
 from binstan.models.regression.design import keys
 from binstan.models.regression.model import RegressionModel
-from binstan.results import open_bins
+from binstan.results import bounds, open_bins
 from binstan.results.asking import with_quantities
 from binstan.results.effects import Effects
 from binstan.results.estimates import COLUMNS, Estimate, as_frame
@@ -32,6 +33,7 @@ from binstan.tables.numbers import show
 GROUPS_SHOWN = 30
 MOST_TABLES, LEAST_IN_TABLE = 500, 100
 POPULATION = "population"
+BOUNDED_DRAWS = 100  # their median is within a seventh of a standard deviation of that of all
 
 
 class RegressionResult(FitResult):
@@ -290,10 +292,23 @@ class RegressionResult(FitResult):
 
     @property
     def misfit(self) -> bool:
-        return self._group_checks.misfit
+        return self._group_checks.misfit or bool(self.out_of_bounds)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def out_of_bounds(self) -> str:
+        """Of the whole population's mean and median, which the bins of all rows bound."""
+        population = self.distribution_of(thinned(self.draws, BOUNDED_DRAWS))
+        if self.options.stan or not population:
+            return ""
+        names = {name: Name(name) for name in ("mean", "median")}
+        estimates = [Estimate.of(x, USUAL[x](population)[:, 0], self.options.prob) for x in names]
+        return bounds.breach(self.bins, estimates, names)
 
     @property
     def verdict(self) -> str:
+        if self.out_of_bounds and not self._group_checks.misfit:
+            return self.out_of_bounds
         return self._group_checks.sentence()
 
     @cached_property

@@ -208,6 +208,27 @@ class Bins:
         return np.append(self.lower, self.start) + inset, np.append(self.upper, self.end) - inset
 
     @cached_property
+    def possible_values(self) -> tuple[Array, Array]:
+        """The least and the greatest value that each bin can hold."""
+        lower, upper = self.stan_bounds()
+        return lower[:-1], upper[:-1]
+
+    def mean_bounds(self) -> tuple[float, float]:
+        """Return the mean with all values at their bins' lower ends, and at their upper ends."""
+        is_held = self.counts > 0
+        least, most = (self.counts[is_held] @ x[is_held] / self.n for x in self.possible_values)
+        return float(least), float(most)
+
+    def quantile_bounds(self, low: float, high: float) -> tuple[float, float]:
+        """Return the least quantile that the level `low` can have, and the greatest of `high`."""
+        is_held = self.counts > 0
+        least, most = (
+            np.quantile(ends[is_held], level, weights=self.counts[is_held], method="inverted_cdf")
+            for ends, level in zip(self.possible_values, np.clip([low, high], 0, 1), strict=True)
+        )
+        return float(least), float(most)
+
+    @cached_property
     def closed_bounds(self) -> tuple[Array, Array]:
         """Bounds, with each open bin as wide as the bin beside it."""
         widths = self.upper - self.lower

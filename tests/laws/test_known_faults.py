@@ -40,6 +40,12 @@ def test_exact_prices_have_their_own_mean_and_quantiles():
     assert fit.quantile([0.1, 0.5, 0.9])["estimate"].tolist() == [9.99, 19.99, 99.99]
 
 
+def test_a_tally_of_one_value_fits_and_has_a_leave_one_out_score():
+    assert binstan.fit(Table.from_labels(["400"], [10_000])).status == "ok"
+    prices = binstan.fit(Table.from_labels(["9.99", "19.99", "49.99"], [1200, 3100, 1400]))
+    assert np.isfinite(prices.loo().elpd)
+
+
 def test_grouped_counts_fall_as_a_negative_binomial_does():
     counts, edges = np.array([500, 300, 60, 10]), np.array([-1, 0, 2, 4, INF])
 
@@ -222,3 +228,23 @@ def test_a_regression_of_one_table_on_nothing_is_its_fit():
         for x in ({}, {"formula": "~ 1"})
     )
     assert regressed.estimate == pytest.approx(alone.estimate, abs=0.2 * alone.sd)
+
+
+def test_a_regression_that_the_bins_rule_out_is_never_ok():
+    """Its draws, with every value a tenth higher."""
+    rng = np.random.default_rng(1)
+    values = np.exp(rng.normal(3, 0.5, 40_000)).round(1)
+    frame = pd.DataFrame({"value": values, "half": ["a", "b"] * 20_000})
+    fit = binstan.fit(frame, "lognormal", formula="~ half", bins="value", method="importance")
+    assert fit.status == "ok" and not fit.out_of_bounds
+    moved = fit.draws["values"].copy()
+    moved[:, fit.regression.scalars.index("b[Intercept]")] += 0.1
+    wrong = handle(fit.data, fit.options, fit.model, Posterior({"values": moved}, None, fit.run))
+    assert wrong.status == "misfit" and "by the bins it is at most" in wrong.out_of_bounds
+
+
+def test_a_quantity_that_one_reading_cannot_have_does_not_drop_that_reading():
+    table = Table.from_edges([-INF, 10, 20, 30, INF], [300, 250, 200, 250])
+    assert any("reaches under zero" in note for note in binstan.fit(table).notes)
+    with pytest.raises(InputError, match="theil=True needs values that cannot be negative"):
+        binstan.fit(table, theil=True)

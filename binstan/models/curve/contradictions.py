@@ -63,7 +63,7 @@ def inside_bins(means: Array, bins: Bins) -> tuple[Array, list[str]]:
     """The bins' means, and notes on those that rounding or losses had put just outside."""
     if bins.overlap:
         raise InputError(f"{option('bin_means')} needs bins that do not overlap.")
-    (lower, upper), notes = (bounds[:-1] for bounds in bins.stan_bounds()), []
+    (lower, upper), notes = bins.possible_values, []
     size = max(abs(bins.moments.center), bins.moments.spread)
     for k in np.flatnonzero(((means < lower) | (means > upper)) & (bins.counts > 0)):
         excess = max(lower[k] - means[k], means[k] - upper[k])
@@ -78,7 +78,7 @@ def inside_bins(means: Array, bins: Bins) -> tuple[Array, list[str]]:
 
 
 def _require_possible_mean(mean: Figure, bins: Bins, is_independent: bool) -> None:
-    least, most = (np.average(x[:-1], weights=bins.counts) for x in bins.stan_bounds())
+    least, most = bins.mean_bounds()
     chance = 3 / np.sqrt(bins.n) * is_independent
     room = (SLACK + chance) * bins.moments.spread + mean.step / 2 + 3 * mean.se
     if max(least - mean.value, mean.value - most) > room:
@@ -97,19 +97,15 @@ def _fault(figure: Figure, bins: Bins, is_independent: bool) -> str:
     # A figure with an error may be from other answers, so the counts' own error counts too.
     chance = 1.5 / np.sqrt(bins.n) * bool(figure.se or is_independent)
     room = SHARE_SLACK + 0.5 / bins.n + chance
-    lower, upper = (bounds[:-1] for bounds in bins.stan_bounds())
     if name.level:
-        shares = np.clip([name.level - room, name.level + room, name.level, name.level], 0, 1)
-        ends = [
-            _quantile(x, bins.counts, p) for x, p in zip([lower, upper] * 2, shares, strict=True)
-        ]
-        (least, most), shown = ends[:2], ends[2:]
+        least, most = bins.quantile_bounds(name.level - room, name.level + room)
+        shown = bins.quantile_bounds(name.level, name.level)
     else:
         with np.errstate(all="ignore"):
-            values = evaluate(name, _extremes(lower, upper, bins.counts / bins.n))
+            values = evaluate(name, _extremes(*bins.possible_values, bins.counts / bins.n))
         if np.isnan(values).all():
             return f"{figure}, where the bins hold nothing"
-        shown = [np.nanmin(values), np.nanmax(values)]
+        shown = np.nanmin(values), np.nanmax(values)
         is_share = point_of(figure) or name.kind == "count"
         room = (
             room
@@ -125,12 +121,6 @@ def _fault(figure: Figure, bins: Bins, is_independent: bool) -> str:
         f"at least {shown[0]:,.6g}" if shown[1] > far else f"{shown[0]:,.6g} to {shown[1]:,.6g}"
     )
     return f"{figure}, where they allow {allowed}"
-
-
-def _quantile(values: Array, counts: Array, p: float) -> float:
-    order = np.argsort(values)
-    reached = counts[order].cumsum() / counts.sum()
-    return float(values[order][min(int(np.searchsorted(reached, p)), len(order) - 1)])
 
 
 def _extremes(lower: Array, upper: Array, shares: Array) -> Distribution:
