@@ -58,11 +58,11 @@ def starting() -> dict[str, Any]:
         "least_firmness": {"usual": 0.5, "people": 10, "all ages": 60},  # ages have no piles
         "firmness_rate": 0.4,
         # The means and sds of log odds. The Bureau's quantiles put 3% more of a bracket in its
-        # lower half than a smooth curve does, as heaps of 6% or 7% would.
+        # lower half than a smooth curve does, as heaps of about 8% would.
         "heaping": {
             "usual": [-6.0, 3.0],
             "bounded": [-4.0, 4.0],
-            "income": [-2.6, 0.3],
+            "income": [-2.45, 0.3],
             "signed": [],
             "people": [],
             "all ages": [],

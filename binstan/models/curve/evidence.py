@@ -21,7 +21,7 @@ from binstan.tables.figures import Figure
 
 LINEAR = ("mean", "median", "q", "share_below", "share_above", "count", "layer", "poverty_gap")
 NUDGE = 1e-8  # of the mass, moved to one piece to find its influence
-RARE = 0.3  # values that a sample is expected to have beyond a point that it seldom reaches
+RARE = 0.01  # of samples have a value beyond the point at which their figures are winsorised
 VAGUE = 2  # times the standard error that the table implies: such a figure is not its own
 CONFLICT = 0.002  # a p-value under this, for all figures together, contradicts the table
 

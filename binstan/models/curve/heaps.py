@@ -19,7 +19,7 @@ class Heaps(NamedTuple):
     """A share of the values within `reach` of each place, on one side of it, is recorded there."""
 
     places: Array = np.empty(0)
-    reach: Array = np.empty(0)  # the width of the narrower bin beside it
+    reach: Array = np.empty(0)  # the width of its bin; of an open one, that of the next
     width: Array = np.empty(0)  # of the piece that holds the heap
     side: int = 1  # 1 if a bin holds its lower edge, and -1 if its upper one
 
@@ -31,10 +31,13 @@ class Heaps(NamedTuple):
             return cls()
         places = knots[np.isin(knots, [bins.lower, bins.upper])]
         gaps = np.diff([low, *places, high])
-        reach = np.minimum(gaps[1:], gaps[:-1])
+        if edges.hold_upper_edges(table):
+            side, own, other = -1, gaps[:-1], gaps[1:]
+        else:
+            side, own, other = 1, gaps[1:], gaps[:-1]
+        reach = np.where(np.isfinite(own), own, other)
         has_room = np.isfinite(reach) & (reach > 2 * bins.discrete)
         width = np.ones(len(reach)) if bins.discrete else WIDTH * reach
-        side = -1 if edges.hold_upper_edges(table) else 1
         return cls(places[has_room], reach[has_room], width[has_room], side)
 
     @property
