@@ -116,7 +116,7 @@ def needs_family_for_tails() -> InputError:
 def partition_of(bins: Bins) -> Bins | None:
     if bins.is_partition:
         return bins.completed()
-    return bins.grouped() if (bins.lower == bins.upper).all() and len(bins) > 1 else None
+    return bins.grouped() if (bins.lower == bins.upper).all() else None
 
 
 def shares_of(which: Array, names: list[str]) -> dict[str, float]:

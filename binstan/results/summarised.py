@@ -315,7 +315,7 @@ class Summarised(Result):
         bins = self.model.partition(draws)
         if bins is not None and (log_p := self.model.log_probs(draws, bins)) is not None:
             return Check.of(bins, log_p, self.options.prob, rng, free)
-        distribution = self.model.smoothed(thinned(draws, checks.FEWER_DRAWS))
+        distribution = self.distribution_of(thinned(draws, checks.FEWER_DRAWS))
         return (
             Check.imputed(self.bins, distribution, self.options.prob, rng) if distribution else None
         )

@@ -22,9 +22,8 @@ from binstan.models.curve import CurveModel
 Z, KNOTS = np.linspace(-9, 9, 721), np.linspace(-4, 4, 17)
 KINDS, SIZES = ("size", "time", "income"), (50, 300, 3000, 30_000)
 STEPS = 40  # in each cell of a population
-FARTHEST = 9  # in the log of the values: beyond it, the tail is Pareto's
+FARTHEST = 9  # in the log of the values, from the last edge
 HEAP_WIDTH, CROWDING = 0.15, 5
-LOG_HAZARD = stats.norm.logpdf(KNOTS) - stats.norm.logsf(KNOTS)
 
 
 class Noise(NamedTuple):
@@ -34,7 +33,7 @@ class Noise(NamedTuple):
     shape: np.ndarray
     anchor: float
     roughness: float
-    heaviness: float
+    lightness: float
     odds: np.ndarray  # standard normal: of heaps, and of an open bin's values lying near its edge
 
 
@@ -43,18 +42,15 @@ class Curve:
 
     def __init__(self, noise: Noise, prior: dict[str, Any], inner: np.ndarray, middle: float):
         free = prior["mean_curve"] + noise.level * prior["loading"] + prior["basis"] @ noise.shape
-        usual = -np.logaddexp(-4 * free, -4 * prior["steepest"]) / 4
-        pareto = LOG_HAZARD + prior["last_bins"] @ (usual - LOG_HAZARD)
-        odds = prior["persistence_mean"] + prior["persistence_sd"] * noise.heaviness
-        persistence = special.expit(odds) - prior["usual_persistence"]
-        self.log_slope = usual + persistence * prior["unseen"] * (pareto - usual)
-        slope = np.exp(np.interp(Z, KNOTS, self.log_slope))
+        log_slope = -np.logaddexp(-4 * free, -4 * prior["steepest"]) / 4
+        slope = np.exp(np.interp(Z, KNOTS, log_slope))
         heights = integrate.cumulative_trapezoid(slope, Z, initial=0)
         self.log_values = heights - np.interp(noise.anchor, Z, heights) + np.log(middle)
         log_odds = prior["odds_mean"] + prior["odds_sd"] * noise.odds[: len(prior["odds_sd"])]
         self.weights, self.inner = special.softmax([0, *log_odds]), inner
         lumps = np.exp(prior["lumps_mean"] + prior["lumps_sd"] * noise.roughness)
         self.concentration = 1 / (prior["least_lumps"] ** 2 + lumps**2)
+        self.hazard_ratio = np.exp(prior["hazard_sd"] * noise.lightness)
 
     def score(self, x: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore"):
@@ -63,8 +59,8 @@ class Curve:
     def cdf(self, x: np.ndarray) -> np.ndarray:
         """Of the values as they are recorded: as they are, heaped, or crowded in the open bin."""
         heaped, last = x.copy(), self.inner[-1]
-        gaps = np.diff([0, *self.inner, np.inf])
-        for edge, reach in zip(self.inner, np.minimum(gaps[1:], gaps[:-1]), strict=True):
+        widths = np.diff(self.inner)
+        for edge, reach in zip(self.inner, [*widths, widths[-1]], strict=True):
             moved = np.interp(x, [edge, edge + HEAP_WIDTH * reach], [edge, edge + reach])
             heaped = np.where((edge < x) & (x < edge + reach), moved, heaped)
         crowded = np.where(x > last, last * (x / last) ** CROWDING, x)
@@ -83,8 +79,8 @@ def prior_noise(prior: dict[str, Any], rng: np.random.Generator) -> Noise:
     level = np.inf
     while level > rng.normal(prior["level_ceiling"], 0.25):
         level = prior["level_mean"] + prior["level_sd"] * rng.standard_t(5)
-    shape, (roughness, heaviness, *odds) = rng.normal(size=prior["M"]), rng.normal(size=4)
-    return Noise(level, shape, rng.normal(0, 2), roughness, heaviness, np.array(odds))
+    shape, (roughness, lightness, *odds) = rng.normal(size=prior["M"]), rng.normal(size=4)
+    return Noise(level, shape, rng.normal(0, 2), roughness, lightness, np.array(odds))
 
 
 def population(
@@ -100,7 +96,9 @@ def population(
     u[-1, -1], smooth = 1, curve.shares()
     u, lump = (u - u[:, :1]) / (u[:, -1:] - u[:, :1]), np.pad(shares / smooth, 1, "edge")[:, None]
     left, right = ((x - lump[1:-1]) / (x + lump[1:-1]) for x in (lump[:-2], lump[2:]))
-    expected = np.diff(u + u * (1 - u) * (left * (1 - u) - right * u)).clip(1e-15)
+    reached = u + u * (1 - u) * (left * (1 - u) - right * u)
+    reached[-1] = 1 - (1 - reached[-1]).clip(0) ** curve.hazard_ratio
+    expected = np.diff(reached).clip(1e-15)
     firmness = prior["least_firmness"] + prior["firmness_rate"] * curve.concentration * smooth
     parts = rng.standard_gamma(firmness[:, None] * expected) + 1e-250
     return ends, shares[:, None] * parts / parts.sum(1, keepdims=True)
@@ -128,9 +126,12 @@ def simulated(kind: str, n: int, given: str, rng: np.random.Generator) -> tuple[
     prior = constants(binstan.Table.from_edges(edges, counts), kind)
     curve = Curve(noise, prior, inner, 1)
     ends, mass = population(curve, shares, prior, rng)
+    index = np.inf
+    if given not in ("mean", "totals") and rng.random() < prior["pareto_chance"]:
+        index = rng.lognormal(prior["pareto_log_index"], prior["pareto_log_index_sd"])
+        ends[-1] = inner[-1] * np.exp(FARTHEST * np.linspace(0, 1, STEPS + 1) ** 2)
+        mass[-1] = -shares[-1] * np.diff((ends[-1, :-1] / inner[-1]) ** -index, append=0)
     table = binstan.Table.from_edges(edges, counts, **_figures(ends, mass, counts, given, rng))
-    far = max(curve.score(ends[-1, -1]), 4)
-    index = np.exp(stats.norm.logpdf(far) - stats.norm.logsf(far) - curve.log_slope[-1])
     return table, _truths(np.append(ends[:, :-1], ends[-1, -1]), mass.ravel(), index)
 
 
@@ -150,9 +151,10 @@ def _figures(ends: np.ndarray, mass: np.ndarray, counts: np.ndarray, given: str,
 def _truths(x: np.ndarray, mass: np.ndarray, index: float) -> dict[str, float]:
     reached, middles = np.append(0, mass.cumsum()), (x[1:] + x[:-1]) / 2
     found = {"median": np.interp(0.5, reached, x), "q0.95": np.interp(0.95, reached, x)}
-    if index <= 1 and mass[-1] > 1e-18:  # a smaller share is nobody
+    if index <= 1:
         return found | {"mean": np.inf, "gini": 1.0}
-    middles[-1] *= index / (index - 1) if index > 1 else 1
+    if index < np.inf:  # the last step holds the rest of a Pareto tail
+        middles[-1] = x[-2] * index / (index - 1)
     found["mean"] = mass @ middles
     return found | {"gini": mass * middles @ (reached[1:] + reached[:-1] - 1) / found["mean"]}
 

@@ -69,11 +69,7 @@ def starting() -> dict[str, Any]:
         },
         "rounding": [-4.0, 4.5],
         "excess_zeros": [-2.0, 1.5],
-        "persistence": {  # in one draw of four or five
-            "persistence_mean": -9.0,
-            "persistence_sd": 12.0,
-            "usual_persistence": 0.2,
-        },
+        "hazard_sd": {"usual": 0.2, "income": 0.1, "signed": 0.0},
         "level_offset": 0.0,
         "kind_sd": 0.5,
         "groups": dict.fromkeys(GROUPS, group),

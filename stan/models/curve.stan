@@ -25,6 +25,8 @@ data {
   array[H] vector[G + 1] edges;           // g of the pieces' edges, as each way moves them
   int<lower=0> A;                         // piles: on an exact value, or of losses
   matrix[G + 1, A] piles;                 // their distribution functions
+  int<lower=1> T;                         // pieces of the last cell
+  vector[T] top_edges;                    // their lower edges, as multiples of the cell's
 
   int<lower=0, upper=1> free_shares;      // 1 where the shares do not integrate out
   int<lower=0> R;                         // rows that overlap; `counts` is then only a guide
@@ -43,9 +45,9 @@ data {
   vector[17] mean_curve, loading;
   matrix[17, M] basis;
   vector[17] steepest;                    // a ceiling on log Q'
-  vector[17] last_bins, unseen;           // the knots that show an open top's index; those beyond
-  real persistence_mean, persistence_sd;  // of the log odds that it keeps that index
-  real usual_persistence;                 // which the learned mean curve holds already
+  real hazard_sd;                         // of the log of an open top's hazard, against the curve's
+  real pareto_chance;                     // that it is a Pareto tail, as the last bins suggest
+  real pareto_log_index, pareto_log_index_sd;
   real level_mean, level_sd, level_ceiling, lumps_mean, lumps_sd, least_lumps;
   vector[H + A - 1] odds_mean, odds_sd;
   vector[K] least_firmness, firmness_rate;
@@ -61,22 +63,21 @@ parameters {
   real<offset=level_mean> level;          // the log of the spread
   vector[M] shape;
   real roughness;                         // how far the shares stray
-  real heaviness;                         // how far an open top keeps the last bins' index
+  real lightness;                         // of an open top, against the curve
   vector<offset=odds_mean>[H + A - 1] log_odds;  // of each rounding and each pile
   vector[P ? K - 1 : 0] gaps;             // a pool's shares, which hold the heaps that it knows
   vector[free_shares * K] stray;
   vector<lower=0>[B] beyond;              // how far each true figure lies past its bound
 }
 transformed parameters {
-  real persistence = inv_logit(persistence_mean + persistence_sd * heaviness) - usual_persistence;
   vector[17] log_slope = softly_under(steepest, mean_curve + loading * level + basis * shape);
-  log_slope = with_pareto_tail(log_slope, last_bins, persistence * unseen);
+  real hazard_ratio = exp(hazard_sd * lightness);
   real concentration = inv(square(least_lumps) + exp(2 * (lumps_mean + lumps_sd * roughness)));
   vector[K] smooth = P ? shares_from_gaps(gaps, middle) : differences(smooth_below(
       edges[:, first_piece], piles[first_piece], log_odds, anchor, log_slope));
   vector[K] expected = smooth;            // what the table should show: edit this for misreporting
   vector[K] alpha = concentration * expected + 0.5 * free_shares;
-  real lprior = normal_lpdf(roughness | 0, 1) + normal_lpdf(heaviness | 0, 1);
+  real lprior = normal_lpdf(roughness | 0, 1) + normal_lpdf(lightness | 0, 1);
   if (P) lprior += multi_normal_cholesky_lpdf(append_row(append_row([anchor, level]', shape),
       append_row(log_odds, gaps)) | pooled_mean, pooled_root);
   else lprior += normal_lpdf(anchor | 0, 2) + normal_lpdf(shape | 0, 1)
@@ -95,6 +96,7 @@ model {
   if (J) {
     vector[G] part = parts_of_cells(smooth_below(edges, piles, log_odds, anchor, log_slope),
                                     share .* smooth ./ expected, first_piece);
+    part = with_hazard_ratio(part, T, hazard_ratio);
     vector[K] firmness = least_firmness + concentration * firmness_rate .* smooth;
     matrix[J, G] effect = of_sample + diag_post_multiply(of_population, share[cell]);
     matrix[J, J] covariance = errors + scatter(of_sample, part, counts[cell], first_piece)
@@ -105,7 +107,7 @@ model {
 generated quantities {
   vector[K] log_p;                        // the log share of each cell, as the table records them
   vector[G] mass;                         // the population's share of each piece
-  real tail_index = pareto_index(edges[1, G], anchor, log_slope);  // of an open top's last piece
+  real tail_index = 0;                    // of an open top, where it is a Pareto tail
   {
     vector[K] lump = use_prior * alpha + counts + 1e-300;
     vector[K] share = shares(free_shares ? lump .* exp(stray ./ sqrt(lump))
@@ -114,9 +116,14 @@ generated quantities {
 
     vector[G] part = parts_of_cells(smooth_below(edges, piles, log_odds, anchor, log_slope),
                                     share .* smooth ./ expected, first_piece);
+    part = with_hazard_ratio(part, T, hazard_ratio);
     vector[K] firmness = least_firmness + concentration * firmness_rate .* smooth;
     // Inside each cell, the parts are Dirichlet too.
     mass = at_peak ? part : normalised(lumps_rng(firmness[cell] .* part), first_piece);
+    if (!at_peak && bernoulli_rng(pareto_chance)) {
+      tail_index = lognormal_rng(pareto_log_index, pareto_log_index_sd);
+      mass = with_top(mass, top_edges ^ -tail_index);
+    }
     if (J) {
       matrix[J, J] noise = errors + scatter(of_sample, part, counts[cell], first_piece);
       vector[J] published = B ? figures + sides * beyond : figures;

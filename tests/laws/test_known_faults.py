@@ -111,6 +111,30 @@ def test_a_pareto_table_may_have_an_infinite_mean():
     assert any("mean is infinite in" in note for note in fit.notes)
 
 
+@pytest.mark.parametrize("index", [1.1, 1.2, 1.5])
+@pytest.mark.parametrize("n", [10**4, 10**7])
+def test_a_large_table_that_is_pareto_throughout_holds_paretos_mean(index, n):
+    edges = np.array([1, 2, 5, 10, 20, 50, 100, INF])
+    fit = binstan.fit(Table.from_edges(edges, np.round(-n * np.diff(edges**-index))), prob=0.9)
+    assert holds(fit.mean(), index / (index - 1)) and holds(fit.gini(), 1 / (2 * index - 1))
+
+
+def test_a_wide_lognormal_is_not_taken_for_a_pareto():
+    edges = np.array([0, 1, 2, 5, 10, 20, 50, 100, INF])
+    counts = np.round(10**5 * np.diff(stats.lognorm.cdf(edges, 1.8)))
+    mean = binstan.fit(Table.from_edges(edges, counts)).mean()
+    assert holds(mean, np.exp(1.8**2 / 2)) and mean.upper < INF
+
+
+def test_the_draws_keep_a_given_mean_that_a_few_far_values_make():
+    """A county whose 24 richest households must have over a million each."""
+    edges = 1000 * np.array([0, 10, 25, 50, 75, 100, 150, 200, INF])
+    table = Table.from_edges(edges, [282, 480, 1010, 700, 330, 200, 39, 24], mean=58_000)
+    fit = binstan.fit(table, kind="income")
+    low, high = np.quantile(fit.mean().draws, [0.1, 0.9])
+    assert low < 58_000 < high
+
+
 @pytest.mark.parametrize("kind", [None, "money"])
 @pytest.mark.parametrize("losses", [{-INF: 3}, {-INF: 1, -10: 2}])
 def test_three_losses_in_12000_change_nearly_nothing(kind, losses):

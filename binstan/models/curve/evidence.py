@@ -21,7 +21,7 @@ from binstan.tables.figures import Figure
 
 LINEAR = ("mean", "median", "q", "share_below", "share_above", "count", "layer", "poverty_gap")
 NUDGE = 1e-8  # of the mass, moved to one piece to find its influence
-RARE = 0.01  # of samples have a value beyond the point at which their figures are winsorised
+RARE = 0.001  # of samples have a value beyond the point at which their figures are winsorised
 VAGUE = 2  # times the standard error that the table implies: such a figure is not its own
 CONFLICT = 0.002  # a p-value under this, for all figures together, contradicts the table
 
@@ -51,7 +51,7 @@ class Evidence:
     tilt: Array  # of the pieces, as the influences take it
     is_exact: bool  # whether no figure needed a tangent
     sharp: list[str]  # the labels of the sample's figures that are about as exact as it is
-    sums_far_values: bool  # whether some figure depends on how far the last pieces lie
+    bounds_far_values: bool  # whether a figure that is worth an answer sums the farthest values
 
     @classmethod
     @np.errstate(all="ignore")
@@ -87,6 +87,7 @@ class Evidence:
             [_winsorised(x[None], reference, n) for x, n in zip(influence, reach, strict=True)]
         )
         of_population = np.where(se[:, None] > 0, of_population, influence)
+        is_summed = np.abs(influence[:, -1] - influence[:, -2]) > 1e-3 * units
         return cls(
             labels.tolist(),
             values / units,
@@ -99,12 +100,12 @@ class Evidence:
             tilt,
             all(x.quantity.kind in LINEAR and not x.quantity.of for x in known.figures),
             labels[is_sample & (se**2 <= VAGUE**2 * sampling.diagonal())].tolist(),
-            bool((np.abs(influence[:, -1] - influence[:, -2]) > 1e-3 * units).any()),
+            bool((is_summed & (extra < sampling.diagonal() * known.size)).any()),
         )
 
     def stan_data(self) -> dict[str, Any]:
         bounds = np.flatnonzero(self.sides)
-        return {
+        data = {
             "J": len(self.values),
             "figures": self.values,
             "of_sample": self.of_sample,
@@ -112,7 +113,12 @@ class Evidence:
             "errors": self.errors + np.diag(self.shortfall**2),
             "B": len(bounds),
             "sides": 0.1 * np.diag(self.sides)[:, bounds],
-        } | ({"free_shares": 1} if self.of_population.any() else {})
+        }
+        if self.of_population.any():
+            data["free_shares"] = 1
+        if self.bounds_far_values:  # it settles the weight of the tail
+            data["pareto_chance"] = 0.0
+        return data
 
     def conflicts(self, part: Array, mass: Array, pieces: Pieces, counts: Array) -> list[str]:
         """The figures that these draws, with the figures' noise, would hardly ever give."""

@@ -274,9 +274,7 @@ class CurveModel(Model):
             "log_slope": output["log_slope"],
             "log_prior": output["lprior"],
         }
-        # A figure that sums the farthest values takes them as the pieces have them.
-        is_summed = evidence is not None and evidence.sums_far_values
-        if "tail_index" in output and self.pieces.has_far_tail and not is_summed:
+        if "tail_index" in output and output["tail_index"].any():
             kept["tail_index"] = output["tail_index"]
         return kept
 

@@ -57,22 +57,19 @@ class Pieces:
         """Whether the end cells have pieces of no width on their limits."""
         return bool(self.edges[-2] == self.edges[-1] and self.bounds[-2] < self.bounds[-1])
 
-    @property
-    def has_far_tail(self) -> bool:
-        """Whether the last piece stands for all the values beyond its lower edge."""
-        return bool(self.bounds[-1] == INF == self.link.high and self.edges[-2] > 0)
-
     def shares(self, mass: Array) -> Array:
         """Of the cells."""
         return np.add.reduceat(mass, self.first[:-1], axis=-1)
 
     def distribution(self, mass: Array, tilt: Array, index: Array | None = None) -> Distribution:
-        """With each draw's `index`, the last piece is a Pareto tail."""
+        """With each draw's `index`, the last piece is a Pareto tail; where it is 0, a point."""
         if index is None:
             return self._between(self.edges, mass, tilt)
         last = self.edges[-2]
         body = self._between(np.append(self.edges[:-1], last + self.discrete), mass, tilt)
-        return ParetoTail(body, last + 0.5 * self.discrete, mass[:, -1:], index[:, None])
+        is_pareto = index[:, None] > 0
+        share, index = is_pareto * mass[:, -1:], np.where(is_pareto, index[:, None], 1)
+        return ParetoTail(body, last + 0.5 * self.discrete, share, index)
 
     def _between(self, edges: Array, mass: Array, tilt: Array) -> Distribution:
         if self.discrete:

@@ -20,11 +20,7 @@ TERMS = 10  # of the process, which hold nearly all its variance
 WITH_KINDS = ("from zero", "from a limit")  # the groups whose curve differs by kind of quantity
 ADULT = 18
 STEEPEST = [0, 1, 1.5, 2.5, 4], [3, 2, 1.65, 1.65, 2.6]  # some z, and the ceiling on Q' there
-# These four were chosen on simulated Pareto tables, for the least harm to real populations.
-TAIL_START = 1.25  # in z: bins under this show the bulk, whose index is not the tail's
-LAST_BINS = 1.0  # in z: how far before the last edge an open top takes its index from
-OVERSHOOT = 1.6  # of the way to that index, since roughness and the curve's end thin the tail
-SHOWN_HEADROOM = 0.5  # in log Q', so that the curve can follow bins of an index near 1
+SHOWN_HEADROOM = 0.25  # in log Q', so that the curve can follow bins of an index near 1
 _STUDENT = special.stdtrit(5, np.arange(0.5, 2000) / 2000)
 Constants = Mapping[str, Any]
 
@@ -83,6 +79,7 @@ class Shape:
     lumps: float  # the mean of their log
     least_firmness: float
     heaping: list[float]  # the mean and sd of the log odds of heaps on the edges, if it has any
+    hazard_sd: float  # of the log of an open top's hazard, against the curve's
 
     @classmethod
     def of(cls, group: str, kind: str | None, learned: Constants) -> Self:
@@ -91,7 +88,7 @@ class Shape:
         of_kind = learned["kinds"][kind] if is_known else {"offset": 0, "level": of_group["level"]}
         process_scales, *inside_cells = (
             learned[name].get(group, learned[name]["usual"])
-            for name in ("process", "least_firmness", "heaping")
+            for name in ("process", "least_firmness", "heaping", "hazard_sd")
         )
         basis = process(*process_scales)
         mean, loading = np.add(of_group["mean"], of_kind["offset"]), np.array(of_group["loading"])
@@ -142,22 +139,6 @@ def steepest(layout: CellLayout, shape: Shape) -> Array:
     ceiling = np.maximum(np.log(slopes), shape.mean + shape.loading * shape.level + 0.5)
     is_shown = (2 * (layout.z[-1] - KNOTS) + 1).clip(0, 1) * (KNOTS > 0)
     return ceiling if layout.is_pooled else ceiling + SHOWN_HEADROOM * is_shown
-
-
-def last_bins(layout: CellLayout) -> Array:
-    """Weights that interpolate between the knots, at the z where the last bins show their index."""
-    z = np.clip(layout.z[-1] - LAST_BINS, TAIL_START, KNOTS[-1])
-    return np.asarray((1 - 2 * np.abs(KNOTS - z)).clip(0))
-
-
-def unseen(layout: CellLayout, group: str) -> Array:
-    """How far each knot may keep that index.
-
-    The mean curve of incomes is a Pareto tail already, and signed values keep both tails alike.
-    """
-    if layout.link.high < np.inf or layout.is_pooled or group in ("income", "signed"):
-        return 0 * KNOTS
-    return OVERSHOOT * (2 * (KNOTS - max(layout.z[-1], TAIL_START)) - 0.5).clip(0, 1)
 
 
 def resemblance(log_slope: Array, group: str) -> dict[str, float]:

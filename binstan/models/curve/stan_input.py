@@ -8,6 +8,7 @@ from scipy import special
 from binstan.common.arrays import Array
 from binstan.models.curve import prior
 from binstan.models.curve.frame import Borrowed, Frame
+from binstan.models.curve.open_top import ParetoTop
 from binstan.models.curve.pieces import CellLayout, Pieces
 from binstan.models.curve.prior import Constants, Shape
 from binstan.models.curve.recording import ways_of
@@ -51,9 +52,7 @@ def stan_input(
         "loading": shape.loading,
         "basis": shape.basis,
         "steepest": prior.steepest(layout, shape),
-        "last_bins": prior.last_bins(layout),
-        "unseen": prior.unseen(layout, frame.group),
-        **learned["persistence"],
+        **_open_top(layout, pieces, frame, shape),
         **{f"level_{name}": x for name, x in level._asdict().items()},
         "lumps_mean": shape.lumps,
         **{name: learned[name] for name in ("lumps_sd", "least_lumps")},
@@ -93,6 +92,20 @@ def with_borrowed(
         "firmness_rate": data["firmness_rate"] * borrowed.own_part,
     }
     return data, {"anchor": anchor[None], "shape": shape[None], "gaps": gaps[None]}
+
+
+def _open_top(layout: CellLayout, pieces: Pieces, frame: Frame, shape: Shape) -> dict[str, Any]:
+    edges = pieces.edges[pieces.first[-2] : -1]
+    is_open = layout.bounds[-1] == layout.link.high == np.inf and not layout.is_pooled
+    # The mean curve of incomes is a Pareto tail already, and signed values keep both tails alike.
+    may_be_pareto = is_open and frame.group not in ("income", "signed")
+    pareto = ParetoTop.of(layout) if may_be_pareto else ParetoTop()
+    return {
+        "T": len(edges),
+        "top_edges": edges / edges[0] if pareto.chance else np.ones(len(edges)),
+        "hazard_sd": shape.hazard_sd if is_open else 0.0,
+        **{f"pareto_{name}": x for name, x in pareto._asdict().items()},
+    }
 
 
 def _rows(layout: CellLayout) -> dict[str, Any]:

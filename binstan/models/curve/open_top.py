@@ -1,0 +1,67 @@
+"""The chance that an open top is a Pareto tail, and its index, as the last closed bins show them.
+
+In a Pareto tail the share beyond x falls as x^-index, so every bin has the same index. In most real
+tails the index grows as the normal's hazard does in a lognormal, or faster. The evidence for Pareto's
+law is therefore a regression of the bins' log indexes on the log hazard, whose slope is near zero.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import special
+
+from binstan.common.arrays import Array
+from binstan.models.curve.pieces import CellLayout
+
+# The means and sds of that slope, in a Pareto tail and in others
+PARETO_SLOPE, USUAL_SLOPE = (0.0, 0.15), (1.5, 0.6)
+ROUGHNESS = 0.1  # the sd of a log index beyond sampling, in a bin across which survival falls by e
+DRIFT = 0.1  # of a log index, for each unit of z between its bin and the last edge
+INDEX_SD = 0.2  # of the log index beyond the table, around that of the last bins
+# Real tails that look like Pareto's often grow lighter beyond the table. With a chance under a half,
+# the estimate follows them, and the interval reaches into the Pareto tail.
+GREATEST_CHANCE, LEAST_CHANCE = 1 / 3, 0.01
+TAIL_START = (1.2, 1.8)  # in z: a last edge under the first shows only the bulk
+PSEUDOCOUNT = 0.3
+
+
+class ParetoTop(NamedTuple):
+    chance: float = 0.0
+    log_index: float = 0.0
+    log_index_sd: float = 1.0
+
+    @classmethod
+    def of(cls, layout: CellLayout) -> Self:
+        """Return the Pareto tail that the cells suggest, for a table whose last cell is open."""
+        lower, upper = layout.bounds[:-2], layout.bounds[1:-1]
+        beyond = (layout.counts + PSEUDOCOUNT)[::-1].cumsum()[::-1]
+        if not (has_index := (lower > 0) & (lower < upper)).any():
+            return cls()
+        entering, leaving = beyond[:-1][has_index], beyond[1:][has_index]
+        fall = np.log(entering / leaving)
+        log_index = np.log(fall / np.log(upper[has_index] / lower[has_index]))
+        z = -special.ndtri(np.sqrt(entering * leaving) / beyond[0])
+        last_z = -special.ndtri(leaving[-1] / beyond[0])
+        sampling = (1 / leaving - 1 / entering) / fall**2
+        weights = 1 / (sampling + ROUGHNESS**2 / fall + (DRIFT * (last_z - z)) ** 2)
+
+        is_steady = _chance_of_no_slope(_normal_log_hazard(z), log_index, weights)
+        chance = float(is_steady * np.interp(last_z, TAIL_START, [0, GREATEST_CHANCE]))
+        if chance < LEAST_CHANCE:
+            return cls()
+        mean = float(np.average(log_index, weights=weights))
+        return cls(chance, mean, float(np.sqrt(1 / weights.sum() + INDEX_SD**2)))
+
+
+def _normal_log_hazard(z: Array) -> Array:
+    return np.asarray(-(z**2 + np.log(2 * np.pi)) / 2 - special.log_ndtr(-z))
+
+
+def _chance_of_no_slope(x: Array, y: Array, weights: Array) -> float:
+    """The posterior probability of Pareto's slope against the usual one, from even odds."""
+    centred = x - np.average(x, weights=weights)
+    precision = weights @ centred**2 + 1e-9
+    slope = weights @ (centred * y) / precision
+    means, sds = np.transpose([PARETO_SLOPE, USUAL_SLOPE])
+    variances = sds**2 + 1 / precision
+    return float(special.softmax(-((slope - means) ** 2 / variances + np.log(variances)) / 2)[0])
