@@ -21,7 +21,9 @@ from binstan.tables.figures import Figure
 
 LINEAR = ("mean", "median", "q", "share_below", "share_above", "count", "layer", "poverty_gap")
 NUDGE = 1e-8  # of the mass, moved to one piece to find its influence
-RARE = 0.001  # of samples have a value beyond the point at which their figures are winsorised
+# The values that a sample is expected to have beyond a point. Its usual noise comes from those
+# under the first point. Its figures follow those under the second: one far value can make a mean.
+SELDOM, HARDLY_EVER = 0.3, 0.001
 VAGUE = 2  # times the standard error that the table implies: such a figure is not its own
 CONFLICT = 0.002  # a p-value under this, for all figures together, contradicts the table
 
@@ -66,8 +68,10 @@ class Evidence:
         labels, values, influence, rounding, se, sides, sources = map(
             np.array, zip(*terms, strict=True)
         )
-        in_sample, is_sample = _winsorised(influence, reference, known.size), sources == "sample"
-        sampling = np.atleast_2d(np.cov(in_sample, aweights=reference, ddof=0)) / known.size
+        usual = _winsorised(influence, reference, SELDOM / known.size)
+        in_sample = _winsorised(influence, reference, HARDLY_EVER / known.size)
+        sampling = np.atleast_2d(np.cov(usual, aweights=reference, ddof=0)) / known.size
+        is_sample = sources == "sample"
         # A standard error repeats the sample's own, which the counts already bring.
         extra = np.where(sources == "population", se**2, (se**2 - sampling.diagonal()).clip(0))
         of_sample = is_sample[:, None] * in_sample * observed[pieces.cell]
@@ -82,9 +86,9 @@ class Evidence:
         errors = sampling * np.outer(*[sources == "other sample"] * 2)
         errors += np.diag(rounding**2 + extra + (1e-5 * units) ** 2)
         # A vague figure says nothing of values that a sample 100 times as exact would lack.
-        reach = (100 * known.size * sampling.diagonal() / errors.diagonal()).clip(100)
+        tails = SELDOM / (100 * known.size * sampling.diagonal() / errors.diagonal()).clip(100)
         of_population = np.vstack(
-            [_winsorised(x[None], reference, n) for x, n in zip(influence, reach, strict=True)]
+            [_winsorised(x[None], reference, p) for x, p in zip(influence, tails, strict=True)]
         )
         of_population = np.where(se[:, None] > 0, of_population, influence)
         is_summed = np.abs(influence[:, -1] - influence[:, -2]) > 1e-3 * units
@@ -202,7 +206,7 @@ def _bin_means(
     ]
 
 
-def _winsorised(influence: Array, reference: Array, size: float) -> Array:
-    """A sample seldom reaches the farthest pieces, whose variance would drown its figures."""
-    first, last = np.searchsorted(reference.cumsum()[:-1], [RARE / size, 1 - RARE / size])
+def _winsorised(influence: Array, reference: Array, tail: float) -> Array:
+    """Cap the influence of this share at each end, whose variance would drown the figures."""
+    first, last = np.searchsorted(reference.cumsum()[:-1], [tail, 1 - tail])
     return influence[:, np.arange(len(reference)).clip(first, last)]

@@ -1,8 +1,8 @@
 """The chance that an open top is a Pareto tail, and its index, as the last closed bins show them.
 
-In a Pareto tail the share beyond x falls as x^-index, so every bin has the same index. In most real
-tails the index grows as the normal's hazard does in a lognormal, or faster. The evidence for Pareto's
-law is therefore a regression of the bins' log indexes on the log hazard, whose slope is near zero.
+In a Pareto tail the share beyond x falls as x^-index, so every bin has the same index. In a
+lognormal the index grows as the normal's hazard does, and in most real tails it grows faster. So
+the bins' log indexes are regressed on that log hazard, and a slope near zero speaks for Pareto.
 """
 
 from typing import NamedTuple, Self
@@ -18,8 +18,8 @@ PARETO_SLOPE, USUAL_SLOPE = (0.0, 0.15), (1.5, 0.6)
 ROUGHNESS = 0.1  # the sd of a log index beyond sampling, in a bin across which survival falls by e
 DRIFT = 0.1  # of a log index, for each unit of z between its bin and the last edge
 INDEX_SD = 0.2  # of the log index beyond the table, around that of the last bins
-# Real tails that look like Pareto's often grow lighter beyond the table. With a chance under a half,
-# the estimate follows them, and the interval reaches into the Pareto tail.
+# Real tails that look like Pareto's often grow lighter beyond the table. With a chance under a
+# half, the estimate follows them, and the interval reaches into the Pareto tail.
 GREATEST_CHANCE, LEAST_CHANCE = 1 / 3, 0.01
 TAIL_START = (1.2, 1.8)  # in z: a last edge under the first shows only the bulk
 PSEUDOCOUNT = 0.3
