@@ -43,11 +43,8 @@ def hdi(ordered: Array, prob: float) -> tuple[float, float]:
 def _sd(ordered: Array) -> float:
     """Winsorised far outside the 95% interval, where one wild draw would otherwise decide it."""
     low, high = ordered[[len(ordered) // 40, -1 - len(ordered) // 40]]
-    if not np.isfinite([low, high]).all():
-        return math.inf
     reach = WILD * (high - low) or np.inf
-    kept = ordered.clip(low - reach, high + reach)
-    return float(kept.std(ddof=1)) if np.isfinite(kept[[0, -1]]).all() else math.inf
+    return float(ordered.clip(low - reach, high + reach).std(ddof=1))
 
 
 @dataclass(frozen=True)
@@ -93,7 +90,7 @@ class Estimate:
                 finite = np.nan_to_num(draws, posinf=1e300, neginf=-1e300)
                 ess, rhat = float(array_stats.ess(finite)), float(array_stats.rhat(finite))
         with np.errstate(over="ignore"):
-            sd = _sd(ordered)
+            sd = _sd(ordered) if np.isfinite(ordered[[0, -1]]).all() else math.inf
         sd = sd if ordered[0] < ordered[-1] or sd == math.inf else 0.0
         estimate = float(ordered[(len(ordered) - 1) // 2]) if optimum is None else optimum
         origin = source, optimum is not None

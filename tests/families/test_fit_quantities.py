@@ -104,10 +104,10 @@ def test_an_infinite_mean_is_stated_with_its_share(top, least, most):
     assert least < share <= most
     for mean in (fit.mean(), fit.tvar(0.9)):
         assert mean.infinite_share == share
-        assert (mean.sd == inf) == (share > 0.025)
+        assert mean.sd == inf
         assert (mean.upper == inf, mean.estimate == inf) == (share > 0.05, share > 0.5)
         assert "is infinite in" in mean.caveat
         assert mean.caveat in str(mean)
         assert mean.caveat in str(fit)
-    assert fit.to_frame().set_index("quantity").sd["mean"] == fit.mean().sd
+    assert fit.to_frame().set_index("quantity").sd["mean"] == inf
     assert np.isfinite(fit.layer(2, 100).draws).all()

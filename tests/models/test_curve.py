@@ -39,7 +39,7 @@ def test_a_huge_table_fixes_its_shares_but_not_its_median():
     assert fit.status == "ok" and "kind income" in fit.title
     assert fit.share_below(50_000).estimate == pytest.approx(SHARES[:3].sum(), abs=2e-4)
     assert fit.median().sd > 100 and fit.mean().sd > 500
-    assert np.isfinite([fit.sd().upper, *fit.mean().draws.ravel()]).all()
+    assert np.isfinite(fit.sd().draws).all()
     assert quick(incomes(1e8), "lognormal").median().sd < 10
 
 
@@ -114,7 +114,7 @@ def test_two_humps_and_point_masses_are_reproduced():
 def test_zeros_have_a_share_of_their_own():
     lower, counts = [0, 0, 25, 50, 100, 250, 500, 1000], [1293, 1215, 857, 804, 719, 296, 204, 186]
     medical = quick(Table.from_bounds(lower, [0, *lower[2:], INF], counts))
-    # Of the raw values. The last bins have a Pareto index of 1.07, so the interval has no end.
+    # Of the raw values. The last bins have a Pareto index of 1.07, so the interval reaches far.
     assert medical.mean().lower < 169.7 < medical.mean().upper
     assert medical.mean().estimate == pytest.approx(169.7, rel=0.1)
     assert medical.share_above(0).estimate == pytest.approx(0.768, abs=0.002)

@@ -126,3 +126,11 @@ def test_runs_of_released_formats_keep_opening(version, name, tmp_path):
     number = "elpd_loo" if name == "comparison" else "estimate"
     assert np.allclose(found[number], stored[number], rtol=1e-9, equal_nan=True)
     assert list(found["status"]) == list(stored["status"])
+
+
+def test_an_average_of_families_from_format_3_keeps_opening(tmp_path):
+    """Release 0.4.0 wrote it, with 200 draws. Later formats name each model's kind."""
+    shutil.unpack_archive(Path(__file__).with_name("format-3-average.zip"), tmp_path)
+    loaded, stored = binstan.load(tmp_path), pd.read_csv(tmp_path / "summary.csv")
+    assert set(loaded.families) == {"lognormal", "lomax"}
+    assert np.allclose(loaded.to_frame()["estimate"], stored["estimate"], rtol=1e-9)
