@@ -23,7 +23,7 @@ Z, KNOTS = np.linspace(-9, 9, 721), np.linspace(-4, 4, 17)
 KINDS, SIZES = ("size", "time", "income"), (50, 300, 3000, 30_000)
 STEPS = 40  # in each cell of a population
 FARTHEST = 9  # in the log of the values, from the last edge
-HEAP_WIDTH, CROWDING = 0.15, 5
+HEAP_WIDTH = 0.15
 
 
 class Noise(NamedTuple):
@@ -34,7 +34,7 @@ class Noise(NamedTuple):
     anchor: float
     roughness: float
     lightness: float
-    odds: np.ndarray  # standard normal: of heaps, and of an open bin's values lying near its edge
+    heaping: float
 
 
 class Curve:
@@ -46,26 +46,30 @@ class Curve:
         slope = np.exp(np.interp(Z, KNOTS, log_slope))
         heights = integrate.cumulative_trapezoid(slope, Z, initial=0)
         self.log_values = heights - np.interp(noise.anchor, Z, heights) + np.log(middle)
-        log_odds = prior["odds_mean"] + prior["odds_sd"] * noise.odds[: len(prior["odds_sd"])]
-        self.weights, self.inner = special.softmax([0, *log_odds]), inner
+        self.heaped = special.expit(prior["odds_mean"][0] + prior["odds_sd"][0] * noise.heaping)
+        self.inner, self.strength = inner, np.ones(len(inner))
+        self.reach = np.diff(inner)[[*range(len(inner) - 1), -1]]
         lumps = np.exp(prior["lumps_mean"] + prior["lumps_sd"] * noise.roughness)
         self.concentration = 1 / (prior["least_lumps"] ** 2 + lumps**2)
-        self.hazard_ratio = np.exp(prior["hazard_sd"] * noise.lightness)
+        crowded = special.expit(prior["crowded_odds"] + 4 * noise.lightness)
+        self.hazard_ratio = np.exp(prior["hazard_sd"] * noise.lightness + 2 * crowded)
+
+    def heap_as_incomes(self, counts: np.ndarray) -> None:
+        median = [0, *self.inner][np.searchsorted(counts.cumsum(), counts.sum() / 2)]
+        self.reach = np.minimum(self.reach, self.inner / 3)
+        self.strength = self.inner / max(self.inner[-1], 3 * median)
 
     def score(self, x: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore"):
             return np.interp(np.log(x), self.log_values, Z)
 
     def cdf(self, x: np.ndarray) -> np.ndarray:
-        """Of the values as they are recorded: as they are, heaped, or crowded in the open bin."""
-        heaped, last = x.copy(), self.inner[-1]
-        widths = np.diff(self.inner)
-        for edge, reach in zip(self.inner, [*widths, widths[-1]], strict=True):
+        """Of the values as they are recorded: as they are, or heaped."""
+        sources = x.copy()
+        for edge, reach, strength in zip(self.inner, self.reach, self.strength, strict=True):
             moved = np.interp(x, [edge, edge + HEAP_WIDTH * reach], [edge, edge + reach])
-            heaped = np.where((edge < x) & (x < edge + reach), moved, heaped)
-        crowded = np.where(x > last, last * (x / last) ** CROWDING, x)
-        ways = [x, heaped, crowded][: len(self.weights)]
-        return self.weights @ special.ndtr(self.score(np.array(ways)))
+            sources += strength * (moved - x) * ((edge < x) & (x < edge + reach))
+        return [1 - self.heaped, self.heaped] @ special.ndtr(self.score(np.array([x, sources])))
 
     def shares(self) -> np.ndarray:
         return np.diff([0, *self.cdf(self.inner), 1])
@@ -79,8 +83,8 @@ def prior_noise(prior: dict[str, Any], rng: np.random.Generator) -> Noise:
     level = np.inf
     while level > rng.normal(prior["level_ceiling"], 0.25):
         level = prior["level_mean"] + prior["level_sd"] * rng.standard_t(5)
-    shape, (roughness, lightness, *odds) = rng.normal(size=prior["M"]), rng.normal(size=4)
-    return Noise(level, shape, rng.normal(0, 2), roughness, lightness, np.array(odds))
+    shape, (roughness, lightness, heaping) = rng.normal(size=prior["M"]), rng.normal(size=3)
+    return Noise(level, shape, rng.normal(0, 2), roughness, lightness, heaping)
 
 
 def population(
@@ -125,6 +129,8 @@ def simulated(kind: str, n: int, given: str, rng: np.random.Generator) -> tuple[
             break
     prior = constants(binstan.Table.from_edges(edges, counts), kind)
     curve = Curve(noise, prior, inner, 1)
+    if kind == "income":
+        curve.heap_as_incomes(counts)
     ends, mass = population(curve, shares, prior, rng)
     index = np.inf
     if given not in ("mean", "totals") and rng.random() < prior["pareto_chance"]:

@@ -46,6 +46,7 @@ data {
   matrix[17, M] basis;
   vector[17] steepest;                    // a ceiling on log Q'
   real hazard_sd;                         // of the log of an open top's hazard, against the curve's
+  real crowded_odds;                      // the log odds that its values crowd near its edge
   real pareto_chance;                     // that it is a Pareto tail, as the last bins suggest
   real pareto_log_index, pareto_log_index_sd;
   real level_mean, level_sd, level_ceiling, lumps_mean, lumps_sd, least_lumps;
@@ -71,7 +72,8 @@ parameters {
 }
 transformed parameters {
   vector[17] log_slope = softly_under(steepest, mean_curve + loading * level + basis * shape);
-  real hazard_ratio = exp(hazard_sd * lightness);
+  real crowded = inv_logit(crowded_odds + 4 * lightness);
+  real hazard_ratio = exp(hazard_sd * lightness + 2 * crowded);
   real concentration = inv(square(least_lumps) + exp(2 * (lumps_mean + lumps_sd * roughness)));
   vector[K] smooth = P ? shares_from_gaps(gaps, middle) : differences(smooth_below(
       edges[:, first_piece], piles[first_piece], log_odds, anchor, log_slope));
@@ -122,7 +124,8 @@ generated quantities {
     mass = at_peak ? part : normalised(lumps_rng(firmness[cell] .* part), first_piece);
     if (!at_peak && bernoulli_rng(pareto_chance)) {
       tail_index = lognormal_rng(pareto_log_index, pareto_log_index_sd);
-      mass = with_top(mass, top_edges ^ -tail_index);
+      part = with_top(part, top_edges ^ -tail_index);
+      mass[G - T + 1:] = tail(part, T);
     }
     if (J) {
       matrix[J, J] noise = errors + scatter(of_sample, part, counts[cell], first_piece);

@@ -119,11 +119,12 @@ def test_a_large_table_that_is_pareto_throughout_holds_paretos_mean(index, n):
     assert holds(fit.mean(), index / (index - 1)) and holds(fit.gini(), 1 / (2 * index - 1))
 
 
-def test_a_wide_lognormal_is_not_taken_for_a_pareto():
+@pytest.mark.parametrize("sigma", [1.8, 2.5])
+def test_a_wide_lognormal_holds_its_mean_and_is_not_taken_for_a_pareto(sigma):
     edges = np.array([0, 1, 2, 5, 10, 20, 50, 100, INF])
-    counts = np.round(10**5 * np.diff(stats.lognorm.cdf(edges, 1.8)))
+    counts = np.round(10**5 * np.diff(stats.lognorm.cdf(edges, sigma)))
     mean = binstan.fit(Table.from_edges(edges, counts)).mean()
-    assert holds(mean, np.exp(1.8**2 / 2)) and mean.upper < INF
+    assert holds(mean, np.exp(sigma**2 / 2)) and mean.upper < INF
 
 
 def test_the_draws_keep_a_given_mean_that_a_few_far_values_make():
@@ -272,3 +273,30 @@ def test_a_quantity_that_one_reading_cannot_have_does_not_drop_that_reading():
     assert any("reaches under zero" in note for note in binstan.fit(table).notes)
     with pytest.raises(InputError, match="theil=True needs values that cannot be negative"):
         binstan.fit(table, theil=True)
+
+
+@pytest.mark.parametrize("shapes", [(1, 1), (0.3, 0.3), (1, 0.4)])
+def test_a_last_count_after_ranges_is_a_limit_and_no_sign_of_rounding(shapes):
+    days, starts = stats.betabinom(30, *shapes), np.array([0, 1, 3, 6, 10, 20, 30, 31])
+    counts = np.round(5000 * np.diff(days.cdf(starts - 1)))
+    fit = binstan.fit(Table.from_labels(["0", "1-2", "3-5", "6-9", "10-19", "20-29", "30"], counts))
+    assert holds(fit.mean(), days.mean()) and fit.quantile(0.9999).upper == 30
+
+
+def test_bins_means_that_show_no_heaps_leave_the_open_bin_as_it_was():
+    incomes = stats.lognorm.rvs(0.8, scale=300_000, size=10**6, random_state=1)
+    edges = 1000 * np.array([0, 10, 15, 25, 35, 50, 75, 100, 150, 200, INF])
+    counts, totals = (np.histogram(incomes, edges, weights=x)[0] for x in (None, incomes))
+    fit = binstan.fit(Table.from_edges(edges, counts, bin_means=totals / counts), kind="income")
+    assert holds(fit.median(), 300_000)
+
+
+def test_a_vague_mean_leaves_a_pareto_tail_possible():
+    edges = np.array([1, 2.5, 5, 10, 25, 50, 100, INF])
+    table = Table.from_edges(edges, np.round(-1e5 * np.diff(edges**-1.1)), mean=11, mean_se=5.5)
+    assert holds(binstan.fit(table).mean(), 11)
+
+
+def test_a_table_that_determines_nothing_is_not_given_to_nuts():
+    fit = binstan.fit(Table.from_labels(["0", "1+"], [2487, 2513]))
+    assert (fit.status, fit.run.method) == ("prior-driven", "importance")

@@ -53,7 +53,7 @@ class Evidence:
     tilt: Array  # of the pieces, as the influences take it
     is_exact: bool  # whether no figure needed a tangent
     sharp: list[str]  # the labels of the sample's figures that are about as exact as it is
-    bounds_far_values: bool  # whether a figure that is worth an answer sums the farthest values
+    bounds_far_values: bool  # whether a figure that is not vague sums the farthest values
 
     @classmethod
     @np.errstate(all="ignore")
@@ -91,6 +91,7 @@ class Evidence:
             [_winsorised(x[None], reference, p) for x, p in zip(influence, tails, strict=True)]
         )
         of_population = np.where(se[:, None] > 0, of_population, influence)
+        is_sharp = se**2 <= VAGUE**2 * sampling.diagonal()
         is_summed = np.abs(influence[:, -1] - influence[:, -2]) > 1e-3 * units
         return cls(
             labels.tolist(),
@@ -103,8 +104,8 @@ class Evidence:
             sides,
             tilt,
             all(x.quantity.kind in LINEAR and not x.quantity.of for x in known.figures),
-            labels[is_sample & (se**2 <= VAGUE**2 * sampling.diagonal())].tolist(),
-            bool((is_summed & (extra < sampling.diagonal() * known.size)).any()),
+            labels[is_sample & is_sharp].tolist(),
+            bool((is_summed & is_sharp).any()),
         )
 
     def stan_data(self) -> dict[str, Any]:

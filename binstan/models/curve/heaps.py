@@ -13,6 +13,8 @@ from binstan.tables import Table, edges
 from binstan.tables.bins import Bins
 
 WIDTH = 0.15  # of a heap, as a part of its reach: revaluing amounts smears it
+FARTHEST = 1 / 3  # of an income: nobody rounds by more, however wide the bin is
+FULLEST = 3  # times the median income: heaps grow up to this, or to the last edge if that is higher
 
 
 class Heaps(NamedTuple):
@@ -21,6 +23,7 @@ class Heaps(NamedTuple):
     places: Array = np.empty(0)
     reach: Array = np.empty(0)  # the width of its bin; of an open one, that of the next
     width: Array = np.empty(0)  # of the piece that holds the heap
+    strength: Array = np.empty(0)  # of each heap, as a part of the fullest
     side: int = 1  # 1 if a bin holds its lower edge, and -1 if its upper one
 
     @classmethod
@@ -38,7 +41,16 @@ class Heaps(NamedTuple):
         reach = np.where(np.isfinite(own), own, other)
         has_room = np.isfinite(reach) & (reach > 2 * bins.discrete)
         width = np.ones(len(reach)) if bins.discrete else WIDTH * reach
-        return cls(places[has_room], reach[has_room], width[has_room], side)
+        return cls(
+            places[has_room], reach[has_room], width[has_room], np.ones(has_room.sum()), side
+        )
+
+    def of_incomes(self, bins: Bins) -> Self:
+        """Return these heaps in proportion to their incomes, since the rich round more coarsely."""
+        reach = np.minimum(self.reach, FARTHEST * self.places)
+        fullest = self.places.max(initial=FULLEST * bins.quantile_bounds(0.5, 0.5)[0])
+        width = self.width if bins.discrete else WIDTH * reach
+        return self._replace(reach=reach, width=width, strength=self.places / fullest)
 
     @property
     def ends(self) -> Array:
@@ -50,4 +62,4 @@ class Heaps(NamedTuple):
         distance = self.side * (cuts[:, None] - self.places)
         is_reached = (distance > 0) & (distance < self.reach)
         drawn_from = self.reach * np.minimum(distance / self.width, 1)
-        return np.asarray(cuts + self.side * (is_reached * (drawn_from - distance)).sum(1))
+        return np.asarray(cuts + self.side * (is_reached * (drawn_from - distance)) @ self.strength)

@@ -81,6 +81,7 @@ class CurveModel(Model):
         # A pool learns the heaps that its tables share.
         if len(shape.heaping) and not layout.is_pooled:
             heaps = Heaps.of(table, support.bins, layout.knots, support.low, support.high)
+            heaps = heaps.of_incomes(support.bins) if frame.group == "income" else heaps
             layout = replace(layout, heaps=heaps)
         shape = shape.around(family, layout) if family else shape
         slope = np.exp(prior.Level.of(layout, shape, learned).mean)
@@ -155,6 +156,7 @@ class CurveModel(Model):
             data | {"use_prior": int(method != "mle")},
             starts,
             engine.Nuts(warmup=300, adapt_delta=0.95, metric="dense_e", digits=8),
+            suits_nuts=self.facts["is_determined"],  # or it takes minutes to give back the prior
             suits_importance=not data["free_shares"],
             importance_draws=1000,
             funnel="" if data["P"] else "roughness",

@@ -1,4 +1,4 @@
-"""The chance that an open top is a Pareto tail, and its index, as the last closed bins show them.
+"""How an open top may depart from the curve: by another hazard, or as a Pareto tail.
 
 In a Pareto tail the share beyond x falls as x^-index, so every bin has the same index. In a
 lognormal the index grows as the normal's hazard does, and in most real tails it grows faster. So
@@ -21,8 +21,34 @@ INDEX_SD = 0.2  # of the log index beyond the table, around that of the last bin
 # Real tails that look like Pareto's often grow lighter beyond the table. With a chance under a
 # half, the estimate follows them, and the interval reaches into the Pareto tail.
 GREATEST_CHANCE, LEAST_CHANCE = 1 / 3, 0.01
-TAIL_START = (1.2, 1.8)  # in z: a last edge under the first shows only the bulk
+# Bins that end before this z show the bulk. For each unit, the prior log odds fall by the second.
+TAIL_START, DOUBT = 1.8, 8.0
 PSEUDOCOUNT = 0.3
+SPREADS = (1.0, 2.5)  # of the logs, between which the hazard's sd grows in proportion
+CROWDED_ODDS, GREATEST_ODDS = -6.0, -3.0  # logs: where half are in the open bin, and at most
+
+
+def hazard_sd(layout: CellLayout, usual: float) -> float:
+    """Return the sd of the log of the hazard's ratio to the curve's.
+
+    The wider the table's last bins are spread, the harder the curve's ceiling bends it beyond them,
+    and the more that may be wrong.
+    """
+    if len(layout.z) < 2:
+        return usual
+    spread = np.ptp(layout.link(layout.knots[-3:])) / np.ptp(layout.z[-3:])
+    return float(usual * np.clip(spread, *SPREADS))
+
+
+def crowded_odds(layout: CellLayout) -> float:
+    """Return the log odds that its values lie near its edge, as full-time hours do in "35 or more".
+
+    A publisher leaves most values in an open bin only if its edge means something. The closed bins
+    then show a thin tail and not the bulk. So the odds grow with those of the open bin.
+    """
+    inside = layout.counts[-1] + 0.5
+    odds = inside / (layout.counts.sum() + 1 - inside)
+    return float(min(CROWDED_ODDS + 2 * np.log(odds), GREATEST_ODDS))
 
 
 class ParetoTop(NamedTuple):
@@ -45,8 +71,9 @@ class ParetoTop(NamedTuple):
         sampling = (1 / leaving - 1 / entering) / fall**2
         weights = 1 / (sampling + ROUGHNESS**2 / fall + (DRIFT * (last_z - z)) ** 2)
 
-        is_steady = _chance_of_no_slope(_normal_log_hazard(z), log_index, weights)
-        chance = float(is_steady * np.interp(last_z, TAIL_START, [0, GREATEST_CHANCE]))
+        log_odds = _log_bayes_factor(_normal_log_hazard(z), log_index, weights)
+        log_odds -= DOUBT * max(TAIL_START - last_z, 0)
+        chance = float(GREATEST_CHANCE * special.expit(log_odds))
         if chance < LEAST_CHANCE:
             return cls()
         mean = float(np.average(log_index, weights=weights))
@@ -57,11 +84,12 @@ def _normal_log_hazard(z: Array) -> Array:
     return np.asarray(-(z**2 + np.log(2 * np.pi)) / 2 - special.log_ndtr(-z))
 
 
-def _chance_of_no_slope(x: Array, y: Array, weights: Array) -> float:
-    """The posterior probability of Pareto's slope against the usual one, from even odds."""
+def _log_bayes_factor(x: Array, y: Array, weights: Array) -> float:
+    """Of Pareto's slope against the usual one, in a weighted regression of y on x."""
     centred = x - np.average(x, weights=weights)
     precision = weights @ centred**2 + 1e-9
     slope = weights @ (centred * y) / precision
     means, sds = np.transpose([PARETO_SLOPE, USUAL_SLOPE])
     variances = sds**2 + 1 / precision
-    return float(special.softmax(-((slope - means) ** 2 / variances + np.log(variances)) / 2)[0])
+    pareto, usual = -((slope - means) ** 2 / variances + np.log(variances)) / 2
+    return float(pareto - usual)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from binstan.common.arrays import Array
-from binstan.models.curve import prior
+from binstan.models.curve import open_top, prior
 from binstan.models.curve.frame import Borrowed, Frame
 from binstan.models.curve.open_top import ParetoTop
 from binstan.models.curve.pieces import CellLayout, Pieces
@@ -14,6 +14,7 @@ from binstan.models.curve.prior import Constants, Shape
 from binstan.models.curve.recording import ways_of
 
 BEYOND = 1e4  # g at and past a limit
+NEVER = 1e3  # the log odds against what cannot be
 OWN_ODDS_SD = 3.0  # of the log odds of a row with a share of its own
 LOSS_FIRMNESS = 2.0  # a table says little of how its losses are spread
 
@@ -103,7 +104,8 @@ def _open_top(layout: CellLayout, pieces: Pieces, frame: Frame, shape: Shape) ->
     return {
         "T": len(edges),
         "top_edges": edges / edges[0] if pareto.chance else np.ones(len(edges)),
-        "hazard_sd": shape.hazard_sd if is_open else 0.0,
+        "hazard_sd": open_top.hazard_sd(layout, shape.hazard_sd) if is_open else 0.0,
+        "crowded_odds": open_top.crowded_odds(layout) if is_open else -NEVER,
         **{f"pareto_{name}": x for name, x in pareto._asdict().items()},
     }
 

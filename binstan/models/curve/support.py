@@ -39,6 +39,9 @@ def support_of(table: Table, options: ModelOptions, reading: Reading) -> Support
     is_under = is_under[bins.rows] & (bins.lower < bins.upper)
     is_pile = bins.is_atom | is_under
     low, high = bins.upper[is_under].max(initial=bins.start), bins.end
+    # A last count that stands alone after a range is the most there can be, as 30 days of 30 are.
+    if discrete and bins.is_partition and is_single[-2:].tolist() == [False, True]:
+        is_pile[-1], high = True, bins.lower[-1]
     if (rest := np.flatnonzero(~is_pile)).size:
         lowest, highest = rest[bins.lower[rest].argmin()], rest[bins.upper[rest].argmax()]
         if not is_single[lowest] and options.truncate_below is None:
