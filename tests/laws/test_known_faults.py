@@ -119,6 +119,14 @@ def test_a_large_table_that_is_pareto_throughout_holds_paretos_mean(index, n):
     assert holds(fit.mean(), index / (index - 1)) and holds(fit.gini(), 1 / (2 * index - 1))
 
 
+def test_a_pareto_tail_is_found_behind_many_bins_of_a_lognormal_body():
+    edges = np.array([0, 0.1, 0.25, 0.5, 1, 2, 5, 10, 20, 50, 100, 250, 1000, INF])
+    body = stats.lognorm(0.9)
+    survival = np.where(edges < 2, body.sf(edges), body.sf(2) * (edges.clip(2) / 2) ** -1.1)
+    fit = binstan.fit(Table.from_edges(edges, np.round(-1e5 * np.diff(survival))))
+    assert holds(fit.mean(), body.expect(ub=2) + body.sf(2) * 2 * 1.1 / 0.1)
+
+
 @pytest.mark.parametrize("sigma", [1.8, 2.5])
 def test_a_wide_lognormal_holds_its_mean_and_is_not_taken_for_a_pareto(sigma):
     edges = np.array([0, 1, 2, 5, 10, 20, 50, 100, INF])

@@ -40,10 +40,9 @@ class Heaps(NamedTuple):
             side, own, other = 1, gaps[1:], gaps[:-1]
         reach = np.where(np.isfinite(own), own, other)
         has_room = np.isfinite(reach) & (reach > 2 * bins.discrete)
+        places, reach = places[has_room], reach[has_room]
         width = np.ones(len(reach)) if bins.discrete else WIDTH * reach
-        return cls(
-            places[has_room], reach[has_room], width[has_room], np.ones(has_room.sum()), side
-        )
+        return cls(places, reach, width, np.ones(len(places)), side)
 
     def of_incomes(self, bins: Bins) -> Self:
         """Return these heaps in proportion to their incomes, since the rich round more coarsely."""

@@ -16,16 +16,18 @@ from binstan.models.curve.pieces import CellLayout
 # The means and sds of that slope, in a Pareto tail and in others
 PARETO_SLOPE, USUAL_SLOPE = (0.0, 0.15), (1.5, 0.6)
 ROUGHNESS = 0.1  # the sd of a log index beyond sampling, in a bin across which survival falls by e
-DRIFT = 0.1  # of a log index, for each unit of z between its bin and the last edge
+DRIFT = 0.07  # of a log index, times the squared distance in z from its bin to the last edge
 INDEX_SD = 0.2  # of the log index beyond the table, around that of the last bins
 # Real tails that look like Pareto's often grow lighter beyond the table. With a chance under a
 # half, the estimate follows them, and the interval reaches into the Pareto tail.
 GREATEST_CHANCE, LEAST_CHANCE = 1 / 3, 0.01
-# Bins that end before this z show the bulk. For each unit, the prior log odds fall by the second.
-TAIL_START, DOUBT = 1.8, 8.0
+TAIL_START = 1.8  # in z: bins that end before it show mostly the bulk
+BULK_PENALTY = (
+    8.0  # of the prior log odds of a Pareto tail, for each unit of z that they fall short
+)
 PSEUDOCOUNT = 0.3
-SPREADS = (1.0, 2.5)  # of the logs, between which the hazard's sd grows in proportion
-CROWDED_ODDS, GREATEST_ODDS = -6.0, -3.0  # logs: where half are in the open bin, and at most
+SPREADS = (1.0, 2.5)  # of the last bins' logs: between these, the hazard's sd is in proportion
+CROWDED_ODDS, GREATEST_ODDS = -6.0, -3.0  # log odds where half are in the open bin, and at most
 
 
 def hazard_sd(layout: CellLayout, usual: float) -> float:
@@ -69,10 +71,10 @@ class ParetoTop(NamedTuple):
         z = -special.ndtri(np.sqrt(entering * leaving) / beyond[0])
         last_z = -special.ndtri(leaving[-1] / beyond[0])
         sampling = (1 / leaving - 1 / entering) / fall**2
-        weights = 1 / (sampling + ROUGHNESS**2 / fall + (DRIFT * (last_z - z)) ** 2)
+        weights = 1 / (sampling + ROUGHNESS**2 / fall + (DRIFT * (last_z - z) ** 2) ** 2)
 
         log_odds = _log_bayes_factor(_normal_log_hazard(z), log_index, weights)
-        log_odds -= DOUBT * max(TAIL_START - last_z, 0)
+        log_odds -= BULK_PENALTY * max(TAIL_START - last_z, 0)
         chance = float(GREATEST_CHANCE * special.expit(log_odds))
         if chance < LEAST_CHANCE:
             return cls()
