@@ -72,8 +72,7 @@ parameters {
 }
 transformed parameters {
   vector[17] log_slope = softly_under(steepest, mean_curve + loading * level + basis * shape);
-  real crowded = inv_logit(crowded_odds + 4 * lightness);
-  real hazard_ratio = exp(hazard_sd * lightness + 2 * crowded);
+  real hazard_ratio = top_hazard_ratio(lightness, hazard_sd, crowded_odds);
   real concentration = inv(square(least_lumps) + exp(2 * (lumps_mean + lumps_sd * roughness)));
   vector[K] smooth = P ? shares_from_gaps(gaps, middle) : differences(smooth_below(
       edges[:, first_piece], piles[first_piece], log_odds, anchor, log_slope));

@@ -182,7 +182,8 @@ def test_figures_of_signed_values_across_a_knot_at_zero():
     fit = binstan.fit(table, known={"median": "2.500", "sd": "11.000"}, method="importance")
     assert fit.status == "ok"
     assert np.median(drawn(fit, "sd")) == pytest.approx(11, abs=0.1)
-    assert drawn(fit, "sd").std() == pytest.approx(11 / np.sqrt(2000), rel=0.3)
+    # By the quartiles, since a few draws with a far value would decide a standard deviation.
+    assert stats.iqr(drawn(fit, "sd"), scale="normal") == pytest.approx(11 / np.sqrt(2000), rel=0.3)
 
 
 def test_a_family_takes_no_figures():
