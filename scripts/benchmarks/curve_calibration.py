@@ -57,7 +57,7 @@ class Curve:
     def heap_as_incomes(self, counts: np.ndarray) -> None:
         median = [0, *self.inner][np.searchsorted(counts.cumsum(), counts.sum() / 2)]
         self.reach = np.minimum(self.reach, self.inner / 3)
-        self.strength = self.inner / max(self.inner[-1], 3 * median)
+        self.strength = np.append(self.inner[:-1], 0) / max(self.inner[-1], 3 * median)
 
     def score(self, x: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore"):

@@ -57,19 +57,19 @@ def starting() -> dict[str, Any]:
         "least_lumps": 0.005,
         "least_firmness": {"usual": 0.5, "people": 10, "all ages": 60},  # ages have no piles
         "firmness_rate": 0.4,
-        # The means and sds of log odds. That of incomes is the fullest heap's, and gives 7% at a
+        # The means and sds of log odds. That of incomes is the fullest heap's, and gives 6% at a
         # state's median. The Bureau's quantiles put 3% more of a bracket in its lower half.
         "heaping": {
             "usual": [-6.0, 3.0],
             "bounded": [-4.0, 4.0],
-            "income": [-1.05, 0.7],
+            "income": [-1.27, 0.7],
             "signed": [],
             "people": [],
             "all ages": [],
         },
         "rounding": [-4.0, 4.5],
         "excess_zeros": [-2.0, 1.5],
-        "hazard_sd": {"usual": 0.2, "income": 0.1, "signed": 0.0},
+        "hazard_sd": {"usual": 0.2, "income": 0.05, "signed": 0.0},
         "level_offset": 0.0,
         "kind_sd": 0.5,
         "groups": dict.fromkeys(GROUPS, group),

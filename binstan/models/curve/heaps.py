@@ -45,11 +45,16 @@ class Heaps(NamedTuple):
         return cls(places, reach, width, np.ones(len(places)), side)
 
     def of_incomes(self, bins: Bins) -> Self:
-        """Return these heaps in proportion to their incomes, since the rich round more coarsely."""
+        """Return these heaps in proportion to their incomes, since the rich round more coarsely.
+
+        An open top has none: its prior was learned from real means, which hold its heap already.
+        """
         reach = np.minimum(self.reach, FARTHEST * self.places)
         fullest = self.places.max(initial=FULLEST * bins.quantile_bounds(0.5, 0.5)[0])
         width = self.width if bins.discrete else WIDTH * reach
-        return self._replace(reach=reach, width=width, strength=self.places / fullest)
+        is_open = (self.side > 0) & np.isin(self.places, bins.lower[bins.upper == np.inf])
+        strength = np.where(is_open, 0, self.places / fullest)
+        return self._replace(reach=reach, width=width, strength=strength)
 
     @property
     def ends(self) -> Array:
