@@ -104,8 +104,8 @@ def test_the_bureaus_files_as_it_ships_them(shared, tmp_path):
     assert run("fit", files[0], *figures, *options).status == 0
     fit = binstan.load(tmp_path / "a")
     assert fit.table.mean == pytest.approx(122_171_172_800 / fit.table.counts.sum())
-    # With 8% of incomes in heaps, the density between them is that much lower.
-    assert 0.9 < 0.92 * (fit.median().upper - fit.median().lower) / (2 * 768) < 1.15
+    # With 5% of incomes in heaps, the density between them is that much lower.
+    assert 0.9 < 0.95 * (fit.median().upper - fit.median().lower) / (2 * 768) < 1.15
 
 
 def tax_table(factor):
