@@ -57,13 +57,12 @@ def starting() -> dict[str, Any]:
         "least_lumps": 0.005,
         "least_firmness": {"usual": 0.5, "people": 10, "all ages": 60},  # ages have no piles
         "firmness_rate": 0.4,
-        # The means and sds of log odds. That of incomes is the fullest heap's, and gives 5% at a
+        # The means and sds of log odds. That of incomes is the fullest heap's, and gives 6% at a
         # state's median. The Bureau's quantiles put 3% more of a bracket in its lower half.
-        # The sd is wide since incomes from tax records have no heaps.
         "heaping": {
             "usual": [-6.0, 3.0],
             "bounded": [-4.0, 4.0],
-            "income": [-1.45, 1.6],
+            "income": [-1.27, 0.7],
             "signed": [],
             "people": [],
             "all ages": [],

@@ -138,12 +138,12 @@ def test_amounts_that_do_not_fit_their_brackets_are_never_dropped_in_silence():
 
 def test_amounts_give_the_top_share_of_a_tail_that_no_count_shows():
     frame, _ = tax_table(1000)
-    frame.loc[6, "Amount"] *= 3
+    frame.loc[6, "Amount"] *= 4
     top, bare = (
         binstan.fit(frame, method="importance", bin_totals=x).top_share(0.01)
         for x in (None, "none")
     )
-    cut, extra = LAW.ppf(0.99), frame.Amount[6] * 2000 / 3 / 1e6
+    cut, extra = LAW.ppf(0.99), frame.Amount[6] * 3000 / 4 / 1e6
     truth = (LAW.expect(lb=cut, ub=1e8) + extra) / (LAW.mean() + extra)
     assert bare.upper < top.lower < truth < top.upper
 

@@ -96,7 +96,7 @@ class Shape:
 
     @np.errstate(all="ignore")
     def around(self, family: Distribution, layout: CellLayout) -> Self:
-        """The family, at one value of its parameters, supplies the mean curve."""
+        """The family, at one value of its parameters, supplies the mean curve and its hazard."""
         low, high = layout.link[:2]
         below, inside = family.prob(-np.inf, low), family.prob(low, high)
         levels = below + inside * special.ndtr(np.linspace(-5, 5, 101))
@@ -107,7 +107,7 @@ class Shape:
             return self
         curve = np.interp(KNOTS, middles[usable], log_slopes[usable])
         level = float(BULK @ curve)
-        return replace(self, mean=curve - level * self.loading, level=level)
+        return replace(self, mean=curve - level * self.loading, level=level, hazard_sd=0.0)
 
 
 class Level(NamedTuple):
