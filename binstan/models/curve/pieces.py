@@ -19,6 +19,7 @@ from binstan.tables.bins import Bins
 
 INF = np.inf
 STEP = 0.13  # the width in z of a piece near the table's edges
+FINE_PIECES = 10  # of a cell with a published mean, which may lie near either of its edges
 OPEN_TAIL, CLOSED_TAIL = (20, 16.0), (12, 8.0)  # pieces, and how far in z they reach
 FARTHEST = 9.0  # in g: an open tail ends at 8,000 times its edge
 SINGLE_NUMBERS = 130  # whole numbers are pieces of their own up to about this many
@@ -110,6 +111,7 @@ class CellLayout:
     link: Link
     is_pooled: bool
     excess_zeros: float  # a rough share, which `z` leaves out; 0 unless counts can show one
+    least_pieces: int = 2  # of each closed cell, unless the cells are very many
     heaps: Heaps = field(default_factory=Heaps)
 
     @classmethod
@@ -134,7 +136,9 @@ class CellLayout:
             shares = np.append(shares[0] - excess, shares[1:]) / (1 - excess)
         z = knotting.normal_scores(shares)
         is_pooled, link = link is not None, link or Link.of(low, high, knots, z)
-        return cls(support, rows, is_pile, knots, z, link, is_pooled, excess)
+        return cls(
+            support, rows, is_pile, knots, z, link, is_pooled, excess, FINE_PIECES if fine else 2
+        )
 
     @cached_property
     def log_spread(self) -> float | None:
@@ -215,7 +219,8 @@ class CellLayout:
         t, link = self.link(self.knots), self.link
         gaps, rises = np.diff(self.z), np.diff(t)
         slopes = np.append(usual, rises / gaps).clip(usual / 4, 3 * usual)
-        counts = np.ceil(np.maximum(gaps, rises / usual / 2) / STEP).clip(2 - (len(t) > 32), 16)
+        least = 1 if len(t) > 32 else self.least_pieces
+        counts = np.ceil(np.maximum(gaps, rises / usual / 2) / STEP).clip(least, 16)
         places = np.concatenate([[], *(k + np.arange(n) / n for k, n in enumerate(counts))])
 
         def tail(limit: float, slope: float) -> Array:
