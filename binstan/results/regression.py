@@ -298,9 +298,10 @@ class RegressionResult(FitResult):
     @np.errstate(all="ignore")
     def out_of_bounds(self) -> str:
         """Of the whole population's mean and median, which the bins of all rows bound."""
-        population = self.distribution_of(thinned(self.draws, BOUNDED_DRAWS))
-        if self.options.stan or not population:
+        if self.options.stan:
             return ""
+        population = self.distribution_of(thinned(self.draws, BOUNDED_DRAWS))
+        assert population
         names = {name: Name(name) for name in ("mean", "median")}
         estimates = [Estimate.of(x, USUAL[x](population)[:, 0], self.options.prob) for x in names]
         return bounds.breach(self.bins, estimates, names)
