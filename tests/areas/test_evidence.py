@@ -61,19 +61,33 @@ def samples(pairs, n, rise=1.0):
     return sides
 
 
-def alarms(sides, **options):
-    found = binstan.diff(*sides, by="area", count="count", kind="money", **options).to_frame()
+def changes(sides, **options):
+    return binstan.diff(*sides, by="area", count="count", kind="money", **options).to_frame()
+
+
+def alarms(found):
     return ((found.lower > 0) | (found.upper < 0)).groupby(found.quantity).sum()
 
 
 def test_given_means_bring_their_sampling_error_to_a_difference():
     # Of 40 intervals at 95%, more than 7 exclude zero once in a thousand.
-    assert alarms(samples(40, 500), mean="mean")[["mean", "median", "gini"]].max() <= 7
+    assert alarms(changes(samples(40, 500), mean="mean"))[["mean", "median", "gini"]].max() <= 7
 
 
 def test_two_tables_of_one_area_share_what_neither_shows():
+    found = changes(samples(200, 2000), prob=0.9)
     # Of 200 intervals at 90%, fewer than 8 or more than 34 exclude zero once in a thousand.
-    assert alarms(samples(200, 2000), prob=0.9)[["mean", "median", "gini"]].between(8, 34).all()
+    assert alarms(found)[["mean", "median", "gini"]].max() <= 34 and alarms(found)["median"] >= 8
+    # The mean and the Gini allow for heavier tails than this lognormal's, so they alarm less often.
+    # But their intervals must lie nearer to the estimates' scatter than to those of unrelated fits.
+    counts = 2000 * np.diff(stats.lognorm.cdf(EDGES, 0.8, scale=np.exp(3.9)))
+    alone = binstan.fit(Table.from_edges(EDGES, counts.round()), kind="money", prob=0.9)
+    for name, single in [("mean", alone.mean()), ("gini", alone.gini())]:
+        rows = found[found.quantity == name]
+        draws = single.draws.ravel()
+        unrelated = np.ptp(np.quantile(draws[:, None] - draws, [0.05, 0.95]))
+        scatter = 2 * stats.norm.ppf(0.95) * rows.estimate.std()
+        assert (rows.upper - rows.lower).median() < (scatter + unrelated) / 2
 
 
 def test_shares_without_a_mean_give_multiples_of_it_and_their_own_gini():

@@ -80,16 +80,20 @@ def test_every_quantity_is_as_defined():
 @pytest.mark.parametrize("names", [NAMES[k::5] for k in range(5)], ids=lambda names: names[0])
 def test_every_kind_of_figure_is_met_within_its_sampling_error(names):
     known = {name: float(f"{of_values(name, VALUES):.6g}") for name in names}
-    fit = binstan.fit(TABLE, known=known, **QUICK)
-    samples = np.sort(LAW.rvs((300, 3000), random_state=1), axis=1)
+    fit = binstan.fit(TABLE, known=known, **QUICK | {"draws": 1000})
+    levels = np.sort(np.random.default_rng(1).random((1000, 3000)), axis=1)
+    samples, replicas = LAW.ppf(levels), fit.distribution.quantile(levels)
     assert fit.status == "ok"
     for name, value in known.items():
         scale = 200_000 / 3000 if name.startswith("count") else 1
         spread = stats.iqr([scale * of_values(name, x) for x in samples])
-        assert 0.05 < np.mean(drawn(fit, name) < value) < 0.95, name
+        found = drawn(fit, name)
+        assert 0.05 < np.mean(found < value) < 0.95, name
+        # The tail may be heavier than LAW's, and then samples stray further from their population.
+        errors = np.array([scale * of_values(name, x) for x in replicas]) - found
         # With a tail index under 4, the population's sd rests on values that few samples hold.
-        widest = np.inf if name == "sd" else 1.5
-        assert 1 / 1.5 < stats.iqr(drawn(fit, name)) / spread < widest, name
+        widest = np.inf if name == "sd" else 1.5 * stats.iqr(errors)
+        assert spread / 1.5 < stats.iqr(found) < widest, name
 
 
 def test_an_independent_figure_is_exact_to_its_last_digit_or_has_its_error(tmp_path):

@@ -307,9 +307,11 @@ def test_mle_gives_the_observed_shares():
 
 
 def test_a_mean_of_the_same_answers_keeps_its_sampling_error_and_narrows_the_gini():
-    free, given = quick(incomes(1e5)), quick(incomes(1e5, mean=80_000))
+    free, given = quick(incomes(1e5)), quick(incomes(1e5, mean=80_000), draws=8000)
     assert given.mean().estimate == 80_000
-    assert given.mean().sd == pytest.approx(given.sd().estimate / 1e5**0.5, rel=0.25)
+    # The tail may have no fourth moment, so the draws' own sd does not settle. Their IQR does.
+    spread = stats.iqr(given.mean().draws, scale="normal")
+    assert spread == pytest.approx(given.sd().estimate / 1e5**0.5, rel=0.25)
     assert np.median(given.mean().draws) == pytest.approx(80_000, abs=given.mean().sd / 2)
     assert given.gini().sd < free.gini().sd / 2
 
