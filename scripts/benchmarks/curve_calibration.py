@@ -46,7 +46,9 @@ class Curve:
         slope = np.exp(np.interp(Z, KNOTS, log_slope))
         heights = integrate.cumulative_trapezoid(slope, Z, initial=0)
         self.log_values = heights - np.interp(noise.anchor, Z, heights) + np.log(middle)
-        self.heaped = special.expit(prior["odds_mean"][0] + prior["odds_sd"][0] * noise.heaping)
+        odds = np.exp(prior["odds_mean"][0] + prior["odds_sd"][0] * noise.heaping)
+        odds *= special.expit(6 * (noise.heaping + 1))
+        self.heaped = odds / (1 + odds)
         self.inner, self.strength = inner, np.ones(len(inner))
         self.reach = np.diff(inner)[[*range(len(inner) - 1), -1]]
         lumps = np.exp(prior["lumps_mean"] + prior["lumps_sd"] * noise.roughness)

@@ -62,7 +62,7 @@ def starting() -> dict[str, Any]:
         "heaping": {
             "usual": [-6.0, 3.0],
             "bounded": [-4.0, 4.0],
-            "income": [-1.27, 0.7],
+            "income": [-1.2, 0.7],
             "signed": [],
             "people": [],
             "all ages": [],

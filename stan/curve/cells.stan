@@ -1,15 +1,19 @@
+/** The share that is recorded in each way. In the lowest sixth of its prior, a way fades out. */
+vector recorded_shares(vector log_odds, vector mean, vector sd) {
+  return softmax(append_row(0, log_odds + log_inv_logit(6 * ((log_odds - mean) ./ sd + 1))));
+}
+
 /**
  * The smooth distribution function at some edges.
  *
  * @param edges g(edge), for values that are recorded as they are, then for each way of rounding
  * @param piles The distribution function of each pile at the same edges
- * @param log_odds Of each rounding and each pile, against values that are recorded as they are
+ * @param weight The share of values in each of those ways, and then in each pile
  * @param anchor The score at which g is zero
  * @param log_slope log Q' at each knot
  */
-vector smooth_below(array[] vector edges, matrix piles, vector log_odds, real anchor,
+vector smooth_below(array[] vector edges, matrix piles, vector weight, real anchor,
                     vector log_slope) {
-  vector[rows(log_odds) + 1] weight = softmax(append_row(0, log_odds));
   vector[17] height = curve_heights(log_slope);
   height -= curve_value(anchor, log_slope, height);
   vector[rows(piles)] cdf = linspaced_vector(rows(piles), 0, 1e-9);  // nothing is impossible
@@ -45,8 +49,9 @@ real log_gamma_lpdf(vector x, vector alpha) {
  * @param cdf The smooth distribution function at the pieces' edges
  * @param share Of each cell
  * @param first_piece Of each cell, and one past the last
+ * @param hazard_ratio Multiplies the hazard in the last cell
  */
-vector parts_of_cells(vector cdf, vector share, array[] int first_piece) {
+vector parts_of_cells(vector cdf, vector share, array[] int first_piece, real hazard_ratio) {
   vector[rows(share)] lump = share ./ differences(cdf[first_piece]);
   vector[rows(cdf) - 1] part;
   for (k in 1:rows(lump)) {
@@ -59,7 +64,8 @@ vector parts_of_cells(vector cdf, vector share, array[] int first_piece) {
       reached += part[j];
     }
   }
-  return part;
+  vector[rows(cdf) - first_piece[rows(share)]] top = part[first_piece[rows(share)]:];
+  return with_top(part, reverse(cumulative_sum(reverse(top))) ^ hazard_ratio);
 }
 
 /** Rescale each cell's pieces, from first_piece to the next cell's, so that they sum to one. */

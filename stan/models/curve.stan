@@ -72,10 +72,11 @@ parameters {
 }
 transformed parameters {
   vector[17] log_slope = softly_under(steepest, mean_curve + loading * level + basis * shape);
+  vector[H + A] recorded = recorded_shares(log_odds, odds_mean, odds_sd);
   real hazard_ratio = top_hazard_ratio(lightness, hazard_sd, crowded_odds);
   real concentration = inv(square(least_lumps) + exp(2 * (lumps_mean + lumps_sd * roughness)));
   vector[K] smooth = P ? shares_from_gaps(gaps, middle) : differences(smooth_below(
-      edges[:, first_piece], piles[first_piece], log_odds, anchor, log_slope));
+      edges[:, first_piece], piles[first_piece], recorded, anchor, log_slope));
   vector[K] expected = smooth;            // what the table should show: edit this for misreporting
   vector[K] alpha = concentration * expected + 0.5 * free_shares;
   real lprior = normal_lpdf(roughness | 0, 1) + normal_lpdf(lightness | 0, 1);
@@ -95,9 +96,8 @@ model {
   vector[K] share = shares(free_shares ? lump .* exp(stray ./ sqrt(lump)) : lump);
   if (R) target += dot_product(row_counts, log(holds * share)) - dot_product(counts, log(share));
   if (J) {
-    vector[G] part = parts_of_cells(smooth_below(edges, piles, log_odds, anchor, log_slope),
-                                    share .* smooth ./ expected, first_piece);
-    part = with_hazard_ratio(part, T, hazard_ratio);
+    vector[G] part = parts_of_cells(smooth_below(edges, piles, recorded, anchor, log_slope),
+                                    share .* smooth ./ expected, first_piece, hazard_ratio);
     vector[K] firmness = least_firmness + concentration * firmness_rate .* smooth;
     matrix[J, G] effect = of_sample + diag_post_multiply(of_population, share[cell]);
     matrix[J, J] covariance = errors + scatter(of_sample, part, counts[cell], first_piece)
@@ -115,9 +115,8 @@ generated quantities {
                                          : at_peak ? lump : lumps_rng(lump));
     log_p = log(share);
 
-    vector[G] part = parts_of_cells(smooth_below(edges, piles, log_odds, anchor, log_slope),
-                                    share .* smooth ./ expected, first_piece);
-    part = with_hazard_ratio(part, T, hazard_ratio);
+    vector[G] part = parts_of_cells(smooth_below(edges, piles, recorded, anchor, log_slope),
+                                    share .* smooth ./ expected, first_piece, hazard_ratio);
     vector[K] firmness = least_firmness + concentration * firmness_rate .* smooth;
     // Inside each cell, the parts are Dirichlet too.
     mass = at_peak ? part : normalised(lumps_rng(firmness[cell] .* part), first_piece);

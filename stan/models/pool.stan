@@ -12,6 +12,7 @@ functions {
   #include curve/scores.stan
   #include curve/dirichlet.stan
   #include curve/cells.stan
+  #include curve/tail.stan
 }
 data {
   int<lower=1> T, K;                      // tables, and the most cells that one has
@@ -65,8 +66,8 @@ transformed parameters {
     array[H] vector[K + 1] centred;
     for (h in 1:H) centred[h] = edges[t, h] - theta[1, t];
     log_slope[:, t] = softly_under(steepest, log_slope[:, t]);
-    vector[K] smooth = differences(smooth_below(centred, piles[t], tail(theta[:, t], H + A - 1), 0,
-                                                log_slope[:, t]));
+    vector[H + A] recorded = softmax(append_row(0, tail(theta[:, t], H + A - 1)));
+    vector[K] smooth = differences(smooth_below(centred, piles[t], recorded, 0, log_slope[:, t]));
     expected[:cells[t], t] = shares((smooth .* exp(append_row(heaps, 0)[heap_of[t]]))[:cells[t]]);
   }
 }

@@ -308,3 +308,13 @@ def test_a_vague_mean_leaves_a_pareto_tail_possible():
 def test_a_table_that_determines_nothing_is_not_given_to_nuts():
     fit = binstan.fit(Table.from_labels(["0", "1+"], [2487, 2513]))
     assert (fit.status, fit.run.method) == ("prior-driven", "importance")
+
+
+@pytest.mark.parametrize("incomes", [stats.burr(3, 0.5, scale=8e4), stats.gamma(2, scale=35e3)])
+def test_incomes_may_have_no_heaps(incomes):
+    edges = 1000 * np.array([0, *range(10, 50, 5), 50, 60, 75, 100, 125, 150, 200, INF])
+    table = Table.from_edges(edges, np.round(1e6 * np.diff(incomes.cdf(edges))))
+    fit = binstan.fit(table, kind="income", method="importance", draws=8000)
+    # Heaps only lower these quantiles, so the truth is in the upper tail, but not past its 2.5%.
+    for level in (0.7, 0.8, 0.9):
+        assert np.mean(fit.quantile(level).draws > incomes.ppf(level)) > 0.025
