@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 EDGES = np.array([0, 10, 20, 35, 60, 100, np.inf])
 
@@ -9,6 +10,13 @@ EDGES = np.array([0, 10, 20, 35, 60, 100, np.inf])
 def as_rows(key, values, edges=EDGES, **columns):
     bins = {"lower": edges[:-1], "upper": edges[1:], "count": np.histogram(values, edges)[0]}
     return pd.DataFrame({"table": key, **columns, **bins})
+
+
+def exact(key, median, n, **columns):
+    """The expected counts of a lognormal with a sigma of 0.7."""
+    edges = 1000 * np.array([0, 10, 25, 50, 75, 100, 200, np.inf])
+    counts = np.round(n * np.diff(stats.lognorm.cdf(edges, 0.7, scale=median)))
+    return as_rows(key, [], edges, **columns).assign(count=counts)
 
 
 def lognormals(size, n, between=0.15, seed=1):

@@ -22,7 +22,8 @@ from binstan.common.options import FitOptions
 from binstan.common.spelling import as_flags, option
 from binstan.engine import progress, sharing_processes
 from binstan.models.base import Input
-from binstan.results.across import Outline, chosen
+from binstan.models.curve.borrowed import pooled_scores
+from binstan.results.across import DRAWS, Outline, chosen
 from binstan.results.estimates import COLUMNS, Estimate
 from binstan.results.fit import FitResult
 from binstan.tables import Cells, Table
@@ -45,9 +46,13 @@ class Job(NamedTuple):
     draws_at: str | None = None
 
     def outcome(self) -> "Outcome":
-        fit = fit_input(decode(self.table, self.covariates), *self.model[:2])
+        data, of_set = decode(self.table, self.covariates), None
+        if isinstance(data, Table) and "of_set" in data.borrowed:
+            borrowed = dict(data.borrowed)
+            of_set, data = borrowed.pop("of_set"), replace(data, borrowed=borrowed)
+        fit = fit_input(data, *self.model[:2])
         saved = _saved(fit) if self.draws_at else None
-        return Outcome(packed(_rows(fit)), draws=saved, arrays=_arrays(fit, self.model))
+        return Outcome(packed(_rows(fit)), draws=saved, arrays=_arrays(fit, self.model, of_set))
 
 
 class Outcome(NamedTuple):
@@ -146,7 +151,7 @@ def _rows(fit: FitResult) -> list[list[Any]]:
     ]
 
 
-def _arrays(fit: FitResult, model: FitSettings) -> bytes:
+def _arrays(fit: FitResult, model: FitSettings, of_set: dict[str, Any] | None) -> bytes:
     asked, found = model.together, dict[str, Any]()
     drawn = {x.quantity: x.draws for x in fit.default_estimates} if asked.rank else {}
     for name in asked.rank:
@@ -157,8 +162,12 @@ def _arrays(fit: FitResult, model: FitSettings) -> bytes:
             )
         found[f"rank {name}"] = drawn[name].ravel()[chosen(fit)]
     if asked.needs_outlines and fit.status != "predicted":
-        found |= Outline.of(fit)._asdict()
-    if asked.pool and "prior" in fit.table.borrowed and fit.status != "predicted":
+        found |= (outline := Outline.of(fit))._asdict()
+        if of_set:
+            pooled = outline.pooled(*pooled_scores(fit.table, of_set, model.options, DRAWS))
+            found |= {f"pooled {name}": x for name, x in pooled._asdict().items()}
+            found["is_unconverged"] = bool(of_set["problems"])
+    if asked.pool and "shares" in fit.table.borrowed and fit.status != "predicted":
         with suppress(InputError, FitError):
             alone = fit_input(replace(fit.table, borrowed={}), *model[:2]).default_estimates
             unpooled = {x.quantity: [x.estimate, x.lower, x.upper] for x in alone}

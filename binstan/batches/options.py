@@ -25,8 +25,12 @@ class SetOptions(BaseModel):
     segregation: bool = Field(False, description="Report Reardon's rank-order index.")
 
     @property
+    def is_of_whole_set(self) -> bool:
+        return self.decompose or self.segregation
+
+    @property
     def needs_outlines(self) -> bool:
-        return bool(self.versus or self.decompose or self.segregation)
+        return bool(self.versus) or self.is_of_whole_set
 
 
 class WorkerOptions(BaseModel):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -11,15 +12,17 @@ import joblib
 import numpy as np
 import pandas as pd
 
+from binstan.api.lending import evenly
 from binstan.batches.workers import Workers
 from binstan.common.errors import InputError, NoCountsError, SetupError
 from binstan.common.options import FitOptions
 from binstan.common.spelling import option
 from binstan.engine import progress
-from binstan.pooling.collection import Collection, blank
+from binstan.pooling.collection import Collection
 from binstan.pooling.pool import Pool
 from binstan.pooling.terms import Terms
-from binstan.reading.assembly.named import NamedTables
+from binstan.pooling.usual import blank, require_own_counts
+from binstan.reading.assembly.named import Named, NamedTables
 from binstan.reading.problems import shorten
 from binstan.tables import Table
 
@@ -41,7 +44,8 @@ class Pooled(Mapping[str, Table]):
     ) -> None:
         """`kept` is a folder for the result, from which a later run resumes."""
         self._tables, self._keys, self._formula = tables, sorted([*tables, *tables.empty]), formula
-        self._absent: dict[str, str] = {}
+        self._absent, self._seed = dict[str, str](), options.seed
+        self._is_edited = bool(sources)
         size = sum(1 for _ in self._readable())
         if size < 2:
             raise InputError(
@@ -60,7 +64,8 @@ class Pooled(Mapping[str, Table]):
             return replace(
                 self._tables[key], borrowed={"remark": f"Not pooled. {self._alone[key]}"}
             )
-        marks: dict[str, Any] = {"problems": [f"in the pool, {x}" for x in self.pool.problems]}
+        marks: dict[str, Any] = {"note": f"Pooled with {len(self._places) - 1:,} other tables, by {self._formula}."}
+        marks |= {"is_edited": True} if self._is_edited else {}
         if key in self._absent:
             table = blank(self.pool.tables.usual, key, self._tables.title(key))
             remark = f"Predicted from the other tables, as {self._absent[key]}."
@@ -69,8 +74,7 @@ class Pooled(Mapping[str, Table]):
             table = self._tables[key]
             if self.pool.p_values[self._places[key]] < SURPRISE:
                 marks["remark"] = "The other tables predict this one badly, so it borrows less."
-        note = f"Pooled with {len(self._places) - 1:,} other tables, by {self._formula}."
-        return replace(table, borrowed=self.pool.borrowed(self._places[key], note) | marks)
+        return self.pool.lent_to(table, self._places[key], self._seed, **marks)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._keys)
@@ -89,11 +93,15 @@ class Pooled(Mapping[str, Table]):
         lists["Without counts, and only predicted"] = [*self._absent]
         return [f"{what} ({len(x):,}): {shorten(x, 30)}." for what, x in lists.items() if x]
 
+    def references(self) -> list[Table]:
+        """Return a few of the pooled tables, from which `like` takes their shape."""
+        return [self[key] for key in evenly([x for x in self._places if x not in self._absent])]
+
     def to_frame(self) -> pd.DataFrame:
         """Each table's covariates, and how well the others predict it."""
         identity = {
             "key": self.pool.tables.keys,
-            "sample_size": self.pool.tables.counts.sum(1).round(3),
+            "sample_size": self.pool.tables.sizes.round(3),
         }
         found = pd.DataFrame(identity).assign(p_value=self.pool.p_values)
         found.loc[found["key"].isin(self._absent), "p_value"] = np.nan
@@ -112,9 +120,40 @@ class Pooled(Mapping[str, Table]):
                 continue  # it gets its row of failure when it is stored
 
 
+def with_shares_of_set(
+    tables: Named[Table], options: FitOptions, workers: Workers, kept: Path
+) -> Named[Table]:
+    """Return the tables, each with its pooled shares for the measures of the whole set alone.
+
+    Without them, the noise of small samples would count as a difference between the tables.
+    """
+
+    def readable() -> Iterator[Table]:
+        for key in sorted(tables):
+            with suppress(InputError):
+                require_own_counts(table := tables[key])
+                yield table
+
+    if len([*islice(readable(), 2)]) < 2:
+        return tables
+    options = options.model_copy(update={"method": None, "data": {}})
+    collection, _ = Collection.of(readable, [], options)
+    terms = Terms.of("~ 1", pd.DataFrame(index=collection.keys))
+    pool = _run((collection, terms, options, None), workers, kept)
+    places = {key: place for place, key in enumerate(collection.keys)}
+
+    def with_shares(table: Table) -> Table:
+        if table.name not in places:
+            return table
+        lent = pool.lent_to(table, places[table.name], options.seed).borrowed
+        return replace(table, borrowed={**table.borrowed, "of_set": lent})
+
+    return tables.each(with_shares)
+
+
 def _run(arguments: tuple[Any, ...], workers: Workers, kept: Path) -> Pool:
     collection, terms, options, sources = arguments
-    chosen = options.model_dump(include={"seed", "prob", "data", *["draws"] * bool(sources)})
+    chosen = options.model_dump(include={"seed", "prob", "data", "method"})
     inputs = [
         collection.stan_data(),
         collection.keys,

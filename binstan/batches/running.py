@@ -170,6 +170,8 @@ class Batch:
             else:
                 rows, arrays, title = [failed_row(job.key, job.reason)], {}, job.title
             statuses[rows[0][STATUS]] += 1
+            if arrays.get("is_unconverged"):  # of the pool behind the measures of the whole set
+                statuses["unconverged"] += 1
             yield completed(rows, arrays.get("alone", ()), title)
         if rows := together.rows_of_all():
             lacking = statuses.pop("failed", 0) + statuses.pop("predicted", 0)

@@ -19,12 +19,14 @@ from binstan.batches.remarks import Remarks
 from binstan.batches.spec import BatchRequest
 from binstan.batches.workers import Workers
 from binstan.common.errors import InputError
+from binstan.common.periods import require_no_overlap
 from binstan.common.spelling import as_flags, option
 from binstan.common.text import as_csv
 from binstan.models.base import Input
 from binstan.models.regression.design import covariate_names
 from binstan.reading import read_collection
 from binstan.reading.assembly.named import Named
+from binstan.reading.assembly.several import with_files
 from binstan.reading.problems import shorten
 from binstan.results.result import Origin
 from binstan.runs.manifest import to_json
@@ -84,13 +86,18 @@ def _inputs(
     if not (formula := model.together.pool):
         inputs = read_inputs(request.data, reading, columns_of(options))
         _require_keys(model.together, inputs)
-        return (
-            inputs.each(lender(options)) if options.like and isinstance(inputs, Named) else inputs
-        )
+        if options.like and isinstance(inputs, Named):
+            inputs = inputs.each(lender(options))
+        if model.together.is_of_whole_set and isinstance(inputs, Named):
+            from binstan.batches.pooling import with_shares_of_set
+
+            return with_shares_of_set(inputs, options, workers, folder.journal.parent)
+        return inputs
     from binstan.batches.pooling import Pooled
 
     tables, covariates = read_collection(request.data, covariate_names(formula, "pool"), **reading)
     _require_keys(model.together, tables)
+    require_no_overlap(with_files(tables, request.data))
     _release_memory()
     sources = None if model.sources else part.sources
     pooled = Pooled(tables, covariates, formula, options, sources, workers, folder.journal.parent)
@@ -98,7 +105,7 @@ def _inputs(
     for name, content in {
         "effects.csv": as_csv(pooled.pool.effects).encode(),
         "pooling.csv": as_csv(pooled.to_frame()).encode(),
-        POOL: to_json(pooled.pool.likeness.to_dict(), indent=None),
+        POOL: to_json({"references": [x.to_dict() for x in pooled.references()]}, indent=None),
     }.items():
         (folder.staged / f"{part.prefix}{name}").write_bytes(content)
     return pooled

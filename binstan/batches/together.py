@@ -1,5 +1,6 @@
 """A summary's rows that depend on all the tables: ranks, comparisons, and the whole set's."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from binstan.batches.options import SetOptions
 from binstan.common.arrays import Array
+from binstan.common.periods import years_and_areas
 from binstan.results import across
 from binstan.results.across import Outline
 from binstan.results.estimates import COLUMNS, Estimate
@@ -25,8 +27,10 @@ class Together:
         self._ranks: dict[str, dict[str, Array]] = {}
         for name in asked.rank:
             drawn = {key: x[f"rank {name}"] for key, x in fits() if f"rank {name}" in x}
-            ranks = across.ranks(np.reshape([*drawn.values()], (-1, across.DRAWS)))
-            self._ranks[f"{name}_rank"] = dict(zip(drawn, ranks, strict=True))
+            self._ranks[f"{name}_rank"] = {}
+            for keys in _rivals([*drawn]):
+                ranks = across.ranks(np.reshape([drawn[key] for key in keys], (-1, across.DRAWS)))
+                self._ranks[f"{name}_rank"] |= zip(keys, ranks, strict=True)
         others = fits() if asked.versus else ()
         self._versus = {
             key: _outline(x) for key, x in others if key in asked.versus and "size" in x
@@ -42,9 +46,10 @@ class Together:
 
     def rows_of_all(self) -> list[list[Any]]:
         def outlines() -> Iterator[Outline]:
-            return (_outline(x) for _, x in self._fits() if "size" in x)
+            fits = (x for _, x in self._fits() if "size" in x)
+            return (_outline(x, "pooled " if "pooled size" in x else "") for x in fits)
 
-        if not (self._asked.decompose or self._asked.segregation) or not any(outlines()):
+        if not self._asked.is_of_whole_set or not any(outlines()):
             return []
         found = across.decomposition(outlines()) if self._asked.decompose else {}
         found |= {"segregation": across.segregation(outlines)} if self._asked.segregation else {}
@@ -55,5 +60,14 @@ class Together:
         return [[key, x.quantity, *(getattr(x, column) for column in COLUMNS)] for x in found]
 
 
-def _outline(arrays: Arrays) -> Outline:
-    return Outline(float(arrays["size"]), *(arrays[name] for name in Outline._fields[1:]))
+def _rivals(keys: list[str]) -> list[list[str]]:
+    """Several areas in several years are ranked within each year."""
+    dated, of_year = years_and_areas(keys), defaultdict[str, list[str]](list)
+    for key, (year, _) in dated.items():
+        of_year[year].append(key)
+    return [*of_year.values()] if len({area for _, area in dated.values()}) > 1 else [keys]
+
+
+def _outline(arrays: Arrays, prefix: str = "") -> Outline:
+    size, *rest = (arrays[prefix + name] for name in Outline._fields)
+    return Outline(float(size), *rest)

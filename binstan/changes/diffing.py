@@ -17,6 +17,7 @@ from binstan.changes.sides import Side
 from binstan.common import outputs
 from binstan.common.errors import InputError
 from binstan.common.options import FitOptions, ReportOptions, assignments, validated
+from binstan.common.periods import require_no_overlap
 from binstan.common.spelling import option
 from binstan.reading import ReadOptions, effect
 from binstan.reading.assembly.prices import Prices
@@ -68,6 +69,8 @@ def diff(
             for x in (first, second)
         )
     pairs = _matched(before, after)
+    for key, other in pairs.items():
+        require_no_overlap([(_short(key), before.file), (_short(other), after.file)])
     seconds = set(pairs.values())
     unmatched = {
         "first": [key for key in before.fits if key not in pairs],

@@ -24,6 +24,7 @@ class Side(NamedTuple):
     fits: dict[str, Callable[[], FitSource]]
     titles: dict[str, str]
     options: FitOptions | None = None  # of a saved run or a finished fit
+    file: str = ""  # from which its tables were read, if that is known
 
 
 def is_fitted(source: Any) -> bool:
@@ -42,14 +43,18 @@ def of_tables(source: Any, reading: dict[str, Any], options: FitOptions) -> Side
         return Unfitted(*encode(tables[key]), options, sources)
 
     keys = [*tables, *tables.empty]
-    return Side({x: partial(fitted, x) for x in keys}, {x: tables.title(x) for x in keys})
+    file = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+    return Side(
+        {x: partial(fitted, x) for x in keys}, {x: tables.title(x) for x in keys}, None, file
+    )
 
 
 def of_fits(source: Any) -> Side:
     """A fit, a comparison's best, a batch, or the folders that `fit` saves for several tables."""
     if not isinstance(source, str | os.PathLike):
         fit = best(source)
-        return Side({fit.table.name: lambda: fit}, {fit.table.name: fit.table.title}, fit.options)
+        name, file = fit.table.name, fit.origin.path or ""
+        return Side({name: lambda: fit}, {name: fit.table.title}, fit.options, file)
     folder = Path(source).expanduser()
     inside = [] if (folder / MANIFEST).exists() else sorted(folder.glob(f"*/{MANIFEST}"))
     if inside:
@@ -67,7 +72,7 @@ def _of_folders(folders: list[Path]) -> Side:
         side.fits.update(
             dict.fromkeys(saved.fits, partial(Path, folder)) if len(saved.fits) == 1 else saved.fits
         )
-        side = side._replace(titles=side.titles | saved.titles, options=saved.options)
+        side = saved._replace(fits=side.fits, titles=side.titles | saved.titles)
     return side
 
 
@@ -91,4 +96,5 @@ def _of_batch(folder: Path, manifest: dict[str, Any]) -> Side:
     jobs = list(part.jobs(stored_tables(folder, manifest), {}))
     tables = (decode(job.table, None) for job in jobs if isinstance(job, Job))
     titles = {table.name: table.title for table in tables if isinstance(table, Table)}
-    return Side({job.key: partial(fitted, job) for job in jobs}, titles, part.fit_options)
+    file = part.input.get("path") or ""
+    return Side({job.key: partial(fitted, job) for job in jobs}, titles, part.fit_options, file)

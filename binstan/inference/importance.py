@@ -18,7 +18,8 @@ from binstan.inference.proposal import MOST_COMPONENTS, Proposal
 from binstan.inference.psis import WORST_KHAT, Weights
 from binstan.inference.run import Posterior, Run
 
-MOST_ROUNDS, GROWTH = 20, 1.2  # each round has this many times the draws of the last
+MOST_ROUNDS = 32
+GROWTH, LARGEST = 1.2, 25  # of a round over the last, and over the first
 WANTED, ENOUGH = 0.7, 0.5  # effective draws, as parts of the draws
 POOR, HOPELESS = 0.2, 0.002  # effective draws, as parts of a round
 Unfold = Callable[[Array], tuple[Array, Array]]
@@ -87,7 +88,7 @@ def weighted(task: Task, density: Density, rng: np.random.Generator, size: int) 
         if number and (ess < POOR * count or effective > WANTED * size):
             proposal = proposal.branched(drawn, weights)
         lacking = (WANTED * size - effective) * count / ess
-        count = int(np.clip(lacking, size / 2, size * GROWTH ** (number + 1)))
+        count = int(np.clip(lacking, size / 2, size * min(GROWTH ** (number + 1), LARGEST)))
     evidence = np.logaddexp.reduce([x[3] + np.log(x[2] / effective) for x in rounds])
     return Weighted(np.vstack([x[0] for x in rounds]), pooled, float(evidence))
 

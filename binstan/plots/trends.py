@@ -1,4 +1,4 @@
-"""A pooled batch over time: each table alone, under the pooled line."""
+"""A batch over time: each table alone, under any pooled line."""
 
 import json
 import re
@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from binstan.common.errors import InputError, did_you_mean
+from binstan.common.periods import years_and_areas
 from binstan.common.text import plain_text
 from binstan.plots.canvas import BLUE, GREY, HEIGHT, figure_legend, finish, heading, panels
 from binstan.plots.labels import quantity_label
@@ -22,7 +23,7 @@ TIMES = re.compile(r"years?|period|time|wave|month|quarter|jahr|année|año|anno
 
 
 class NoTimeError(InputError):
-    """The pool's formula has no column to plot along."""
+    """The batch has no column to plot along."""
 
 
 def trend(
@@ -31,15 +32,18 @@ def trend(
     x: str | None = None,
     group: str | None = None,
 ) -> Figure:
-    """From the folder of a pooled batch. `x` is a column of its formula; by default, the year.
+    """From the folder of a batch. `x` is a column of its pool's formula; by default, the year.
 
-    Tables that agree in the formula's other columns share a panel. `group` chooses one of them.
+    Tables that agree in the formula's other columns share a panel. Without a pool, those do whose
+    keys differ only in the year. `group` chooses one of them.
     """
     path = Path(folder).expanduser()
-    if not (path / "pooling.csv").is_file():
-        raise InputError(f"{path} has no pooling.csv. Give the folder of a batch with one pool.")
-    prob = json.loads((path / "manifest.json").read_bytes())["prob"]
-    return of_summary(pd.read_parquet(path / "summary.parquet"), path, "", prob, quantity, x, group)
+    is_batch = (path / "summary.parquet").is_file()
+    manifest = json.loads((path / "manifest.json").read_bytes()) if is_batch else {"parts": []}
+    if len(manifest["parts"]) != 1:
+        raise InputError(f"{path} is not the folder of a batch with one dataset and one model.")
+    summary = pd.read_parquet(path / "summary.parquet")
+    return of_summary(summary, path, "", manifest["prob"], quantity, x, group)
 
 
 def of_summary(
@@ -51,8 +55,13 @@ def of_summary(
     x: str | None = None,
     group: str | None = None,
 ) -> Figure:
-    about = pd.read_csv(folder / f"{prefix}pooling.csv", dtype=str, keep_default_na=False)
-    about = about.map(plain_text).set_index("key").iloc[:, 2:]
+    if is_pooled := (folder / f"{prefix}pooling.csv").is_file():
+        about = pd.read_csv(folder / f"{prefix}pooling.csv", dtype=str, keep_default_na=False)
+        about = about.map(plain_text).set_index("key").iloc[:, 2:]
+    elif dated := years_and_areas({*summary["group"]} - {"(all tables)"}):
+        about = pd.DataFrame.from_dict(dated, orient="index", columns=["year", "area"])
+    else:
+        raise NoTimeError("The key of each table needs a year, as from a file for each year.")
     x = x or next(filter(TIMES.fullmatch, about), None)
     if x not in about or (times := pd.to_numeric(about.pop(x), errors="coerce")).isna().any():
         raise NoTimeError("Name a column of numbers in the pool's formula to plot along, with x=.")
@@ -60,7 +69,7 @@ def of_summary(
     if rows.empty:
         hint = did_you_mean(quantity, summary["quantity"].unique())
         raise NoTimeError(f"There is no quantity {quantity!r}.{hint}")
-    others = [name for name in about if about[name].nunique() <= len(about) / 2]
+    others = [name for name in about if about[name].nunique() <= len(about) / 2 or not is_pooled]
     series = about[others].agg(" / ".join, axis=1) if others else ""
     rows = rows.join(pd.DataFrame({"x": times, "series": series}), how="inner").sort_values("x")
     tables = _tables(folder, {*rows.drop_duplicates("series").index[:2000]})
@@ -75,27 +84,24 @@ def of_summary(
     axes = panels(len(shown), 2, HEIGHT if len(shown) == 1 else 2.6)
     for ax, name in zip(axes, shown, strict=True):
         of_series = found[name]
-        ax.vlines(
-            of_series["x"],
-            of_series["alone_lower"],
-            of_series["alone_upper"],
-            color=GREY,
-            linewidth=1,
-        )
-        [alone] = ax.plot(of_series["x"], of_series["alone"], "o", color=GREY, markersize=4)
+        if is_pooled:
+            ends = of_series["alone_lower"], of_series["alone_upper"]
+            ax.vlines(of_series["x"], *ends, color=GREY, linewidth=1)
+            [alone] = ax.plot(of_series["x"], of_series["alone"], "o", color=GREY, markersize=4)
         band = ax.fill_between(
             of_series["x"], of_series["lower"], of_series["upper"], color=BLUE, alpha=0.2, lw=0
         )
-        [line] = ax.plot(of_series["x"], of_series["estimate"], color=BLUE)
+        [line] = ax.plot(
+            of_series["x"], of_series["estimate"], "-" if is_pooled else ".-", color=BLUE
+        )
         ax.xaxis.set_major_locator(MaxNLocator(7, integer=not (of_series["x"] % 1).any()))
         ax.xaxis.set_major_formatter(
             FuncFormatter(lambda at, _: f"{at:.10g}")
         )  # years have no comma
         finish(ax, name * (len(shown) > 1), str(x), label, 76 if len(shown) == 1 else 36)
     level = f"{prob * 100:g}% interval"
-    figure_legend(
-        axes[0], {f"Pooled, with its {level}": (band, line), f"Alone, with its {level}": alone}
-    )
+    legend = {f"{'Pooled' if is_pooled else 'Estimate'}, with its {level}": (band, line)}
+    figure_legend(axes[0], legend | ({f"Alone, with its {level}": alone} if is_pooled else {}))
     place = (
         shown[0]
         if len(found) == 1

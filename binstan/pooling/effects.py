@@ -1,54 +1,88 @@
 """The effects of a pool's formula, and the spread between its groups and tables."""
 
+from collections import defaultdict
+
 import numpy as np
 import pandas as pd
 
-from binstan.common.arrays import Array
-from binstan.models.curve.prior import BULK
-from binstan.pooling.collection import Collection
-from binstan.pooling.gibbs import State
+from binstan.common.arrays import Array, Draws
 from binstan.pooling.terms import Terms
 from binstan.results.estimates import COLUMNS, Estimate
 
 PARTS = ("location", "spread", "shape")
+FAR = 50  # in normal scores: past any that a share can have
+
+
+def median_and_spread(scores: Array, edges: Array, log_slope: Array) -> Array:
+    """Return the median and the log of half the central 68%, from the edges' normal scores.
+
+    Beyond the first and last edges, each table's values rise with their scores at `log_slope`.
+    """
+    slope, wanted = np.exp(log_slope)[..., None], np.array([-1, 0, 1])
+    edges = np.broadcast_to(edges, scores.shape)
+    edges, scores = (
+        np.concatenate([x[..., :1] - FAR * rise, x, x[..., -1:] + FAR * rise], axis=-1)
+        for x, rise in [(edges, slope), (scores, np.ones(1))]
+    )
+    after = (scores[..., None] < wanted).sum(-2)
+    z0, z1, x0, x1 = (np.take_along_axis(x, after - k, -1) for x in (scores, edges) for k in (1, 0))
+    low, median, high = np.moveaxis(x0 + (x1 - x0) * (wanted - z0) / (z1 - z0).clip(1e-3), -1, 0)
+    return np.stack([median, np.log((high - low).clip(1e-6) / 2)], axis=-1)
 
 
 class PoolEffects:
-    """Location is the median of g, and spread the log of the slope of g in the normal score."""
+    """The effects on the tables' own medians and spreads.
 
-    def __init__(self, tables: Collection, terms: Terms) -> None:
-        self._terms, basis = terms, tables.constants["basis"]
-        self._shape = np.sqrt(BULK)[:, None] * basis
-        self._effects: list[Array] = []
-        self._sds: list[Array] = []
+    The program's effects are on the scale of its cuts. So each is corrected by the regression, on
+    its term, of the differences between the tables' own figures and their `theta`.
+    """
 
-    def add(self, state: State) -> None:
-        terms, (fixed, *varying) = self._terms, state.effects
-        units = [*(x.unit for x in terms.groupings), 1.0]
-        varying = [x / unit for x, unit in zip(varying, units, strict=True)]
-        effects = [terms.to_given @ fixed, *varying[:-1]]
-        self._effects.append(np.vstack(effects)[:, :2].astype(np.float32))
-        self._sds.append(np.array([self._sd(x - x.mean(0)) for x in varying]))
+    def __init__(self, terms: Terms, unit: float, added: list[str]) -> None:
+        self._terms, self._units, self._added = terms, np.array([unit, 1, 1, 1]), added
+        self._draws = defaultdict[tuple[str, ...], list[Array]](list)  # as (draw, term, part)
+
+    def add(self, draws: Draws, own: Array) -> None:
+        """`own` has each table's median and spread, as (draw, table, 2)."""
+        terms, none = self._terms, np.empty((len(own), 0, 5))
+        theta = draws["theta"][..., :4] * self._units
+        rest = np.concatenate([own * self._units[:2], theta[..., 2:]], axis=2)
+        gap = rest - theta - (rest - theta).mean(1, keepdims=True)
+        correction = terms.columns.T @ gap / len(terms.columns)
+        slopes = draws.get("coefficients", none)[..., :4] * self._units + correction
+        gap, rest = gap - terms.columns @ correction, rest - terms.columns @ slopes
+        self._keep(terms.names, (terms.to_given @ slopes)[..., :2])
+        ends, found = np.cumsum([len(x.levels) for x in terms.groupings], dtype=int), {}
+        of_groups = np.split(draws.get("effects", none)[..., :4] * self._units, ends, axis=1)
+        for (name, _, matrix, unit), effects in zip(terms.groupings, of_groups, strict=False):
+            correction = _times(matrix.T, gap) / matrix.power(2).sum(0).clip(1e-9)[:, None]
+            gap, rest = (
+                gap - _times(matrix, correction),
+                rest - _times(matrix, effects + correction),
+            )
+            found[name] = (effects + correction) / unit
+        for name, effects in [*found.items(), ("tables", rest)]:
+            sds = effects.std(1, ddof=min(effects.shape[1] - 1, 1), keepdims=True)
+            self._keep([f"sd({name})"], np.dstack([sds[..., :2], np.hypot(*sds[..., 2:].T).T]))
+        for name, levels, *_ in terms.groupings:
+            self._keep([f"{name}[{level}]" for level in levels], found[name][..., :2])
+        for name in (name for name in self._added if name in draws):
+            places = [[k + 1 for k in at] for at in np.ndindex(draws[name].shape[1:])]
+            names = [f"{name}{at}".replace("[]", "") for at in places]
+            self._keep(names, draws[name].reshape(len(own), -1, 1))
 
     def to_frame(self, prob: float) -> pd.DataFrame:
-        groupings = self._terms.groupings
-        names = [*self._terms.names, *(f"{x.name}[{y}]" for x in groupings for y in x.levels)]
-        spreads = [f"sd({name})" for name in (*(x.name for x in groupings), "tables")]
-        fixed, effects = len(self._terms.names), np.stack(self._effects, 2)
-        ordered = zip(
-            [*names[:fixed], *spreads, *names[fixed:]],
-            [*effects[:fixed], *np.stack(self._sds, 2), *effects[fixed:]],
-            strict=True,
-        )
         rows = [
             [name, part, *(getattr(found, column) for column in COLUMNS[:4])]
-            for name, parts in ordered
-            for part, draws in zip(PARTS, parts, strict=False)
+            for names, chunks in self._draws.items()
+            for name, parts in zip(names, np.concatenate(chunks).transpose(1, 2, 0), strict=True)
+            for part, draws in zip(PARTS if len(parts) > 1 else [""], parts, strict=False)
             for found in [Estimate.of(name, draws.astype(float), prob)]
         ]
         return pd.DataFrame(rows, columns=["term", "of", *COLUMNS[:4]])
 
-    def _sd(self, x: Array) -> Array:
-        """Among the groups that there are. That of the shape is of log Q', over the values."""
-        shapes = np.linalg.norm(x[:, 2 : 2 + self._shape.shape[1]] @ self._shape.T, axis=1)
-        return np.sqrt((np.column_stack([x[:, :2], shapes]) ** 2).sum(0) / max(len(x) - 1, 1))
+    def _keep(self, names: list[str], draws: Array) -> None:
+        self._draws[tuple(names)].append(draws.astype(np.float32))
+
+
+def _times(matrix: Array, draws: Array) -> Array:
+    return np.array([matrix @ draw for draw in draws])

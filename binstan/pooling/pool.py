@@ -1,8 +1,7 @@
 """What a pool's posterior leaves for each table, and what it says of them all."""
 
-from collections import deque
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,73 +10,49 @@ import pandas as pd
 from pydantic_core import from_json, to_json
 from scipy import special
 
-from binstan import engine
 from binstan.common.arrays import Array
 from binstan.common.options import FitOptions
 from binstan.inference.run import generator
+from binstan.models.curve.borrowed import PooledShares
+from binstan.models.curve.knots import normal_scores
+from binstan.models.custom import Source
 from binstan.pooling.collection import Collection
-from binstan.pooling.effects import PoolEffects
-from binstan.pooling.gaps import TablePrior
-from binstan.pooling.gibbs import Gibbs, State
-from binstan.pooling.like import Likeness
-from binstan.pooling.sites import Tangent, chunks, site
+from binstan.pooling.effects import PoolEffects, median_and_spread
+from binstan.pooling.sampling import sampled
 from binstan.pooling.terms import Terms
-from binstan.pooling.whole import whole
+from binstan.tables import Table
 
-OWN_LUMPS_SD = 1.0  # of their log, as in stan/models/pool.stan
+SHOWN_SIZE = 300  # answers, to which a small table is filled up to show its curve the pool's shape
 
 
-class PoolMoments:
-    """Of each table's parameters together with the heaps, over the draws."""
+class Moments:
+    """Running sums of `PooledShares.coordinates`, for tables with one number of cells."""
 
-    def __init__(self, states: Iterable[State], effects: PoolEffects) -> None:
-        sums: dict[str, Any] = {}
-        lumps: list[Array] = []
-        around = None
+    def __init__(self, scores: Array) -> None:
+        self.middle = np.abs(scores.mean(0)).argmin(1)
+        self._draws, self._sums, self._squares = 0, np.zeros(scores.shape[1:]), np.zeros(1)
+        self._own = np.zeros((len(self.middle), 2))
 
-        def add(state: State) -> None:
-            nonlocal around
-            theta, heaps, around = state.theta, state.heaps, state.around
-            for name, x in {
-                "theta": theta,
-                "heaps": heaps,
-                "theta theta": theta[..., None] * theta[:, None] + state.covariance,
-                "theta heaps": theta[..., None] * heaps,
-                "heaps heaps": np.outer(heaps, heaps),
-                "own": state.effects[-1],
-                "own lumps": np.log(state.own_lumps),
-                "between": state.between,
-            }.items():
-                sums[name] = np.add(sums[name], x, out=sums[name]) if lumps else x.copy()
-            lumps.append(np.log([state.common_lumps, state.usual_lumps]))
-            effects.add(state)
+    def add(self, scores: Array, own: Array) -> None:
+        self._own += own.sum(0)
+        points = PooledShares.coordinates(scores, self.middle).transpose(1, 2, 0)
+        self._draws, self._sums = self._draws + len(scores), self._sums + points.sum(2)
+        self._squares = self._squares + points @ points.mT
 
-        deque(map(add, states), maxlen=0)  # a loop would hold each draw while the next is made
-        self._means = means = {name: np.divide(x, len(lumps), out=x) for name, x in sums.items()}
-        self.theta, self.heaps, self.between = means["theta"], means["heaps"], means["between"]
-        self.around: tuple[Array, Array] = around or (self.theta, self.heaps)
-        self.table_effects, self.own_lumps = means["own"], np.exp(means["own lumps"])
-        (self.common_lumps, self.usual_lumps), self.lumps_sd = (
-            np.exp(np.mean(lumps, 0)),
-            np.std(lumps, 0)[1],
-        )
-
-    def of(self, some: slice) -> tuple[Array, Array]:
-        """The mean and the covariance."""
-        theta, cross = self.theta[some], self._means["theta heaps"][some]
-        mean = np.hstack([theta, np.tile(self.heaps, (len(theta), 1))])
-        heaps = np.tile(self._means["heaps heaps"], (len(theta), 1, 1))
-        squares = np.block([[self._means["theta theta"][some], cross], [cross.mT, heaps]])
-        return mean, squares - mean[..., None] * mean[:, None]
+    def packed(self) -> Array:
+        """Return each table's median, log spread, middle edge, mean, and root's triangle."""
+        mean = self._sums / self._draws
+        covariance = self._squares / self._draws - mean[..., None] * mean[:, None]
+        root = np.linalg.cholesky(covariance + 1e-11 * np.eye(mean.shape[1]))
+        triangle = root[:, *np.tril_indices(mean.shape[1])]
+        return np.column_stack([self._own / self._draws, self.middle, mean, triangle])
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
     tables: Collection
-    middles: Array  # of each table's prior; see `Borrowed`
-    priors: Array  # its mean, then the lower triangle of its root, padded with zeros
-    p_values: Array  # of each table's counts, as the others predict them
-    likeness: Likeness
+    shares: list[Array]  # of each table, as `Moments.packed` gives them
+    p_values: Array  # of each table's distance from what the formula expects
     effects: pd.DataFrame
     problems: list[str]
 
@@ -90,83 +65,59 @@ class Pool:
         options: FitOptions,
         sources: Mapping[str, str] | None = None,
     ) -> Self:
-        """With the `sources` of a user's program, by NUTS."""
-        rng, effects = generator(options.seed, "pool"), PoolEffects(tables, terms)
-        states: Iterable[State] = Gibbs(tables, terms, rng)
-        problems, drawn = list[str](), list[TablePrior]()
-        if sources and options.stan:
-            program = engine.compile_sources(sources, options.stan.name)
-            states, drawn, run = whole(tables, terms, program, options, rng)
-            problems = run.problems
-        with engine.sharing_processes():
-            moments = PoolMoments(states, effects)
-            del states
-            parts = [_of_tables(tables, moments, drawn[some], some) for some in chunks(tables)]
-        middles, priors, p_values, ends = map(np.concatenate, zip(*parts, strict=True))
-        rest = _likeness(tables, moments, ends), effects.to_frame(options.prob), problems
-        return cls(tables, middles, priors, p_values, *rest)
+        """Run the built-in program, or the user's `sources` of `options.stan`."""
+        source = Source(sources, options.stan.name) if sources and options.stan else None
+        effects = PoolEffects(terms, tables.unit, source.added if source else [])
+        chunks, run = sampled(tables, terms, options, source)
+        blocks, moments = [*tables.blocks()], dict[int, Moments]()
+        size, log_p = 0, np.zeros(len(tables.keys))
+        for draws in chunks:
+            own = np.empty((*draws["theta"].shape[:2], 2))
+            for block, (some, cells, edges) in enumerate(blocks):
+                scores = normal_scores(draws["share"][:, cells].clip(1e-300))
+                moments[block] = moments.get(block) or Moments(scores)
+                own[:, some] = median_and_spread(scores, edges, draws["theta"][:, some, 1])
+                moments[block].add(scores, own[:, some])
+            effects.add(draws, own)
+            # Against a normal with the variance of the program's Student t
+            log_p += np.log(special.chdtrc(5, draws["distance"] / 2).clip(1e-99)).sum(0)
+            size += len(own)
+        shares = {
+            table: row
+            for (some, *_), block in zip(blocks, moments.values(), strict=True)
+            for table, row in zip(some, block.packed().astype(np.float32), strict=True)
+        }
+        ordered = [shares[table] for table in range(len(shares))]
+        p_values = np.exp(log_p / size)
+        return cls(tables, ordered, p_values, effects.to_frame(options.prob), run.problems)
 
     def save(self, path: Path) -> None:
-        rest = [self.likeness.to_dict(), self.effects.to_dict("list"), self.problems]
-        text = to_json(rest, inf_nan_mode="constants", fallback=lambda x: x.tolist())
-        np.savez(path, self.middles, self.priors, self.p_values, np.frombuffer(text, np.uint8))
+        text = to_json([self.effects.to_dict("list"), self.problems], inf_nan_mode="constants")
+        ends = np.cumsum([len(x) for x in self.shares])[:-1]
+        np.savez(
+            path, np.concatenate(self.shares), ends, self.p_values, np.frombuffer(text, np.uint8)
+        )
 
     @classmethod
     def loaded(cls, tables: Collection, path: Path) -> Self:
         with np.load(path) as file:
-            middles, priors, p_values, text = file.values()
-        likeness, effects, problems = from_json(text.tobytes())
-        rest = Likeness.from_dict(likeness), pd.DataFrame(effects), problems
-        return cls(tables, middles, priors, p_values, *rest)
+            shares, ends, p_values, text = file.values()
+        effects, problems = from_json(text.tobytes())
+        return cls(tables, np.split(shares, ends), p_values, pd.DataFrame(effects), problems)
 
-    def borrowed(self, position: int, note: str) -> dict[str, Any]:
-        """For `Table.borrowed`."""
-        tables, stored = self.tables, self.priors[position].astype(float)
-        size = tables.constants["D"] + tables.cells[tables.scheme[position]] - 1
-        root = np.zeros((size, size))
-        root[np.tril_indices(size)] = stored[size : size * (size + 3) // 2]
-        return self.likeness.borrowed(int(self.middles[position]), stored[:size], root, True, note)
-
-
-def _of_tables(
-    tables: Collection, moments: PoolMoments, drawn: list[TablePrior], some: slice
-) -> tuple[Array, ...]:
-    """Some tables' priors as `Pool` keeps them, their p-values, and their outer edges' scores."""
-    tangent, (means, covariances) = Tangent.of(tables, *moments.around, some), moments.of(some)
-    counts, cells, size = (
-        tables.counts[some],
-        tables.cells[tables.scheme[some]],
-        len(moments.between),
-    )
-    middles, most = np.zeros(len(cells), int), size + tables.cells.max()
-    priors = np.zeros((len(cells), most * (most + 3) // 2), np.float32)
-    for t, lumps in enumerate(moments.own_lumps[some]):
-        of_table = means[t], covariances[t], size
-        normal = drawn[t] if drawn else TablePrior.along(tangent, t, cells[t], *of_table)
-        middles[t], mean, covariance = normal.without(counts[t, : cells[t]], lumps)
-        packed = np.append(mean, np.linalg.cholesky(covariance)[np.tril_indices(len(mean))])
-        priors[t, : len(packed)] = packed
-    # Chi-squared, were each table's own effect and lumps of the usual size
-    design, miss = site(counts, tangent.shares, tangent.slopes, moments.usual_lumps)
-    means[:, :size] -= moments.table_effects[some]
-    miss, design = miss - np.matvec(design, means - tangent.at), design[..., :size]
-    spread = design @ moments.between @ design.mT + np.eye(design.shape[1])
-    distance = (miss * np.linalg.solve(spread, miss[..., None])[..., 0]).sum(1)
-    ends = np.column_stack([tangent.scores[:, 1], tangent.scores[range(len(cells)), cells - 1]])
-    return middles, priors, special.chdtrc(cells - 1, distance), ends
-
-
-def _likeness(tables: Collection, moments: PoolMoments, ends: Array) -> Likeness:
-    """A new table is like a random one of these, and differs the more the fewer they are."""
-    size, total, squares = len(tables.keys), 0.0, 0.0
-    for some in chunks(tables):
-        mean, covariance = moments.of(some)
-        total, squares = total + mean.sum(0), squares + covariance.sum(0) + mean.T @ mean
-    mean = np.divide(total, size)
-    covariance = squares / size - np.outer(mean, mean)
-    covariance[: len(moments.between), : len(moments.between)] += 2 * moments.between / size
-    lumps = moments.common_lumps, moments.usual_lumps, np.hypot(OWN_LUMPS_SD, moments.lumps_sd)
-    reach = [float(np.quantile(ends[:, 0], 0.1)), float(np.quantile(ends[:, 1], 0.9))]
-    shared = tables.frame, tables.constants, tables.heaps
-    common, usual, sd = map(float, lumps)
-    return Likeness(*shared, mean, covariance, common, usual, sd, reach)
+    def lent_to(self, table: Table, position: int, seed: int, **marks: Any) -> Table:
+        """Return the table at this position with its pooled shares, and these marks."""
+        edges = int(np.diff(self.tables.first_cell[position : position + 2]).item()) - 1
+        median, log_spread, middle, *numbers = self.shares[position].tolist()
+        bulk = self.tables.unit * (median + np.exp(log_spread) * np.array([-1, 1]))
+        shares = {
+            "bulk": self.tables.link.inverse(self.tables.centre + bulk).tolist(),
+            "middle": int(middle),
+            "mean": numbers[:edges],
+            "root": numbers[edges:],
+            "size": min(self.tables.total, SHOWN_SIZE),
+            "seed": int(generator(seed, table.name, "pool").integers(2**31)),
+        }
+        problems = [f"in the pool, {problem}" for problem in self.problems]
+        lent = {"frame": self.tables.frame.to_dict(), "shares": shares, "problems": problems}
+        return replace(table, borrowed=lent | marks)

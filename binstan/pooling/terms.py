@@ -1,4 +1,4 @@
-"""A pool's formula as batches of effects."""
+"""A pool's formula as covariates and groupings."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -18,7 +18,7 @@ MOST_COLUMNS = 60
 class Grouping(NamedTuple):
     name: str
     levels: list[str]
-    matrix: Any  # sparse, (levels, tables): what a level's effect is multiplied by in its tables
+    matrix: Any  # sparse, (tables, levels): what each table multiplies its level's effect by
     unit: float  # of a slope's covariate
 
 
@@ -44,23 +44,25 @@ class Terms:
         q, r = np.linalg.qr(design.matrix[:, 1:] - design.matrix[:, 1:].mean(0))
         groupings = []
         for factor, x in zip(design.factors, design.multipliers(rows).T, strict=True):
-            unit, shape = float(np.sqrt(np.mean(x**2))), (len(factor.levels), size)
-            matrix = sparse.csr_array((x / unit, (factor.codes(rows), np.arange(size))), shape)
+            unit, shape = float(np.sqrt(np.mean(x**2))), (size, len(factor.levels))
+            matrix = sparse.csr_array((x / unit, factor.codes(rows), np.arange(size + 1)), shape)
             groupings.append(Grouping(factor.label, factor.levels.tolist(), matrix, unit))
         return cls(design.names[1:], q * size**0.5, np.linalg.inv(r) * size**0.5, groupings)
 
-    @property
-    def sizes(self) -> list[int]:
-        """Of the batches: the covariates, each grouping, and the tables."""
-        return [len(self.names), *(len(x.levels) for x in self.groupings), len(self.columns)]
-
-    def spread(self, batch: int, effects: Array) -> Array:
-        """What a batch's effects add to each table."""
-        if batch > len(self.groupings):
-            return effects
-        return np.asarray((self.groupings[batch - 1].matrix.T if batch else self.columns) @ effects)
-
-    def stan_data(self) -> dict[str, Any]:
-        matrix = np.vstack([self.columns.T, *(x.matrix.toarray() for x in self.groupings)])
-        batch = np.repeat(np.arange(len(self.sizes)), self.sizes) + 1
-        return {"P": len(matrix), "X": matrix, "B": len(self.sizes), "batch": batch}
+    def stan_data(self, precision: Array) -> dict[str, Any]:
+        """`precision` is roughly what each table says of its centre."""
+        sizes, tables = [len(x.levels) for x in self.groupings], len(self.columns)
+        starts = np.cumsum([1, *sizes])[:-1, None]
+        return {
+            "P": len(self.names),
+            "B": len(sizes),
+            "L": sum(sizes),
+            "covariates": self.columns,
+            "grouping": np.repeat(np.arange(len(sizes)), sizes) + 1,
+            "group": starts
+            + np.array([x.matrix.indices for x in self.groupings], int).reshape(-1, tables),
+            "exposure": np.reshape([x.matrix.data for x in self.groupings], (-1, tables)),
+            "group_precision": np.vstack(
+                [precision[:0], *(x.matrix.power(2).T @ precision for x in self.groupings)]
+            ),
+        }

@@ -29,7 +29,15 @@ from binstan.reading.assembly.published import figure_tables
 from binstan.reading.assembly.records import Records, read_records
 from binstan.reading.assembly.regressions import make_regressions, regression_places
 from binstan.reading.assembly.respondents import Respondents, frame_of
-from binstan.reading.assembly.several import OF_FILE, OF_TABLE, file_keys, implied_columns, joined
+from binstan.reading.assembly.several import (
+    OF_FILE,
+    OF_TABLE,
+    figures_of_files,
+    file_keys,
+    implied_columns,
+    joined,
+    whole_geoids,
+)
 from binstan.reading.assembly.sums import over_the_rest
 from binstan.reading.assembly.tables import make_tables, table_places
 from binstan.reading.labels.meanings import Meanings
@@ -101,15 +109,16 @@ def _collection(
     wanted = [*dict.fromkeys([*constants, *filter(None, [prices.column])])]
     with effect.required(parsed):
         if isinstance(source, list | tuple) and len(source) > 1:
-            if parsed.figures:
-                raise InputError(
-                    f"{option('figures')} would be the same for all the files. Give one."
-                )
-            files = zip(file_keys(source), source, strict=True)
-            tables, texts = joined({key: _of_file(x, parsed, wanted, key) for key, x in files})
+            files, figures = {}, figures_of_files(parsed.figures, file_keys(source))
+            for (key, own), file in zip(figures.items(), source, strict=True):
+                files[key] = _of_file(file, parsed.model_copy(update={"figures": own}), wanted, key)
+            tables, texts = joined(files)
         else:
             source = source[0] if isinstance(source, list | tuple) and source else source
             tables, texts = _of_file(source, parsed, wanted, "")
+    for column, cells in texts.items():
+        geoids = whole_geoids(cells.values())
+        texts[column] = {name: geoids.get(cell, cell) for name, cell in cells.items()}
     if parsed.scale is not None:
         factors = prices.factors([*tables, *tables.empty], texts)
         tables = tables.each(lambda table: table.replace(scale=factors[table.name]))

@@ -36,6 +36,18 @@ class Outline(NamedTuple):
         size = fit.table.population or float(fit.table.sample_counts().sum())
         return cls(size, quantiles, values.mean[:, 0], theil[:, 0])
 
+    @np.errstate(all="ignore")
+    def pooled(self, edges: Array, scores: Array) -> Self:
+        """Return the outline moved so that these edges have these draws of their normal scores."""
+        moved = np.empty_like(self.quantiles)
+        for draw, (quantiles, new) in enumerate(zip(self.quantiles, scores, strict=False)):
+            shifts = np.interp(edges, quantiles, SCORES) - new
+            moved[draw] = np.interp(SCORES + np.interp(SCORES, new, shifts), SCORES, quantiles)
+        moved = moved if (self.quantiles % 1).any() else moved.round()  # counts stay whole
+        (old_mean, old_theil), (mean, theil) = (_mean_and_theil(x) for x in (self.quantiles, moved))
+        rest = {"mean": self.mean * mean / old_mean, "theil": self.theil + theil - old_theil}
+        return self._replace(quantiles=moved, **rest)
+
     def below(self, x: Array) -> Array:
         """The share under each draw's values of x. A tie counts as half."""
         pairs = list(zip(x.astype(np.float32), self.quantiles, strict=True))
@@ -100,6 +112,12 @@ def segregation(outlines: Callable[[], Iterable[Outline]]) -> Array:
         below, share = one.below(np.tile(cuts, (DRAWS, 1))), one.size / weights.sum()
         whole, within = whole + share * below, within + share * _entropy(below)
     return np.asarray(1 - within.sum(1) / _entropy(whole.clip(0, 1)).sum(1))
+
+
+def _mean_and_theil(quantiles: Array) -> tuple[Array, Array]:
+    """Roughly, since the farthest tails are left out."""
+    mean = quantiles @ WEIGHTS
+    return mean, -special.entr(quantiles / mean[:, None]) @ WEIGHTS
 
 
 def _entropy(p: Array) -> Array:

@@ -155,6 +155,9 @@ class Summarised(Result):
 
     @property
     def misfit(self) -> bool:
+        # An edited pool may set the values apart from the counts, and only it knows how.
+        if self.table.borrowed.get("is_edited"):
+            return bool(self.description.contradiction)
         is_off = self._check is not None and self._check.misfit
         return is_off or bool(self.description.contradiction or self.out_of_bounds)
 

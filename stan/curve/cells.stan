@@ -22,12 +22,6 @@ vector smooth_below(array[] vector edges, matrix piles, vector weight, real anch
   return cdf;
 }
 
-/** The shares of cells, from the normal score of one edge and the logs of the gaps between all. */
-vector shares_from_gaps(vector x, int middle) {
-  vector[rows(x)] z = cumulative_sum(append_row(0, exp(tail(x, rows(x) - 1))));
-  return differences(append_row(append_row(0, Phi(z - z[middle] + x[1])), 1)) + 1e-12;
-}
-
 vector softly_under(vector ceiling, vector x) {
   return ceiling - log1p_exp(4 * (ceiling - x)) / 4;
 }

@@ -18,6 +18,7 @@ functions {
 data {
   int<lower=2> K;                         // cells
   vector<lower=0>[K] counts;
+  vector<lower=0>[K] borrowed;            // counts that stand for what a pool says of this table
   int<lower=K> G;                         // pieces
   array[K + 1] int first_piece;           // of each cell, and one past the last
   array[G] int cell;                      // of each piece
@@ -52,9 +53,6 @@ data {
   real level_mean, level_sd, level_ceiling, lumps_mean, lumps_sd, least_lumps;
   vector[H + A - 1] odds_mean, odds_sd;
   vector[K] least_firmness, firmness_rate;
-  int<lower=0> P, middle;                 // under --pool or --like, other tables give the prior
-  vector[P] pooled_mean;
-  matrix[P, P] pooled_root;
 
   int<lower=0, upper=1> use_prior;        // 0 under --method mle: the shares are the observed ones
   int<lower=0, upper=1> at_peak;          // 1 gives expected masses in place of random ones
@@ -66,7 +64,6 @@ parameters {
   real roughness;                         // how far the shares stray
   real lightness;                         // of an open top, against the curve
   vector<offset=odds_mean>[H + A - 1] log_odds;  // of each rounding and each pile
-  vector[P ? K - 1 : 0] gaps;             // a pool's shares, which hold the heaps that it knows
   vector[free_shares * K] stray;
   vector<lower=0>[B] beyond;              // how far each true figure lies past its bound
 }
@@ -75,23 +72,21 @@ transformed parameters {
   vector[H + A] recorded = recorded_shares(log_odds, odds_mean, odds_sd);
   real hazard_ratio = top_hazard_ratio(lightness, hazard_sd, crowded_odds);
   real concentration = inv(square(least_lumps) + exp(2 * (lumps_mean + lumps_sd * roughness)));
-  vector[K] smooth = P ? shares_from_gaps(gaps, middle) : differences(smooth_below(
-      edges[:, first_piece], piles[first_piece], recorded, anchor, log_slope));
+  vector[K] smooth = differences(
+      smooth_below(edges[:, first_piece], piles[first_piece], recorded, anchor, log_slope));
   vector[K] expected = smooth;            // what the table should show: edit this for misreporting
   vector[K] alpha = concentration * expected + 0.5 * free_shares;
-  real lprior = normal_lpdf(roughness | 0, 1) + normal_lpdf(lightness | 0, 1);
-  if (P) lprior += multi_normal_cholesky_lpdf(append_row(append_row([anchor, level]', shape),
-      append_row(log_odds, gaps)) | pooled_mean, pooled_root);
-  else lprior += normal_lpdf(anchor | 0, 2) + normal_lpdf(shape | 0, 1)
-                 + student_t_lpdf(level | 5, level_mean, level_sd)
-                 + normal_lcdf(level_ceiling | level, 0.25)  // spreads far over the usual are rare
-                 + normal_lpdf(log_odds | odds_mean, odds_sd);
+  real lprior = normal_lpdf(anchor | 0, 2) + normal_lpdf(shape | 0, 1)
+                + student_t_lpdf(level | 5, level_mean, level_sd)
+                + normal_lcdf(level_ceiling | level, 0.25)  // spreads far over the usual are rare
+                + normal_lpdf(roughness | 0, 1) + normal_lpdf(lightness | 0, 1)
+                + normal_lpdf(log_odds | odds_mean, odds_sd);
 }
 model {
   target += lprior;
-  target += dirichlet_counts_lpdf(counts | alpha);
+  target += dirichlet_counts_lpdf(counts + borrowed | alpha);
 
-  vector[K] lump = alpha + counts;        // given the counts, the shares are dirichlet(lump)
+  vector[K] lump = alpha + counts + borrowed;  // given these, the shares are dirichlet(lump)
   if (free_shares) target += log_gamma_lpdf(stray | lump);
   vector[K] share = shares(free_shares ? lump .* exp(stray ./ sqrt(lump)) : lump);
   if (R) target += dot_product(row_counts, log(holds * share)) - dot_product(counts, log(share));
@@ -110,7 +105,7 @@ generated quantities {
   vector[G] mass;                         // the population's share of each piece
   real tail_index = 0;                    // of an open top, where it is a Pareto tail
   {
-    vector[K] lump = use_prior * alpha + counts + 1e-300;
+    vector[K] lump = use_prior * alpha + counts + borrowed + 1e-300;
     vector[K] share = shares(free_shares ? lump .* exp(stray ./ sqrt(lump))
                                          : at_peak ? lump : lumps_rng(lump));
     log_p = log(share);

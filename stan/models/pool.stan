@@ -1,94 +1,90 @@
-// Tables that borrow strength from each other. Each has a curve as in curve.stan, with
+// Tables that borrow strength from each other: a heteroskedastic ordered probit with free tails.
 //
-//   theta    = (median of g, level, shape, log odds of each rounding and pile)
-//   theta[t] = intercept + effects of its covariates and groups + an effect of its own
-//   effect   ~ multi_student_t(0, a covariance that its batch of effects shares)
-//   shares   ~ dirichlet(concentration * the smooth shares, with the heaps that all tables have)
+//   cut      = an increasing function of the value, with the shape and the heaps of all the tables
+//   theta    = (location, log spread, lower tail, upper tail, log roughness) of one table
+//   theta    ~ multi_student_t(intercept + effects of covariates and groups, a learned covariance)
+//   P(value < edge) = Phi(the normal score that theta gives to the edge's cut)
+//   shares   ~ dirichlet(concentration * those smooth shares)
 //   counts   ~ multinomial(shares)
 //
-// A batch is the covariates, one grouping, or the tables themselves. Its covariance is a scaled
-// inverse Wishart. binstan reads the transformed parameters and `scores`.
+// The shares integrate out. All tables' cells lie in one vector, and so do the edges between them.
+// binstan reads `theta`, `coefficients`, `effects`, `share` and `distance`, and reports any
+// variable that you add. The offsets and multipliers change only how fast the sampler moves.
 functions {
-  #include curve/scores.stan
   #include curve/dirichlet.stan
-  #include curve/cells.stan
-  #include curve/tail.stan
+  #include pool/tables.stan
 }
 data {
-  int<lower=1> T, K;                      // tables, and the most cells that one has
-  array[T] int<lower=2, upper=K> cells;
-  array[T] vector<lower=0>[K] counts;
-  int<lower=1> H;                         // ways to record a value: as it is, or rounded
-  array[T, H] vector[K + 1] edges;        // g of the cells' edges, as each way moves them
-  int<lower=0> A;                         // piles: on an exact value, or of losses
-  array[T] matrix[K + 1, A] piles;
-  int<lower=0> C;                         // cells that several tables have
-  vector[C] usual_share;
-  array[T, K] int<lower=1, upper=C + 1> heap_of;  // C + 1 for a cell of this table alone
+  int<lower=1> T, N;                      // tables, and all their cells
+  array[T + 1] int first_cell;            // of each table, and one past the last
+  vector<lower=0>[N] counts;
+  array[N] int lower_edge, upper_edge;    // of each cell; the last two stand for the limits
+  array[N - T] int table_of;              // each edge
+  vector[N - T] edges;                    // as logs or the like, in units of the whole set's spread
+  int<lower=2> M;
+  vector[M] knots;                        // between which `cut` is straight
+  array[N - T] int knot_of;               // each edge: the one under it
 
-  int<lower=0> P;                         // effects, other than the tables' own
-  matrix[P, T] X;
-  int<lower=1> B;                         // batches
-  array[P + T] int<lower=1, upper=B> batch;
+  int<lower=0> P, B, L;                   // covariates, groupings, and the groups of them all
+  matrix[T, P] covariates;                // uncorrelated, with a mean of 0 and a variance of 1
+  array[L] int grouping;                  // of each group
+  array[B, T] int group;                  // of each table
+  array[B] vector[T] exposure;            // to its group's effect: 1, or the covariate of a slope
 
-  int<lower=1> M, D;                      // the curve's prior; D is the length of theta
-  vector[17] mean_curve, loading, steepest;
-  matrix[17, M] basis;
-  vector[D] intercept_mean, intercept_sd;
-  array[D] int<lower=1, upper=4> part;    // location, spread, shape or odds
-  vector[4] scale_sd;                     // how far each part may differ between tables
-  real tail_degrees, wishart_degrees, lumps_mean, lumps_sd, least_lumps;
+  matrix[T, 5] guess, precision;          // roughly what its counts alone say of each theta
+  matrix[L, 5] group_precision;           // and of each group's effect
+}
+transformed data {
+  row_vector[5] usual_scale = [0.2, 0.07, 0.07, 0.07, 0.35];  // of the differences in theta
+  row_vector[5] scale_sd = [1.3, 0.8, 0.7, 0.7, 0.5];
+  real least_roughness = 0.015;           // no table follows its smooth shares more closely
 }
 parameters {
-  vector<offset=intercept_mean>[D] intercept;
-  array[B] vector<lower=0>[4] scale;
-  array[B] cholesky_factor_cov[D] unscaled;
-  vector<lower=0>[P + T] weight;          // small for an effect that really differs
-  matrix[D, P + T] z;
-  vector[C] z_heaps;
-  vector[2] roughness;                    // of the heaps, and of the tables around them
-  vector[T] own_roughness;
+  vector[M - 2] bend;                     // of `cut`: the change in its log slope at each knot
+  real<lower=0> bend_scale;
+  real location, log_spread;
+  real<offset=-3.5> log_roughness;
+  matrix[P, 5] coefficients;
+  row_vector<lower=0>[5] table_scale;
+  matrix<lower=0>[B, 5] group_scale;
+  cholesky_factor_corr[5] root;
+  matrix<multiplier=inv_sqrt(group_precision + inv_square(group_scale[grouping]))>[L, 5] effects;
+  matrix<offset=shrunk(guess, precision, table_scale, centres([location, log_spread, 0, 0,
+             log_roughness], covariates * coefficients, effects, group, exposure)),
+         multiplier=inv_sqrt(precision + rep_matrix(inv_square(table_scale), T))>[T, 5] theta;
 }
 transformed parameters {
-  array[B] matrix[D, D] roots;
-  for (b in 1:B) roots[b] = diag_pre_multiply(scale[b][part], unscaled[b]);
-  matrix[D, P + T] effects;
-  for (j in 1:P + T) effects[:, j] = roots[batch[j]] * z[:, j] / sqrt(weight[j]);
-  matrix[D, T] theta = rep_matrix(intercept, T) + effects[:, :P] * X + effects[:, P + 1:];
-
-  real common_lumps = hypot(least_lumps, exp(lumps_mean + lumps_sd * roughness[1]));
-  vector[T] own_lumps = hypot(least_lumps,
-                              exp(lumps_mean + lumps_sd * roughness[2] + own_roughness));
-  vector[C] heaps = common_lumps * z_heaps ./ sqrt(usual_share);
-  matrix[17, T] log_slope = rep_matrix(mean_curve, T) + loading * theta[2] + basis * theta[3:M + 2];
-  matrix[K, T] expected = rep_matrix(0, K, T);
-  for (t in 1:T) {
-    array[H] vector[K + 1] centred;
-    for (h in 1:H) centred[h] = edges[t, h] - theta[1, t];
-    log_slope[:, t] = softly_under(steepest, log_slope[:, t]);
-    vector[H + A] recorded = softmax(append_row(0, tail(theta[:, t], H + A - 1)));
-    vector[K] smooth = differences(smooth_below(centred, piles[t], recorded, 0, log_slope[:, t]));
-    expected[:cells[t], t] = shares((smooth .* exp(append_row(heaps, 0)[heap_of[t]]))[:cells[t]]);
-  }
+  vector[T] distance = squared_distances(theta - centres([location, log_spread, 0, 0,
+      log_roughness], covariates * coefficients, effects, group, exposure), table_scale, root);
+  vector[T] concentration = inv(square(least_roughness) + exp(2 * theta[:, 5]));
+  vector[N] smooth = smooth_shares(cuts(edges, knots, knot_of, bend), theta, table_of, lower_edge,
+                                   upper_edge);
+  vector[N] expected = smooth;            // what the tables should show: edit this for misreporting
 }
 model {
-  intercept ~ normal(intercept_mean, intercept_sd);
-  for (b in 1:B) {
-    scale[b] ~ normal(0, scale_sd);
-    unscaled[b] ~ inv_wishart_cholesky(wishart_degrees,
-                                       sqrt(wishart_degrees - D - 1) * identity_matrix(D));
+  bend ~ student_t(3, 0, bend_scale);
+  bend_scale ~ lognormal(-2, 0.7);
+  [location, log_spread, log_roughness] ~ normal([0, 0, -3.5], [2, 1.5, 1]);
+  for (p in 1:P) coefficients[p] ~ student_t(4, 0, 3 * usual_scale);
+  table_scale ~ lognormal(log(usual_scale), scale_sd);
+  for (b in 1:B) group_scale[b] ~ lognormal(log(usual_scale), scale_sd);
+  root ~ lkj_corr_cholesky(3);
+
+  for (l in 1:L) {
+    row_vector[5] scale = group_scale[grouping[l]];
+    target += student_lpdf(squared_distances(effects[l:l], scale, root) | scale, root);
   }
-  weight ~ gamma(tail_degrees / 2, tail_degrees / 2);
-  to_vector(z) ~ std_normal();
-  append_row(z_heaps, append_row(roughness, own_roughness)) ~ std_normal();
+  target += student_lpdf(distance | table_scale, root);
   for (t in 1:T) {
-    counts[t, :cells[t]] ~ dirichlet_counts(expected[:cells[t], t] / square(own_lumps[t]));
+    int a = first_cell[t], b = first_cell[t + 1] - 1;
+    target += dirichlet_counts_lpdf(counts[a:b] | concentration[t] * expected[a:b]);
   }
 }
 generated quantities {
-  matrix[K + 1, T] scores;                // the z of each edge
+  vector[N] share;                        // of each cell in its table's population
   for (t in 1:T) {
-    vector[17] height = curve_heights(log_slope[:, t]);
-    scores[:, t] = curve_scores(edges[t, 1] - theta[1, t] + height[9], log_slope[:, t], height);
+    int a = first_cell[t], b = first_cell[t + 1] - 1;
+    vector[b - a + 1] lump = concentration[t] * expected[a:b] + counts[a:b];
+    share[a:b] = shares(gentle_lumps_rng(lump) .* smooth[a:b] ./ expected[a:b]);
   }
 }

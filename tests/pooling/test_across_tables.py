@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from made_up_groups import EDGES, of
+from made_up_groups import EDGES, lognormals, of
 from scipy import integrate, special, stats
 
 import binstan
@@ -66,6 +66,30 @@ def test_the_rank_order_index(summary):
     p = below @ SHARE
     truth = 2 * integrate.trapezoid(entropy(p) - entropy(below) @ SHARE, p)
     assert of(summary, "segregation")["estimate"].item() == pytest.approx(truth, rel=0.01)
+
+
+@pytest.mark.parametrize("options", [{}, {"family": "lognormal"}, {"pool": "~ 1"}], ids=str)
+def test_sampling_noise_is_no_difference_between_tables(options):
+    rows, asked = lognormals(40, 50, between=0)[0], {"segregation": True, "decompose": True}
+    summary = binstan.batch(rows, by="table", workers=1, **asked, **options)
+    found = summary[summary["group"] == "(all tables)"].set_index("quantity")["estimate"]
+    # Samples of 50 differ by 1/50 of the variance, and fits of them alone by twice that. The 40
+    # tables cannot rule out a true difference of a quarter of that, or of 1/50 of the entropy.
+    assert found["mld_share_between"] < 0.015 and found["segregation"] < 0.0075
+    alone = binstan.batch(rows, by="table", workers=1, **options)
+    assert of(summary, "mean")["estimate"].tolist() == of(alone, "mean")["estimate"].tolist()
+
+
+def test_areas_are_ranked_within_each_year():
+    rows = pd.concat(
+        pd.DataFrame({"area": area, "year": year, "lower": EDGES[:-1], "upper": EDGES[1:]}).assign(
+            n=COUNTS[k]
+        )
+        for area, year, k in [("a", 2017, 0), ("b", 2017, 1), ("a", 2018, 3), ("b", 2018, 1)]
+    )
+    summary = binstan.batch(rows, by=["area", "year"], count="n", rank="median", workers=1)
+    ranks = {"a / 2017": 2, "a / 2018": 1, "b / 2017": 1, "b / 2018": 2}
+    assert of(summary, "median_rank")["estimate"].to_dict() == ranks
 
 
 def test_numpy_functions_work_draw_by_draw():

@@ -49,7 +49,7 @@ def test_a_file_for_each_year_at_one_years_prices(tmp_path):
     rng, files = np.random.default_rng(1), []
     for k, year in enumerate(range(2015, 2020)):
         towns = [as_rows(town, rng.lognormal(3.4, 0.7, 400) * 1.1**k) for town in ("Ash", "Elm")]
-        files.append(tmp_path / f"acs5_{year}.csv")
+        files.append(tmp_path / f"acs1_{year}.csv")
         pd.concat(towns).to_csv(files[-1], index=False)
     prices = pd.DataFrame({"year": range(2015, 2020), "cpi": 100 * 1.1 ** np.arange(5)})
     prices.to_csv(tmp_path / "cpi.csv", index=False)
@@ -63,7 +63,7 @@ def test_a_file_for_each_year_at_one_years_prices(tmp_path):
     assert ax.lines[1].get_ydata() == pytest.approx(found["estimate"][5:].to_numpy())
     assert (tmp_path / "out" / "trend.png").is_file()
     files[3].write_text("changed")
-    assert "acs5_2018.csv has changed" in str(binstan.rerun(tmp_path / "out", workers=1))
+    assert "acs1_2018.csv has changed" in str(binstan.rerun(tmp_path / "out", workers=1))
 
 
 def test_a_column_of_factors_scales_each_table():

@@ -1,11 +1,9 @@
-"""What pooling gains, what it keeps apart, and its stages against NUTS on the whole program."""
-
-import sys
+"""What pooling gains, what it keeps apart, and its two samplers against each other."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from made_up_groups import EDGES, as_rows, lognormals, of
+from made_up_groups import EDGES, as_rows, exact, lognormals, of
 from scipy import stats
 
 import binstan
@@ -36,27 +34,81 @@ def test_five_tables_leave_the_pooling_itself_uncertain():
     assert sum(held) >= stats.binom.ppf(0.002, 30, 0.9)
 
 
-@pytest.mark.xfail(strict=False, reason="on some machines the stages' intervals are too narrow")
-def test_the_stages_agree_with_nuts_on_the_whole_program(tmp_path, monkeypatch):
-    # In this process, and without the careful second run, which takes ten minutes.
+def test_langevin_dynamics_agree_with_nuts(monkeypatch):
     monkeypatch.setattr("binstan.batches.pooling._run", lambda given, *_: Pool.of(*given))
-    monkeypatch.setattr(
-        sys.modules["binstan.inference.nuts"], "convergence_problems", lambda *_: []
-    )
     rows, _ = lognormals(30, 20)
-    staged, whole = (
-        binstan.batch(rows, pool="~ 1", draws=1200, **QUICK, **given).set_index(
-            ["group", "quantity"]
-        )
-        for given in ({}, {"stan": binstan.eject("pool", tmp_path)})
-    )
-    width = whole["upper"] - whole["lower"]
-    shift = (staged["estimate"] - whole["estimate"]).abs() / (width / 3.3)
-    ratio = (staged["upper"] - staged["lower"]) / width
+    quick = binstan.batch(rows, pool="~ 1", **QUICK).set_index(["group", "quantity"])
+    monkeypatch.setattr("binstan.pooling.sampling.FEW_TABLES", 30)
+    by_nuts = binstan.batch(rows, pool="~ 1", **QUICK).set_index(["group", "quantity"])
+    assert {*quick["status"], *by_nuts["status"]} == {"ok"}
+    width = by_nuts["upper"] - by_nuts["lower"]
+    shift = (quick["estimate"] - by_nuts["estimate"]).abs() / (width / 3.3)
+    ratio = (quick["upper"] - quick["lower"]) / width
     # Each side has some 300 effective draws, which alone move an estimate by 0.1 sd.
     for quantity in ("mean", "median", "gini"):
         assert shift[:, quantity].mean() < 0.25
         assert ratio[:, quantity].median() == pytest.approx(1, abs=0.15)
+
+
+def test_an_edit_of_the_likelihood_is_honoured_and_its_variables_are_reported(tmp_path):
+    """A fifth of the answers of the top bin are given in the one under it."""
+    rng, law = np.random.default_rng(1), stats.lognorm(0.7, scale=70)
+    true = np.diff(law.cdf(EDGES))
+    told = true + 0.2 * true[-1] * np.array([0, 0, 0, 0, 1, -1])
+    rows = pd.concat(
+        as_rows(f"t{k:02}", []).assign(count=rng.multinomial(500, told)) for k in range(20)
+    )
+    program = binstan.eject("pool", tmp_path)
+    text = program.read_text().replace(
+        "  real location,", "  real<lower=0, upper=1> understated;\n  real location,"
+    )
+    edit = """  for (t in 1:T) {
+    int top = first_cell[t + 1] - 1;
+    expected[top - 1] += understated * smooth[top];
+    expected[top] *= 1 - understated;
+  }
+}
+model {
+  understated ~ beta(200, 800);"""
+    program.write_text(text.replace("}\nmodel {", edit))
+    summary = binstan.batch(
+        rows, tmp_path / "out", pool="~ 1", stan=program, share_above=100, **QUICK
+    )
+    found = of(summary, "share_above_100")
+    assert set(found["status"]) == {"ok"}
+    # The 10,000 answers leave a standard error of 0.006, and the edit adds 0.06.
+    assert found["estimate"].mean() == pytest.approx(true[-1], abs=0.02)
+    assert found["alone"].mean() == pytest.approx(told[-1], abs=0.02)
+    added = pd.read_csv(tmp_path / "out" / "effects.csv").set_index("term").loc["understated"]
+    assert added["lower"] < 0.2 < added["upper"]
+
+
+def test_a_pool_that_has_not_converged_marks_every_table(monkeypatch):
+    monkeypatch.setattr("binstan.batches.pooling._run", lambda given, *_: Pool.of(*given))
+    monkeypatch.setattr("binstan.inference.langevin.LEAST_ESS", 10**6)
+    summary = binstan.batch(lognormals(13, 30)[0], pool="~ 1", **QUICK)
+    assert set(summary["status"]) == {"unconverged"}
+    assert summary["message"].str.contains("in the pool, the effective sample size").all()
+
+
+def test_tables_that_lie_in_one_or_two_bins_take_their_spread_from_the_others():
+    rng, edges = np.random.default_rng(1), np.array([0, 45, 60, 90, 120, 150, 180, 240, np.inf])
+    medians = pd.Series(np.geomspace(40, 250, 40), [f"t{k:02}" for k in range(40)])
+    rows = [as_rows(key, x * rng.lognormal(0, 0.1, 80), edges) for key, x in medians.items()]
+    found = of(binstan.batch(pd.concat(rows), pool="~ 1", continuous=True, **QUICK), "median")
+    # Anywhere in a bin, a median would be off by about a tenth.
+    assert np.sqrt((np.log(found["estimate"] / medians) ** 2).mean()) < 0.05
+    assert medians.between(found["lower"], found["upper"]).sum() >= stats.binom.ppf(0.002, 40, 0.9)
+
+
+def test_a_trend_of_large_exact_tables_is_their_own(tmp_path):
+    rows = pd.concat(exact(f"y{k}", 60_000 * 1.03 ** (k - 3), 50_000, year=k) for k in range(10))
+    found = of(binstan.batch(rows, tmp_path, pool="~ year", **QUICK), "median")
+    slope = pd.read_csv(tmp_path / "effects.csv").set_index(["term", "of"]).loc["year", "location"]
+    # A median of 50,000 has a standard error of 0.4%, and the slope of ten a ninth of that.
+    assert slope["estimate"] == pytest.approx(np.log(1.03), abs=0.0013)
+    widths = (found["upper"] - found["lower"]) / (found["alone_upper"] - found["alone_lower"])
+    assert widths.mean() < 1.1
 
 
 def test_a_table_that_really_differs_stays_so_and_is_named(tmp_path):
@@ -145,6 +197,36 @@ def test_a_town_takes_its_shape_from_a_finer_table_or_a_pool(tmp_path):
 
 
 @pytest.fixture(scope="module")
+def pool_of_lognormals(tmp_path_factory):
+    folder, medians = tmp_path_factory.mktemp("pool"), np.geomspace(45_000, 55_000, 16)
+    rows = pd.concat(exact(f"t{k}", median, 2000) for k, median in enumerate(medians))
+    binstan.batch(rows, folder, pool="~ 1", **QUICK)
+    return folder
+
+
+def test_a_town_like_a_pool_keeps_its_own_level(pool_of_lognormals):
+    town = Table.from_edges([0, 25e3, 50e3, 100e3, np.inf], [26, 265, 1115, 3594])
+    fit, truth = binstan.fit(town, like=pool_of_lognormals), 2 * stats.norm.cdf(0.7 / 2**0.5) - 1
+    assert fit.status == "ok" and fit.gini().lower < truth < fit.gini().upper
+    assert fit.median().lower < 150_000 < fit.median().upper
+
+
+def test_a_town_with_losses_can_be_like_a_pool_without(pool_of_lognormals):
+    town = Table.from_edges([-np.inf, 0, 25e3, 50e3, 100e3, np.inf], [10, 160, 340, 340, 160])
+    fit = binstan.fit(town, like=pool_of_lognormals)
+    assert fit.status == "ok" and fit.share_below(0).lower < 10 / 1010 < fit.share_below(0).upper
+
+
+def test_signed_values_can_be_like_others():
+    law, fine = stats.norm(2, 5), np.array([-np.inf, *range(-9, 13, 3), np.inf])
+    state = Table.from_edges(fine, np.round(1e5 * np.diff(law.cdf(fine))))
+    edges = np.array([-np.inf, -3, 2, np.inf])
+    town = Table.from_edges(edges, np.round(2000 * np.diff(law.cdf(edges + 1))))
+    found = binstan.fit(town, like=state).quantile(0.9)
+    assert found.lower < law.ppf(0.9) - 1 < found.upper
+
+
+@pytest.fixture(scope="module")
 def rough_copies(shared):
     bins = pd.read_csv(shared / "counties" / "bins.csv", dtype={"fips": str})
     rough = ["01041", "01079", "05041", "17069", "28017", "28037", "30035", "51720"]
@@ -158,9 +240,6 @@ def test_copies_of_large_rough_tables_are_all_fitted(rough_copies):
     assert "failed" not in {*rough_copies["status"]}
 
 
-@pytest.mark.xfail(
-    strict=True, reason="a table that the others predict badly can get too wide a tail"
-)
 def test_copies_of_large_rough_tables_keep_their_means(rough_copies):
     # Each table has hundreds of households, so the others cannot halve or double its mean.
     means = rough_copies.query("quantity == 'mean'")

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -126,6 +127,14 @@ def test_runs_of_released_formats_keep_opening(version, name, tmp_path):
     number = "elpd_loo" if name == "comparison" else "estimate"
     assert np.allclose(found[number], stored[number], rtol=1e-9, equal_nan=True)
     assert list(found["status"]) == list(stored["status"])
+
+
+def test_like_takes_a_pool_of_format_3(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-3.zip"), tmp_path)
+    town = replace(binstan.load(tmp_path / "like").table, borrowed={})
+    fit, alone = (binstan.fit(town, like=like) for like in (tmp_path / "pooled", None))
+    assert fit.status == "ok" and "The prior is from pooled" in str(fit)
+    assert alone.median().lower < fit.median().estimate < alone.median().upper
 
 
 def test_an_average_of_families_from_format_3_keeps_opening(tmp_path):

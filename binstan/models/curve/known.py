@@ -70,7 +70,7 @@ class Known:
         if table.bin_means is not None:
             means, moved = contradictions.inside_bins(table.bin_means[bins.rows], bins)
             notes += ["The means inside bins were given.", *moved]
-        elif has_sample and bins.is_partition and not (bins.discrete or "frame" in table.borrowed):
+        elif has_sample and bins.is_partition and not (bins.discrete or "shares" in table.borrowed):
             for figure in [x for x in figures if x.is_exact and x.name not in options.independent]:
                 if split := _split(rows, is_pile, figure):
                     rows, is_pile = split
@@ -82,6 +82,11 @@ class Known:
         is_rounded = table.n and table.population and not (table.counts % 1).any()
         sample = has_sample, size, 1 / table.counts.sum() if is_rounded else 0
         return cls(rows, is_pile, figures, options.independent, means, *sample, given, notes)
+
+    @property
+    def bears_on_shares(self) -> bool:
+        """Whether anything but the counts of the cells says what their shares are."""
+        return bool(self.independent or not self.has_sample)
 
 
 def _checked(

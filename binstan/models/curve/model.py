@@ -16,12 +16,12 @@ from binstan.common.text import percent
 from binstan.distributions import Distribution
 from binstan.models.base import Description, Input, Model, partition_of
 from binstan.models.curve import prior
+from binstan.models.curve.borrowed import Frame, PooledShares
 from binstan.models.curve.evidence import Evidence, no_evidence
-from binstan.models.curve.frame import Borrowed, Frame
 from binstan.models.curve.heaps import Heaps
 from binstan.models.curve.known import Known, as_evidence
 from binstan.models.curve.pieces import TIES, CellLayout, Pieces
-from binstan.models.curve.stan_input import stan_input, with_borrowed
+from binstan.models.curve.stan_input import stan_input
 from binstan.models.curve.support import support_of
 from binstan.models.readings import Reading, sole_reading
 from binstan.models.support import too_few_bins, truncation
@@ -39,6 +39,7 @@ class Setup(NamedTuple):
     data: dict[str, Any]
     starts: dict[str, Array]
     evidence: Evidence | None = None
+    pooled: PooledShares | None = None  # which the cells' shares are to have
 
 
 @dataclass(eq=False)
@@ -66,46 +67,50 @@ class CurveModel(Model):
 
         `family` is the named one at its estimates, which then supplies the mean curve.
         """
-        learned, pooled = learned or prior.constants(), table.borrowed
-        frame = Frame.from_dict(pooled["frame"]) if "frame" in pooled else None
-        if frame:
-            support = frame.support(as_evidence(table), options)
+        learned, lent = learned or prior.constants(), table.borrowed
+        if "frame" in lent:
+            support = Frame.from_dict(lent["frame"]).support(as_evidence(table), options)
         else:
             reading = reading or sole_reading(table, options)
             support = support_of(as_evidence(table), options, reading)
         known, is_fine = Known.of(table, support, options), table.bin_means is not None
-        link = frame.link if frame else None
-        layout = CellLayout.of(support, known.rows, known.is_pile, is_fine and not frame, link)
-        frame = frame or Frame.of(layout)
-        shape = prior.Shape.of(frame.group, frame.kind, learned)
-        # A pool learns the heaps that its tables share.
-        if len(shape.heaping) and not layout.is_pooled:
+        pooled = PooledShares.from_dict(lent["shares"]) if "shares" in lent else None
+        cells = support, known.rows, known.is_pile
+        layout = CellLayout.of(*cells, fine=is_fine and not pooled, keeps_empty=bool(pooled))
+        if pooled:
+            is_sole = known.bears_on_shares
+            layout = layout.with_borrowed(pooled.counts(known.rows.n, is_sole), pooled.bulk)
+            pooled = None if is_sole else pooled
+        group = prior.group_of(layout)
+        shape = prior.Shape.of(group, support.kind, learned)
+        if "shape" in lent:
+            mean, loading, basis = (
+                np.array(lent["shape"][x]) for x in ("mean", "loading", "basis")
+            )
+            shape = replace(shape, mean=mean, loading=loading, basis=basis, is_lent=True)
+        if len(shape.heaping):
             heaps = Heaps.of(table, support.bins, layout.knots, support.low, support.high)
-            heaps = heaps.of_incomes(support.bins) if frame.group == "income" else heaps
+            heaps = heaps.of_incomes(support.bins) if group == "income" else heaps
             layout = replace(layout, heaps=heaps)
         shape = shape.around(family, layout) if family else shape
         slope = np.exp(prior.Level.of(layout, shape, learned).mean)
-        pieces = layout.pieces(slope, frame.group == "bounded")
+        pieces = layout.pieces(slope, group == "bounded")
         if table.known:  # a figure may lie between two exact values
             pieces = replace(pieces, points=np.empty(0))
-        data, starts = stan_input(layout, pieces, frame, shape, learned)
-        if "prior" in pooled:
-            borrowed = Borrowed.from_dict(pooled["prior"])
-            data, starts = with_borrowed(data, borrowed)
-            known.notes.insert(0, borrowed.note)
+        data, starts = stan_input(layout, pieces, shape, learned)
         held = known.rows.taken(np.flatnonzero((known.rows.counts > 0) & ~known.is_pile))
         edges = np.append(held.lower, held.upper).clip(*pieces.bounds[[0, -1]])
         facts = {
             "kind": support.kind,
-            "group": frame.group,
-            "is_determined": "prior" in pooled or _determines_curve(held, pieces),
+            "group": group,
+            "is_determined": "shares" in lent or _determines_curve(held, pieces),
             "follows_rows": bool(np.isin(edges, pieces.bounds).all() and not held.exact.any()),
             "is_of_bins": known.rows is support.bins,
             "given": known.given,
-            "notes": known.notes,
+            "notes": [lent["note"], *known.notes] if "note" in lent else known.notes,
             "conflicts": [],
         }
-        setup = Setup(layout, known, data | no_evidence(pieces), starts)
+        setup = Setup(layout, known, data | no_evidence(pieces), starts, pooled=pooled)
         return cls(support.bins, pieces, options, facts, setup)
 
     @property
@@ -123,7 +128,7 @@ class CurveModel(Model):
 
         A fit without them is their prediction, which shows those that conflict with the table.
         """
-        (layout, known, *_, earlier), mass = self._setup, self._mass(draws)
+        (layout, known, _, _, earlier, _), mass = self._setup, self._mass(draws)
         evidence, facts = Evidence.of(known, layout, self.pieces, mass.mean(0)), self.facts
         if not earlier and (known.has_sample or known.rows.overlap):
             odd = evidence.conflicts(draws["part"], mass, self.pieces, layout.counts)
@@ -141,7 +146,7 @@ class CurveModel(Model):
             self.facts["conflicts"] = list(dict.fromkeys([*self.facts["conflicts"], *odd]))
 
     def task(self, method: Method) -> engine.Task:
-        _, _, data, starts, evidence = self._setup
+        _, _, data, starts, evidence, _ = self._setup
         data = data | (evidence.stan_data() if evidence else {})
         if method == "mle" and (data["free_shares"] or not data["counts"][self._listed].all()):
             raise InputError(
@@ -150,7 +155,7 @@ class CurveModel(Model):
                 f"{option('method', 'map')}, or name a {option('family')}."
             )
         is_comparable = self.facts["follows_rows"] and self.facts["is_of_bins"]
-        is_comparable &= not (evidence or data["P"])
+        is_comparable &= not (evidence or data["borrowed"].any())
         return engine.Task(
             self._program(),
             data | {"use_prior": int(method != "mle")},
@@ -159,7 +164,7 @@ class CurveModel(Model):
             suits_nuts=self.facts["is_determined"],  # or it takes minutes to give back the prior
             suits_importance=not data["free_shares"],
             importance_draws=1000,
-            funnel="" if data["P"] else "roughness",
+            funnel="roughness",
             at_peak={"at_peak": 1},
             kept=self._kept,
             log_prior_mass=float(np.log(_levels(data)[1].sum())) if is_comparable else None,
@@ -200,8 +205,8 @@ class CurveModel(Model):
         return draws.get("log_prior")
 
     def prior_draws(self, rng: np.random.Generator, size: int) -> Draws | None:
-        _, _, data, _, _ = self._setup
-        if data["P"]:
+        data = self._setup.data
+        if data["borrowed"].any():
             return None
         data = data | {"counts": 0 * data["counts"], "free_shares": 0, "R": 0}
         data |= {"holds": data["holds"][:0], "row_counts": []}
@@ -265,6 +270,8 @@ class CurveModel(Model):
 
     def _kept(self, output: Draws) -> Draws:
         mass, evidence = output["mass"] + 1e-300, self._setup.evidence
+        if pooled := self._setup.pooled:
+            mass = pooled.rescored(mass, self.pieces, at_peak=len(mass) == 1)
         share, tilt = (
             self.pieces.shares(mass),
             evidence.tilt if evidence else self.pieces.tilt(mass.mean(0)),

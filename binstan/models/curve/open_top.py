@@ -48,8 +48,8 @@ def crowded_odds(layout: CellLayout) -> float:
     A publisher leaves most values in an open bin only if its edge means something. The closed bins
     then show a thin tail and not the bulk. So the odds grow with those of the open bin.
     """
-    inside = layout.counts[-1] + 0.5
-    odds = inside / (layout.counts.sum() + 1 - inside)
+    inside = layout.shown[-1] + 0.5
+    odds = inside / (layout.shown.sum() + 1 - inside)
     return float(min(CROWDED_ODDS + 2 * np.log(odds), GREATEST_ODDS))
 
 
@@ -62,7 +62,7 @@ class ParetoTop(NamedTuple):
     def of(cls, layout: CellLayout) -> Self:
         """Return the Pareto tail that the cells suggest, for a table whose last cell is open."""
         lower, upper = layout.bounds[:-2], layout.bounds[1:-1]
-        beyond = (layout.counts + PSEUDOCOUNT)[::-1].cumsum()[::-1]
+        beyond = (layout.shown + PSEUDOCOUNT)[::-1].cumsum()[::-1]
         if not (has_index := (lower > 0) & (lower < upper)).any():
             return cls()
         entering, leaving = beyond[:-1][has_index], beyond[1:][has_index]

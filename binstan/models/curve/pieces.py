@@ -109,10 +109,13 @@ class CellLayout:
     knots: Array  # the edges between the curve's cells
     z: Array  # their normal scores, by the table's own shares
     link: Link
-    is_pooled: bool
     excess_zeros: float  # a rough share, which `z` leaves out; 0 unless counts can show one
     least_pieces: int = 2  # of each closed cell, unless the cells are very many
     heaps: Heaps = field(default_factory=Heaps)
+    borrowed: Array | float = 0.0  # counts that a pool adds to the cells
+    lent_level: float | None = (
+        None  # the log of Q' by the pool, which counts in one cell cannot show
+    )
 
     @classmethod
     def of(
@@ -121,24 +124,27 @@ class CellLayout:
         rows: Bins,
         is_pile: Array,
         fine: bool = False,
-        link: Link | None = None,
+        keeps_empty: bool = False,
     ) -> Self:
-        """With `fine`, every edge is kept that can be. With a pool's `link`, empty rows' too."""
-        held = rows.taken(np.flatnonzero(((rows.counts > 0) | bool(link)) & ~is_pile))
+        """With `fine`, every edge is kept that can be. With `keeps_empty`, empty rows' too."""
+        held = rows.taken(np.flatnonzero(((rows.counts > 0) | keeps_empty) & ~is_pile))
         low, high = support.low, support.high
         knots = knotting.knots_of(held, low, high, rows.lower[is_pile & rows.is_atom], fine)
         shares = knotting.smoothed_shares(
             *knotting.cells_held(held, knots), held.counts, len(knots) + 1, 30
         )
-        excess = 0.0
-        if rows.discrete and low < 0 and len(knots) > 2 and knots[0] == 0.5:
-            excess = knotting.excess_zeros(shares, knots)
-            shares = np.append(shares[0] - excess, shares[1:]) / (1 - excess)
-        z = knotting.normal_scores(shares)
-        is_pooled, link = link is not None, link or Link.of(low, high, knots, z)
-        return cls(
-            support, rows, is_pile, knots, z, link, is_pooled, excess, FINE_PIECES if fine else 2
-        )
+        scale = _scale(shares, knots, support)
+        return cls(support, rows, is_pile, knots, *scale, FINE_PIECES if fine else 2)
+
+    def with_borrowed(self, counts: Array, bulk: list[float]) -> Self:
+        """Return the same cells with these further counts, and the spread that `bulk` has."""
+        lower, upper, link = self.bounds[:-1], self.bounds[1:], self.link
+        is_smooth = (link.low <= lower) & (lower < upper) & (upper <= link.high)
+        smooth = (self.counts + counts)[is_smooth] + knotting.PSEUDOCOUNT
+        z, link, excess = _scale(smooth / smooth.sum(), self.knots, self.support)
+        level = float(np.log(np.ptp(link(np.array(bulk))) / 2))
+        scaled = dataclasses.replace(self, z=z, link=link, excess_zeros=excess, borrowed=counts)
+        return dataclasses.replace(scaled, lent_level=level) if np.isfinite(level) else scaled
 
     @cached_property
     def log_spread(self) -> float | None:
@@ -173,6 +179,11 @@ class CellLayout:
             return np.bincount(first[is_held], self.rows.counts[is_held], size)
         rows = first[is_held], last[is_held], self.rows.counts[is_held]
         return knotting.smoothed_shares(*rows, size, 200) * self.rows.n
+
+    @property
+    def shown(self) -> Array:
+        """The cells' own counts and their borrowed ones."""
+        return self.counts + self.borrowed
 
     @property
     def points(self) -> Array:
@@ -233,3 +244,13 @@ class CellLayout:
         inner = np.interp(places[places % 1 > 0], range(len(t)), t)
         below, above = tail(link.low, slopes[:2][-1]), tail(link.high, slopes[-1])
         return link.inverse(np.concatenate([t[0] - below, inner, t[-1] + above]))
+
+
+def _scale(shares: Array, knots: Array, support: Support) -> tuple[Array, Link, float]:
+    """Return a layout's `z`, `link` and `excess_zeros`, from rough shares between its knots."""
+    excess = 0.0
+    if support.bins.discrete and support.low < 0 and len(knots) > 2 and knots[0] == 0.5:
+        excess = knotting.excess_zeros(shares, knots)
+        shares = np.append(shares[0] - excess, shares[1:]) / (1 - excess)
+    z = knotting.normal_scores(shares)
+    return z, Link.of(support.low, support.high, knots, z), excess

@@ -21,6 +21,7 @@ WITH_KINDS = ("from zero", "from a limit")  # the groups whose curve differs by 
 ADULT = 18
 STEEPEST = [0, 1, 1.5, 2.5, 4], [3, 2, 1.65, 1.65, 2.6]  # some z, and the ceiling on Q' there
 SHOWN_HEADROOM = 0.25  # in log Q', so that the curve can follow bins of an index near 1
+LENT_LEVEL_SD = 0.15
 _STUDENT = special.stdtrit(5, np.arange(0.5, 2000) / 2000)
 Constants = Mapping[str, Any]
 
@@ -80,6 +81,7 @@ class Shape:
     least_firmness: float
     heaping: list[float]  # the mean and sd of the log odds of heaps on the edges, if it has any
     hazard_sd: float  # of the log of an open top's hazard, against the curve's
+    is_lent: bool = False  # whether other tables gave it, and so showed what an open top holds
 
     @classmethod
     def of(cls, group: str, kind: str | None, learned: Constants) -> Self:
@@ -120,7 +122,9 @@ class Level(NamedTuple):
     @classmethod
     def of(cls, layout: CellLayout, shape: Shape, learned: Constants) -> Self:
         """Publishers put their edges where the values are, so the edges alone suggest it."""
-        if layout.log_spread is None:
+        if layout.lent_level is not None:
+            mean, sd = layout.lent_level, LENT_LEVEL_SD
+        elif layout.log_spread is None:
             mean, sd = shape.level, 2 * learned["level_sd"]
         else:
             mean, sd = layout.log_spread + learned["level_offset"], learned["level_sd"]
@@ -138,7 +142,7 @@ def steepest(layout: CellLayout, shape: Shape) -> Array:
     slopes = np.where(is_open, np.interp(np.abs(KNOTS), *STEEPEST), 30)
     ceiling = np.maximum(np.log(slopes), shape.mean + shape.loading * shape.level + 0.5)
     is_shown = (2 * (layout.z[-1] - KNOTS) + 1).clip(0, 1) * (KNOTS > 0)
-    return ceiling if layout.is_pooled else ceiling + SHOWN_HEADROOM * is_shown
+    return np.asarray(ceiling + SHOWN_HEADROOM * is_shown)
 
 
 def resemblance(log_slope: Array, group: str) -> dict[str, float]:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from binstan.common.arrays import Array
-from binstan.models.curve.frame import Frame
 from binstan.models.curve.pieces import CellLayout, Pieces
 from binstan.models.curve.prior import Constants, Shape
 
+GRAINS = (5, 10)  # to which people round whole numbers
 NEAR_LIMIT, LIMIT_ODDS = 0.25, (-1.5, 3.0)  # of an end cell; and that its values are at the limit
 
 
@@ -22,11 +22,10 @@ class Way(NamedTuple):
     odds: Sequence[float]  # the mean and sd of its log odds, against the smooth curve
 
 
-def ways_of(
-    layout: CellLayout, pieces: Pieces, frame: Frame, shape: Shape, learned: Constants
-) -> list[Way]:
+def ways_of(layout: CellLayout, pieces: Pieces, shape: Shape, learned: Constants) -> list[Way]:
     """Return the ways that this table's form allows."""
-    ways = [Way(_rounded(pieces.edges, grain), learned["rounding"]) for grain in frame.grains]
+    grains = [x for x in GRAINS if layout.rows.discrete and 2 * x < layout.knots[-1]]
+    ways = [Way(_rounded(pieces.edges, grain), learned["rounding"]) for grain in grains]
     if pieces.is_piled:
         ways.append(Way(_at_limits(layout, pieces.edges), LIMIT_ODDS))
     if len(layout.heaps.places):

@@ -7,7 +7,6 @@ from scipy import special
 
 from binstan.common.arrays import Array
 from binstan.models.curve import open_top, prior
-from binstan.models.curve.frame import Borrowed, Frame
 from binstan.models.curve.open_top import ParetoTop
 from binstan.models.curve.pieces import CellLayout, Pieces
 from binstan.models.curve.prior import Constants, Shape
@@ -20,11 +19,11 @@ LOSS_FIRMNESS = 2.0  # a table says little of how its losses are spread
 
 
 def stan_input(
-    layout: CellLayout, pieces: Pieces, frame: Frame, shape: Shape, learned: Constants
+    layout: CellLayout, pieces: Pieces, shape: Shape, learned: Constants
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     """The data, but for any figures; and starting values."""
-    middle, counts = layout.middle, layout.counts
-    ways, piles = ways_of(layout, pieces, frame, shape, learned), _piles(layout, pieces, learned)
+    middle, counts = layout.middle, layout.shown
+    ways, piles = ways_of(layout, pieces, shape, learned), _piles(layout, pieces, learned)
     g = layout.link(np.array([pieces.edges, *(way.edges for way in ways)]))
     edges = (g - layout.link(layout.knots[middle])).clip(-BEYOND, BEYOND)
     edges[:, 0], edges[:, -1] = -BEYOND, BEYOND
@@ -32,7 +31,7 @@ def stan_input(
     # Centred on its count, or else roughness would be needed to explain a thin pile.
     own_odds = np.log((counts[pile_cells] + 0.5) / (counts.sum() - counts[pile_cells].sum() + 0.5))
     odds = [way.odds for way in ways] + [(mean, OWN_ODDS_SD) for mean in own_odds]
-    if frame.excess_zeros:
+    if layout.excess_zeros:
         piles.append(1.0 * (pieces.edges > 0))
         of_zeros, sd = learned["excess_zeros"]  # against the odds of all the zeros
         odds.append((np.log((counts[0] + 0.5) / (counts[1:].sum() + 0.5)) + of_zeros, sd))
@@ -40,7 +39,8 @@ def stan_input(
     is_loss = np.isin(np.arange(len(counts)), pile_cells) & (np.diff(pieces.first) > 1)
     data = _rows(layout) | {
         "K": len(counts),
-        "counts": counts,
+        "counts": layout.counts,
+        "borrowed": counts - layout.counts,
         "G": len(pieces.cell),
         "first_piece": pieces.first + 1,
         "cell": pieces.cell + 1,
@@ -53,7 +53,7 @@ def stan_input(
         "loading": shape.loading,
         "basis": shape.basis,
         "steepest": prior.steepest(layout, shape),
-        **_open_top(layout, pieces, frame, shape),
+        **_open_top(layout, pieces, shape),
         **{f"level_{name}": x for name, x in level._asdict().items()},
         "lumps_mean": shape.lumps,
         **{name: learned[name] for name in ("lumps_sd", "least_lumps")},
@@ -61,45 +61,20 @@ def stan_input(
         "odds_sd": np.array([sd for _, sd in odds]),
         "least_firmness": np.where(is_loss, LOSS_FIRMNESS, shape.least_firmness),
         "firmness_rate": np.where(is_loss, 0.0, learned["firmness_rate"]),
-        "P": 0,
-        "middle": 0,
-        "pooled_mean": np.empty(0),
-        "pooled_root": np.empty((0, 0)),
         "use_prior": 1,
         "at_peak": 0,
     }
     log_odds = np.zeros((1, len(odds)))  # as Stan has them: from their prior's mean
-    if frame.excess_zeros and layout.excess_zeros:
+    if layout.excess_zeros:
         log_odds[0, -1] = special.logit(layout.excess_zeros) - odds[-1][0]
     return data, {"anchor": layout.z[None, [middle]], "log_odds": log_odds}
 
 
-def with_borrowed(
-    data: dict[str, Any], borrowed: Borrowed
-) -> tuple[dict[str, Any], dict[str, Array]]:
-    """With the prior that other tables give; and starting values."""
-    sizes = np.cumsum([1, 1, data["M"], len(data["odds_mean"])])
-    anchor, level, shape, log_odds, gaps = np.split(borrowed.mean, sizes)
-    data = data | {
-        "edges": data["edges"] - data["edges"][0, data["first_piece"][borrowed.middle] - 1],
-        "P": len(borrowed.mean),
-        "middle": borrowed.middle,
-        "pooled_mean": borrowed.mean,
-        "pooled_root": borrowed.root,
-        "level_mean": float(level[0]),
-        "odds_mean": log_odds,
-        "lumps_mean": borrowed.lumps[0],
-        "lumps_sd": borrowed.lumps[1],
-        "firmness_rate": data["firmness_rate"] * borrowed.own_part,
-    }
-    return data, {"anchor": anchor[None], "shape": shape[None], "gaps": gaps[None]}
-
-
-def _open_top(layout: CellLayout, pieces: Pieces, frame: Frame, shape: Shape) -> dict[str, Any]:
+def _open_top(layout: CellLayout, pieces: Pieces, shape: Shape) -> dict[str, Any]:
     edges = pieces.edges[pieces.first[-2] : -1]
-    is_open = layout.bounds[-1] == layout.link.high == np.inf and not layout.is_pooled
+    is_open = layout.bounds[-1] == layout.link.high == np.inf and not shape.is_lent
     # The mean curve of incomes is a Pareto tail already, and signed values keep both tails alike.
-    may_be_pareto = is_open and frame.group not in ("income", "signed")
+    may_be_pareto = is_open and prior.group_of(layout) not in ("income", "signed")
     pareto = ParetoTop.of(layout) if may_be_pareto else ParetoTop()
     return {
         "T": len(edges),

@@ -60,7 +60,7 @@ class Source:
 
     @property
     def is_pool(self) -> bool:
-        return "heap_of" in self.inputs
+        return bool({"heap_of", "first_cell"} & set(self.inputs))
 
     @property
     def is_joint(self) -> bool:
@@ -70,11 +70,8 @@ class Source:
     def added(self) -> list[str]:
         """The variables that an edit of a built-in program has, and the program itself has not."""
         blocks = ("parameters", "transformed parameters", "generated quantities")
-        usual = {
-            name
-            for block in blocks
-            for name in _declares("joint" if self.is_joint else "curve")[block]
-        }
+        built_in = _declares("joint" if self.is_joint else "pool" if self.is_pool else "curve")
+        usual = {name for block in blocks for name in built_in[block]}
         return [name for block in blocks for name in self.declared[block] if name not in usual]
 
     @property
@@ -141,7 +138,7 @@ class Source:
 
     def _require_current_curve(self) -> None:
         written = {*self.declared["transformed parameters"], *self.declared["generated quantities"]}
-        if "first_piece" not in self.inputs:
+        if "borrowed" not in self.inputs:
             raise OptionError(
                 f"{self.main} is a copy of an earlier release's curve model. Write the current one "
                 "with `binstan eject curve --out NEW.stan`, and make your edits there."

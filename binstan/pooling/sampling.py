@@ -1,0 +1,72 @@
+"""The run of stan/models/pool.stan, or of a user's edit of it."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from binstan import engine
+from binstan.common.arrays import Draws
+from binstan.common.errors import InputError
+from binstan.common.options import FitOptions
+from binstan.common.spelling import option
+from binstan.inference.langevin import langevin
+from binstan.inference.nuts import nuts
+from binstan.inference.run import Run, generator
+from binstan.models.curve.knots import PSEUDOCOUNT, normal_scores
+from binstan.models.custom import Source
+from binstan.pooling.collection import Collection
+from binstan.pooling.effects import median_and_spread
+from binstan.pooling.terms import Terms
+
+READ = ("theta", "coefficients", "effects", "share", "distance")
+FEW_TABLES, MANY_TABLES = 12, 500  # up to which NUTS is the default, and can be asked for
+NUTS_DRAWS = 2000
+INFORMATION = (0.6, 1, 0.1, 0.1, 0)  # on each part of theta, in one answer
+FULLEST = 4000  # answers: more say little more of a table's curve, from which its shares stray
+USUAL_VARIANCE = 0.01  # between the tables of a group
+
+
+def sampled(
+    tables: Collection, terms: Terms, options: FitOptions, source: Source | None
+) -> tuple[Iterable[Draws], Run]:
+    """Return the draws in chunks, and the run, whose problems are known once all are taken."""
+    program = source.compiled() if source else engine.builtin("pool")
+    data = _stan_data(tables, terms) | options.data
+    for name in sorted({*program.inputs} - data.keys()):
+        raise InputError(
+            f"{program.main} declares {name!r}. Give it with {option('data')}. If the program is "
+            "from release 0.4.0, run `binstan eject pool` again, and repeat your edit."
+        )
+    written = *program.parameters, *program.transformed_parameters, *program.generated_quantities
+    for name in sorted({*READ} - {*written}):
+        raise InputError(f"binstan reads {name!r}, which {program.main} lacks. Restore it.")
+    own = [name for name in source.added if name in program.parameters] if source else []
+    tuning = engine.Nuts(
+        warmup=300, adapt_delta=0.9, digits=12, identified=("coefficients", "share", *own)
+    )
+    scales = dict.fromkeys(["table_scale", "group_scale", "bend_scale"], np.array([[-2.0]]))
+    task, rng = engine.Task(program, data, scales, tuning), generator(options.seed, "pool")
+    if len(tables.keys) <= (MANY_TABLES if options.method == "nuts" else FEW_TABLES):
+        draws, _, run = nuts(
+            task, options.model_copy(update={"draws": NUTS_DRAWS, "timeout": None}), rng
+        )
+        return [draws], run
+    run = Run("langevin")
+    return langevin(task, rng, run), run
+
+
+def _stan_data(tables: Collection, terms: Terms) -> dict[str, object]:
+    """With rough guesses and precisions, as for a normal sample. They only speed the sampler."""
+    guess = np.zeros((len(tables.keys), 5))
+    for some, cells, edges in tables.blocks():
+        counts = tables.counts[cells] + PSEUDOCOUNT
+        scores = normal_scores(counts / counts.sum(1, keepdims=True))
+        usual = np.median(median_and_spread(scores, edges, np.zeros(len(some)))[:, 1])
+        guess[some, :2] = median_and_spread(scores, edges, np.full(len(some), usual)).clip(-4, 4)
+    sizes = 1 / (1 / tables.sizes + 1 / FULLEST)
+    precision = np.outer(sizes, INFORMATION)
+    precision[:, 0] *= np.exp(-2 * guess[:, 1].clip(-1))
+    rough = {"guess": guess, "precision": precision}
+    return (
+        tables.stan_data() | terms.stan_data(precision / (1 + USUAL_VARIANCE * precision)) | rough
+    )
