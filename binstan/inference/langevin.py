@@ -22,7 +22,7 @@ from binstan.inference.run import Run
 CHAINS = 2
 STEP, FRICTION = 0.35, 0.4  # in units of each parameter's sd, given the others
 STRONGEST = 6.0  # of a force in those units, so that a steep wall flings no chain away
-WARMUP = (50, 100, 150)  # steps, before each of which the units are measured again
+WARMUP = (120, 180)  # steps, before each of which the units are measured again
 THIN, ROUND = 5, 100  # steps for each draw, and a chain's draws between checks
 # The fewest and the most rounds, by the number of parameters: a small program can afford more.
 SIZES, FEWEST_ROUNDS, MOST_ROUNDS = (800, 2500), (6, 2), (80, 16)
