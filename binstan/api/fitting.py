@@ -49,7 +49,7 @@ def fit_input(data: Input, options: FitOptions, sources: Mapping[str, str] | Non
     _require_curve(table, is_curve, source)
     if table.parts:
         return _populations(table, options)
-    if is_curve and isinstance(data, Table) and not (table.borrowed or options.family):
+    if is_curve and isinstance(data, Table) and not ("frame" in table.borrowed or options.family):
         return _fit_readings(table, options, source)
     return _fit_model(data, options, source, model_of(data, options, source))
 

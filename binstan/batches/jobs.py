@@ -163,14 +163,16 @@ def _arrays(fit: FitResult, model: FitSettings, of_set: dict[str, Any] | None) -
         found[f"rank {name}"] = drawn[name].ravel()[chosen(fit)]
     if asked.needs_outlines and fit.status != "predicted":
         found |= (outline := Outline.of(fit))._asdict()
-        if of_set:
-            pooled = outline.pooled(*pooled_scores(fit.table, of_set, model.options, DRAWS))
+        lent = of_set or fit.table.borrowed
+        if asked.is_of_whole_set and "shares" in lent:
+            pooled = outline.pooled(*pooled_scores(fit.table, lent, model.options, DRAWS))
             found |= {f"pooled {name}": x for name, x in pooled._asdict().items()}
-            found["is_unconverged"] = bool(of_set["problems"])
-    if asked.pool and "shares" in fit.table.borrowed and fit.status != "predicted":
+            found["is_unconverged"] = bool(lent["problems"])
+    if asked.pool and fit.status != "predicted":
         with suppress(InputError, FitError):
-            alone = fit_input(replace(fit.table, borrowed={}), *model[:2]).default_estimates
-            unpooled = {x.quantity: [x.estimate, x.lower, x.upper] for x in alone}
+            bare, is_pooled = replace(fit.table, borrowed={}), "shares" in fit.table.borrowed
+            alone = fit_input(bare, *model[:2]) if is_pooled else fit
+            unpooled = {x.quantity: [x.estimate, x.lower, x.upper] for x in alone.default_estimates}
             found["alone"] = [unpooled.get(x.quantity, [np.nan] * 3) for x in fit.default_estimates]
     if not found:
         return b""

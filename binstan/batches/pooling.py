@@ -64,7 +64,9 @@ class Pooled(Mapping[str, Table]):
             return replace(
                 self._tables[key], borrowed={"remark": f"Not pooled. {self._alone[key]}"}
             )
-        marks: dict[str, Any] = {"note": f"Pooled with {len(self._places) - 1:,} other tables, by {self._formula}."}
+        marks: dict[str, Any] = {
+            "note": f"Pooled with {len(self._places) - 1:,} other tables, by {self._formula}."
+        }
         marks |= {"is_edited": True} if self._is_edited else {}
         if key in self._absent:
             table = blank(self.pool.tables.usual, key, self._tables.title(key))
@@ -73,7 +75,10 @@ class Pooled(Mapping[str, Table]):
         else:
             table = self._tables[key]
             if self.pool.p_values[self._places[key]] < SURPRISE:
-                marks["remark"] = "The other tables predict this one badly, so it borrows less."
+                remark = "The other tables predict this one badly"
+                if not self._is_edited:  # an edit's likelihood must reach every table
+                    return replace(table, borrowed={"remark": f"{remark}, so it is fitted alone."})
+                marks["remark"] = f"{remark}."
         return self.pool.lent_to(table, self._places[key], self._seed, **marks)
 
     def __iter__(self) -> Iterator[str]:
@@ -95,7 +100,9 @@ class Pooled(Mapping[str, Table]):
 
     def references(self) -> list[Table]:
         """Return a few of the pooled tables, from which `like` takes their shape."""
-        return [self[key] for key in evenly([x for x in self._places if x not in self._absent])]
+        is_usual = self.pool.p_values >= SURPRISE
+        usual = [x for x, k in self._places.items() if is_usual[k] and x not in self._absent]
+        return [self[key] for key in evenly(usual)]
 
     def to_frame(self) -> pd.DataFrame:
         """Each table's covariates, and how well the others predict it."""
@@ -143,7 +150,7 @@ def with_shares_of_set(
     places = {key: place for place, key in enumerate(collection.keys)}
 
     def with_shares(table: Table) -> Table:
-        if table.name not in places:
+        if table.name not in places or pool.p_values[places[table.name]] < SURPRISE:
             return table
         lent = pool.lent_to(table, places[table.name], options.seed).borrowed
         return replace(table, borrowed={**table.borrowed, "of_set": lent})

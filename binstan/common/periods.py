@@ -8,7 +8,8 @@ from pathlib import Path
 from binstan.common.errors import InputError
 
 YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
-_RANGE = re.compile(rf"({YEAR.pattern})\s*(?:[-–_]|to)\s*({YEAR.pattern})")
+# As 2015-2019 or 2015-19; but 2008-12 is a month
+_RANGE = re.compile(rf"({YEAR.pattern})\s*(?:[-–_]|to)\s*({YEAR.pattern}|(?:1[3-9]|[2-9]\d)(?!\d))")
 # As in acs5, ACSDT5Y2019, ACS_17_5YR and "ACS 5-Year"
 _SPAN = re.compile(r"acs[-_ ]?([35])(?!\d)|acs.*?(?<!\d)([35])[-_ ]?y", re.I)
 _SHORT_YEAR = re.compile(r"ACS_(\d\d)_")
@@ -53,8 +54,8 @@ def _period(key: str, file: str) -> Period | None:
     """A range of three or five years; or a year, with the span that the file's name gives it."""
     span = int(match[1] or match[2]) if (match := _SPAN.search(f"{file} {key}")) else 1
     for first, last in _RANGE.findall(key) or _RANGE.findall(file) * (not YEAR.search(key)):
-        if int(last) - int(first) in (2, 4):
-            return int(first), int(last)
+        if (later := (int(last) - int(first)) % 100) in (2, 4):
+            return int(first), int(first) + later
     years = [*filter(YEAR.fullmatch, key.split(" / ")), *YEAR.findall(file)[::-1]]
     years += [f"20{x}" for x in _SHORT_YEAR.findall(file)]
     return (int(years[0]) - span + 1, int(years[0])) if years else None

@@ -32,7 +32,7 @@ COUNTS = Reading(discrete=True, signed=False, has_losses=False)
 
 def readings(table: Table, options: ModelOptions) -> dict[Reading, float]:
     """Return each plausible reading of the table, with its weight. Measurements come first."""
-    counted, (floor, is_limit) = chance_of_counts(table, options), _cliff(table)
+    counted, (floor, is_limit) = chance_of_counts(table, options), cliff(table)
     measured = _bottoms(table, options) if counted < 1 else {}
     of_values = {reading: (1 - counted) * weight for reading, weight in measured.items()}
     found: dict[Reading, float] = {}
@@ -96,7 +96,7 @@ def _bottoms(table: Table, options: ModelOptions) -> dict[Reading, float]:
     return {plain: float(1 - weight), other: float(weight)}
 
 
-def _cliff(table: Table) -> tuple[float, float]:
+def cliff(table: Table) -> tuple[float, float]:
     """The densest bin's lower edge, and the chance that it is a limit, as a deductible is.
 
     No smooth curve falls from its peak to nearly nothing. So a table whose first rows are nearly

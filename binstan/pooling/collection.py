@@ -12,6 +12,7 @@ from binstan.common.arrays import Array
 from binstan.common.errors import InputError, OptionError
 from binstan.common.options import ModelOptions
 from binstan.models.curve.borrowed import Frame
+from binstan.models.curve.knots import PSEUDOCOUNT, normal_scores
 from binstan.models.curve.links import Link
 from binstan.pooling.usual import blank, require_own_counts, usual_of
 from binstan.tables import Table
@@ -48,6 +49,7 @@ class Collection:
         g = whole.link(whole.knots)
         unit = float(np.ptp(g) / max(np.ptp(whole.z), 0.5)) or 1.0
         centre = g[whole.middle] - unit * whole.z[whole.middle]
+        scores = rough_scores(whole.counts)
         found, left_out = {}, {}
         for table in chain(tables(), (blank(usual, key) for key in absent)):
             try:
@@ -58,7 +60,7 @@ class Collection:
             except InputError as error:
                 left_out[table.name] = str(error)
                 continue
-            edges = _apart((whole.link(layout.bounds[1:-1]) - centre) / unit)
+            edges = _apart((whole.link(layout.bounds[1:-1]) - centre) / unit, scores)
             found[table.name] = layout.counts, edges
         counts, edges = map(np.concatenate, zip(*found.values(), strict=True))
         first = np.cumsum([0, *(len(x) for x, _ in found.values())])
@@ -72,6 +74,16 @@ class Collection:
     @cached_property
     def total(self) -> float:
         return float(self.counts.sum())
+
+    @cached_property
+    def shows_spread(self) -> bool:
+        """One edge shows only the share under it, however many tables have it."""
+        return bool(np.diff(self.first_cell).max() > 2)
+
+    def location(self, edge: Array) -> Array:
+        """Return the value at this edge as effects have it: its log, unless it may be negative."""
+        value = self.link.inverse(self.centre + self.unit * edge) + 0.5 * self.frame.discrete
+        return np.log(value.clip(1e-300)) if self.frame.low >= -0.5 * self.frame.discrete else value
 
     def blocks(self) -> Iterator[tuple[Array, Array, Array]]:
         """Yield the tables with each number of cells, their cells' positions, and their edges."""
@@ -106,8 +118,13 @@ class Collection:
         }
 
 
-def _apart(edges: Array) -> Array:
-    """A pile, on one value or beyond a limit, gets some width."""
+def rough_scores(counts: Array) -> Array:
+    """Return the normal scores of the edges between cells, with a little added to each count."""
+    return normal_scores((counts + PSEUDOCOUNT) / (counts + PSEUDOCOUNT).sum(-1, keepdims=True))
+
+
+def _apart(edges: Array, scores: Array) -> Array:
+    """Give a pile some width. One beyond a limit ends as far out as the whole set's scores do."""
     inside = edges[np.isfinite(edges)] if np.isfinite(edges).any() else np.zeros(1)
-    edges = edges.clip(inside[0] - 1, inside[-1] + 1)
+    edges = edges.clip(min(inside[0] - 0.5, scores[0]), max(inside[-1] + 0.5, scores[-1]))
     return np.asarray(edges + 0.2 * np.cumsum(np.diff(edges, prepend=-np.inf) == 0))

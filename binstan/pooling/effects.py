@@ -1,6 +1,7 @@
 """The effects of a pool's formula, and the spread between its groups and tables."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -37,15 +38,17 @@ class PoolEffects:
     its term, of the differences between the tables' own figures and their `theta`.
     """
 
-    def __init__(self, terms: Terms, unit: float, added: list[str]) -> None:
-        self._terms, self._units, self._added = terms, np.array([unit, 1, 1, 1]), added
+    def __init__(self, terms: Terms, location: Callable[[Array], Array], added: list[str]) -> None:
+        """`location` puts a median, on the scale of the edges, on that of the reported effects."""
+        self._terms, self._location, self._added = terms, location, added
+        self._units = np.array([np.ptp(location(np.array([-0.05, 0.05]))) / 0.1, 1, 1, 1])
         self._draws = defaultdict[tuple[str, ...], list[Array]](list)  # as (draw, term, part)
 
     def add(self, draws: Draws, own: Array) -> None:
         """`own` has each table's median and spread, as (draw, table, 2)."""
         terms, none = self._terms, np.empty((len(own), 0, 5))
         theta = draws["theta"][..., :4] * self._units
-        rest = np.concatenate([own * self._units[:2], theta[..., 2:]], axis=2)
+        rest = np.dstack([self._location(own[..., 0]), own[..., 1], theta[..., 2:]])
         gap = rest - theta - (rest - theta).mean(1, keepdims=True)
         correction = terms.columns.T @ gap / len(terms.columns)
         slopes = draws.get("coefficients", none)[..., :4] * self._units + correction

@@ -12,6 +12,9 @@ from binstan.common.spelling import option
 from binstan.inference import infer
 from binstan.models.curve import CurveModel, prior
 from binstan.models.curve.borrowed import Frame
+from binstan.models.kinds import kind_in_words
+from binstan.models.readings import MONEY
+from binstan.models.support import chance_of_counts
 from binstan.tables import Table
 
 DRAWS = 200  # of each reference's curve
@@ -43,7 +46,7 @@ class Likeness:
 
     def lent_to(self, table: Table, options: FitOptions, source: str) -> Table:
         try:
-            self.frame.support(table, options)
+            self._require_alike(table, options)
         except InputError as error:
             raise InputError(f"{option('like')}: the table is not like {source}. {error}") from None
         shape = {name: getattr(self, name).tolist() for name in ("mean", "loading", "basis")}
@@ -51,3 +54,11 @@ class Likeness:
         return replace(
             table, borrowed={"frame": self.frame.to_dict(), "shape": shape, "note": note}
         )
+
+    def _require_alike(self, table: Table, options: FitOptions) -> None:
+        if chance_of_counts(table, options) == (not self.frame.discrete):
+            raise InputError("One holds counts, and the other measurements.")
+        kinds = {options.kind or kind_in_words(table), self.frame.kind} - {None}
+        if len(kinds) > 1 and not kinds <= {*MONEY}:
+            raise InputError(f"Their kinds are {' and '.join(sorted(map(str, kinds)))}.")
+        self.frame.support(table, options)

@@ -67,7 +67,7 @@ class Pool:
     ) -> Self:
         """Run the built-in program, or the user's `sources` of `options.stan`."""
         source = Source(sources, options.stan.name) if sources and options.stan else None
-        effects = PoolEffects(terms, tables.unit, source.added if source else [])
+        effects = PoolEffects(terms, tables.location, source.added if source else [])
         chunks, run = sampled(tables, terms, options, source)
         blocks, moments = [*tables.blocks()], dict[int, Moments]()
         size, log_p = 0, np.zeros(len(tables.keys))
@@ -120,4 +120,4 @@ class Pool:
         }
         problems = [f"in the pool, {problem}" for problem in self.problems]
         lent = {"frame": self.tables.frame.to_dict(), "shares": shares, "problems": problems}
-        return replace(table, borrowed=lent | marks)
+        return replace(table, borrowed=lent | {"shows_spread": self.tables.shows_spread} | marks)

@@ -12,9 +12,8 @@ from binstan.common.spelling import option
 from binstan.inference.langevin import langevin
 from binstan.inference.nuts import nuts
 from binstan.inference.run import Run, generator
-from binstan.models.curve.knots import PSEUDOCOUNT, normal_scores
 from binstan.models.custom import Source
-from binstan.pooling.collection import Collection
+from binstan.pooling.collection import Collection, rough_scores
 from binstan.pooling.effects import median_and_spread
 from binstan.pooling.terms import Terms
 
@@ -59,8 +58,7 @@ def _stan_data(tables: Collection, terms: Terms) -> dict[str, object]:
     """With rough guesses and precisions, as for a normal sample. They only speed the sampler."""
     guess = np.zeros((len(tables.keys), 5))
     for some, cells, edges in tables.blocks():
-        counts = tables.counts[cells] + PSEUDOCOUNT
-        scores = normal_scores(counts / counts.sum(1, keepdims=True))
+        scores = rough_scores(tables.counts[cells])
         usual = np.median(median_and_spread(scores, edges, np.zeros(len(some)))[:, 1])
         guess[some, :2] = median_and_spread(scores, edges, np.full(len(some), usual)).clip(-4, 4)
     sizes = 1 / (1 / tables.sizes + 1 / FULLEST)

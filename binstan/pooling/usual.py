@@ -1,5 +1,6 @@
 """The usual table of a set, and the one way in which all its tables are read."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -9,7 +10,7 @@ from binstan.common.options import ModelOptions
 from binstan.common.spelling import option
 from binstan.models.curve.borrowed import Frame
 from binstan.models.curve.support import Support, support_of
-from binstan.models.readings import sole_reading
+from binstan.models.readings import cliff, sole_reading
 from binstan.tables import Table
 
 NOBODY = 1e-6  # the sample size of a table that is only predicted
@@ -43,7 +44,9 @@ def usual_of(tables: Iterable[Table], options: ModelOptions) -> tuple[Table, Fra
     commonest, every = max(supports, key=times.__getitem__), supports.values()
     reading = supports[commonest].kind, supports[commonest].bins.discrete
     limits = min(x.low for x in every), max(x.high for x in every)
-    return sums[commonest], Frame(*reading, any(x.signed for x in every), *limits)
+    edge, is_limit = cliff(sums[commonest])
+    floor = edge if is_limit > 0.5 else -math.inf
+    return sums[commonest], Frame(*reading, any(x.signed for x in every), *limits, floor)
 
 
 def blank(usual: Table, key: str, title: str = "") -> Table:

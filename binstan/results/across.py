@@ -8,6 +8,7 @@ from scipy import special
 
 from binstan.common.arrays import Array, size_of, taken
 from binstan.common.errors import InputError
+from binstan.models.curve.borrowed import shifts
 from binstan.results.arithmetic import shuffled
 from binstan.results.summarised import Summarised
 
@@ -38,15 +39,22 @@ class Outline(NamedTuple):
 
     @np.errstate(all="ignore")
     def pooled(self, edges: Array, scores: Array) -> Self:
-        """Return the outline moved so that these edges have these draws of their normal scores."""
-        moved = np.empty_like(self.quantiles)
-        for draw, (quantiles, new) in enumerate(zip(self.quantiles, scores, strict=False)):
-            shifts = np.interp(edges, quantiles, SCORES) - new
-            moved[draw] = np.interp(SCORES + np.interp(SCORES, new, shifts), SCORES, quantiles)
+        """Return the outline moved so that these edges have these draws of their normal scores.
+
+        What lies inside the bins is no known difference between tables. So every draw has the
+        typical inside, and the draws of all tables go from light tails to heavy ones together.
+        """
+        centre = scores.mean(0)
+        centred = np.array([_moved(x, edges, centre) for x in self.quantiles])
+        typical = np.median(centred, axis=0)
+        moved = np.array([_moved(typical, edges, x) for x in scores], np.float32)
         moved = moved if (self.quantiles % 1).any() else moved.round()  # counts stay whole
-        (old_mean, old_theil), (mean, theil) = (_mean_and_theil(x) for x in (self.quantiles, moved))
-        rest = {"mean": self.mean * mean / old_mean, "theil": self.theil + theil - old_theil}
-        return self._replace(quantiles=moved, **rest)
+        old, middle, usual, new = map(
+            _mean_and_theil, (self.quantiles, centred, typical[None], moved)
+        )
+        mean = new[0] * np.sort(self.mean / old[0] * middle[0] / usual[0])
+        theil = new[1] + np.sort(self.theil - old[1] + middle[1] - usual[1])
+        return self._replace(quantiles=moved, mean=mean, theil=theil)
 
     def below(self, x: Array) -> Array:
         """The share under each draw's values of x. A tie counts as half."""
@@ -112,6 +120,11 @@ def segregation(outlines: Callable[[], Iterable[Outline]]) -> Array:
         below, share = one.below(np.tile(cuts, (DRAWS, 1))), one.size / weights.sum()
         whole, within = whole + share * below, within + share * _entropy(below)
     return np.asarray(1 - within.sum(1) / _entropy(whole.clip(0, 1)).sum(1))
+
+
+def _moved(quantiles: Array, edges: Array, scores: Array) -> Array:
+    moves = np.interp(SCORES, scores, shifts(np.interp(edges, quantiles, SCORES), scores))
+    return np.asarray(np.interp(SCORES - moves, SCORES, quantiles))
 
 
 def _mean_and_theil(quantiles: Array) -> tuple[Array, Array]:

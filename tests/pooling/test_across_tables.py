@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from made_up_groups import EDGES, lognormals, of
+from made_up_groups import EDGES, as_rows, lognormals, of
 from scipy import integrate, special, stats
 
 import binstan
@@ -78,6 +78,16 @@ def test_sampling_noise_is_no_difference_between_tables(options):
     assert found["mld_share_between"] < 0.015 and found["segregation"] < 0.0075
     alone = binstan.batch(rows, by="table", workers=1, **options)
     assert of(summary, "mean")["estimate"].tolist() == of(alone, "mean")["estimate"].tolist()
+
+
+def test_what_coarse_bins_hide_is_no_difference_between_tables():
+    samples, edges = np.random.default_rng(1).lognormal(3.6, 0.7, (16, 5000)), EDGES[[0, 2, 4, 6]]
+    rows = pd.concat(as_rows(f"t{k}", x, edges) for k, x in enumerate(samples))
+    summary = binstan.batch(rows, by="table", workers=1, segregation=True, decompose=True)
+    found = summary[summary["group"] == "(all tables)"].set_index("quantity")
+    # Sampling alone gives about 1/5000 of either.
+    assert found.loc[["segregation", "theil_share_between"], "estimate"].max() < 0.002
+    assert found.loc["theil", "lower"] < 0.7**2 / 2 < found.loc["theil", "upper"]
 
 
 def test_areas_are_ranked_within_each_year():

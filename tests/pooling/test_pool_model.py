@@ -86,6 +86,7 @@ model {
 def test_a_pool_that_has_not_converged_marks_every_table(monkeypatch):
     monkeypatch.setattr("binstan.batches.pooling._run", lambda given, *_: Pool.of(*given))
     monkeypatch.setattr("binstan.inference.langevin.LEAST_ESS", 10**6)
+    monkeypatch.setattr("binstan.inference.langevin.MOST_ROUNDS", (6, 6))
     summary = binstan.batch(lognormals(13, 30)[0], pool="~ 1", **QUICK)
     assert set(summary["status"]) == {"unconverged"}
     assert summary["message"].str.contains("in the pool, the effective sample size").all()
@@ -122,6 +123,38 @@ def test_a_table_that_really_differs_stays_so_and_is_named(tmp_path):
     assert "students" in (tmp_path / "manifest.json").read_text()
 
 
+def test_published_medians_of_small_tables_are_pooled_too():
+    samples = np.random.default_rng(1).lognormal(3.4, 0.7, (20, 60))
+    rows = pd.concat(as_rows(f"t{k}", x, median=np.median(x)) for k, x in enumerate(samples))
+    found = of(binstan.batch(rows, pool="~ 1", known={"median": "median"}, **QUICK), "median")
+    assert found["estimate"].between(found["lower"], found["upper"]).all()
+    assert found["estimate"].std() < found["alone"].std() / 2
+
+
+def test_tables_of_two_bins_do_not_show_each_other_a_spread():
+    samples = np.random.default_rng(1).lognormal(3.4, 0.7, (4, 100))
+    rows = pd.concat(as_rows(f"t{k}", x, np.array([0, 30, np.inf])) for k, x in enumerate(samples))
+    assert set(binstan.batch(rows, pool="~ 1", **QUICK)["status"]) == {"prior-driven"}
+
+
+@pytest.mark.parametrize("cliffs", [1, 14])
+def test_large_tables_that_start_at_a_limit_keep_their_medians(cliffs):
+    samples = np.random.default_rng(1).lognormal(2.6, 1, (14, 2000))
+    samples[:cliffs] = 20 + samples[:cliffs] / 2
+    rows = pd.concat(as_rows(f"t{k:02}", x) for k, x in enumerate(samples))
+    found = of(binstan.batch(rows, pool="~ 1", **QUICK), "median")[:cliffs]
+    assert (found["moved"].abs() < (found["alone_upper"] - found["alone_lower"]) / 6).all()
+
+
+def test_effects_on_signed_values_are_in_their_units(tmp_path):
+    rng, edges = np.random.default_rng(1), np.array([-np.inf, -5, 0, 5, 10, 15, np.inf])
+    rows = pd.concat(as_rows(f"t{k}", rng.normal(0.8 * k, 6, 400), edges, x=k) for k in range(14))
+    binstan.batch(rows, tmp_path, pool="~ x", **QUICK)
+    found = pd.read_csv(tmp_path / "effects.csv").set_index(["term", "of"]).loc["x", "location"]
+    # The medians' errors of 0.38 give the slope one of 0.025.
+    assert found["estimate"] == pytest.approx(0.8, abs=0.075)
+
+
 def test_a_heap_that_the_tables_share_is_kept():
     rng, edges = np.random.default_rng(1), np.array([0, 20, 30, 39, 41, 50, np.inf])
     hours = np.where(rng.random((40, 25)) < 0.4, 40, rng.gamma(6, 6, (40, 25)))
@@ -151,7 +184,12 @@ def test_the_formula_finds_effects_in_tables_with_other_edges_and_figures(tmp_pa
         assert found["estimate"] == pytest.approx(truth, abs=3 * found["sd"]) and found["lower"] > 0
     assert abs(effects.loc["year", "spread"]["estimate"]) < 3 * effects.loc["year", "spread"]["sd"]
     assert set(summary["status"]) == {"ok"}
-    assert of(summary, "mean").loc["t00", "estimate"] == pytest.approx(rows[0]["mean"][0])
+    # The mean of 150 answers is the estimate alone. Pooled, it is evidence like the counts.
+    given = of(summary, "mean").loc["t00"]
+    assert given["alone"] == pytest.approx(rows[0]["mean"][0])
+    assert given["estimate"] == pytest.approx(
+        given["alone"], abs=3 * 0.8 * given["alone"] / 150**0.5
+    )
 
 
 def test_a_trend_allows_for_years_that_scatter(tmp_path):
@@ -215,6 +253,12 @@ def test_a_town_with_losses_can_be_like_a_pool_without(pool_of_lognormals):
     town = Table.from_edges([-np.inf, 0, 25e3, 50e3, 100e3, np.inf], [10, 160, 340, 340, 160])
     fit = binstan.fit(town, like=pool_of_lognormals)
     assert fit.status == "ok" and fit.share_below(0).lower < 10 / 1010 < fit.share_below(0).upper
+
+
+def test_counts_are_not_like_measurements(pool_of_lognormals):
+    visits = Table.from_labels(["0", "1", "2-4", "5+"], [9, 8, 7, 3], variable="Number of visits")
+    with pytest.raises(binstan.InputError, match="One holds counts"):
+        binstan.fit(visits, like=pool_of_lognormals)
 
 
 def test_signed_values_can_be_like_others():

@@ -55,6 +55,8 @@ def test_five_year_files_that_overlap_stop_a_pool_and_a_difference(name, tmp_pat
     ("tables", "overlap"),
     [
         ([("Ash / 2014-2018", ""), ("Ash / 2018-2022", "")], True),
+        ([("", "inc_2015-19.csv"), ("", "inc_2017-21.csv")], True),
+        ([("", "inc_2008-12.csv"), ("", "inc_2009-01.csv")], False),
         ([("Ash / 2018", "acs5.csv"), ("Ash / 2019", "acs5.csv")], True),
         ([("", "ACS_16_5YR_B19001.csv"), ("", "ACS_17_5YR_B19001.csv")], True),
         ([("", "incomes 2014-2018.csv"), ("", "ACSDT1Y2017.csv")], True),

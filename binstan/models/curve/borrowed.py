@@ -16,6 +16,9 @@ from binstan.models.readings import Reading, loss_rows
 from binstan.models.support import has_negative_values
 from binstan.tables import Table
 
+SEEN = 2.5  # past this score, an edge only says that next to nothing lies beyond it
+LIMITS = "low", "high", "floor"  # saved as text, since JSON has no infinity
+
 
 class Frame(NamedTuple):
     """How all the tables of a set are read, and the widest limits of any."""
@@ -25,6 +28,7 @@ class Frame(NamedTuple):
     signed: bool
     low: float
     high: float
+    floor: float  # as a `Reading` has it
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
@@ -33,10 +37,10 @@ class Frame(NamedTuple):
                 "This table has a prior that release 0.4.0 or an earlier one took from other "
                 "tables. Run its command again, on the original files."
             )
-        return cls(**{**saved, "low": float(saved["low"]), "high": float(saved["high"])})
+        return cls(**{**saved, **{name: float(saved[name]) for name in LIMITS}})
 
     def to_dict(self) -> dict[str, Any]:
-        return self._asdict() | {"low": str(self.low), "high": str(self.high)}  # JSON has no inf
+        return self._asdict() | {name: str(getattr(self, name)) for name in LIMITS}
 
     def support(self, table: Table, options: ModelOptions) -> Support:
         """Return the table's, widened to the set's limits unless a pile lies on its own."""
@@ -44,7 +48,8 @@ class Frame(NamedTuple):
         if signed and self.discrete:
             raise InputError("It has values under zero, and the other tables hold counts.")
         has_losses = signed and self.low > -np.inf and bool(loss_rows(table).any())
-        reading = Reading(self.discrete, signed, has_losses)
+        floor = self.floor if self.floor in table.lower else -np.inf
+        reading = Reading(self.discrete, signed, has_losses, floor)
         found = support_of(table, options.model_copy(update={"kind": self.kind}), reading)
         if found.low == -np.inf < self.low:
             raise InputError("Its values have no lower limit, and the other tables' have one.")
@@ -99,17 +104,16 @@ class PooledShares(NamedTuple):
     def rescored(self, mass: Array, pieces: Pieces, at_peak: bool) -> Array:
         """Return draws of the pieces' masses, moved so that the cells have the pool's shares.
 
-        A piece's normal score moves in proportion to those of the edges on either side of it.
-        In an end cell, it moves as far as the one edge does.
+        A piece's normal score moves as those of the edges on either side of it do.
         """
-        share = pieces.shares(mass)
-        old = normal_scores(mass * (share.mean(0) / share)[:, pieces.cell])
+        share, cell = pieces.shares(mass), pieces.cell
+        old = normal_scores(mass * (share.mean(0) / share)[:, cell])
         was, new = old[0, pieces.first[1:-1] - 1], self.scores(0 if at_peak else len(mass))
-        inner = np.diff(new) / np.diff(was).clip(1e-9)
-        slopes = np.pad(inner, [(0, 0), (1, 1)], constant_values=1)
-        cell = pieces.cell[:-1]
-        edge = cell.clip(max=len(was) - 1)  # the cell's upper one; of the last cell, its lower one
-        return _masses(new[:, edge] + slopes[:, cell] * (old - was[edge]))
+        moves = np.pad(shifts(was, new), [(0, 0), (1, 1)], mode="edge")
+        ends, inner = np.pad(was, 1, mode="edge"), cell[:-1]
+        along = ((old - ends[inner]) / np.diff(ends)[inner].clip(1e-9)).clip(0, 1)
+        moved = _masses(old + moves[:, inner] + along * np.diff(moves)[:, inner])
+        return np.asarray(moved * (_masses(new) / pieces.shares(moved))[:, cell])
 
     def scores(self, draws: int) -> Array:
         """Return draws of the edges' normal scores; for no draws, one row of their centres."""
@@ -117,6 +121,11 @@ class PooledShares(NamedTuple):
         points = self.mean + noise @ self.root.T if draws else self.mean[None]
         scores = np.cumulative_sum(np.exp(points[:, 1:]), axis=1, include_initial=True)
         return np.asarray(scores + points[:, :1] - scores[:, [self.middle]])
+
+
+def shifts(was: Array, new: Array) -> Array:
+    """Return how far the values beside some edges move, when these are the edges' new scores."""
+    return np.asarray(new.clip(-SEEN, SEEN) - was.clip(-SEEN, SEEN))
 
 
 def pooled_scores(

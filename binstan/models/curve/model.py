@@ -100,13 +100,16 @@ class CurveModel(Model):
         data, starts = stan_input(layout, pieces, shape, learned)
         held = known.rows.taken(np.flatnonzero((known.rows.counts > 0) & ~known.is_pile))
         edges = np.append(held.lower, held.upper).clip(*pieces.bounds[[0, -1]])
+        # A pool estimates the population's figure, and not that of the table's own few answers.
+        given = {} if pooled else known.given
         facts = {
+            "is_lent": shape.is_lent,
             "kind": support.kind,
             "group": group,
-            "is_determined": "shares" in lent or _determines_curve(held, pieces),
+            "is_determined": lent.get("shows_spread") or _determines_curve(held, pieces),
             "follows_rows": bool(np.isin(edges, pieces.bounds).all() and not held.exact.any()),
             "is_of_bins": known.rows is support.bins,
-            "given": known.given,
+            "given": given,
             "notes": [lent["note"], *known.notes] if "note" in lent else known.notes,
             "conflicts": [],
         }
@@ -135,6 +138,7 @@ class CurveModel(Model):
             # Any mean inside its bin is possible, so only a fit that has one can miss it.
             facts = facts | {"conflicts": [x for x in odd if x in map(str, known.figures)]}
         sharp = {x.name: x.value for x in known.figures if x.se and str(x) in evidence.sharp}
+        sharp = {} if self._setup.pooled else sharp
         facts = facts | {"given": facts["given"] | sharp}
         return replace(self, facts=facts, setup=self._setup._replace(evidence=evidence))
 
@@ -304,7 +308,9 @@ class CurveModel(Model):
                 "Nothing says that the values are positive, so the open bottom bin reaches under "
                 f"zero. If they are, give {option('kind')} or {option('truncate_below', 0)}."
             )
-        elif not (options.family or options.kind or self.pieces.signed):
+        elif not (
+            options.family or options.kind or self.pieces.signed or self.facts.get("is_lent")
+        ):
             how = f"The table's words gave the kind {kind}"
             how = how if kind else "The prior allows for any kind of quantity"
             texts.append(f"{how}; {option('kind')} overrides that.")

@@ -137,14 +137,18 @@ class CellLayout:
         return cls(support, rows, is_pile, knots, *scale, FINE_PIECES if fine else 2)
 
     def with_borrowed(self, counts: Array, bulk: list[float]) -> Self:
-        """Return the same cells with these further counts, and the spread that `bulk` has."""
+        """Return the same cells with these further counts, and the spread that `bulk` has.
+
+        Beside a pile, that spread is not the curve's, and it is left out.
+        """
         lower, upper, link = self.bounds[:-1], self.bounds[1:], self.link
         is_smooth = (link.low <= lower) & (lower < upper) & (upper <= link.high)
         smooth = (self.counts + counts)[is_smooth] + knotting.PSEUDOCOUNT
         z, link, excess = _scale(smooth / smooth.sum(), self.knots, self.support)
         level = float(np.log(np.ptp(link(np.array(bulk))) / 2))
+        is_usable = np.isfinite(level) and not self.is_pile.any()
         scaled = dataclasses.replace(self, z=z, link=link, excess_zeros=excess, borrowed=counts)
-        return dataclasses.replace(scaled, lent_level=level) if np.isfinite(level) else scaled
+        return dataclasses.replace(scaled, lent_level=level) if is_usable else scaled
 
     @cached_property
     def log_spread(self) -> float | None:
