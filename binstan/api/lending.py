@@ -77,7 +77,7 @@ def _likeness(content: bytes, shared: str) -> Likeness:
     tables, options = [*map(Table.from_dict, json.loads(content))], FitOptions(**json.loads(shared))
     if "frame" in tables[0].borrowed:
         return Likeness.of(tables, options)
-    if read_as := tables[0].borrowed:
+    if read_as := tables[0].borrowed:  # as a pool of format 3 read them
         how = "discrete" if read_as["discrete"] else "continuous"
         options = FitOptions(**{"kind": read_as["kind"], how: True, "seed": options.seed})
     collection, _ = Collection.of(lambda: tables, [], options)

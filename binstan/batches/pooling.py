@@ -27,6 +27,7 @@ from binstan.reading.problems import shorten
 from binstan.tables import Table
 
 SURPRISE = 0.001  # a p-value under this names a table as badly predicted
+LARGE = 1000  # answers, from which such a table needs no others, and may need its own reading
 
 
 class Pooled(Mapping[str, Table]):
@@ -64,10 +65,8 @@ class Pooled(Mapping[str, Table]):
             return replace(
                 self._tables[key], borrowed={"remark": f"Not pooled. {self._alone[key]}"}
             )
-        marks: dict[str, Any] = {
-            "note": f"Pooled with {len(self._places) - 1:,} other tables, by {self._formula}."
-        }
-        marks |= {"is_edited": True} if self._is_edited else {}
+        note = f"Pooled with {len(self._places) - 1:,} other tables, by {self._formula}."
+        marks = {"note": note, "is_edited": self._is_edited}
         if key in self._absent:
             table = blank(self.pool.tables.usual, key, self._tables.title(key))
             remark = f"Predicted from the other tables, as {self._absent[key]}."
@@ -76,9 +75,10 @@ class Pooled(Mapping[str, Table]):
             table = self._tables[key]
             if self.pool.p_values[self._places[key]] < SURPRISE:
                 remark = "The other tables predict this one badly"
-                if not self._is_edited:  # an edit's likelihood must reach every table
+                # An edit's likelihood must reach every table.
+                if table.sample_counts().sum() >= LARGE and not self._is_edited:
                     return replace(table, borrowed={"remark": f"{remark}, so it is fitted alone."})
-                marks["remark"] = f"{remark}."
+                marks["remark"] = f"{remark}, so it borrows less."
         return self.pool.lent_to(table, self._places[key], self._seed, **marks)
 
     def __iter__(self) -> Iterator[str]:
@@ -150,7 +150,7 @@ def with_shares_of_set(
     places = {key: place for place, key in enumerate(collection.keys)}
 
     def with_shares(table: Table) -> Table:
-        if table.name not in places or pool.p_values[places[table.name]] < SURPRISE:
+        if table.name not in places:
             return table
         lent = pool.lent_to(table, places[table.name], options.seed).borrowed
         return replace(table, borrowed={**table.borrowed, "of_set": lent})

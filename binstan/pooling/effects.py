@@ -58,10 +58,8 @@ class PoolEffects:
         of_groups = np.split(draws.get("effects", none)[..., :4] * self._units, ends, axis=1)
         for (name, _, matrix, unit), effects in zip(terms.groupings, of_groups, strict=False):
             correction = _times(matrix.T, gap) / matrix.power(2).sum(0).clip(1e-9)[:, None]
-            gap, rest = (
-                gap - _times(matrix, correction),
-                rest - _times(matrix, effects + correction),
-            )
+            gap = gap - _times(matrix, correction)
+            rest = rest - _times(matrix, effects + correction)
             found[name] = (effects + correction) / unit
         for name, effects in [*found.items(), ("tables", rest)]:
             sds = effects.std(1, ddof=min(effects.shape[1] - 1, 1), keepdims=True)

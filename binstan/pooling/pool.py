@@ -25,7 +25,7 @@ from binstan.tables import Table
 SHOWN_SIZE = 300  # answers, to which a small table is filled up to show its curve the pool's shape
 
 
-class Moments:
+class ShareMoments:
     """Running sums of `PooledShares.coordinates`, for tables with one number of cells."""
 
     def __init__(self, scores: Array) -> None:
@@ -51,7 +51,7 @@ class Moments:
 @dataclass(frozen=True, eq=False)
 class Pool:
     tables: Collection
-    shares: list[Array]  # of each table, as `Moments.packed` gives them
+    shares: list[Array]  # of each table, as `ShareMoments.packed` gives them
     p_values: Array  # of each table's distance from what the formula expects
     effects: pd.DataFrame
     problems: list[str]
@@ -69,13 +69,13 @@ class Pool:
         source = Source(sources, options.stan.name) if sources and options.stan else None
         effects = PoolEffects(terms, tables.location, source.added if source else [])
         chunks, run = sampled(tables, terms, options, source)
-        blocks, moments = [*tables.blocks()], dict[int, Moments]()
+        blocks, moments = [*tables.blocks()], dict[int, ShareMoments]()
         size, log_p = 0, np.zeros(len(tables.keys))
         for draws in chunks:
             own = np.empty((*draws["theta"].shape[:2], 2))
             for block, (some, cells, edges) in enumerate(blocks):
                 scores = normal_scores(draws["share"][:, cells].clip(1e-300))
-                moments[block] = moments.get(block) or Moments(scores)
+                moments[block] = moments.get(block) or ShareMoments(scores)
                 own[:, some] = median_and_spread(scores, edges, draws["theta"][:, some, 1])
                 moments[block].add(scores, own[:, some])
             effects.add(draws, own)

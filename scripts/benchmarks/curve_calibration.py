@@ -47,7 +47,7 @@ class Curve:
         heights = integrate.cumulative_trapezoid(slope, Z, initial=0)
         self.log_values = heights - np.interp(noise.anchor, Z, heights) + np.log(middle)
         odds = np.exp(prior["odds_mean"][0] + prior["odds_sd"][0] * noise.heaping)
-        odds *= special.expit(6 * (noise.heaping + 1))
+        odds *= special.expit(6 * (noise.heaping + 1)) ** prior["may_be_absent"][0]
         self.heaped = odds / (1 + odds)
         self.inner, self.strength = inner, np.ones(len(inner))
         self.reach = np.diff(inner)[[*range(len(inner) - 1), -1]]

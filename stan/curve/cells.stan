@@ -1,6 +1,7 @@
-/** The share that is recorded in each way. In the lowest sixth of its prior, a way fades out. */
-vector recorded_shares(vector log_odds, vector mean, vector sd) {
-  return softmax(append_row(0, log_odds + log_inv_logit(6 * ((log_odds - mean) ./ sd + 1))));
+/** The share recorded in each way. Some fade out in the lowest sixth of their priors. */
+vector recorded_shares(vector log_odds, vector mean, vector sd, vector may_be_absent) {
+  vector[rows(sd)] fading = may_be_absent .* log_inv_logit(6 * ((log_odds - mean) ./ sd + 1));
+  return softmax(append_row(0, log_odds + fading));
 }
 
 /**

@@ -51,7 +51,7 @@ data {
   real pareto_chance;                     // that it is a Pareto tail, as the last bins suggest
   real pareto_log_index, pareto_log_index_sd;
   real level_mean, level_sd, level_ceiling, lumps_mean, lumps_sd, least_lumps;
-  vector[H + A - 1] odds_mean, odds_sd;
+  vector[H + A - 1] odds_mean, odds_sd, may_be_absent;
   vector[K] least_firmness, firmness_rate;
 
   int<lower=0, upper=1> use_prior;        // 0 under --method mle: the shares are the observed ones
@@ -69,7 +69,7 @@ parameters {
 }
 transformed parameters {
   vector[17] log_slope = softly_under(steepest, mean_curve + loading * level + basis * shape);
-  vector[H + A] recorded = recorded_shares(log_odds, odds_mean, odds_sd);
+  vector[H + A] recorded = recorded_shares(log_odds, odds_mean, odds_sd, may_be_absent);
   real hazard_ratio = top_hazard_ratio(lightness, hazard_sd, crowded_odds);
   real concentration = inv(square(least_lumps) + exp(2 * (lumps_mean + lumps_sd * roughness)));
   vector[K] smooth = differences(

@@ -84,10 +84,7 @@ class CurveModel(Model):
         group = prior.group_of(layout)
         shape = prior.Shape.of(group, support.kind, learned)
         if "shape" in lent:
-            mean, loading, basis = (
-                np.array(lent["shape"][x]) for x in ("mean", "loading", "basis")
-            )
-            shape = replace(shape, mean=mean, loading=loading, basis=basis, is_lent=True)
+            shape = shape.lent(**lent["shape"])
         if len(shape.heaping):
             heaps = Heaps.of(table, support.bins, layout.knots, support.low, support.high)
             heaps = heaps.of_incomes(support.bins) if group == "income" else heaps

@@ -113,9 +113,7 @@ class CellLayout:
     least_pieces: int = 2  # of each closed cell, unless the cells are very many
     heaps: Heaps = field(default_factory=Heaps)
     borrowed: Array | float = 0.0  # counts that a pool adds to the cells
-    lent_level: float | None = (
-        None  # the log of Q' by the pool, which counts in one cell cannot show
-    )
+    lent_level: float | None = None  # the log of Q', by that pool
 
     @classmethod
     def of(

@@ -96,6 +96,11 @@ class Shape:
         mean, loading = np.add(of_group["mean"], of_kind["offset"]), np.array(of_group["loading"])
         return cls(mean, loading, basis, of_kind["level"], of_group["lumps"], *inside_cells)
 
+    def lent(self, mean: list[float], loading: list[float], basis: list[list[float]]) -> Self:
+        """Return this prior with the curve that other tables give."""
+        curve = replace(self, mean=np.array(mean), loading=np.array(loading))
+        return replace(curve, basis=np.array(basis), is_lent=True)
+
     @np.errstate(all="ignore")
     def around(self, family: Distribution, layout: CellLayout) -> Self:
         """The family, at one value of its parameters, supplies the mean curve and its hazard."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from binstan.common.arrays import Array
 from binstan.models.curve.pieces import CellLayout, Pieces
-from binstan.models.curve.prior import Constants, Shape
+from binstan.models.curve.prior import Constants, Shape, group_of
 
 GRAINS = (5, 10)  # to which people round whole numbers
 NEAR_LIMIT, LIMIT_ODDS = 0.25, (-1.5, 3.0)  # of an end cell; and that its values are at the limit
@@ -20,6 +20,7 @@ NEAR_LIMIT, LIMIT_ODDS = 0.25, (-1.5, 3.0)  # of an end cell; and that its value
 class Way(NamedTuple):
     edges: Array
     odds: Sequence[float]  # the mean and sd of its log odds, against the smooth curve
+    may_be_absent: bool = False  # where that prior is too narrow to reach next to none
 
 
 def ways_of(layout: CellLayout, pieces: Pieces, shape: Shape, learned: Constants) -> list[Way]:
@@ -29,7 +30,8 @@ def ways_of(layout: CellLayout, pieces: Pieces, shape: Shape, learned: Constants
     if pieces.is_piled:
         ways.append(Way(_at_limits(layout, pieces.edges), LIMIT_ODDS))
     if len(layout.heaps.places):
-        ways.append(Way(layout.heaps.sources(pieces.edges), shape.heaping))
+        are_incomes = group_of(layout) == "income"
+        ways.append(Way(layout.heaps.sources(pieces.edges), shape.heaping, are_incomes))
     return ways
 
 

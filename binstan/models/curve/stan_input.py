@@ -59,6 +59,7 @@ def stan_input(
         **{name: learned[name] for name in ("lumps_sd", "least_lumps")},
         "odds_mean": np.array([mean for mean, _ in odds]),
         "odds_sd": np.array([sd for _, sd in odds]),
+        "may_be_absent": np.array([x.may_be_absent for x in ways] + [0] * len(piles), float),
         "least_firmness": np.where(is_loss, LOSS_FIRMNESS, shape.least_firmness),
         "firmness_rate": np.where(is_loss, 0.0, learned["firmness_rate"]),
         "use_prior": 1,
