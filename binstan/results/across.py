@@ -25,6 +25,7 @@ class Outline(NamedTuple):
     quantiles: Array  # at SCORES
     mean: Array
     theil: Array
+    deviation: Array  # the mean log deviation
 
     @classmethod
     @np.errstate(all="ignore")
@@ -35,7 +36,8 @@ class Outline(NamedTuple):
         quantiles = values.quantile(special.ndtr(SCORES)).astype(np.float32)
         theil = np.nan * values.mean if values.signed else values.theil()
         size = fit.table.population or float(fit.table.sample_counts().sum())
-        return cls(size, quantiles, values.mean[:, 0], theil[:, 0])
+        deviation = np.log(values.mean[:, 0]) - np.log(quantiles) @ WEIGHTS
+        return cls(size, quantiles, values.mean[:, 0], theil[:, 0], deviation)
 
     @np.errstate(all="ignore")
     def pooled(self, edges: Array, scores: Array) -> Self:
@@ -49,12 +51,11 @@ class Outline(NamedTuple):
         typical = np.median(centred, axis=0)
         moved = np.array([_moved(typical, edges, x) for x in scores], np.float32)
         moved = moved if (self.quantiles % 1).any() else moved.round()  # counts stay whole
-        old, middle, usual, new = map(
-            _mean_and_theil, (self.quantiles, centred, typical[None], moved)
-        )
-        mean = new[0] * np.sort(self.mean / old[0] * middle[0] / usual[0])
-        theil = new[1] + np.sort(self.theil - old[1] + middle[1] - usual[1])
-        return self._replace(quantiles=moved, mean=mean, theil=theil)
+        old, middle, usual, new = map(_measures, (self.quantiles, centred, typical[None], moved))
+        unseen = np.array([self.mean, self.theil, self.deviation]) / old * middle / usual
+        # A measure of zero or infinity, as where some values are zero, has no such factor.
+        mean, theil, deviation = new * np.sort(np.where(np.isnan(unseen), 1, unseen))
+        return type(self)(self.size, moved, mean, theil, deviation)
 
     def below(self, x: Array) -> Array:
         """The share under each draw's values of x. A tie counts as half."""
@@ -87,8 +88,7 @@ def ranks(values: Array) -> Array:
 def decomposition(outlines: Iterable[Outline]) -> dict[str, Array]:
     """Theil's index and the mean log deviation, between and within the tables (Shorrocks, 1980)."""
     sums = np.zeros((6, DRAWS))
-    for size, quantiles, mean, theil in outlines:
-        deviation = np.log(mean) - np.log(quantiles) @ WEIGHTS
+    for size, _, mean, theil, deviation in outlines:
         sums += size * np.array(
             [mean**0, mean, np.log(mean), mean * np.log(mean), mean * theil, deviation]
         )
@@ -127,10 +127,11 @@ def _moved(quantiles: Array, edges: Array, scores: Array) -> Array:
     return np.asarray(np.interp(SCORES - moves, SCORES, quantiles))
 
 
-def _mean_and_theil(quantiles: Array) -> tuple[Array, Array]:
-    """Roughly, since the farthest tails are left out."""
+def _measures(quantiles: Array) -> Array:
+    """Return the mean, Theil's index and the mean log deviation, without the farthest tails."""
     mean = quantiles @ WEIGHTS
-    return mean, -special.entr(quantiles / mean[:, None]) @ WEIGHTS
+    theil = special.xlogy(*[quantiles / mean[:, None]] * 2) @ WEIGHTS
+    return np.array([mean, theil, np.log(mean) - np.log(quantiles) @ WEIGHTS])
 
 
 def _entropy(p: Array) -> Array:

@@ -87,7 +87,8 @@ def test_what_coarse_bins_hide_is_no_difference_between_tables():
     found = summary[summary["group"] == "(all tables)"].set_index("quantity")
     # Sampling alone gives about 1/5000 of either.
     assert found.loc[["segregation", "theil_share_between"], "estimate"].max() < 0.002
-    assert found.loc["theil", "lower"] < 0.7**2 / 2 < found.loc["theil", "upper"]
+    for name in ("theil", "mld"):
+        assert 0 < found.loc[name, "lower"] < 0.7**2 / 2 < found.loc[name, "upper"]
 
 
 def test_areas_are_ranked_within_each_year():
