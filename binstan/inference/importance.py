@@ -19,6 +19,7 @@ from binstan.inference.psis import WORST_KHAT, Weights
 from binstan.inference.run import Posterior, Run
 
 MOST_ROUNDS = 32
+RESTARTS = 2  # a proposal can adapt badly by chance, and a new one costs far less than NUTS
 GROWTH, LARGEST = 1.2, 25  # of a round over the last, and over the first
 WANTED, ENOUGH = 0.7, 0.5  # effective draws, as parts of the draws
 POOR, HOPELESS = 0.2, 0.002  # effective draws, as parts of a round
@@ -34,10 +35,13 @@ class Weighted(NamedTuple):
 def importance(task: Task, options: SamplerOptions, rng: np.random.Generator) -> Posterior:
     size, least = options.draws or task.importance_draws, task.importance_draws
     with engine.density(task.program, task.data, timeout=options.timeout) as density:
-        points, weights, log_evidence = weighted(task, density, rng, max(size, least))
+        for stream in [rng, *rng.spawn(RESTARTS * task.suits_nuts)]:
+            points, weights, log_evidence = weighted(task, density, stream, max(size, least))
+            if is_reliable := _is_reliable(weights, ENOUGH * least):
+                break
         run = Run("importance", figures=weights.figures).of(task)
         found = f"k-hat was {weights.khat:.2f} and its effective sample size {weights.ess:.0f}"
-        if not (is_reliable := _is_reliable(weights, ENOUGH * least)):
+        if not is_reliable:
             run.problems.append(f"importance sampling's {found}")
         elif task.log_prior_mass is not None:
             run.figures["log_evidence"] = log_evidence - task.log_prior_mass
