@@ -80,10 +80,6 @@ class PooledShares(NamedTuple):
         root[np.tril_indices(len(mean))] = saved["root"]
         return cls(**{**saved, "mean": mean, "root": root})
 
-    def to_dict(self) -> dict[str, Any]:
-        root = self.root[np.tril_indices(len(self.root))]
-        return self._asdict() | {"mean": self.mean.tolist(), "root": root.tolist()}
-
     @staticmethod
     def coordinates(scores: Array, middle: Array) -> Array:
         """Return the middle edge's score and the logs of all gaps, from (draw, table, edge)."""
