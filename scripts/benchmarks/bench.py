@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import counties
+import crowded
 import pairs
 import pareto
 import pooling
@@ -19,6 +20,7 @@ from figures import stated
 
 BENCHMARKS = {  # each one's heading on the page, and its figures from the folder of data
     "populations": ("Real populations", populations.figures),
+    "crowded": ("Crowded end bins", crowded.figures),
     "pareto": ("Heavy tails", lambda data: pareto.figures()),
     "counties": ("US county incomes", lambda data: counties.figures(data / "counties")),
     "states": ("US states", lambda data: states.figures(data / "states")),

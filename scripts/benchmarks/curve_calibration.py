@@ -33,7 +33,7 @@ class Noise(NamedTuple):
     shape: np.ndarray
     anchor: float
     roughness: float
-    lightness: float
+    lightness: np.ndarray  # of the bottom and the top cell
     heaping: float
 
 
@@ -85,8 +85,8 @@ def prior_noise(prior: dict[str, Any], rng: np.random.Generator) -> Noise:
     level = np.inf
     while level > rng.normal(prior["level_ceiling"], 0.25):
         level = prior["level_mean"] + prior["level_sd"] * rng.standard_t(5)
-    shape, (roughness, lightness, heaping) = rng.normal(size=prior["M"]), rng.normal(size=3)
-    return Noise(level, shape, rng.normal(0, 2), roughness, lightness, heaping)
+    shape, (roughness, heaping) = rng.normal(size=prior["M"]), rng.normal(size=2)
+    return Noise(level, shape, rng.normal(0, 2), roughness, rng.normal(size=2), heaping)
 
 
 def population(
@@ -103,7 +103,8 @@ def population(
     u, lump = (u - u[:, :1]) / (u[:, -1:] - u[:, :1]), np.pad(shares / smooth, 1, "edge")[:, None]
     left, right = ((x - lump[1:-1]) / (x + lump[1:-1]) for x in (lump[:-2], lump[2:]))
     reached = u + u * (1 - u) * (left * (1 - u) - right * u)
-    reached[-1] = 1 - (1 - reached[-1]).clip(0) ** curve.hazard_ratio
+    reached[0] = reached[0].clip(0) ** curve.hazard_ratio[0]
+    reached[-1] = 1 - (1 - reached[-1]).clip(0) ** curve.hazard_ratio[1]
     expected = np.diff(reached).clip(1e-15)
     firmness = prior["least_firmness"] + prior["firmness_rate"] * curve.concentration * smooth
     parts = rng.standard_gamma(firmness[:, None] * expected) + 1e-250
@@ -113,7 +114,7 @@ def population(
 def simulated(kind: str, n: int, given: str, rng: np.random.Generator) -> tuple[Any, dict]:
     """A table and the truth behind it. Choosing among tables by their counts biases no rank.
 
-    The prior of the open bin depends on how many it holds. So the counts are drawn under that of
+    The prior of an end bin depends on how many it holds. So the counts are drawn under that of
     an even table, and the inside of the bins under their own.
     """
     half = rng.integers(1, 5)

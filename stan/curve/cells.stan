@@ -44,9 +44,10 @@ real log_gamma_lpdf(vector x, vector alpha) {
  * @param cdf The smooth distribution function at the pieces' edges
  * @param share Of each cell
  * @param first_piece Of each cell, and one past the last
- * @param hazard_ratio Multiplies the hazard in the last cell
+ * @param hazard_ratio Multiplies the hazard in the cell `bottom`, and in the last one
  */
-vector parts_of_cells(vector cdf, vector share, array[] int first_piece, real hazard_ratio) {
+vector parts_of_cells(vector cdf, vector share, array[] int first_piece, int bottom,
+                      vector hazard_ratio) {
   vector[rows(share)] lump = share ./ differences(cdf[first_piece]);
   vector[rows(cdf) - 1] part;
   for (k in 1:rows(lump)) {
@@ -59,8 +60,10 @@ vector parts_of_cells(vector cdf, vector share, array[] int first_piece, real ha
       reached += part[j];
     }
   }
-  vector[rows(cdf) - first_piece[rows(share)]] top = part[first_piece[rows(share)]:];
-  return with_top(part, reverse(cumulative_sum(reverse(top))) ^ hazard_ratio);
+  int low = first_piece[bottom], high = first_piece[bottom + 1] - 1, top = first_piece[rows(share)];
+  part[low:high] = with_hazard(part[low:high], hazard_ratio[1]);
+  part[top:] = reverse(with_hazard(reverse(part[top:]), hazard_ratio[2]));
+  return part;
 }
 
 /** Rescale each cell's pieces, from first_piece to the next cell's, so that they sum to one. */

@@ -13,7 +13,7 @@ functions {
   #include curve/dirichlet.stan
   #include curve/cells.stan
   #include curve/figures.stan
-  #include curve/tail.stan
+  #include curve/ends.stan
 }
 data {
   int<lower=2> K;                         // cells
@@ -22,6 +22,7 @@ data {
   int<lower=K> G;                         // pieces
   array[K + 1] int first_piece;           // of each cell, and one past the last
   array[G] int cell;                      // of each piece
+  int<lower=1> bottom;                    // the curve's first cell, above any piles
   int<lower=1> H;                         // ways to record a value: as it is, or rounded
   array[H] vector[G + 1] edges;           // g of the pieces' edges, as each way moves them
   int<lower=0> A;                         // piles: on an exact value, or of losses
@@ -46,9 +47,9 @@ data {
   vector[17] mean_curve, loading;
   matrix[17, M] basis;
   vector[17] steepest;                    // a ceiling on log Q'
-  real hazard_sd;                         // of the log of an open top's hazard, against the curve's
-  real crowded_odds;                      // the log odds that its values crowd near its edge
-  real pareto_chance;                     // that it is a Pareto tail, as the last bins suggest
+  vector[2] hazard_sd;                    // of the log of each end cell's hazard, over the curve's
+  vector[2] crowded_odds;                 // the log odds that its values crowd near its inner edge
+  real pareto_chance;                     // that the top is a Pareto tail, as the last bins suggest
   real pareto_log_index, pareto_log_index_sd;
   real level_mean, level_sd, level_ceiling, lumps_mean, lumps_sd, least_lumps;
   vector[H + A - 1] odds_mean, odds_sd, may_be_absent;
@@ -62,7 +63,7 @@ parameters {
   real<offset=level_mean> level;          // the log of the spread
   vector[M] shape;
   real roughness;                         // how far the shares stray
-  real lightness;                         // of an open top, against the curve
+  vector[2] lightness;                    // of the bottom and the top cell, against the curve
   vector<offset=odds_mean>[H + A - 1] log_odds;  // of each rounding and each pile
   vector[free_shares * K] stray;
   vector<lower=0>[B] beyond;              // how far each true figure lies past its bound
@@ -70,7 +71,7 @@ parameters {
 transformed parameters {
   vector[17] log_slope = softly_under(steepest, mean_curve + loading * level + basis * shape);
   vector[H + A] recorded = recorded_shares(log_odds, odds_mean, odds_sd, may_be_absent);
-  real hazard_ratio = top_hazard_ratio(lightness, hazard_sd, crowded_odds);
+  vector[2] hazard_ratio = hazard_ratios(lightness, hazard_sd, crowded_odds);
   real concentration = inv(square(least_lumps) + exp(2 * (lumps_mean + lumps_sd * roughness)));
   vector[K] smooth = differences(
       smooth_below(edges[:, first_piece], piles[first_piece], recorded, anchor, log_slope));
@@ -92,7 +93,7 @@ model {
   if (R) target += dot_product(row_counts, log(holds * share)) - dot_product(counts, log(share));
   if (J) {
     vector[G] part = parts_of_cells(smooth_below(edges, piles, recorded, anchor, log_slope),
-                                    share .* smooth ./ expected, first_piece, hazard_ratio);
+                                    share .* smooth ./ expected, first_piece, bottom, hazard_ratio);
     vector[K] firmness = least_firmness + concentration * firmness_rate .* smooth;
     matrix[J, G] effect = of_sample + diag_post_multiply(of_population, share[cell]);
     matrix[J, J] covariance = errors + scatter(of_sample, part, counts[cell], first_piece)
@@ -111,13 +112,13 @@ generated quantities {
     log_p = log(share);
 
     vector[G] part = parts_of_cells(smooth_below(edges, piles, recorded, anchor, log_slope),
-                                    share .* smooth ./ expected, first_piece, hazard_ratio);
+                                    share .* smooth ./ expected, first_piece, bottom, hazard_ratio);
     vector[K] firmness = least_firmness + concentration * firmness_rate .* smooth;
     // Inside each cell, the parts are Dirichlet too.
     mass = at_peak ? part : normalised(lumps_rng(firmness[cell] .* part), first_piece);
     if (!at_peak && bernoulli_rng(pareto_chance)) {
       tail_index = lognormal_rng(pareto_log_index, pareto_log_index_sd);
-      part = with_top(part, top_edges ^ -tail_index);
+      part[G - T + 1:] = fmax(-differences(append_row(top_edges ^ -tail_index, 0)), 1e-15);
       mass[G - T + 1:] = tail(part, T);
     }
     if (J) {

@@ -188,6 +188,26 @@ def test_most_of_an_open_bin_can_lie_near_its_edge():
     assert holds(binstan.fit(table.replace(variable="Hours worked a week")).median(), 40)
 
 
+@pytest.mark.parametrize("counts", [[4500, 200, 120, 130, 50], [3500, 800, 400, 250, 50]])
+def test_a_crowded_first_bin_may_be_evenly_filled(counts):
+    fit = binstan.fit(Table.from_edges([18, 25, 35, 45, 65, INF], counts), kind="age")
+    assert fit.status == "ok" and holds(fit.median(), 18 + 7 * 2500 / counts[0])
+
+
+@pytest.mark.parametrize("is_top", [False, True])
+def test_a_hump_inside_a_closed_end_bin_is_covered(is_top):
+    """Most values are a group of their own, of which the other bins show nothing."""
+    rng, held, edges = np.random.default_rng(0), [], np.arange(0, 101, 20)
+    for _ in range(20):
+        hump = 20 * rng.beta(*rng.uniform(1, 4, 2), 10**5)
+        is_in_hump = rng.random(10**5) < rng.uniform(0.5, 0.92)
+        values = np.where(is_in_hump, hump, rng.uniform(0, 100, 10**5))
+        values = 100 - values if is_top else values
+        fit = binstan.fit(Table.from_edges(edges, np.histogram(values[:3000], edges)[0]))
+        held.append(holds(fit.median(), np.median(values)))
+    assert sum(held) >= stats.binom.ppf(0.001, 20, 0.95)
+
+
 @pytest.mark.parametrize("last", ["5,000-10,000", "5,000-9,999", "5,001 to 10,000"])
 def test_a_cap_is_or_more_and_an_unexplained_pile_stops(last):
     ranges, counts = ["0-5,000" if last != "5,000-9,999" else "0-4,999", last], [500, 200, 90]

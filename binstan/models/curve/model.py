@@ -333,4 +333,4 @@ def prior_points(data: dict[str, Any], rng: np.random.Generator, size: int) -> A
         rng.normal(0, 2, size),
         rng.choice(levels - data["level_mean"], size, p=mass / mass.sum()),
     )
-    return np.column_stack([anchor, level, rng.standard_normal((size, data["M"] + 2)), odds])
+    return np.column_stack([anchor, level, rng.standard_normal((size, data["M"] + 3)), odds])

@@ -198,6 +198,11 @@ class CellLayout:
         return points if np.isfinite(points).any() else points[:0]
 
     @property
+    def bottom(self) -> int:
+        """The curve's first cell, which lies above any losses and any pile on its limit."""
+        return int(np.searchsorted(self.bounds, self.link.low, "right")) - 1
+
+    @property
     def middle(self) -> int:
         """The knot nearest the median, from which Stan measures g."""
         return int(np.abs(self.z).argmin())

@@ -6,14 +6,14 @@ import numpy as np
 from scipy import special
 
 from binstan.common.arrays import Array
-from binstan.models.curve import open_top, prior
-from binstan.models.curve.open_top import ParetoTop
+from binstan.models.curve import prior
+from binstan.models.curve.ends import EndHazard, end_hazards
+from binstan.models.curve.pareto_top import ParetoTop
 from binstan.models.curve.pieces import CellLayout, Pieces
 from binstan.models.curve.prior import Constants, Shape
 from binstan.models.curve.recording import ways_of
 
 BEYOND = 1e4  # g at and past a limit
-NEVER = 1e3  # the log odds against what cannot be
 OWN_ODDS_SD = 3.0  # of the log odds of a row with a share of its own
 LOSS_FIRMNESS = 2.0  # a table says little of how its losses are spread
 
@@ -53,7 +53,7 @@ def stan_input(
         "loading": shape.loading,
         "basis": shape.basis,
         "steepest": prior.steepest(layout, shape),
-        **_open_top(layout, pieces, shape),
+        **_ends(layout, pieces, shape),
         **{f"level_{name}": x for name, x in level._asdict().items()},
         "lumps_mean": shape.lumps,
         **{name: learned[name] for name in ("lumps_sd", "least_lumps")},
@@ -71,8 +71,9 @@ def stan_input(
     return data, {"anchor": layout.z[None, [middle]], "log_odds": log_odds}
 
 
-def _open_top(layout: CellLayout, pieces: Pieces, shape: Shape) -> dict[str, Any]:
+def _ends(layout: CellLayout, pieces: Pieces, shape: Shape) -> dict[str, Any]:
     edges = pieces.edges[pieces.first[-2] : -1]
+    hazards = [EndHazard()] * 2 if shape.is_lent else end_hazards(layout, shape.hazard_sd)
     is_open = layout.bounds[-1] == layout.link.high == np.inf and not shape.is_lent
     # The mean curve of incomes is a Pareto tail already, and signed values keep both tails alike.
     may_be_pareto = is_open and prior.group_of(layout) not in ("income", "signed")
@@ -80,8 +81,9 @@ def _open_top(layout: CellLayout, pieces: Pieces, shape: Shape) -> dict[str, Any
     return {
         "T": len(edges),
         "top_edges": edges / edges[0] if pareto.chance else np.ones(len(edges)),
-        "hazard_sd": open_top.hazard_sd(layout, shape.hazard_sd) if is_open else 0.0,
-        "crowded_odds": open_top.crowded_odds(layout) if is_open else -NEVER,
+        "bottom": layout.bottom + 1,
+        "hazard_sd": np.array([end.log_sd for end in hazards]),
+        "crowded_odds": np.array([end.crowded_odds for end in hazards]),
         **{f"pareto_{name}": x for name, x in pareto._asdict().items()},
     }
 

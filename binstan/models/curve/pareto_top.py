@@ -1,4 +1,4 @@
-"""How an open top may depart from the curve: by another hazard, or as a Pareto tail.
+"""Whether an open top is a Pareto tail, and with what index.
 
 In a Pareto tail the share beyond x falls as x^-index, so every bin has the same index. In a
 lognormal the index grows as the normal's hazard does, and in most real tails it grows faster. So
@@ -22,35 +22,8 @@ INDEX_SD = 0.2  # of the log index beyond the table, around that of the last bin
 # half, the estimate follows them, and the interval reaches into the Pareto tail.
 GREATEST_CHANCE, LEAST_CHANCE = 1 / 3, 0.01
 TAIL_START = 1.8  # in z: bins that end before it show mostly the bulk
-BULK_PENALTY = (
-    8.0  # of the prior log odds of a Pareto tail, for each unit of z that they fall short
-)
+BULK_PENALTY = 8.0  # of the prior log odds of a Pareto tail, for each unit of z they fall short
 PSEUDOCOUNT = 0.3
-SPREADS = (1.0, 2.5)  # of the last bins' logs: between these, the hazard's sd is in proportion
-CROWDED_ODDS, GREATEST_ODDS = -6.0, -3.0  # log odds where half are in the open bin, and at most
-
-
-def hazard_sd(layout: CellLayout, usual: float) -> float:
-    """Return the sd of the log of the hazard's ratio to the curve's.
-
-    The wider the table's last bins are spread, the harder the curve's ceiling bends it beyond them,
-    and the more that may be wrong.
-    """
-    if len(layout.z) < 2:
-        return usual
-    spread = np.ptp(layout.link(layout.knots[-3:])) / np.ptp(layout.z[-3:])
-    return float(usual * np.clip(spread, *SPREADS))
-
-
-def crowded_odds(layout: CellLayout) -> float:
-    """Return the log odds that its values lie near its edge, as full-time hours do in "35 or more".
-
-    A publisher leaves most values in an open bin only if its edge means something. The closed bins
-    then show a thin tail and not the bulk. So the odds grow with those of the open bin.
-    """
-    inside = layout.shown[-1] + 0.5
-    odds = inside / (layout.shown.sum() + 1 - inside)
-    return float(min(CROWDED_ODDS + 2 * np.log(odds), GREATEST_ODDS))
 
 
 class ParetoTop(NamedTuple):

@@ -1,0 +1,55 @@
+"""How far the bottom and the top cell may depart from the curve, by a hazard of their own.
+
+The table pins the curve on both sides of an inner cell, but on only one side of an end cell. The
+more of the values an end cell holds, the less the other cells say about them.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import special
+
+from binstan.models.curve.pieces import CellLayout
+
+NEVER = -1e3  # the log odds of what cannot be
+BULK_START = 0.5  # in z: an end cell whose inner edge is nearer the median holds part of the bulk
+BULK_SD = 0.6  # of its log hazard, for each unit of z that it holds beyond that
+SPREADS = (1.0, 2.5)  # of the last bins' logs: between these, an open top's sd is in proportion
+CROWDED_ODDS, GREATEST_ODDS = -6.0, -4.5  # log odds where the cell holds half, and at most
+
+
+class EndHazard(NamedTuple):
+    """The prior of an end cell's hazard over the curve's, as in stan/curve/ends.stan."""
+
+    log_sd: float = 0.0
+    crowded_odds: float = NEVER
+
+    @classmethod
+    def of(cls, layout: CellLayout, cell: int, tail_sd: float = 0.0) -> Self:
+        """Return the prior for this cell, whose `log_sd` is `tail_sd` if it holds few values.
+
+        A publisher may leave most values in one bin because its edge means something. They then
+        crowd near that edge, as full-time hours do in "35 or more", and the other bins show only
+        a thin tail. So the odds of that grow with those of the cell.
+        """
+        share = (layout.shown[cell] + 0.5) / (layout.shown.sum() + 1)
+        bulk_sd = BULK_SD * max(special.ndtri(share) + BULK_START, 0)
+        crowded_odds = min(CROWDED_ODDS + 2 * special.logit(share), GREATEST_ODDS)
+        return cls(float(np.hypot(tail_sd, bulk_sd)), float(crowded_odds))
+
+
+def end_hazards(layout: CellLayout, open_top_sd: float) -> tuple[EndHazard, EndHazard]:
+    """Return the priors of the bottom and the top cell.
+
+    The wider the last bins before an open top are spread, the harder the curve's ceiling bends it
+    beyond them, and the more that may be wrong. So `open_top_sd` grows with their spread.
+    """
+    bottom = EndHazard.of(layout, layout.bottom)
+    if layout.bounds[-1] > layout.link.high:  # the last cell is a pile, and not the curve's
+        return bottom, EndHazard()
+    if layout.link.high < np.inf:
+        return bottom, EndHazard.of(layout, -1)
+    if len(layout.z) > 1:
+        spread = np.ptp(layout.link(layout.knots[-3:])) / np.ptp(layout.z[-3:])
+        open_top_sd *= np.clip(spread, *SPREADS)
+    return bottom, EndHazard.of(layout, -1, open_top_sd)

@@ -1,0 +1,9 @@
+/** Each end cell's hazard over the curve's: lognormal, and e^2 times that where values crowd. */
+vector hazard_ratios(vector lightness, vector log_sd, vector crowded_odds) {
+  return exp(log_sd .* lightness + 2 * inv_logit(crowded_odds + 4 * lightness));
+}
+
+/** An end cell's parts, from the outermost inward, with their hazard multiplied by the ratio. */
+vector with_hazard(vector part, real ratio) {
+  return fmax(differences(append_row(0, cumulative_sum(part) ^ ratio)), 1e-15);
+}
