@@ -14,6 +14,10 @@ _MONEY = r"wages?|earnings|salar\w+|pay|prices?|rents?|miete|spending|expenditur
 _SIZE = r"claims?|loss|losses|sales|assets|turnover|wealth|employees"
 _AGE = r"ages?|aged|agegroup|alter|altersgruppen?|âges?|edad|edades|idades?|età|leeftijd\w*|old"
 _TIME = r"durations?|times?|tenure|latency|waits?|waiting|stay|experience|service|since"
+_SIGNED = (
+    r"changes?|growth|differences?|gains?|(?<!tax )returns?|profits?|margins?|balances?|surplus|"
+    r"net worth|equity|inflation|delays?|deviations?|errors?|anomal\w+"
+)
 # A unit of time as a heading's subject, and not as in "visits in the last 12 months".
 _MEASURED = (
     r"(?<!last )(?<!past )(?<!\d )(?:years|months|weeks|hours|minutes|seconds)|weights?|heights?|"
@@ -69,6 +73,11 @@ def says_measured(table: Table) -> bool:
     # Firms are sized by their staff as often as by their sales, and "times" may be counted.
     kind = kind_in_words(table)
     return kind not in (None, "size") and not (kind == "time" and _has(_NUMBER_OF, _subject(table)))
+
+
+def says_signed(table: Table) -> bool:
+    """Whether the heading or the unit names something that is often under zero."""
+    return table.unit in units.SIGNED or _has(_SIGNED, _subject(table))
 
 
 def says_counts(table: Table) -> bool:

@@ -8,9 +8,10 @@ from scipy import special
 from binstan.common.arrays import Array
 from binstan.common.options import ModelOptions
 from binstan.common.spelling import option
+from binstan.families import family_named
 from binstan.models import kinds
-from binstan.models.support import chance_of_counts, has_negative_values, is_discrete
-from binstan.tables import Table, units
+from binstan.models.support import chance_of_counts, has_negative_values, is_discrete, number
+from binstan.tables import Table
 
 INF = np.inf
 MONEY = ("income", "money", "size")
@@ -89,7 +90,7 @@ def _bottoms(table: Table, options: ModelOptions) -> dict[Reading, float]:
     if plain.signed and not plain.has_losses and loss_rows(table).any():
         share = table.counts[loss_rows(table)].sum() / table.counts.sum()
         other, weight = plain._replace(has_losses=True), np.interp(share, FEW_LOSSES, [1, 0])
-    elif plain.signed and not _is_known_signed(table):
+    elif plain.signed and not _is_known_signed(table, options):
         other, weight = plain._replace(signed=False), np.interp(_under_zero(table), FADED, [1, 0])
     else:
         return {plain: 1.0}
@@ -117,16 +118,31 @@ def cliff(table: Table) -> tuple[float, float]:
 
 def _as_measurements(table: Table, options: ModelOptions) -> Reading:
     kind = options.kind or kinds.kind_in_words(table)
-    says_positive = bool(kind or table.unit) and table.unit not in units.SIGNED
-    says_positive |= bool(options.kind or options.family)
-    is_positive = says_positive or _under_zero(table) <= FADED[0]
-    signed = _is_known_signed(table) or not is_positive
+    is_positive = _says_positive(table, options) or _under_zero(table) <= FADED[0]
+    signed = _is_known_signed(table, options) or not is_positive
     is_money = kind in MONEY or _has_negative_mean(table).any()
     return Reading(False, signed, bool(signed and is_money and loss_rows(table).sum() == 1))
 
 
-def _is_known_signed(table: Table) -> bool:
+def _says_positive(table: Table, options: ModelOptions) -> bool:
+    if options.kind:
+        return True
+    if options.family:
+        return not family_named(options.family).signed
+    return bool(kinds.kind_in_words(table) or table.unit) and not kinds.says_signed(table)
+
+
+def _is_known_signed(table: Table, options: ModelOptions) -> bool:
+    if table.lower.min() == -INF and (number(options.truncate_below) or 0) < 0:
+        return True
     return has_negative_values(table) or bool(_has_negative_mean(table).any())
+
+
+def is_cut_at_zero(table: Table, options: ModelOptions) -> bool:
+    """Whether an open bottom starts at zero by its words alone, though its counts do not fade."""
+    is_chosen = options.kind or options.family or options.truncate_below is not None
+    is_positive = not _as_measurements(table, options).signed
+    return not is_chosen and is_positive and _under_zero(table) > FADED[1]
 
 
 def _has_negative_mean(table: Table) -> Array:

@@ -203,6 +203,7 @@ class Summarised(Result):
             if has_units(name) and name != "sd" and not name.startswith("layer")
             for low, high in [hdi(np.sort(draws), 0.95)]
             if 0 < OPEN_RATIO * low < high < np.inf and high - low > sliver
+            if high > OPEN_RATIO**0.5 * np.median(draws)  # or values may only pile near zero
         ]
         if not vague:
             return ""

@@ -53,8 +53,9 @@ class Curve:
         self.reach = np.diff(inner)[[*range(len(inner) - 1), -1]]
         lumps = np.exp(prior["lumps_mean"] + prior["lumps_sd"] * noise.roughness)
         self.concentration = 1 / (prior["least_lumps"] ** 2 + lumps**2)
-        crowded = special.expit(prior["crowded_odds"] + 4 * noise.lightness)
-        self.hazard_ratio = np.exp(prior["hazard_sd"] * noise.lightness + 2 * crowded)
+        inner = special.expit(prior["inner_odds"] + 4 * noise.lightness)
+        outer = special.expit(prior["outer_odds"] - 4 * noise.lightness)
+        self.hazard_ratio = np.exp(prior["hazard_sd"] * noise.lightness + 2 * inner - 3 * outer)
 
     def heap_as_incomes(self, counts: np.ndarray) -> None:
         median = [0, *self.inner][np.searchsorted(counts.cumsum(), counts.sum() / 2)]

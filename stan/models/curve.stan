@@ -48,7 +48,7 @@ data {
   matrix[17, M] basis;
   vector[17] steepest;                    // a ceiling on log Q'
   vector[2] hazard_sd;                    // of the log of each end cell's hazard, over the curve's
-  vector[2] crowded_odds;                 // the log odds that its values crowd near its inner edge
+  vector[2] inner_odds, outer_odds;       // the log odds that its values crowd at that edge
   real pareto_chance;                     // that the top is a Pareto tail, as the last bins suggest
   real pareto_log_index, pareto_log_index_sd;
   real level_mean, level_sd, level_ceiling, lumps_mean, lumps_sd, least_lumps;
@@ -71,7 +71,7 @@ parameters {
 transformed parameters {
   vector[17] log_slope = softly_under(steepest, mean_curve + loading * level + basis * shape);
   vector[H + A] recorded = recorded_shares(log_odds, odds_mean, odds_sd, may_be_absent);
-  vector[2] hazard_ratio = hazard_ratios(lightness, hazard_sd, crowded_odds);
+  vector[2] hazard_ratio = hazard_ratios(lightness, hazard_sd, inner_odds, outer_odds);
   real concentration = inv(square(least_lumps) + exp(2 * (lumps_mean + lumps_sd * roughness)));
   vector[K] smooth = differences(
       smooth_below(edges[:, first_piece], piles[first_piece], recorded, anchor, log_slope));

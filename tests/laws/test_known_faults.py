@@ -194,6 +194,38 @@ def test_a_crowded_first_bin_may_be_evenly_filled(counts):
     assert fit.status == "ok" and holds(fit.median(), 18 + 7 * 2500 / counts[0])
 
 
+def test_most_of_a_closed_end_bin_may_lie_on_its_limit():
+    debts = Table.from_edges([0, 1e4, 25e3, 5e4, 1e5, INF], [14126, 2491, 1767, 1025, 591])
+    benefits = Table.from_edges([0, 100, 200, 300, 450], [120, 1606, 3199, 15075])
+    assert binstan.fit(debts, kind="money").median().lower < 100  # a hundredth of its bin
+    assert holds(binstan.fit(benefits).median(), 450)
+
+
+@pytest.mark.parametrize(
+    ("heading", "unit", "options"),
+    [
+        ("Annual return", "%", {}),
+        ("Weight change", " kg", {}),
+        ("Weight", " kg", {"truncate_below": -100}),
+        ("Weight", " kg", {"family": "normal", "flexible": True}),
+    ],
+)
+def test_a_unit_does_not_make_signed_values_positive(heading, unit, options):
+    values, labels = stats.norm(6, 12), ["Under 5_", "5_ to 10_", "10_ to 20_", "20_ or more"]
+    counts = np.round(3000 * np.diff(values.cdf([-INF, 5, 10, 20, INF])))
+    table = Table.from_labels([label.replace("_", unit) for label in labels], counts)
+    fit = binstan.fit(table.replace(variable=heading), **options)
+    assert holds(fit.mean(), 6) and holds(fit.share_below(0), values.cdf(0))
+
+
+@pytest.mark.parametrize(("first", "has_note"), [(1400, True), (14, False)])
+def test_a_note_says_when_only_the_unit_starts_an_open_bottom_at_zero(first, has_note):
+    labels = ["Under 5 kg", "5 to 10 kg", "10 to 20 kg", "20 kg or more"]
+    fit = binstan.fit(Table.from_labels(labels, [first, 480, 750, 370]))
+    assert fit.share_below(0).upper == 0
+    assert any("taken to start at zero" in note for note in fit.notes) == has_note
+
+
 @pytest.mark.parametrize("is_top", [False, True])
 def test_a_hump_inside_a_closed_end_bin_is_covered(is_top):
     """Most values are a group of their own, of which the other bins show nothing."""

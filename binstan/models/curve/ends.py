@@ -22,7 +22,8 @@ class EndHazard(NamedTuple):
     """The prior of an end cell's hazard over the curve's, as in stan/curve/ends.stan."""
 
     log_sd: float = 0.0
-    crowded_odds: float = NEVER
+    inner_odds: float = NEVER
+    outer_odds: float = NEVER
 
     @classmethod
     def of(cls, layout: CellLayout, cell: int, tail_sd: float = 0.0) -> Self:
@@ -30,12 +31,15 @@ class EndHazard(NamedTuple):
 
         A publisher may leave most values in one bin because its edge means something. They then
         crowd near that edge, as full-time hours do in "35 or more", and the other bins show only
-        a thin tail. So the odds of that grow with those of the cell.
+        a thin tail. Or they pile on a limit, as debts do on zero and benefits on their cap. So the
+        odds of both grow with those of the cell.
         """
         share = (layout.shown[cell] + 0.5) / (layout.shown.sum() + 1)
         bulk_sd = BULK_SD * max(special.ndtri(share) + BULK_START, 0)
         crowded_odds = min(CROWDED_ODDS + 2 * special.logit(share), GREATEST_ODDS)
-        return cls(float(np.hypot(tail_sd, bulk_sd)), float(crowded_odds))
+        has_limit = np.isfinite(layout.link.high if cell == -1 else layout.link.low)
+        outer_odds = crowded_odds if has_limit else NEVER
+        return cls(float(np.hypot(tail_sd, bulk_sd)), float(crowded_odds), float(outer_odds))
 
 
 def end_hazards(layout: CellLayout, open_top_sd: float) -> tuple[EndHazard, EndHazard]:

@@ -23,7 +23,7 @@ from binstan.models.curve.known import Known, as_evidence
 from binstan.models.curve.pieces import TIES, CellLayout, Pieces
 from binstan.models.curve.stan_input import stan_input
 from binstan.models.curve.support import support_of
-from binstan.models.readings import Reading, sole_reading
+from binstan.models.readings import Reading, is_cut_at_zero, sole_reading
 from binstan.models.support import too_few_bins, truncation
 from binstan.tables import Table
 from binstan.tables.bins import Bins
@@ -97,6 +97,12 @@ class CurveModel(Model):
         data, starts = stan_input(layout, pieces, shape, learned)
         held = known.rows.taken(np.flatnonzero((known.rows.counts > 0) & ~known.is_pile))
         edges = np.append(held.lower, held.upper).clip(*pieces.bounds[[0, -1]])
+        notes = [lent["note"]] if "note" in lent else []
+        if support.low == 0 and is_cut_at_zero(table, options):
+            notes.append(
+                "The open bottom bin was taken to start at zero. If values can be negative, give "
+                f"the least that they can be, with {option('truncate_below')}."
+            )
         # A pool estimates the population's figure, and not that of the table's own few answers.
         given = {} if pooled else known.given
         facts = {
@@ -107,7 +113,7 @@ class CurveModel(Model):
             "follows_rows": bool(np.isin(edges, pieces.bounds).all() and not held.exact.any()),
             "is_of_bins": known.rows is support.bins,
             "given": given,
-            "notes": [lent["note"], *known.notes] if "note" in lent else known.notes,
+            "notes": [*notes, *known.notes],
             "conflicts": [],
         }
         setup = Setup(layout, known, data | no_evidence(pieces), starts, pooled=pooled)

@@ -83,7 +83,8 @@ def _ends(layout: CellLayout, pieces: Pieces, shape: Shape) -> dict[str, Any]:
         "top_edges": edges / edges[0] if pareto.chance else np.ones(len(edges)),
         "bottom": layout.bottom + 1,
         "hazard_sd": np.array([end.log_sd for end in hazards]),
-        "crowded_odds": np.array([end.crowded_odds for end in hazards]),
+        "inner_odds": np.array([end.inner_odds for end in hazards]),
+        "outer_odds": np.array([end.outer_odds for end in hazards]),
         **{f"pareto_{name}": x for name, x in pareto._asdict().items()},
     }
 
