@@ -291,7 +291,7 @@ def test_truncation_holds_in_every_draw():
 def test_a_family_supplies_the_mean_curve():
     edges = np.array([1, 1.3, 1.7, 2.5, 4, INF])
     table = Table.from_edges(edges, np.round(-1e5 * np.diff(edges**-2.0)))
-    fit = quick(table, "pareto", minimum=1, flexible=True)
+    fit = quick(table, "pareto", minimum=1, flexible=True, draws=16_000)  # its sd is 60% of it
     assert fit.quantile(0.999).estimate == pytest.approx(1000**0.5, rel=0.1)
     assert "around the pareto" in fit.title
 
@@ -314,6 +314,12 @@ def test_a_mean_of_the_same_answers_keeps_its_sampling_error_and_narrows_the_gin
     assert spread == pytest.approx(given.sd().estimate / 1e5**0.5, rel=0.25)
     assert np.median(given.mean().draws) == pytest.approx(80_000, abs=given.mean().sd / 2)
     assert given.gini().sd < free.gini().sd / 2
+
+
+def test_the_sd_given_a_mean_is_the_same_for_any_seed():
+    fits = [quick(incomes(1e5, mean=80_000), draws=4000, seed=seed) for seed in range(1, 7)]
+    # A median of 4,000 draws has a standard error of 0.015 interquartile ranges.
+    assert np.ptp([fit.sd().estimate for fit in fits]) < 0.15 * stats.iqr(fits[0].sd().draws)
 
 
 @pytest.mark.parametrize(("mean", "se"), [(80_000, 300), (76_000, 2000), (100_000, 30_000)])
