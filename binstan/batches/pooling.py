@@ -162,7 +162,7 @@ def _run(arguments: tuple[Any, ...], workers: Workers, kept: Path) -> Pool:
     collection, terms, options, sources = arguments
     chosen = options.model_dump(include={"seed", "prob", "data", "method"})
     inputs = [
-        collection.stan_data(),
+        collection.stan_data(range(len(collection.keys))),
         collection.keys,
         terms,
         chosen,

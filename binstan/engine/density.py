@@ -23,9 +23,14 @@ class Density:
 
     def __init__(self, program: Program, process: Process, data: Data, jacobian: bool) -> None:
         self.program, self._process, self._jacobian = program, process, jacobian
-        names = self._ask("data", 0, np.empty((0, 0)), data)[0].decode()
-        self.names = names.split(",") if names else []  # of the coordinates, as `shape.2`
         self.rejection = ""  # Stan's reason for the last point that had no density
+        self.load(data)
+
+    def load(self, data: Data) -> None:
+        """Give the program this data, in place of any that it has."""
+        names = self._ask("data", 0, np.empty((0, 0)), data)[0].decode()
+        self.data = data
+        self.names = names.split(",") if names else []  # of the coordinates, as `shape.2`
 
     def log_p(self, points: Array) -> Array:
         """With every constant; minus infinity where the program rejects a point."""

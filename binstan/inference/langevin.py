@@ -5,7 +5,7 @@ smooth one with a small bias. It rejects no step, so its steps need not shrink a
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -16,7 +16,9 @@ from binstan import engine
 from binstan.common.arrays import Array, Draws
 from binstan.engine import Density, Task
 from binstan.engine.failures import failure
-from binstan.inference.modes import starts_of
+from binstan.engine.files import Data
+from binstan.inference.blocks import BlockedDensity
+from binstan.inference.modes import given_starts
 from binstan.inference.run import Run
 
 CHAINS = 2
@@ -34,19 +36,23 @@ FIRST_WEIGHT = 10  # in steps, of the curvature with which a stretch of the warm
 AT_ONCE = 200_000  # numbers of the parameters whose variables are worked out together
 
 
-def langevin(task: Task, rng: np.random.Generator, run: Run) -> Iterator[Draws]:
+def langevin(
+    task: Task, rng: np.random.Generator, run: Run, blocks: Sequence[Data] | None = None
+) -> Iterator[Draws]:
     """Yield the draws a few at a time, until those of `task.nuts.identified` have converged.
 
     Args:
         task: The program, its data, and a start at which most parameters have an sd near 1.
         rng: The source of all random numbers.
         run: Gets the diagnostics, and any problems, once the last draws are taken.
+        blocks: The data in parts, as `BlockedDensity` takes it. The task's is then an empty part.
     """
     with ThreadPoolExecutor(CHAINS) as threads, ExitStack() as stack:
         chains = []
         for own_rng in rng.spawn(CHAINS):
             density = stack.enter_context(engine.density(task.program, task.data))
-            chains.append(Chain(density, starts_of(task, density, rng)[0], own_rng))
+            whole = BlockedDensity(density, blocks) if blocks else density
+            chains.append(Chain(whole, given_starts(task, whole.names)[0], own_rng))
         list(threads.map(Chain.warm_up, chains))
         size = max(n for n in (1, 2, 5, 10, 25, ROUND) if n == 1 or n * chains[0].size < AT_ONCE)
         fewest, most = (np.interp(chains[0].size, SIZES, x) for x in (FEWEST_ROUNDS, MOST_ROUNDS))
@@ -64,7 +70,9 @@ def langevin(task: Task, rng: np.random.Generator, run: Run) -> Iterator[Draws]:
 
 
 class Chain:
-    def __init__(self, density: Density, start: Array, rng: np.random.Generator) -> None:
+    def __init__(
+        self, density: Density | BlockedDensity, start: Array, rng: np.random.Generator
+    ) -> None:
         self._density, self._point, self._rng = density, start, rng
         self.size = len(start)
         self._dense = _smallest_parameters(density.names)

@@ -36,7 +36,12 @@ def starts_of(task: Task, density: Density, rng: np.random.Generator) -> Array:
     if not task.starts:
         points = rng.uniform(-2, 2, (100, len(density.names)))
         return points[np.argsort(np.isinf(density.log_p(points)), kind="stable")[:RANDOM_STARTS]]
-    owners = np.array([name.partition(".")[0] for name in density.names])
+    return given_starts(task, density.names)
+
+
+def given_starts(task: Task, names: list[str]) -> Array:
+    """Return the task's own starts, as points whose coordinates have these names."""
+    owners = np.array([name.partition(".")[0] for name in names])
     points = np.zeros((max(map(len, task.starts.values())), len(owners)))
     for name, values in task.starts.items():
         points[:, owners == name] = values

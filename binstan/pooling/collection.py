@@ -85,7 +85,7 @@ class Collection:
         value = self.link.inverse(self.centre + self.unit * edge) + 0.5 * self.frame.discrete
         return np.log(value.clip(1e-300)) if self.frame.low >= -0.5 * self.frame.discrete else value
 
-    def blocks(self) -> Iterator[tuple[Array, Array, Array]]:
+    def by_width(self) -> Iterator[tuple[Array, Array, Array]]:
         """Yield the tables with each number of cells, their cells' positions, and their edges."""
         widths = np.diff(self.first_cell)
         for width in np.unique(widths):
@@ -93,28 +93,37 @@ class Collection:
             cells = self.first_cell[tables, None] + np.arange(width)
             yield tables, cells, self.edges[cells[:, :-1] - tables[:, None]]
 
-    def stan_data(self) -> dict[str, Any]:
-        tables, cells, edges = len(self.keys), len(self.counts), len(self.edges)
-        table_of = np.repeat(np.arange(tables), np.diff(self.first_cell))
-        upper = np.arange(cells) - table_of + 1
+    @cached_property
+    def knots(self) -> Array:
+        """The tables' distinct edges, or some quantiles of them if they are many."""
+        edges = np.unique(self.edges.round(6))
+        if 1 < len(edges) <= MOST_KNOTS:
+            return edges
+        levels = np.linspace(0, 1, MOST_KNOTS)
+        return np.unique([*np.quantile(self.edges, levels).round(2), edges[-1] + 1])
+
+    def stan_data(self, tables: range) -> dict[str, Any]:
+        """Return the data of the tables at these positions."""
+        first = self.first_cell[tables.start : tables.stop + 1]
+        counts = self.counts[first[0] : first[-1]]
+        edges = self.edges[first[0] - tables.start : first[-1] - tables.stop]
+        first = first - first[0]
+        table_of = np.repeat(np.arange(len(tables)), np.diff(first))
+        upper = np.arange(len(counts)) - table_of + 1
         lower = upper - 1
-        lower[self.first_cell[:-1]], upper[self.first_cell[1:] - 1] = edges + 1, edges + 2
-        knots = np.unique(self.edges.round(6))
-        if not 1 < len(knots) <= MOST_KNOTS:
-            levels = np.linspace(0, 1, MOST_KNOTS)
-            knots = np.unique([*np.quantile(self.edges, levels).round(2), knots[-1] + 1])
+        lower[first[:-1]], upper[first[1:] - 1] = len(edges) + 1, len(edges) + 2
         return {
-            "T": tables,
-            "N": cells,
-            "first_cell": self.first_cell + 1,
-            "counts": self.counts,
+            "T": len(tables),
+            "N": len(counts),
+            "first_cell": first + 1,
+            "counts": counts,
             "lower_edge": lower,
             "upper_edge": upper,
-            "table_of": table_of[upper <= edges] + 1,
-            "edges": self.edges,
-            "M": len(knots),
-            "knots": knots,
-            "knot_of": np.searchsorted(knots, self.edges).clip(1, len(knots) - 1),
+            "table_of": table_of[upper <= len(edges)] + 1,
+            "edges": edges,
+            "M": len(self.knots),
+            "knots": self.knots,
+            "knot_of": np.searchsorted(self.knots, edges).clip(1, len(self.knots) - 1),
         }
 
 

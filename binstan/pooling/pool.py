@@ -30,20 +30,22 @@ class ShareMoments:
 
     def __init__(self, scores: Array) -> None:
         self.middle = np.abs(scores.mean(0)).argmin(1)
-        self._draws, self._sums, self._squares = 0, np.zeros(scores.shape[1:]), np.zeros(1)
-        self._own = np.zeros((len(self.middle), 2))
+        _, tables, edges = scores.shape
+        self._draws, self._own, self._sums = 0, np.zeros((tables, 2)), np.zeros((tables, edges))
+        self._squares = np.zeros((tables, edges, edges))
 
     def add(self, scores: Array, own: Array) -> None:
         self._own += own.sum(0)
         points = PooledShares.coordinates(scores, self.middle).transpose(1, 2, 0)
         self._draws, self._sums = self._draws + len(scores), self._sums + points.sum(2)
-        self._squares = self._squares + points @ points.mT
+        self._squares += points @ points.mT
 
     def packed(self) -> Array:
         """Return each table's median, log spread, middle edge, mean, and root's triangle."""
         mean = self._sums / self._draws
-        covariance = self._squares / self._draws - mean[..., None] * mean[:, None]
-        root = np.linalg.cholesky(covariance + 1e-11 * np.eye(mean.shape[1]))
+        covariance = self._squares / self._draws + 1e-11 * np.eye(mean.shape[1])
+        covariance -= mean[..., None] * mean[:, None]
+        root = np.linalg.cholesky(covariance)
         triangle = root[:, *np.tril_indices(mean.shape[1])]
         return np.column_stack([self._own / self._draws, self.middle, mean, triangle])
 
@@ -69,7 +71,7 @@ class Pool:
         source = Source(sources, options.stan.name) if sources and options.stan else None
         effects = PoolEffects(terms, tables.location, source.added if source else [])
         chunks, run = sampled(tables, terms, options, source)
-        blocks, moments = [*tables.blocks()], dict[int, ShareMoments]()
+        blocks, moments = [*tables.by_width()], dict[int, ShareMoments]()
         size, log_p = 0, np.zeros(len(tables.keys))
         for draws in chunks:
             own = np.empty((*draws["theta"].shape[:2], 2))

@@ -1,6 +1,8 @@
 """The run of stan/models/pool.stan, or of a user's edit of it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +22,7 @@ from binstan.pooling.terms import Terms
 READ = ("theta", "coefficients", "effects", "share", "distance")
 FEW_TABLES, MANY_TABLES = 12, 500  # up to which NUTS is the default, and can be asked for
 NUTS_DRAWS = 2000
+BLOCK = 4000  # tables in one run of the program, or as many as its groups, which each run repeats
 INFORMATION = (0.6, 1, 0.1, 0.1, 0)  # on each part of theta, in one answer
 FULLEST = 4000  # answers: more say little more of a table's curve, from which its shares stray
 USUAL_VARIANCE = 0.01  # between the tables of a group
@@ -30,7 +33,11 @@ def sampled(
 ) -> tuple[Iterable[Draws], Run]:
     """Return the draws in chunks, and the run, whose problems are known once all are taken."""
     program = source.compiled() if source else engine.builtin("pool")
-    data = _stan_data(tables, terms) | options.data
+    every, data_of = range(len(tables.keys)), _stan_data(tables, terms)
+    # An edit may tie the tables together in ways of its own, so it gets them all at once.
+    size = len(every) if source else max(BLOCK, data_of(every[:0])["L"])
+    blocks = [data_of(every[start : start + size]) for start in every[::size]]
+    data = data_of(every) | options.data
     for name in sorted({*program.inputs} - data.keys()):
         raise InputError(
             f"{program.main} declares {name!r}. Give it with {option('data')}. If the program is "
@@ -45,26 +52,34 @@ def sampled(
     )
     scales = dict.fromkeys(["table_scale", "group_scale", "bend_scale"], np.array([[-2.0]]))
     task, rng = engine.Task(program, data, scales, tuning), generator(options.seed, "pool")
-    if len(tables.keys) <= (MANY_TABLES if options.method == "nuts" else FEW_TABLES):
+    if len(every) <= (MANY_TABLES if options.method == "nuts" else FEW_TABLES):
         draws, _, run = nuts(
             task, options.model_copy(update={"draws": NUTS_DRAWS, "timeout": None}), rng
         )
         return [draws], run
     run = Run("langevin")
+    if len(blocks) > 1:
+        return langevin(replace(task, data=data_of(every[:0])), rng, run, blocks), run
     return langevin(task, rng, run), run
 
 
-def _stan_data(tables: Collection, terms: Terms) -> dict[str, object]:
-    """With rough guesses and precisions, as for a normal sample. They only speed the sampler."""
+def _stan_data(tables: Collection, terms: Terms) -> Callable[[range], dict[str, Any]]:
+    """Return a function that gives the data of some of the tables.
+
+    It has rough guesses and precisions, as for a normal sample. They only speed the sampler.
+    """
     guess = np.zeros((len(tables.keys), 5))
-    for some, cells, edges in tables.blocks():
+    for some, cells, edges in tables.by_width():
         scores = rough_scores(tables.counts[cells])
         usual = np.median(median_and_spread(scores, edges, np.zeros(len(some)))[:, 1])
         guess[some, :2] = median_and_spread(scores, edges, np.full(len(some), usual)).clip(-4, 4)
     sizes = 1 / (1 / tables.sizes + 1 / FULLEST)
     precision = np.outer(sizes, INFORMATION)
     precision[:, 0] *= np.exp(-2 * guess[:, 1].clip(-1))
-    rough = {"guess": guess, "precision": precision}
-    return (
-        tables.stan_data() | terms.stan_data(precision / (1 + USUAL_VARIANCE * precision)) | rough
-    )
+    of_groups = terms.group_precision(precision / (1 + USUAL_VARIANCE * precision))
+
+    def data_of(some: range) -> dict[str, Any]:
+        rough = {"guess": guess[some], "precision": precision[some], "group_precision": of_groups}
+        return tables.stan_data(some) | terms.stan_data(some) | rough
+
+    return data_of

@@ -49,20 +49,23 @@ class Terms:
             groupings.append(Grouping(factor.label, factor.levels.tolist(), matrix, unit))
         return cls(design.names[1:], q * size**0.5, np.linalg.inv(r) * size**0.5, groupings)
 
-    def stan_data(self, precision: Array) -> dict[str, Any]:
-        """`precision` is roughly what each table says of its centre."""
-        sizes, tables = [len(x.levels) for x in self.groupings], len(self.columns)
-        starts = np.cumsum([1, *sizes])[:-1, None]
+    def group_precision(self, precision: Array) -> Array:
+        """Return what each group's tables say of its effect, from what each says of its centre."""
+        return np.vstack(
+            [precision[:0], *(x.matrix.power(2).T @ precision for x in self.groupings)]
+        )
+
+    def stan_data(self, tables: range) -> dict[str, Any]:
+        """Return the data of the tables at these positions."""
+        sizes = [len(x.levels) for x in self.groupings]
+        starts, shape = np.cumsum([1, *sizes])[:-1, None], (len(sizes), len(tables))
+        levels = np.array([x.matrix.indices[tables] for x in self.groupings], int)
         return {
             "P": len(self.names),
             "B": len(sizes),
             "L": sum(sizes),
-            "covariates": self.columns,
+            "covariates": self.columns[tables],
             "grouping": np.repeat(np.arange(len(sizes)), sizes) + 1,
-            "group": starts
-            + np.array([x.matrix.indices for x in self.groupings], int).reshape(-1, tables),
-            "exposure": np.reshape([x.matrix.data for x in self.groupings], (-1, tables)),
-            "group_precision": np.vstack(
-                [precision[:0], *(x.matrix.power(2).T @ precision for x in self.groupings)]
-            ),
+            "group": starts + levels.reshape(shape),
+            "exposure": np.reshape([x.matrix.data[tables] for x in self.groupings], shape),
         }

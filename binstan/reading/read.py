@@ -75,28 +75,29 @@ def read_tables(source: Any, **options: Any) -> NamedTables:
         if figures := {k: given[k] for k in _KNOWN if given.get(k)}:
             given |= validated(ReadOptions, figures).model_dump(include=set(figures))
         return NamedTables({source.name: 0}, [source.replace(**given)].__getitem__)
-    return _advised(source, (), options)[0]
+    tables, _ = _advised(source, (), options)
+    if tables.empty:
+        names = shorten([repr(name) for name in tables.empty])
+        logging.getLogger("binstan").warning("Left out, as no bin holds a count: %s.", names)
+    return tables
 
 
 def read_collection(
     source: Any, constants: Sequence[str], as_text: bool = False, **options: Any
 ) -> tuple[NamedTables, pd.DataFrame]:
     """The tables of a source or a list of files, and each one's value in these columns."""
-    tables, found = _advised(source, constants, options, lists_empty=not as_text)
+    tables, found = _advised(source, constants, options)
     texts = pd.DataFrame(found, index=[*tables, *tables.empty], columns=[*constants], dtype=object)
     return tables, texts if as_text else typed(texts, options.get("decimal"))
 
 
 def _advised(
-    source: Any, constants: Sequence[str], options: dict[str, Any], lists_empty: bool = True
+    source: Any, constants: Sequence[str], options: dict[str, Any]
 ) -> tuple[NamedTables, Constants]:
     source = readable_again(source)
     adviser = Adviser(lambda tried: _collection(source, constants, tried)[0], options)
     with adviser.advising():
         tables, found = _collection(source, constants, options)
-    if tables.empty and lists_empty:
-        names = shorten([repr(name) for name in tables.empty])
-        logging.getLogger("binstan").warning("Left out, as no bin holds a count: %s.", names)
     return tables.retried_within(adviser.advising), found
 
 

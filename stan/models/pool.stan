@@ -15,7 +15,7 @@ functions {
   #include pool/tables.stan
 }
 data {
-  int<lower=1> T, N;                      // tables, and all their cells
+  int<lower=0> T, N;                      // tables, and all their cells
   array[T + 1] int first_cell;            // of each table, and one past the last
   vector<lower=0>[N] counts;
   array[N] int lower_edge, upper_edge;    // of each cell; the last two stand for the limits
