@@ -13,7 +13,7 @@ OPTIONS = {"by": "table", "count": "count", "continuous": True, "prob": 0.9, "wo
 LARGE = 100_000
 
 
-def random_set(seed):
+def random_set(seed, is_trend=False):
     """The rows of 5 to 40 tables with a covariate x, the first of them large; and the truths."""
     rng = np.random.default_rng(seed)
     size, slope, between = rng.choice([5, 15, 25, 40]), rng.normal(0, 0.1), rng.uniform(0.02, 0.25)
@@ -21,7 +21,7 @@ def random_set(seed):
     levels = np.linspace(0.08, 0.94, rng.integers(3, 12))
     edges, unit = np.array([0, *law.ppf(levels) / law.median(), np.inf]), 10 ** rng.uniform(0, 5)
     usual, has_own_edges = 30 * 10 ** rng.uniform(0, 4.5), rng.random() < 0.3
-    x = rng.normal(0, 1, size)
+    x = np.linspace(-2, 2, size) if is_trend else rng.normal(0, 1, size)
     medians, rows = np.exp(slope * x + rng.normal(0, between, size)), []
     for k, median in enumerate(medians):
         own = edges * rng.uniform(0.8, 1.25) ** has_own_edges
@@ -37,6 +37,13 @@ def pooled(rows, seed=1):
         summary = binstan.batch(rows, folder, pool="~ x", seed=seed, **OPTIONS)
         effects = pd.read_csv(Path(folder, "effects.csv")).set_index(["term", "of"])
     return summary[summary["quantity"] != "sd"], effects.loc["x", "location"]
+
+
+def holds_effect(seed, is_trend):
+    """Whether the interval holds the effect of a covariate, or of evenly spaced years."""
+    rows, slope, _ = random_set(seed, is_trend)
+    _, effect = pooled(rows)
+    return effect["lower"] < slope < effect["upper"]
 
 
 def outcomes(seed):

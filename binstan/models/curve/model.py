@@ -135,10 +135,7 @@ class CurveModel(Model):
         A fit without them is their prediction, which shows those that conflict with the table.
         """
         (layout, known, _, _, earlier, _), mass = self._setup, self._mass(draws)
-        # Winsorised, or one draw with a far lump would decide how far the figures reach.
-        reference = np.minimum(mass, np.quantile(mass, 0.99, axis=0)).mean(0)
-        evidence = Evidence.of(known, layout, self.pieces, reference / reference.sum())
-        facts = self.facts
+        evidence, facts = Evidence.of(known, layout, self.pieces, mass.mean(0)), self.facts
         if not earlier and (known.has_sample or known.rows.overlap):
             odd = evidence.conflicts(draws["part"], mass, self.pieces, layout.counts)
             # Any mean inside its bin is possible, so only a fit that has one can miss it.
