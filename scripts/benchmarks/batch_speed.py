@@ -73,15 +73,14 @@ def run_batch(bins: pd.DataFrame, size: int, options: list[str]) -> tuple[float,
 
 
 def resident(process: psutil.Process) -> int:
-    """A child that has not yet started its own program shares its parent's memory: count one."""
-    sizes = {}
+    """A child that has not yet started its own program shares its parent's memory: skip it."""
+    size = 0
     with suppress(psutil.Error):
         for each in [process, *process.children(recursive=True)]:
             with suppress(psutil.Error):
-                command = tuple(each.cmdline())
-                size = each.memory_info().rss
-                sizes.setdefault(command, size)
-    return sum(sizes.values())
+                if each.cmdline() != each.parent().cmdline():
+                    size += each.memory_info().rss
+    return size
 
 
 def speed(bins: pd.DataFrame, args: argparse.Namespace) -> bool:
@@ -170,7 +169,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5, help="timings of each single fit")
     args = parser.parse_args()
     bins = pd.read_csv(args.counties / "bins.csv", dtype={"fips": str})
-    engine.precompile(["family", "curve"])
+    engine.precompile(["family", "curve", "pool"])
     met = [parts[name](bins, args) for name in args.parts]
     sys.exit(0 if all(met) else 1)
 
