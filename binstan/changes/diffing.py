@@ -16,6 +16,7 @@ from binstan.changes.running import changes_of
 from binstan.changes.sides import Side
 from binstan.common import outputs
 from binstan.common.errors import InputError
+from binstan.common.geoids import area_code
 from binstan.common.options import FitOptions, ReportOptions, assignments, validated
 from binstan.common.periods import require_no_overlap
 from binstan.common.spelling import option
@@ -70,7 +71,7 @@ def diff(
         )
     pairs = _matched(before, after)
     for key, other in pairs.items():
-        require_no_overlap([(_short(key), before.file), (_short(other), after.file)])
+        require_no_overlap([(area_code(key), before.file), (area_code(other), after.file)])
     seconds = set(pairs.values())
     unmatched = {
         "first": [key for key in before.fits if key not in pairs],
@@ -98,7 +99,7 @@ def diff(
 
 
 def _name(first: str, second: str) -> str:
-    is_renamed = first and second and _short(first) != _short(second)
+    is_renamed = first and second and area_code(first) != area_code(second)
     return f"{first} to {second}" if is_renamed else second or first
 
 
@@ -131,7 +132,7 @@ def _only(side: Side, group: Any) -> Side:
     fits = {
         key: fit
         for key, fit in side.fits.items()
-        if wanted in (x.casefold() for x in (key, _short(key), side.titles.get(key, "")))
+        if wanted in (x.casefold() for x in (key, area_code(key), side.titles.get(key, "")))
     }
     if not fits:
         listed = shorten(list(side.fits))
@@ -139,21 +140,16 @@ def _only(side: Side, group: Any) -> Side:
     return side._replace(fits=fits)
 
 
-def _short(key: str) -> str:
-    """A GEOID without its summary level, which some downloads lack."""
-    return key.partition("US")[2] or key if key[:1].isdigit() else key
-
-
 def _matched(first: Side, second: Side) -> dict[str, str]:
     """The second's key for each of the first's. Two lone tables are a pair whatever their keys."""
     if len(first.fits) == len(second.fits) == 1:
         return dict(zip(first.fits, second.fits, strict=True))
-    times = Counter(_short(key) for key in first.fits.keys() ^ second.fits.keys())
-    shorter = {_short(key): key for key in second.fits if key not in first.fits}
+    times = Counter(area_code(key) for key in first.fits.keys() ^ second.fits.keys())
+    shorter = {area_code(key): key for key in second.fits if key not in first.fits}
     pairs = {
-        key: key if key in second.fits else shorter[_short(key)]
+        key: key if key in second.fits else shorter[area_code(key)]
         for key in first.fits
-        if key in second.fits or (times[_short(key)] == 2 and _short(key) in shorter)
+        if key in second.fits or (times[area_code(key)] == 2 and area_code(key) in shorter)
     }
     if not pairs:
         raise InputError(

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from binstan.common.arrays import Array, ranks
+from binstan.common.geoids import area_code
 from binstan.models.curve.knots import scores_of_ranks
 from binstan.results.estimates import Estimate
 from binstan.results.fit import FitResult
@@ -21,7 +22,7 @@ def share_unseen(first: FitResult, second: FitResult) -> bool:
     """A published figure shows the inside of the bins, and brings its own sample's error."""
     a, b = first.table, second.table
     return (
-        a.name.rpartition("US")[2] == b.name.rpartition("US")[2]
+        area_code(a.name) == area_code(b.name)
         and a.labels == b.labels
         and len(a.labels) <= MOST_BINS
         and all(x.follows_table and not x.table.parts for x in (first, second))

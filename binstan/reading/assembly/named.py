@@ -12,6 +12,7 @@ import numpy as np
 
 from binstan.common.deferred import pd
 from binstan.common.errors import InputError
+from binstan.common.geoids import area_code
 from binstan.common.spelling import option
 from binstan.reading.problems import shorten
 from binstan.tables.numbers import show
@@ -108,7 +109,7 @@ class Named(Mapping[str, Item]):
         for name, place in (self._places | self._empty).items():
             if title := self._title(place):
                 key, slash, rest = name.partition(" / ")
-                areas = (title, key, key.rpartition("US")[2])
+                areas = (title, key, area_code(key))
                 spellings = [(x + end).casefold() for x in areas for end in ("", slash + rest)]
                 if str(wanted).casefold() in (*spellings, rest.casefold()):
                     found[name] = place
@@ -147,7 +148,7 @@ class KeyIndex:
         self._index: defaultdict[str, dict[str, str]] = defaultdict(dict)
         for name in (*tables, *tables.empty):
             key, slash, rest = name.partition(" / ")
-            short = key.rpartition("US")[2] if key[:1].isdigit() else key
+            short = area_code(key)
             loose = f"#{short.lstrip('0')}", f"~{key.casefold()}"
             for spelling in {key, short, tables.title(name), *loose} - {""}:
                 self._index[spelling][name] = slash + rest
@@ -167,7 +168,7 @@ class KeyIndex:
 
     def _candidates(self, key: str) -> dict[str, str]:
         """A spreadsheet may have taken the zeros off the front of a code."""
-        short = key.rpartition("US")[2].lstrip("0")
+        short = area_code(key).lstrip("0")
         other = f"#{short}" if short.isdigit() else f"~{key.casefold()}"
         return self._index.get(key) or self._index.get(other, {})
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from binstan.common.errors import InputError
+from binstan.common.geoids import area_code
 from binstan.common.periods import YEAR, years_and_areas
 from binstan.common.spelling import option
 from binstan.reading.assembly.constants import Constants
@@ -15,7 +16,6 @@ from binstan.reading.assembly.named import NamedTables
 from binstan.reading.problems import shorten
 
 OF_FILE, OF_TABLE = ("file", "year", "period"), ("key", "area")  # where a file has no such column
-_GEOID = re.compile(r"\d{3}\w*US(\d+)")
 
 
 def file_keys(sources: Sequence[Any]) -> list[str]:
@@ -56,8 +56,9 @@ def implied_columns(names: Sequence[str], columns: list[str], key: str) -> Const
 def whole_geoids(keys: Iterable[str]) -> dict[str, str]:
     """Return the whole GEOID, such as 0400000US39, of each key that is only its code, 39."""
     distinct, whole = set(keys), defaultdict[int, list[str]](list)
-    for match in filter(None, map(_GEOID.fullmatch, distinct)):
-        whole[int(match[1])].append(match[0])
+    for key in distinct:
+        if (code := area_code(key)) != key and code.isdecimal():
+            whole[int(code)].append(key)
     codes = {key: whole[int(key)] for key in distinct if key.isdecimal()}
     return {key: found[0] for key, found in codes.items() if len(found) == 1}
 
