@@ -5,7 +5,7 @@ smooth one with a small bias. It rejects no step, so its steps need not shrink a
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -37,14 +37,19 @@ AT_ONCE = 200_000  # numbers of the parameters whose variables are worked out to
 
 
 def langevin(
-    task: Task, rng: np.random.Generator, run: Run, blocks: Sequence[Data] | None = None
+    task: Task,
+    rng: np.random.Generator,
+    run: Run,
+    watched: Callable[[Draws], list[Array]],
+    blocks: Sequence[Data] = (),
 ) -> Iterator[Draws]:
-    """Yield the draws a few at a time, until those of `task.nuts.identified` have converged.
+    """Yield the draws a few at a time, until they have converged.
 
     Args:
         task: The program, its data, and a start at which most parameters have an sd near 1.
         rng: The source of all random numbers.
         run: Gets the diagnostics, and any problems, once the last draws are taken.
+        watched: Gives the variables that must converge.
         blocks: The data in parts, as `BlockedDensity` takes it. The task's is then an empty part.
     """
     with ThreadPoolExecutor(CHAINS) as threads, ExitStack() as stack:
@@ -60,7 +65,7 @@ def langevin(
         for rounds in range(1, int(most) + 1):
             for _ in range(ROUND // size):
                 found = list(threads.map(Chain.draws, chains, [size] * CHAINS))
-                judged.append([_judged(draws, task.nuts.identified) for draws in found])
+                judged.append([_judged(watched(draws)) for draws in found])
                 yield from found
             _diagnose(np.concatenate(judged, axis=1), run)
             if (heat := max(chain.heat for chain in chains)) > HOTTEST:
@@ -145,9 +150,9 @@ def _smallest_parameters(names: list[str]) -> Array:
     return np.flatnonzero(np.isin(owners, np.array(ordered)[np.cumsum(sizes) <= DENSE]))
 
 
-def _judged(draws: Draws, names: tuple[str, ...]) -> Array:
-    """Return a few evenly spaced numbers of each named variable, as (draw, number)."""
-    flat = [draws[name].reshape(len(draws[name]), -1) for name in names if name in draws]
+def _judged(variables: list[Array]) -> Array:
+    """Return a few evenly spaced numbers of each variable, as (draw, number)."""
+    flat = [x.reshape(len(x), -1) for x in variables]
     return np.hstack([x[:, :: 1 + x.shape[1] // JUDGED] for x in flat])
 
 

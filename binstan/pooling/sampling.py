@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from binstan import engine
-from binstan.common.arrays import Draws
+from binstan.common.arrays import Array, Draws
 from binstan.common.errors import InputError
 from binstan.common.options import FitOptions
 from binstan.common.spelling import option
@@ -58,9 +58,14 @@ def sampled(
         )
         return [draws], run
     run = Run("langevin")
+
+    def watched(draws: Draws) -> list[Array]:
+        # Whether an empty cell's share is 1e-6 or 1e-9 settles slowly, and changes no result.
+        return [draws["share"].round(3), *(draws[x] for x in ("coefficients", *own) if x in draws)]
+
     if len(blocks) > 1:
-        return langevin(replace(task, data=data_of(every[:0])), rng, run, blocks), run
-    return langevin(task, rng, run), run
+        return langevin(replace(task, data=data_of(every[:0])), rng, run, watched, blocks), run
+    return langevin(task, rng, run, watched), run
 
 
 def _stan_data(tables: Collection, terms: Terms) -> Callable[[range], dict[str, Any]]:

@@ -123,6 +123,14 @@ def test_a_table_that_really_differs_stays_so_and_is_named(tmp_path):
     assert "students" in (tmp_path / "manifest.json").read_text()
 
 
+def test_empty_bins_of_an_odd_table_do_not_hold_up_the_others():
+    rng, edges = np.random.default_rng(1), np.array([0, 5, 15, 25, 35, 45, 55, 65, 75, 85, np.inf])
+    ages = [rng.normal(76, 7, 200), *(95 * rng.beta(1.3, 1.8, (19, 200)))]
+    rows = pd.concat(as_rows(f"t{k:02}", x, edges) for k, x in enumerate(ages))
+    found = of(binstan.batch(rows, pool="~ 1", kind="age", **QUICK), "median")
+    assert {*found["status"]} == {"ok"} and found["estimate"]["t00"] == pytest.approx(76, abs=2)
+
+
 def test_published_medians_of_small_tables_are_pooled_too():
     samples = np.random.default_rng(1).lognormal(3.4, 0.7, (20, 60))
     rows = pd.concat(as_rows(f"t{k}", x, median=np.median(x)) for k, x in enumerate(samples))
