@@ -47,7 +47,7 @@ def batch(
             folder = workers.scratch / "batch" if out is None else Path(out).expanduser()
             return run_plan(plan, workers, folder, keep=out is not None)
     except (KeyboardInterrupt, SystemExit):
-        if out is not None:
+        if out is not None and Path(out).expanduser().exists():
             log.warning("Stopped. Finished tables are kept in %s: the same command resumes.", out)
         raise
 

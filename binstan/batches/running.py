@@ -27,7 +27,7 @@ from binstan.batches.parts import Part, Unreadable, naming
 from binstan.batches.spec import Plan
 from binstan.batches.storing import store_tables
 from binstan.batches.summary import STATUS, write_summary
-from binstan.batches.together import Together
+from binstan.batches.together import ALL, Together, row_of
 from binstan.batches.wide import with_names
 from binstan.batches.workers import Workers
 from binstan.common.arrays import Array
@@ -173,11 +173,14 @@ class Batch:
             if arrays.get("is_unconverged"):  # of the pool behind the measures of the whole set
                 statuses["unconverged"] += 1
             yield completed(rows, arrays.get("alone", ()), title)
-        if rows := together.rows_of_all():
+        if estimates := together.estimates_of_all():
             lacking = statuses.pop("failed", 0) + statuses.pop("predicted", 0)
             status = min(statuses, key=[*STATUSES].index)
             message = f"Tables without a fit are left out: {lacking:,}." * bool(lacking)
-            yield completed([[*x, status, "", message] for x in rows], (), "")
+            rows = [
+                [*row_of(ALL, x), status, "", f"{message} {x.caveat}".strip()] for x in estimates
+            ]
+            yield completed(rows, (), "")
 
 
 def _draw_trends(parts: list[Part], folder: Path) -> None:

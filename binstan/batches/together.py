@@ -42,9 +42,9 @@ class Together:
             found |= (
                 {f"prob_exceeds_{name}": _outline(arrays).exceeds(other)} if name != key else {}
             )
-        return self._rows(key, found)
+        return [row_of(key, x) for x in self._estimates(found)]
 
-    def rows_of_all(self) -> list[list[Any]]:
+    def estimates_of_all(self) -> list[Estimate]:
         def outlines() -> Iterator[Outline]:
             fits = (x for _, x in self._fits() if "size" in x)
             return (_outline(x, "pooled " if "pooled size" in x else "") for x in fits)
@@ -53,11 +53,14 @@ class Together:
             return []
         found = across.decomposition(outlines()) if self._asked.decompose else {}
         found |= {"segregation": across.segregation(outlines)} if self._asked.segregation else {}
-        return self._rows(ALL, found)
+        return self._estimates(found)
 
-    def _rows(self, key: str, drawn: dict[str, Array]) -> list[list[Any]]:
-        found = (Estimate.of(name, x[None], self._prob) for name, x in drawn.items())
-        return [[key, x.quantity, *(getattr(x, column) for column in COLUMNS)] for x in found]
+    def _estimates(self, drawn: dict[str, Array]) -> list[Estimate]:
+        return [Estimate.of(name, x[None], self._prob) for name, x in drawn.items()]
+
+
+def row_of(key: str, estimate: Estimate) -> list[Any]:
+    return [key, estimate.quantity, *(getattr(estimate, column) for column in COLUMNS)]
 
 
 def _rivals(keys: list[str]) -> list[list[str]]:

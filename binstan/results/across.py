@@ -8,7 +8,7 @@ from scipy import special
 
 from binstan.common.arrays import Array, size_of, taken
 from binstan.common.errors import InputError
-from binstan.models.curve.borrowed import shifts
+from binstan.models.curve.borrowed import SEEN, shifts
 from binstan.results.arithmetic import shuffled
 from binstan.results.summarised import Summarised
 
@@ -16,6 +16,7 @@ DRAWS = 400
 SCORES = np.linspace(-3.6, 3.6, 49)  # at which a distribution is kept, as normal scores
 WEIGHTS = np.diff(special.ndtr((SCORES[1:] + SCORES[:-1]) / 2), prepend=0, append=1)
 THRESHOLDS = 40  # over which segregation is averaged
+TAIL_RANGE = 2.0  # in normal scores; see `_tail_ranks`
 
 
 class Outline(NamedTuple):
@@ -44,7 +45,7 @@ class Outline(NamedTuple):
         """Return the outline moved so that these edges have these draws of their normal scores.
 
         What lies inside the bins is no known difference between tables. So every draw has the
-        typical inside, and the draws of all tables go from light tails to heavy ones together.
+        typical inside, and tables that are alike have light or heavy tails in the same draws.
         """
         centre = scores.mean(0)
         centred = np.array([_moved(x, edges, centre) for x in self.quantiles])
@@ -53,8 +54,9 @@ class Outline(NamedTuple):
         moved = moved if (self.quantiles % 1).any() else moved.round()  # counts stay whole
         old, middle, usual, new = map(_measures, (self.quantiles, centred, typical[None], moved))
         unseen = np.array([self.mean, self.theil, self.deviation]) / old * middle / usual
-        # A measure of zero or infinity, as where some values are zero, has no such factor.
-        mean, theil, deviation = new * np.sort(np.where(np.isnan(unseen), 1, unseen))
+        # A measure that is zero or undefined, as for signed values, has no such factor.
+        factors = np.sort(np.where(np.isnan(unseen), 1, unseen))
+        mean, theil, deviation = new * factors[:, _tail_ranks(centre[-1])]
         return type(self)(self.size, moved, mean, theil, deviation)
 
     def below(self, x: Array) -> Array:
@@ -127,11 +129,26 @@ def _moved(quantiles: Array, edges: Array, scores: Array) -> Array:
     return np.asarray(np.interp(SCORES - moves, SCORES, quantiles))
 
 
+def _tail_ranks(score: float) -> Array:
+    """Return the rank of each draw's tail, for a table whose last edge has this normal score.
+
+    Two tables' ranks have a correlation of about cos(the difference of their scores / TAIL_RANGE).
+    """
+    first, second = np.random.default_rng(0).standard_normal((2, DRAWS))
+    angle = np.clip(score, -SEEN, SEEN) / TAIL_RANGE
+    return np.argsort(np.argsort(first * np.cos(angle) + second * np.sin(angle)))
+
+
 def _measures(quantiles: Array) -> Array:
-    """Return the mean, Theil's index and the mean log deviation, without the farthest tails."""
+    """Return the mean, Theil's index and the mean log deviation, without the farthest tails.
+
+    The last also leaves out any zeros, so that it is infinite only in the draws that have some.
+    """
     mean = quantiles @ WEIGHTS
-    theil = special.xlogy(*[quantiles / mean[:, None]] * 2) @ WEIGHTS
-    return np.array([mean, theil, np.log(mean) - np.log(quantiles) @ WEIGHTS])
+    relative = quantiles / mean[:, None]
+    theil = special.xlogy(relative, relative) @ WEIGHTS
+    nonzero = np.where(relative == 0, 1, relative)
+    return np.array([mean, theil, (nonzero - 1 - np.log(nonzero)) @ WEIGHTS])
 
 
 def _entropy(p: Array) -> Array:

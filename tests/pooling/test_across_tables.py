@@ -91,6 +91,15 @@ def test_what_coarse_bins_hide_is_no_difference_between_tables():
         assert 0 < found.loc[name, "lower"] < 0.7**2 / 2 < found.loc[name, "upper"]
 
 
+def test_marks_that_may_be_zero_have_an_mld_that_may_be_infinite():
+    law, edges = stats.beta(1, 3, scale=100), np.arange(0, 101, 10)
+    marks = law.rvs((14, 40), random_state=1)
+    rows = pd.concat(as_rows(f"t{k}", x, edges) for k, x in enumerate(marks))
+    mld = of(binstan.batch(rows, by="table", workers=1, decompose=True), "mld").iloc[0]
+    assert mld["lower"] < np.log(law.mean()) - law.expect(np.log)
+    assert mld["upper"] == np.inf and "The mld is infinite in" in mld["message"]
+
+
 def test_areas_are_ranked_within_each_year():
     rows = pd.concat(
         pd.DataFrame({"area": area, "year": year, "lower": EDGES[:-1], "upper": EDGES[1:]}).assign(
