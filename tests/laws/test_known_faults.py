@@ -119,6 +119,13 @@ def test_a_large_table_that_is_pareto_throughout_holds_paretos_mean(index, n):
     assert holds(fit.mean(), index / (index - 1)) and holds(fit.gini(), 1 / (2 * index - 1))
 
 
+@pytest.mark.parametrize("law", [stats.lomax(1.2), stats.fisk(1.2)])
+def test_a_tail_that_nears_paretos_by_degrees_holds_its_mean(law):
+    edges = np.array([0, 0.1, 0.2, 0.5, 1, 2, 3, 5, 10, 20, INF])
+    fit = binstan.fit(Table.from_edges(edges, np.round(1e5 * np.diff(law.cdf(edges)))))
+    assert holds(fit.mean(), law.mean())
+
+
 def test_a_pareto_tail_is_found_behind_many_bins_of_a_lognormal_body():
     edges = np.array([0, 0.1, 0.25, 0.5, 1, 2, 5, 10, 20, 50, 100, 250, 1000, INF])
     body = stats.lognorm(0.9)
