@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from binstan import engine
-from binstan.api.brackets import brackets_in, fit_with_brackets
 from binstan.api.handles import Fit, handle
 from binstan.common.arrays import Draws
 from binstan.common.errors import InputError, OptionError
@@ -33,8 +32,6 @@ TANGENTS = 2  # times that figures which are not linear are expanded again, abou
 def fit_input(data: Input, options: FitOptions, sources: Mapping[str, str] | None = None) -> Fit:
     """`sources` stands in for the files of `options.stan`, on a machine that lacks them."""
     source = source_of(options, sources)
-    if isinstance(data, Cells) and source is None and brackets_in(data, options):
-        return fit_with_brackets(data, options, fit_input)
     if table_of(data).cross:
         from binstan.api.crossing import fit_cross
 

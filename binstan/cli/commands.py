@@ -19,7 +19,10 @@ from binstan.reading import ReadOptions, bins_frame, read_tables
 File = Annotated[str, typer.Argument(help="A table as it was downloaded, or - for standard input.")]
 Output = Annotated[Format, typer.Option(help="csv and json have full precision.")]
 Out = Annotated[Path | None, typer.Option(help="Save draws, plots and a report in this folder.")]
-STARTERS = "curve, pool, joint, lognormal, normal, mixture, hurdle, poisson, negbin or regression."
+STARTERS = (
+    "curve, pool, joint, regression, bracket, lognormal, normal, mixture, hurdle, poisson "
+    "or negbin."
+)
 
 
 def _show_version(asked: bool) -> None:

@@ -23,6 +23,22 @@ def ranks(values: Array) -> Array:
     return np.argsort(np.argsort(values, 0, kind="stable"), 0)
 
 
+def runs(sizes: Array, chosen: Array) -> tuple[Array, Array]:
+    """Of consecutive runs of these sizes: the chosen ones' members, and whose each member is."""
+    owner = np.repeat(np.arange(len(chosen)), sizes[chosen])
+    shifts = sizes.cumsum()[chosen] - sizes[chosen].cumsum()
+    return np.arange(len(owner)) + shifts[owner], owner
+
+
+def run_starts(owner: Array) -> Array:
+    return np.flatnonzero(np.diff(owner, prepend=-1))
+
+
+def log_sums(log_terms: Array, owner: Array) -> Array:
+    """Along the last axis, the log of the sum of each owner's run of terms."""
+    return np.logaddexp.reduceat(log_terms, run_starts(owner), axis=-1)
+
+
 def size_of(draws: Draws) -> int:
     return len(next(iter(draws.values())))
 

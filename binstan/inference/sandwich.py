@@ -102,7 +102,7 @@ def _derivatives(
     scores, held = np.zeros((len(bins), len(steps))), np.flatnonzero(bins.counts > 0)
     bends = np.zeros(len(steps))
     for some in np.array_split(held, -(-len(held) // ROWS_AT_ONCE)):
-        log_p = model.log_probs(near, bins.taken(some))
+        log_p = (coordinates.log_likelihoods or model.log_probs)(near, bins.taken(some))
         assert log_p is not None
         up, down = np.split(np.nan_to_num(log_p[:-1] - log_p[-1], posinf=0, neginf=0), 2)
         scores[some] = (up - down).T / (2 * STEP)

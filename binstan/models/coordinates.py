@@ -12,6 +12,7 @@ from binstan.models.curve import CurveModel
 from binstan.models.family import FamilyModel
 from binstan.models.mixture import MixtureModel
 from binstan.models.regression.model import RegressionModel
+from binstan.tables.bins import Bins
 from binstan.tables.survey import Survey
 
 Bounds = tuple[float, float]
@@ -29,6 +30,8 @@ class Coordinates:
     names: dict[str, int] = field(default_factory=dict)  # the columns of the summary's parameters
     # Whether the model gives a survey's clusters, or groups inside them, their own terms.
     model_clusters: Callable[[Survey], bool] = lambda survey: False
+    # Each row's log likelihood, where that is more than the log probability of its bin.
+    log_likelihoods: Callable[[Draws, Bins], Array] | None = None
 
     def of(self, draws: Draws) -> Array:
         values = draws[self.variable]
@@ -69,7 +72,16 @@ def coordinates_of(model: Model, draws: Draws) -> Coordinates | None:
             names = {name: scalars.index(name) for name in priors if name not in regression.factors}
             groups = list(range(len(scalars), draws["values"].shape[1]))
             ranges = {k: priors[name].bounds for name, k in names.items()}
-            return Coordinates("values", ranges, [], groups, names, model.has_cluster_effects)
+            ranges |= dict.fromkeys(range(len(scalars))[regression.latent_columns], REAL)
+            return Coordinates(
+                "values",
+                ranges,
+                [],
+                groups,
+                names,
+                model.has_cluster_effects,
+                model.log_likelihoods,
+            )
     return None
 
 

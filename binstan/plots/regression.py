@@ -159,12 +159,10 @@ def _by_slice(fit: RegressionResult, covariate: str, quantity: str) -> Array:
     """The covariate, and the mean or median, in slices of it. The fit places values in bins."""
     if quantity not in ("mean", "median"):
         return np.empty((2, 0))
-    bins, draws = fit.bins.taken(np.flatnonzero(fit.bins.counts > 0)), thinned(fit.draws, 20)
+    model, bins, draws = fit.regression, fit.regression.cells, thinned(fit.draws, 20)
     levels = np.tile((np.arange(size_of(draws))[:, None] + 0.5) / size_of(draws), len(bins))
-    values, x = (
-        fit.plausible_values(draws, bins, levels),
-        fit.covariates[covariate].to_numpy()[bins.rows],
-    )
+    values = fit.plausible_values(draws, bins, levels)
+    x = model.patterns[covariate].to_numpy()[model.pattern]
     cuts = np.quantile(x, np.arange(1, SLICES) / SLICES, weights=bins.counts, method="inverted_cdf")
     slices = np.searchsorted(np.unique(x) if len({*x}) <= 2 * SLICES else cuts, x)
     found = []

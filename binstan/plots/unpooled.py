@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse, stats
 
 from binstan.common.arrays import Array
+from binstan.models.regression.predictions import Predictions
 from binstan.results.estimates import hdi
 from binstan.results.regression import RegressionResult
 
@@ -27,21 +28,19 @@ class Pooling:
     def of(cls, fit: RegressionResult, name: str) -> "Pooling":
         """`name` is that of the factor's sd. All else is held at its estimate."""
         model, prob = fit.regression, fit.options.prob
-        slots, patterns = len(model.slots), len(model.patterns)
+        patterns = len(model.patterns)
         group = model.factors[name].codes(model.patterns)
         columns = model.effect_columns
         # Means, unlike medians, add up to each group's own level.
         point = fit.values.mean(0) if fit.optimum is None else fit.optimum["values"][0]
-        intercepts = point[len(model.scalars) :][model.intercept_columns[name]]
-        matrix, offsets = model.fitted_design
-        linear = (matrix @ point[columns] + offsets).reshape(-1, 1, patterns)[..., model.pattern]
+        own = np.arange(len(model.scalars), len(point))[model.intercept_columns[name]]
+        intercepts, matrix = point[own], model.design(model.patterns)[0]
         cells, of_cell = model.cells, group[model.pattern]
-        limits = [limit[model.pattern] for limit in model.limits(model.patterns)]
 
         def log_likelihood(values: Array) -> Array:
-            moved = linear.copy()
-            moved[0] += (values - intercepts)[of_cell]
-            outcome = model.outcome(list(point[:slots]), moved, *limits)
+            moved = point.copy()
+            moved[own] = values
+            outcome = Predictions(model, moved[None]).of_patterns(model.pattern)
             log_p = outcome.log_prob(cells.lower, cells.upper)[0]
             return np.bincount(of_cell, cells.counts * np.where(log_p > -1e9, log_p, -1e9))
 

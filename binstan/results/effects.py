@@ -15,11 +15,10 @@ from binstan.results.quantities import Quantity
 
 @dataclass(frozen=True, eq=False)
 class Effects:
-    """Over these rows, which stand for `sizes` individuals."""
+    """Over these of the model's rows."""
 
     predictions: Predictions
     rows: pd.DataFrame
-    sizes: Array
     wanted: Mapping[str, Quantity]
 
     def of(self, covariate: str, is_category: bool) -> Iterator[tuple[str, Draws]]:
@@ -43,15 +42,16 @@ class Effects:
         step = max(seen.std() / 20, float(not (seen % 1).any()))
         if self.predictions.model.cells.discrete and any(n[0] == "q" for n in self.wanted):
             step = max(step, seen.std() / 2)  # a quantile of counts moves in jumps
-        lower = (self.rows[covariate] - step / 2).clip(seen.min(), seen.max() - step)
-        classes = similar_rows(self.predictions, self.rows, self.sizes)
+        least, most = self.predictions.model.rows[covariate].agg(["min", "max"])
+        lower = (self.rows[covariate] - step / 2).clip(least, most - step)
+        classes = similar_rows(self.predictions, self.rows)
         down, up = (
             self._averages(self.rows.assign(**{covariate: values}), classes)
-            for values in (lower, np.minimum(lower + step, seen.max()))
+            for values in (lower, np.minimum(lower + step, most))
         )
         return {name: (up[name] - down[name]) / step for name in up}
 
     def _averages(self, rows: pd.DataFrame, classes: list[Array] | None = None) -> Draws:
-        classes = classes or similar_rows(self.predictions, rows, self.sizes)
-        population = Population.of(self.predictions, rows, self.sizes, classes)
+        classes = classes or similar_rows(self.predictions, rows)
+        population = Population.of(self.predictions, rows, classes)
         return {name: population.average(of)[:, 0] for name, of in self.wanted.items()}

@@ -41,9 +41,9 @@ class GroupChecks:
             return cls({})
         columns, schemes = found
         by = list(dict.fromkeys(by + columns))
-        waves, cells = keys(model.patterns, columns), _members(model.listed_covariates, by)
+        waves, cells = keys(model.labelled_patterns, columns), _members(model.listed_covariates, by)
         checks = {}
-        for name, patterns in _members(model.patterns, by).items():
+        for name, patterns in _members(model.labelled_patterns, by).items():
             # On all the bins of its wave: those that it happens to occupy would bias the check.
             of_group = model.listed.taken(cells[name])
             of_group = _at_effective_size(of_group, survey) if survey else of_group

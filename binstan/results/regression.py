@@ -405,10 +405,12 @@ class RegressionResult(FitResult):
         if not names:
             raise InputError("This fit has no covariate to change. Name a column of groups.")
         wanted = {"mean": USUAL["mean"]} | extras(with_quantities(self.options, extra), model.cells)
-        groups = model.patterns.groupby(by, observed=True) if by else [((), model.patterns)]
+        named = model.labelled_patterns.iloc[model.latent.pattern if model.latent else slice(None)]
+        columns = [named[name].reset_index(drop=True) for name in by]
+        groups = model.rows.groupby(columns, observed=True) if by else [((), model.rows)]
         predictions = self._predictions(self._all)
         for group, rows in groups:
-            effects = Effects(predictions, rows, model.sizes[rows.index], wanted)
+            effects = Effects(predictions, rows, wanted)
             for covariate in names:
                 with np.errstate(all="ignore"):
                     changes = list(effects.of(covariate, covariate in profiles.categorical))

@@ -4,6 +4,9 @@
 // The log likelihood is the sum over rows of count * log P(row). Truncation divides each
 // probability by that of the recordable range, so the range is one more row of its pattern, with
 // minus the pattern's count.
+//
+// With a bracketed predictor, each node of its quadrature is a pattern. A cell's probability is
+// then a sum over its nodes; see regression/latent.stan.
 functions {
   #include families/dispatch.stan
   #include functions/priors.stan
@@ -11,12 +14,12 @@ functions {
   #include regression/whitening.stan
   #include regression/parameters.stan
   #include regression/scores.stan
+  #include regression/latent.stan
 }
 data {
   int family;                         // 0 for those of regression/scores.stan
   int<lower=1> R;                     // patterns
   array[R] int<lower=0> size;         // each one's rows
-  vector[sum(size)] counts;
   vector[family ? sum(size) : 0] lo;  // for other families, the rows' bounds
   vector[family ? sum(size) : 0] hi;
 
@@ -35,8 +38,16 @@ data {
   array[L] int<lower=0, upper=P> sets;  // the parameter that each sets; 0 for a hurdle at zero
   int<lower=-1, upper=1> direction;   // -1 where the location is a rate or its like
   int<lower=0, upper=1> per_shape;    // the gamma's rate is its shape over its mean
-  vector[sets[L] ? 0 : R] zeros;      // with a hurdle, each pattern's zeros and its other values
-  vector[sets[L] ? 0 : R] others;
+
+  #include regression/latent_data.stan
+
+  int<lower=1> C;                     // the probabilities that are counted: without a bracketed
+  vector[C] counts;                   // predictor the rows', and then the two sides of a hurdle
+  array[Y ? C : 0] int terms;         // with one, the cells', each a sum of this many terms
+  int<lower=0> Z;                     // a term's log is a sparse sum of log_p and log_weight
+  vector[Z] signs;
+  array[Z] int factors;
+  array[sum(terms) + 1] int term_starts;
 
   int<lower=0> J;                     // the curve's knots; 0 for a named family
   vector[J] mean_curve;               // log Q' = mean_curve + basis * the parameters after sigma
@@ -79,6 +90,7 @@ transformed data {
 }
 parameters {
   vector[F + U + H] z;
+  vector[Y] latent_z;
 }
 model {
   vector[V] value;
@@ -91,11 +103,7 @@ model {
   vector[L * R] eta = offsets + csr_matrix_times_vector(
     L * R, Q + U, entries, columns, row_starts, append_row(segment(value, P + 1, Q), tail(value, U)));
 
-  if (!sets[L]) {
-    target += dot_product(zeros, log_inv_logit(tail(eta, R)))
-              + dot_product(others, log1m_inv_logit(tail(eta, R)));
-  }
-
+  vector[sum(size)] log_p;
   if (family) {
     int first = 1;
     for (r in 1:R) {
@@ -107,10 +115,9 @@ model {
         theta[p] = bounded(l == 1 && direction < 0 ? -linear : linear, domain[p, 1], domain[p, 2]);
       }
       if (per_shape) theta[sets[1]] *= theta[1];
-      target += dot_product(segment(counts, first, size[r]),
-                            log_bin_probs(family, segment(lo, first, size[r]),
-                                          segment(hi, first, size[r]), theta));
-      first += size[r];
+      int last = first + size[r] - 1;
+      log_p[first:last] = log_bin_probs(family, lo[first:last], hi[first:last], theta);
+      first = last + 1;
     }
   } else {
     vector[R] sigma = L > 1 && sets[2] ? exp(segment(eta, R + 1, R)) : rep_vector(theta[2], R);
@@ -124,21 +131,37 @@ model {
       vector[J] height = curve_heights(log_slope);
       score = curve_scores(score, log_slope, height - height[9]);  // Q(0) = 0
     }
-    target += scores_log_lik(counts, score, left, right) + log_link_slopes;
-    for (k in 1:rows(counts)) {  // an exact value's density is that of its score, times dz / dg
+    log_p = scores_log_probs(score, left, right);
+    for (k in 1:rows(log_p)) {  // an exact value's density is that of its score, times dz / dg
       int e = left[k];
       if (e && e == right[k]) {
-        target += -counts[k] * (log(sigma[pattern[e]])
-                                + (J ? curve_log_slope(score[e], log_slope) : 0));
+        log_p[k] -= log(sigma[pattern[e]]) + (J ? curve_log_slope(score[e], log_slope) : 0);
       }
     }
   }
+  vector[sets[L] ? 0 : R] zero_odds = tail(eta, sets[L] ? 0 : R);
+  vector[2 * rows(zero_odds)] hurdle = log_inv_logit(append_row(zero_odds, -zero_odds));
+
+  if (Y) {
+    vector[Y] latent = latent_origin + latent_scale .* latent_z;
+    latent ~ multi_normal_cholesky(latent_mean, latent_root);
+    vector[sum(nodes)] log_weight = node_log_weights(latent, span, spans_before, open_end,
+        piece, shifts, stretches, group_shift, rough_shift, nodes, place, log_rule);
+    vector[sum(terms)] log_term = csr_matrix_times_vector(
+      sum(terms), rows(log_p) + rows(hurdle) + rows(log_weight), signs, factors, term_starts,
+      append_row(append_row(log_p, hurdle), log_weight));
+    target += dot_product(counts, log_sums(log_term, terms));
+  } else {
+    target += dot_product(counts, append_row(log_p, hurdle));
+  }
+  target += log_link_slopes;
 }
 generated quantities {
-  vector[V] values;
+  vector[V + Y] values;  // the groups' come last
   {
-    real log_p_prior;
-    (values, log_p_prior) = regression_values(z, priors, sd_priors, bracket, groups, first_group,
-        last_terms, origin, slope, A, B, D, hyper_origin, hyper_scale);
+    vector[V] value = regression_values(z, priors, sd_priors, bracket, groups, first_group,
+        last_terms, origin, slope, A, B, D, hyper_origin, hyper_scale).1;
+    values = append_row(append_row(head(value, V - U), latent_origin + latent_scale .* latent_z),
+                        tail(value, U));
   }
 }

@@ -17,19 +17,18 @@ real curve_log_slope(real z, vector log_slope) {
 }
 
 /**
- * The sum over rows of count * log(Phi(z at the upper edge) - Phi(z at the lower edge)).
+ * For each row, log(Phi(z at the upper edge) - Phi(z at the lower edge)).
  * An exact value has the normal's density instead.
  *
- * @param counts Of each row
  * @param z The score of each edge
  * @param left, right The positions of each row's edges in z; 0 for an open end
  */
-real scores_log_lik(data vector counts, vector z, array[] int left, array[] int right) {
+vector scores_log_probs(vector z, array[] int left, array[] int right) {
   vector[rows(z)] tails;  // twice the smaller tail, which keeps its digits
   for (e in 1:rows(z)) tails[e] = erfc(z[e] * (z[e] < 0 ? -sqrt(0.5) : sqrt(0.5)));
 
-  vector[rows(counts)] log_2p;
-  for (k in 1:rows(counts)) {
+  vector[size(left)] log_2p;
+  for (k in 1:size(left)) {
     int a = left[k];
     int b = right[k];
     real twice;
@@ -48,5 +47,5 @@ real scores_log_lik(data vector counts, vector z, array[] int left, array[] int 
                             ? narrow_normal_bin(z[a], z[b] - z[a]) : log_between_tails(low, high));
     }
   }
-  return dot_product(counts, log_2p) - log(2) * sum(counts);
+  return log_2p - log(2);
 }

@@ -49,9 +49,13 @@ def group_of(layout: CellLayout) -> str:
 
 def matern(length: float, sds: Array | float) -> Array:
     """A root of the covariance of a Matern 3/2 process at the knots, less its level."""
-    distance = np.sqrt(3) * np.abs(KNOTS[:, None] - KNOTS) / length
-    root = np.reshape(sds, (-1, 1)) * np.linalg.cholesky((1 + distance) * np.exp(-distance))
+    root = np.reshape(sds, (-1, 1)) * np.linalg.cholesky(matern_correlations(KNOTS, length))
     return np.asarray(root - BULK @ root)
+
+
+def matern_correlations(points: Array, length: float) -> Array:
+    distance = np.sqrt(3) * np.abs(points[:, None] - points) / length
+    return np.asarray((1 + distance) * np.exp(-distance))
 
 
 @cache

@@ -67,6 +67,11 @@ class Source:
         return "x_bin" in self.inputs
 
     @property
+    def has_latent(self) -> bool:
+        """Whether it integrates bracketed predictors out, as the starter `bracket` does."""
+        return "log_rule" in self.inputs
+
+    @property
     def added(self) -> list[str]:
         """The variables that an edit of a built-in program has, and the program itself has not."""
         blocks = ("parameters", "transformed parameters", "generated quantities")
@@ -108,6 +113,8 @@ class Source:
             self._require_current_curve()
         elif not options.formula:
             offered = offered[: offered.index("P")]
+        elif self.has_latent:
+            offered += _declares("bracket", "starters")["inputs"]
         for name in sorted(options.data.keys() - set(self.inputs)):
             raise OptionError(
                 f"{option('data')} gives {name!r}, which {self.main} does not declare."
@@ -154,8 +161,8 @@ class Source:
             )
 
 
-def _declares(name: str) -> dict[str, list[str]]:
-    sources = engine.read_sources(engine.STAN_DIR / "models" / f"{name}.stan")
+def _declares(name: str, folder: str = "models") -> dict[str, list[str]]:
+    sources = engine.read_sources(engine.STAN_DIR / folder / f"{name}.stan")
     return engine.declared(sources, f"{name}.stan")
 
 

@@ -18,8 +18,8 @@ from binstan.distributions.piecewise import normal_tilt
 from binstan.models.base import Description, Input, Model, Variables, partition_of, table_of
 from binstan.models.curve import CurveModel
 from binstan.models.custom.data import LEVELS, Source, grid_of, table_data
+from binstan.models.custom.formula_data import formula_data
 from binstan.models.readings import Reading
-from binstan.models.regression.design import Design
 from binstan.models.support import free_bins, truncation
 from binstan.tables import Cells
 from binstan.tables.bins import Bins
@@ -56,11 +56,11 @@ def own_model(
         facts["grid"] = extra["grid"] = grid_of(bins)
         extra["G"] = len(extra["grid"])
     if isinstance(data, Cells):
-        design = Design(
-            str(options.formula), "formula", data.covariates.iloc[bins.rows], bins.counts
-        )
-        extra |= {"P": len(design.names), "X": design.matrix, "offsets": design.offset}
-        facts["terms"] = design.names
+        bins, facts["terms"], of_formula = formula_data(data.covariates, bins, options, source)
+        extra |= of_formula
+    if source.has_latent:  # the predictors' own model says nothing of the outcome
+        facts["hidden"] = ["latent", "log_p_brackets"]
+        facts["parameters"] = [name for name in facts["parameters"] if name != "latent"]
     return CustomModel(bins, options, facts, source, extra)
 
 
@@ -92,7 +92,8 @@ class CustomModel(Model):
         return found
 
     def parameters(self, draws: Draws) -> Draws:
-        read = ["log_p"] + ["lprior"] * (self.log_prior(draws) is not None)
+        read = ["log_p", *self.facts.get("hidden", [])]
+        read += ["lprior"] * (self.log_prior(draws) is not None)
         return flattened({n: v for n, v in self.variables(draws).items() if n not in read})
 
     def distribution(self, draws: Draws) -> Distribution | None:

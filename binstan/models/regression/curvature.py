@@ -1,6 +1,7 @@
 """A normal approximation of a regression's posterior, for stan/regression/whitening.stan.
 
-It only shapes the coordinates in which Stan works. A poor one costs time, never accuracy.
+It only shapes the coordinates in which Stan works. A poor one costs time, never accuracy. So a
+bracketed predictor is taken at its typical values here.
 """
 
 import itertools
@@ -28,7 +29,9 @@ class Surface:
         self.model, self.use_prior = model, use_prior
         self.priors = {n: p for n, p in model.priors.items() if n not in model.factors}
         self.shared = [name for name in self.priors if name in model.slots]
-        self.matrix, self.offsets = model.fitted_design
+        self.matrix, self.offsets = (
+            model.design(model.patterns) if model.latent else model.fitted_design
+        )
         self.steps = STEP * np.ones(len(model.predictors) + len(self.shared))
         self.steps[0] *= model.family_parameters[model.predictors[0].parameter].unit
         self.limits = [limit[model.pattern] for limit in model.limits(model.patterns)]

@@ -18,8 +18,10 @@ from binstan.families import Family, Parameter, Prior
 from binstan.families.catalog import share
 from binstan.families.priors import POSITIVE, REAL
 from binstan.models.family import resolve
+from binstan.models.regression.brackets import at_typical, brackets_of
 from binstan.models.regression.curve import Curve
 from binstan.models.regression.design import Design, Factor, covariate_names
+from binstan.models.regression.latent import Latent
 from binstan.models.regression.outcome import RowOutcomes
 from binstan.models.support import constant_of, family_bins
 from binstan.tables import Table
@@ -45,7 +47,10 @@ class Predictor:
 
 
 class Regression:
-    """Cells with the same covariates are one pattern. `scalars` follow the order in Stan."""
+    """Cells with the same covariates are one pattern. `scalars` follow the order in Stan.
+
+    In `patterns`, a bracketed predictor has a typical value; in `labelled_patterns`, its label.
+    """
 
     def __init__(
         self,
@@ -54,8 +59,9 @@ class Regression:
         family: Family | Curve,
         options: ModelOptions,
         designs: Sequence[Mapping[str, Any]] = (),
+        latent: Mapping[str, Any] | None = None,
     ) -> None:
-        """`designs` are the saved states of the formulas' designs."""
+        """`designs` and `latent` are saved states: of the formulas, and of bracketed predictors."""
         self.curve = family if isinstance(family, Curve) else None
         self.family = family = family.family if isinstance(family, Curve) else family
         self.options = options
@@ -81,6 +87,8 @@ class Regression:
                 self.patterns[name].cat.remove_unused_categories().cat.as_ordered()
             )
         self.sizes = np.bincount(self.pattern, self.cells.counts)
+        brackets = brackets_of(options, self.patterns, self.sizes, latent)
+        self.labelled_patterns, self.patterns = self.patterns, at_typical(self.patterns, brackets)
         self.pooled = held.pooled()
         self._require_zeros()
         self._require_recordable()
@@ -95,6 +103,12 @@ class Regression:
                 )
             design = Design(formula, name, self.patterns, self.sizes, next(states, None))
             self.predictors.append(Predictor(design, target, f"_{name}" * (name != "formula")))
+        self.latent = None
+        if brackets:
+            given_designs = [predictor.design for predictor in self.predictors]
+            self.latent = Latent(
+                brackets, self.labelled_patterns, given_designs, self.cells, self.pattern, latent
+            )
 
         is_zero = self.is_zero(self.pooled)
         self.moments = self.pooled.taken(np.flatnonzero(~is_zero)).moments
@@ -139,7 +153,19 @@ class Regression:
 
     @cached_property
     def scalars(self) -> list[str]:
-        return [*self.slots, *self.coefficients, *self.factors, *self.correlations]
+        latent = self.latent.names if self.latent else []
+        return [*self.slots, *self.coefficients, *self.factors, *self.correlations, *latent]
+
+    @property
+    def latent_columns(self) -> slice:
+        return slice(
+            len(self.scalars) - len(self.latent.names if self.latent else []), len(self.scalars)
+        )
+
+    @property
+    def rows(self) -> pd.DataFrame:
+        """The covariates at which the likelihood is taken: the patterns, or their nodes."""
+        return self.latent.rows if self.latent else self.patterns
 
     @property
     def priors(self) -> dict[str, Prior]:
@@ -167,7 +193,7 @@ class Regression:
 
     @cached_property
     def fitted_design(self) -> tuple[sparse.csr_array, Array]:
-        return self.design(self.patterns)
+        return self.design(self.rows)
 
     def design(self, rows: pd.DataFrame) -> tuple[sparse.csr_array, Array]:
         """From coefficients and groups' values to each formula's predictors; and the offsets."""

@@ -27,7 +27,7 @@ from binstan.tables.bins import Bins
 from binstan.tables.survey import Survey
 
 PRIOR_DRIVEN = 0.45  # of the prior's sd; a prior cut in half by the data keeps 0.6
-MANY_CELLS, MANY_GROUPS = 500, 400
+MANY_CELLS, FEW_GROUPS, MANY_GROUPS = 500, 60, 400
 VAGUE_SD = 0.1  # a group sd whose log is known less well has a long tail towards zero
 NOT_RATIOS = {
     "normal": "the mean",
@@ -77,8 +77,15 @@ class RegressionModel(Model):
         return f"{family.name.capitalize()} regression {formulas}{limits}"
 
     @property
+    def _is_small(self) -> bool:
+        """Whether the covariance of all its parameters can be learned from draws."""
+        return len(self.regression.intercept_factor) < FEW_GROUPS
+
+    @property
     def _nuts(self) -> engine.Nuts:
         """Much data leaves z near a standard normal, so that only the step size needs adapting."""
+        if self.regression.latent:  # its ends trade off against the slope, which z does not know
+            return engine.Nuts(400, 0.85, "dense_e" if self._is_small else "diag_e", digits=12)
         if len(self.bins) < MANY_CELLS:
             return engine.Nuts(warmup=400, adapt_delta=0.9, digits=12)
         if self.regression.factors and self._whitening["hyper_scale"].max(initial=0) > VAGUE_SD:
@@ -110,6 +117,7 @@ class RegressionModel(Model):
             stan_input(self.regression) | whitened | {"use_prior": int(use_prior)},
             {"z": np.zeros((1, 1))},
             self._nuts,
+            suits_importance=bool(self.regression.latent and self._is_small),
             kept=lambda output: {"values": output["values"]},
             runs_away=lambda draws: not use_prior and bool(self._vague_coefficients(draws, 2.0)),
             parameters=self._free_parameters,
@@ -175,6 +183,14 @@ class RegressionModel(Model):
             bins.lower, bins.upper
         )
 
+    def log_likelihoods(self, draws: Draws, bins: Bins) -> Array:
+        """Of each cell as it was fitted: its bin, and the brackets of its predictors too."""
+        log_p, regression = self.log_probs(draws, bins), self.regression
+        if not regression.latent:
+            return log_p
+        latent = draws["values"][:, regression.latent_columns]
+        return np.asarray(log_p + regression.latent.log_probs(latent, self._patterns_of(bins.rows)))
+
     def plausible_values(self, draws: Draws, bins: Bins, levels: Array) -> Array:
         predictions = Predictions(self.regression, draws["values"])
         outcome = predictions.of_patterns(self._patterns_of(bins.rows))
@@ -191,13 +207,16 @@ class RegressionModel(Model):
             total += prior.log_density(values[:, regression.scalars.index(name)])
         for bracket in regression.brackets:
             total += np.linalg.slogdet(regression.correlation_matrices(values, bracket))[1]
+        if regression.latent:
+            total += regression.latent.log_prior(values[:, regression.latent_columns])
         return total
 
     @property
     def _free_parameters(self) -> int | None:
-        """None where groups are pooled or the curve is free: neither is a number of parameters."""
+        """None for pooled groups, the curve or latent values: none is a number of parameters."""
         regression = self.regression
-        return None if regression.factors or regression.curve else len(regression.priors)
+        is_shrunk = regression.factors or regression.curve or regression.latent
+        return None if is_shrunk else len(regression.priors)
 
     def prior_draws(self, rng: np.random.Generator, size: int) -> Draws:
         """Of the scalars alone."""
@@ -252,19 +271,27 @@ class RegressionModel(Model):
                 ("counts", "continuous") if family.discrete else ("continuous", "discrete")
             )
             texts.append(f"The values were taken as {taken}; {option(other, True)} overrides that.")
+        if latent := self.regression.latent:
+            names = " and ".join(probit.brackets.name for probit in latent.probits)
+            texts.append(
+                f"The value of {names} is latent inside its bracket, given the other covariates. "
+                "The slope's interval allows for how far the end brackets may reach."
+            )
         return [Note("model", text) for text in texts]
 
     def state(self) -> dict[str, Any]:
         designs = [predictor.design.state() for predictor in self.regression.predictors]
         state = {"settings": priors.to_plain(self.regression.settings), "designs": designs}
-        curve = self.regression.curve
+        curve, latent = self.regression.curve, self.regression.latent
+        state |= {"latent": latent.state()} if latent else {}
         return state | ({"curve": asdict(curve)} if curve else {})
 
     @classmethod
     def restored(cls, state: dict[str, Any], data: Input, options: ModelOptions) -> Self:
         assert isinstance(data, Cells)
         family = family_named(options.family) if options.family else Curve.from_dict(state["curve"])
-        regression = Regression(data.table, data.covariates, family, options, state["designs"])
+        saved = state["designs"], state.get("latent")
+        regression = Regression(data.table, data.covariates, family, options, *saved)
         regression.settings = priors.from_plain(state["settings"])
         return cls(regression, data.covariates, options)
 
@@ -279,8 +306,8 @@ class RegressionModel(Model):
         return {name: x for name, x in self.regression.settings.items() if name not in hidden}
 
     def _population(self, predictions: Predictions) -> Population:
-        rows, sizes = self.regression.patterns, self.regression.sizes
-        return Population.of(predictions, rows, sizes, similar_rows(predictions, rows, sizes))
+        rows = self.regression.rows
+        return Population.of(predictions, rows, similar_rows(predictions, rows))
 
     def _patterns_of(self, rows: Array) -> Array:
         """Of these rows of the table."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binstan.common.arrays import Array
+from binstan.common.arrays import Array, log_sums, run_starts
 from binstan.distributions import Distribution, Hurdle, parametric
 from binstan.families.laws import Law, Value
 from binstan.tables.bins import Bins
@@ -72,3 +72,33 @@ class RowOutcomes:
 
     def _is_zero(self, high: Value) -> Array:
         return np.less_equal(high, 0.5 * self.law.discrete)
+
+
+@dataclass(frozen=True, eq=False)
+class MixedOutcomes:
+    """As RowOutcomes, of rows whose predictor is known by its bracket: a mixture over its nodes."""
+
+    nodes: RowOutcomes
+    owner: Array  # each node's row
+    log_shares: Array  # (draws, nodes)
+
+    def probs(self, bins: Bins) -> Iterator[Array]:
+        shares, starts = np.exp(self.log_shares), run_starts(self.owner)
+        return (np.add.reduceat(shares * p, starts, axis=1) for p in self.nodes.probs(bins))
+
+    def log_prob(self, low: Array, high: Array) -> Array:
+        return log_sums(self._log_terms(low, high), self.owner)
+
+    def inside(self, low: Array, high: Array, levels: Array) -> Array:
+        """Values in each row's bin, from uniform levels. A level picks a node, then a quantile."""
+        owner, starts, log_terms = self.owner, run_starts(self.owner), self._log_terms(low, high)
+        chances = np.exp(log_terms - log_sums(log_terms, owner)[:, owner])
+        chances = np.where(np.isnan(chances), np.exp(self.log_shares), chances)
+        before = chances.cumsum(1) - chances
+        left = levels[:, owner] - (before - before[:, starts[owner]])
+        values = self.nodes.inside(low[owner], high[owner], (left / chances).clip(1e-9, 1 - 1e-9))
+        picked = starts + np.add.reduceat(left >= 0, starts, axis=1, dtype=int) - 1
+        return np.take_along_axis(values, picked, 1)
+
+    def _log_terms(self, low: Array, high: Array) -> Array:
+        return np.asarray(self.log_shares + self.nodes.log_prob(low[self.owner], high[self.owner]))

@@ -16,38 +16,46 @@ from binstan.models.regression.predictions import ROWS_AT_ONCE, Predictions
 CLASSES = 24  # of similar rows, each of which three points stand for
 HERMITE = [(-(3**0.5), 1 / 6), (0.0, 2 / 3), (3**0.5, 1 / 6)]
 POINTS = 80  # in the integral behind the Gini
+TINY = 1e-100  # so that a far node, whose share underflows, still has a weight
 
 
 @dataclass(frozen=True, eq=False)
 class Population(Distribution):
-    parts: list[tuple[float, Distribution]]  # the weights sum to one
+    parts: list[tuple[Array, Distribution]]  # in each draw, the weights sum to one
     discrete: bool
     signed: bool
 
     @classmethod
-    def of(
-        cls, predictions: Predictions, rows: pd.DataFrame, sizes: Array, classes: list[Array]
-    ) -> "Population":
-        """`classes` are those of `similar_rows`. Each keeps its predictors' mean and variance."""
+    def of(cls, predictions: Predictions, rows: pd.DataFrame, classes: list[Array]) -> "Population":
+        """`rows` keep their index among the model's rows, though a covariate may be changed.
+
+        `classes` are those of `similar_rows`. Each keeps its predictors' mean and variance.
+        """
         design = predictions.model.design(rows)
         start, end = predictions.model.limits(rows, predictions.untruncated)
         parts = []
         for members in classes:
-            weights = sizes[members] / sizes[members].sum()
             origin = predictions.linear(design, members[:1])
-            mean, moment = np.zeros((2, *origin.shape))
+            (mean, moment), size = np.zeros((2, *origin.shape)), np.zeros(origin.shape[1:])
+            weights = np.zeros(len(members))
             for first in range(0, len(members), ROWS_AT_ONCE):
                 some = slice(first, first + ROWS_AT_ONCE)
+                sizes = predictions.sizes(rows.index[members[some]].to_numpy()) + TINY
                 linear = predictions.linear(design, members[some]) - origin
-                mean += linear @ weights[some, None]
-                moment += (linear * linear[0]) @ weights[some, None]
+                size += sizes.sum(1, keepdims=True)
+                mean += np.vecdot(linear, sizes)[..., None]
+                moment += np.vecdot(linear * linear[0], sizes)[..., None]
+                weights[some] = sizes.mean(0)
+            mean /= size
             # The other predictors move with the location, as far as they go with it.
-            covariance = moment - mean * mean[0]
+            covariance = moment / size - mean * mean[0]
             step = np.where(covariance[0] > 1e-18, covariance / np.sqrt(covariance[0]), 0)
             limits = [_typical(limit[members], weights) for limit in (start, end)]
             for point, share in HERMITE if step.any() else [(0.0, 1.0)]:
                 outcome = predictions.outcome(origin + mean + point * step, *limits)
-                parts.append((share * sizes[members].sum() / sizes.sum(), outcome.distribution()))
+                parts.append((share * size, outcome.distribution()))
+        total = sum(size for size, _ in parts)
+        parts = [(size / total, part) for size, part in parts]
         return cls(parts, parts[0][1].discrete, any(part.signed for _, part in parts))
 
     def average(self, quantity: Callable[[Distribution], Array]) -> Array:
@@ -109,12 +117,13 @@ class Population(Distribution):
         return float(ends.min()), float(ends.max())
 
 
-def similar_rows(predictions: Predictions, rows: pd.DataFrame, sizes: Array) -> list[Array]:
+def similar_rows(predictions: Predictions, rows: pd.DataFrame) -> list[Array]:
     """Classes of rows with nearly the same outcome. Where rows are few, each is its own."""
     if len(rows) <= len(HERMITE) * CLASSES:
         return list(np.arange(len(rows))[:, None])
     model = predictions.model
     at_mean = Predictions(model, predictions.draws.mean(0, keepdims=True))
+    sizes = at_mean.sizes(rows.index.to_numpy())[0] + TINY
     linear = at_mean.linear(model.design(rows), np.arange(len(rows)))[:, 0]
     unit = model.family_parameters[model.predictors[0].parameter].unit
     limits = np.array(model.limits(rows, predictions.untruncated))
@@ -143,4 +152,8 @@ def similar_rows(predictions: Predictions, rows: pd.DataFrame, sizes: Array) -> 
 
 
 def _typical(limits: Array, weights: Array) -> Array:
-    return limits[:1] if (limits == limits[0]).all() else np.atleast_1d(weights @ limits)
+    return (
+        limits[:1]
+        if (limits == limits[0]).all()
+        else np.average(limits, None, weights, keepdims=True)
+    )

@@ -12,7 +12,7 @@ from binstan.common.arrays import Array
 from binstan.distributions import Distribution
 from binstan.models.regression.design import keys
 from binstan.models.regression.linear import Regression
-from binstan.models.regression.outcome import RowOutcomes
+from binstan.models.regression.outcome import MixedOutcomes, RowOutcomes
 
 ROWS_AT_ONCE = 500
 
@@ -23,11 +23,21 @@ class Predictions:
     draws: Array  # the model's scalars, then the groups' values of its varying terms
     untruncated: bool = False
 
-    def of_patterns(self, patterns: Array) -> RowOutcomes:
+    def of_patterns(self, patterns: Array) -> RowOutcomes | MixedOutcomes:
         """Of these patterns of the data."""
-        start, end = self._own_limits
-        linear = self.linear(self.model.fitted_design, patterns)
-        return self.outcome(linear, start[patterns], end[patterns])
+        if not self.model.latent:
+            return self._of_rows(patterns)
+        rows, owner, log_shares = self.model.latent.log_shares(self._latent, patterns)
+        return MixedOutcomes(self._of_rows(rows), owner, log_shares)
+
+    def sizes(self, rows: Array) -> Array:
+        """The individuals at these of the model's rows: (draws, rows), or the same for all."""
+        if not (latent := self.model.latent):
+            return np.asarray(self.model.sizes[None, rows])
+        pattern = latent.pattern[rows]
+        siblings, _, log_shares = latent.log_shares(self._latent, np.unique(pattern))
+        shares = np.exp(log_shares[:, np.searchsorted(siblings, rows)])
+        return np.asarray(self.model.sizes[pattern] * shares)
 
     def distributions(
         self, rows: pd.DataFrame, noise: Callable[[str], Array]
@@ -51,6 +61,14 @@ class Predictions:
     def outcome(self, linear: Array, start: Array, end: Array) -> RowOutcomes:
         return self.model.outcome(self._theta, linear, start, end)
 
+    def _of_rows(self, rows: Array) -> RowOutcomes:
+        start, end = self._own_limits
+        return self.outcome(self.linear(self.model.fitted_design, rows), start[rows], end[rows])
+
+    @property
+    def _latent(self) -> Array:
+        return self.draws[:, self.model.latent_columns]
+
     @cached_property
     def _theta(self) -> list[Array]:
         return list(self.draws.T[: len(self.model.slots), :, None].copy())
@@ -61,7 +79,7 @@ class Predictions:
 
     @cached_property
     def _own_limits(self) -> tuple[Array, Array]:
-        return self.model.limits(self.model.patterns, self.untruncated)
+        return self.model.limits(self.model.rows, self.untruncated)
 
     def _add_unseen(self, linear: Array, rows: pd.DataFrame, noise: Callable[[str], Array]) -> None:
         """A group that was not in the data is drawn from the population of groups."""

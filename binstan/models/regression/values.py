@@ -174,7 +174,7 @@ class Values:
     def _called(self, call: Call) -> Array:
         if call.function == "I":
             return self.of(_bound(call, lambda x: x))
-        if call.function == "bracket":  # the column holds its expected values by now
+        if call.function == "bracket":  # by now the column holds values inside the brackets
             return self.numbers(_bound(call, lambda x: x))
         if call.function == "poly":
             return self._polynomial(call, *_bound(call, _poly))
