@@ -8,8 +8,8 @@ from binstan.common.errors import BinstanError, FitError, InputError, SetupError
 
 if TYPE_CHECKING:
     from binstan.api import Comparison, Fit, JointFit, RegressionFit, compare, eject, fit, load
-    from binstan.batches import batch, joint, rerun
-    from binstan.changes import Changes, diff
+    from binstan.batches import batch, joint
+    from binstan.changes import Changes, diff, rerun
     from binstan.inference.metropolis import random_walk_metropolis
     from binstan.reading import read_table, read_tables
     from binstan.results.estimates import Estimate
@@ -46,8 +46,8 @@ _HOMES = {
     **dict.fromkeys(["Table", "read_table", "read_tables"], "tables"),
     **dict.fromkeys(["compare", "eject", "fit", "load"], "api"),
     **dict.fromkeys(["Comparison", "Fit", "JointFit", "RegressionFit"], "api"),
-    **dict.fromkeys(["batch", "joint", "rerun"], "batches"),
-    **dict.fromkeys(["Changes", "diff"], "changes"),
+    **dict.fromkeys(["batch", "joint"], "batches"),
+    **dict.fromkeys(["Changes", "diff", "rerun"], "changes"),
     "Estimate": "results.estimates",
     "random_walk_metropolis": "inference.metropolis",
 }

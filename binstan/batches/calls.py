@@ -5,15 +5,12 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from binstan.batches.options import WorkerOptions
 from binstan.common.errors import InputError
-from binstan.common.options import validated
 from binstan.common.spelling import option
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from binstan.batches.differences import Rerun
 
 log = logging.getLogger("binstan")
 Folder = str | os.PathLike[str]
@@ -50,15 +47,3 @@ def batch(
         if out is not None and Path(out).expanduser().exists():
             log.warning("Stopped. Finished tables are kept in %s: the same command resumes.", out)
         raise
-
-
-def rerun(folder: Folder, **options: Any) -> "Rerun":
-    """Repeat a saved fit, comparison or batch from what it stored, and list what differs.
-
-    Nothing in the folder changes. `workers` and `scheduler` apply to a batch.
-
-    >>> binstan.rerun(fit.save("run")).identical
-    """
-    from binstan.batches.repeating import repeat
-
-    return repeat(Path(folder).expanduser(), validated(WorkerOptions, options))

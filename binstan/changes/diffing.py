@@ -5,13 +5,15 @@ import shlex
 from collections import Counter
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from binstan.api import split_options
 from binstan.batches.options import WorkerOptions
 from binstan.changes import sides
+from binstan.changes.areas import is_one_area
 from binstan.changes.pairs import Pair
-from binstan.changes.result import TABLE, Changes
+from binstan.changes.record import TABLE, Planned
+from binstan.changes.result import Changes
 from binstan.changes.running import changes_of
 from binstan.changes.sides import Side
 from binstan.common import outputs
@@ -24,6 +26,7 @@ from binstan.reading import ReadOptions, effect
 from binstan.reading.assembly.prices import Prices
 from binstan.reading.problems import shorten
 from binstan.reading.request import is_literal
+from binstan.results.change import Change
 from binstan.results.quantities import QUANTITY_OPTIONS
 from binstan.results.result import option_words
 from binstan.tables import checks
@@ -35,6 +38,7 @@ def diff(
     /,
     *,
     scale_first: float = 1.0,
+    areas: Literal["same", "different"] | None = None,
     workers: int | None = None,
     out: str | PathLike[str] | None = None,
     **options: Any,
@@ -43,12 +47,16 @@ def diff(
 
     Each is a file, a DataFrame, a Table, a fit, or the folder of a saved fit or batch. Their bins
     may differ. `scale_first` multiplies the first's values, as for prices; thresholds are then in
-    the second's units. With `out` the results are saved there, and the same call resumes. `workers`
-    is as in `batch`, and the other keywords are those of `fit`.
+    the second's units. `areas` says whether each pair is of one area at two times; by default the
+    keys and the files' names decide. With `out` the results are saved there, and the same call
+    resumes. `workers` is as in `batch`, and the other keywords are those of `fit`.
 
     >>> binstan.diff("data/incomes_2022.csv", "data/incomes_2023.csv", scale_first=1.04)
     """
-    given = {"scale_first": scale_first} | {k: x for k, x in options.items() if x is not None}
+    if areas not in ("same", "different", None):
+        raise InputError(f"{option('areas')} cannot be {areas!r}. It is 'same' or 'different'.")
+    given = {"scale_first": scale_first, "areas": areas} | options
+    given = {name: value for name, value in given.items() if value is not None}
     folder = None if out is None else Path(out).expanduser()
     running = validated(WorkerOptions, {"workers": workers})
     outputs.require_apart([folder / TABLE] if folder else [], [first, second])
@@ -79,23 +87,37 @@ def diff(
     }
     report = _report(fitting, before, after)
 
-    def pair(key: str) -> Pair:
-        origins = before.fits[key](), after.fits[pairs[key]]()
-        return Pair.of(_name(key, pairs[key]), *origins, report, factor)
+    def plan(key: str, other: str) -> Planned:
+        try:
+            origins = before.fits[key](), after.fits[other]()
+        except InputError as error:
+            return Change(_name(key, other), "failed", str(error))
+        by_names = is_one_area((key, other), (before.file, after.file), factor != 1)
+        is_same = areas == "same" if areas else by_names
+        return Pair.of(_name(key, other), *origins, report, factor, is_same)
 
-    names = {key: _name(key, other) for key, other in pairs.items()}
-    found = changes_of(names, pair, report.prob, running, folder)
+    planned = [plan(key, other) for key, other in pairs.items()]
+    found = changes_of(planned, report.prob, running, folder)
     if all(change.status == "failed" for change in found):
         raise InputError(f"No pair of tables could be compared. {found[0].message}")
     paths = tuple(x for x in (first, second) if isinstance(x, str | PathLike))
     words = ["binstan", "diff", *map(str, paths)]
     words += [word for item in given.items() for word in option_words(*item)]
-    changes = Changes(found, unmatched, report.prob, paths, shlex.join(words) * (len(paths) == 2))
+    command = shlex.join(words) * (len(paths) == 2)
+    files = [_stamp(x) for x in (first, second) if not sides.is_fitted(x)]
+    changes = Changes(found, unmatched, report.prob, paths, command, planned, files)
     for text in changes.unmatched_notes:
         logging.getLogger("binstan").warning(text)
     if folder:
         changes.save(folder)
     return changes
+
+
+def _stamp(source: Any) -> dict[str, str | None]:
+    """A file's path and hash, so that `rerun` can say whether it has changed."""
+    if not isinstance(source, str | PathLike) or not Path(source).expanduser().is_file():
+        return {"path": None, "digest": None}
+    return {"path": str(source), "digest": outputs.sha256(Path(source).expanduser())}
 
 
 def _name(first: str, second: str) -> str:

@@ -35,24 +35,38 @@ class Pair(NamedTuple):
     second: FitSource
     report: ReportOptions
     factor: float
+    is_one_area: bool
 
     @classmethod
     def of(
-        cls, key: str, first: FitSource, second: FitSource, report: ReportOptions, factor: float
+        cls,
+        key: str,
+        first: FitSource,
+        second: FitSource,
+        report: ReportOptions,
+        factor: float,
+        is_one_area: bool,
     ) -> "Pair":
-        inputs = key, _identity(first), _identity(second), report, factor, _SOFTWARE
+        inputs = key, _identity(first), _identity(second), report, factor, is_one_area, _SOFTWARE
         digest = hashlib.sha256(to_json(inputs, inf_nan_mode="constants", bytes_mode="hex"))
-        return cls(digest.hexdigest()[:32], key, first, second, report, factor)
+        return cls(digest.hexdigest()[:32], key, first, second, report, factor, is_one_area)
 
     def change(self) -> Change:
         fits = _fitted(self.first), _fitted(self.second)
-        return Change.of(self.key, *fits, self.report, self.factor)
+        return Change.of(self.key, *fits, self.report, self.factor, self.is_one_area)
 
     def outcome(self) -> Outcome:
         found = self.change()
         assert found.table and found.by_quantile is not None
         estimates = [[x.quantity, [getattr(x, n) for n in COLUMNS], p] for x, p in found.estimates]
-        rest = found.table.to_dict(), found.by_quantile.tolist(), found.is_relative, found.notes
+        rest = (
+            found.table.to_dict(),
+            found.by_quantile.tolist(),
+            found.is_relative,
+            found.notes,
+            found.open_shares,
+            found.open_note,
+        )
         return Outcome(packed([[found.status, found.message, estimates, *rest], []]))
 
 
@@ -60,13 +74,13 @@ def change_of(key: str, outcome: Outcome, prob: float) -> Change:
     row, *is_whole = rows_of(outcome.rows)
     if not is_whole:
         return Change(key, "failed", row[-1])
-    status, message, numbers, table, by_quantile, is_relative, notes = row
+    status, message, numbers, table, by_quantile, is_relative, notes, *opened = row
     estimates = tuple(
         (Estimate(name, prob=prob, draws=np.empty(0), **dict(zip(COLUMNS, x, strict=True))), rise)
         for name, x, rise in numbers
     )
     rest = Table.from_dict(table), np.array(by_quantile), is_relative, tuple(notes)
-    return Change(key, status, message, estimates, *rest)
+    return Change(key, status, message, estimates, *rest, *opened)
 
 
 def best(result: Any) -> FitResult:

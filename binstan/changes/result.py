@@ -1,24 +1,25 @@
 """The differences as users hold them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from binstan.changes import record
+from binstan.changes.record import TABLE, Planned
 from binstan.common import outputs
 from binstan.common.errors import InputError
 from binstan.common.spelling import option
 from binstan.common.text import as_csv
 from binstan.reading.problems import shorten
+from binstan.results import open_bins
 from binstan.results.change import CHANGE_COLUMNS, Change
 from binstan.results.estimates import COLUMNS, as_text_frame
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-TABLE = "changes.csv"
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,9 +31,12 @@ class Changes:
     prob: float
     inputs: tuple[Any, ...] = ()  # the paths of the two sides
     command: str = ""  # that repeats it, if both are paths
+    pairs: list[Planned] = field(default_factory=list)  # with `files`, what `rerun` needs
+    files: list[dict[str, str | None]] = field(default_factory=list)
 
     def to_frame(self) -> pd.DataFrame:
-        """A summary's columns, and `prob_rise`: the probability that the second is the greater.
+        """A summary's columns; `prob_rise`, the probability that the second is the greater; and
+        `open_bin`, the part of the quantity that comes from beyond the last edge.
 
         >>> changes.to_frame().query("quantity == 'median' and prob_rise > 0.95")
         """
@@ -62,7 +66,7 @@ class Changes:
         return change.by_area(found, quantity, self.prob, **options)
 
     def save(self, folder: str | PathLike[str]) -> Path:
-        """Write changes.csv, changes.png and changes.html.
+        """Write changes.csv, changes.png and changes.html, and what `rerun` needs.
 
         >>> changes.save("changed")
         """
@@ -74,7 +78,9 @@ class Changes:
         outputs.write(path / TABLE, as_csv(self.to_frame()).encode())
         outputs.write(path / "changes.png", png(self.plot()))
         about = {"prob": self.prob, "command": self.command, "notes": self.notes[:50]}
-        write_batch(self.to_frame(), about | {"kind": "changes"}, path / "changes.html")
+        about |= {"kind": "changes", "files": self.files}
+        record.write(path, about, self.pairs)
+        write_batch(self.to_frame(), about, path / "changes.html")
         return path
 
     @property
@@ -93,7 +99,8 @@ class Changes:
         for change in self.changes:
             texts = [change.message, *(change.notes if len(self.changes) == 1 else ())]
             found += [f"{change.key}: " * (len(self.changes) > 1) + x for x in texts if x]
-        return found
+        # Many pairs say the same of their open bins.
+        return [*found, *dict.fromkeys(x.open_note for x in self.changes if x.open_note)]
 
     def body(self) -> str:
         blocks = []
@@ -102,11 +109,16 @@ class Changes:
             if change.estimates:
                 frame = as_text_frame([estimate for estimate, _ in change.estimates])
                 rises = [f"{rise:.3f}" for _, rise in change.estimates]
-                lines.append(frame.assign(prob_rise=rises).to_string())
+                frame["prob_rise"], shares = rises, change.open_shares
+                if shares:
+                    frame["open bin"] = [
+                        f"{shares[x]:.0%}" if x in shares else "" for x in frame.index
+                    ]
+                lines.append(frame.to_string())
             blocks.append("\n".join(filter(None, [*lines, f"Status: {change.status}"])))
-        return "\n\n".join(
-            [*blocks, f"Second minus first. Intervals: {self.prob * 100:g}% highest-density"]
-        )
+        meanings = [f"Second minus first. Intervals: {self.prob * 100:g}% highest-density"]
+        meanings += [open_bins.MEANING] * any(x.open_shares for x in self.changes)
+        return "\n\n".join([*blocks, "\n".join(meanings)])
 
     def __str__(self) -> str:
         return "\n".join([self.body(), *self.notes])

@@ -1,6 +1,6 @@
 """Many pairs run as a batch's tables do: on all cores, with a record from which to resume."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -13,7 +13,8 @@ from binstan.batches.options import WorkerOptions
 from binstan.batches.scratch import scratch_folder
 from binstan.batches.workers import start_workers
 from binstan.changes.pairs import Pair, change_of
-from binstan.common.errors import InputError, OptionError
+from binstan.changes.record import Planned
+from binstan.common.errors import OptionError
 from binstan.engine import progress
 from binstan.results.change import Change
 
@@ -21,27 +22,17 @@ FEW = 12  # pairs, which are done before a worker has started
 
 
 def changes_of(
-    names: dict[str, str],
-    pair: Callable[[str], Pair],
-    prob: float,
-    options: WorkerOptions,
-    folder: Path | None,
+    planned: list[Planned], prob: float, options: WorkerOptions, folder: Path | None
 ) -> list[Change]:
-    """`names` has the name of each key's pair. The fault of a lone pair is raised."""
-    if len(names) == 1:
-        return [pair(next(iter(names))).change()]
-    pairs: dict[str, Pair] = {}
-    found: dict[str, Change] = {}
-    for key, name in names.items():
-        try:
-            pairs[key] = pair(key)
-        except InputError as error:
-            found[key] = Change(name, "failed", str(error))
+    """Each pair's change, in order. The fault of a lone pair is raised."""
+    pairs = [x for x in planned if isinstance(x, Pair)]
+    if len(planned) == len(pairs) == 1:
+        return [pairs[0].change()]
     with ExitStack() as stack:
         kept = folder / RESUME if folder else stack.enter_context(scratch_folder())
         kept.mkdir(parents=True, exist_ok=True)
         journal = stack.enter_context(open_journal(kept / "changes.sqlite"))
-        missing = [x for x in pairs.values() if not journal.is_settled(x)]
+        missing = [x for x in pairs if not journal.is_settled(x)]
         done = len(pairs) - len(missing)
         with progress.shown("Comparing"):
             for finished in _outcomes(missing, options, stack):
@@ -50,8 +41,10 @@ def changes_of(
                 journal.add(finished)
                 done += len(finished)
                 progress.report(f"{done:,} of {len(pairs):,} tables", done / len(pairs))
-        found |= {key: change_of(x.key, journal.outcome(x), prob) for key, x in pairs.items()}
-    return [found[key] for key in names]
+        return [
+            change_of(x.key, journal.outcome(x), prob) if isinstance(x, Pair) else x
+            for x in planned
+        ]
 
 
 def _outcomes(

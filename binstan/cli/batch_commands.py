@@ -37,10 +37,12 @@ def batch(
 
 @with_options(WorkerOptions, "Running a batch")
 def rerun(
-    folder: Annotated[Path, typer.Argument(help="A saved fit, comparison or batch.")],
+    folder: Annotated[Path, typer.Argument(help="A saved fit, comparison, batch or diff.")],
     **options: Any,
 ) -> None:
     """Repeat a saved run from what it stored, and show what differs."""
-    found = batches.rerun(folder, **given(options))
+    from binstan import changes
+
+    found = changes.rerun(folder, **given(options))
     say(str(found))
     raise typer.Exit(0 if found.identical else FAILED)

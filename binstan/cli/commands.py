@@ -87,14 +87,18 @@ def compare(file: File, format: Output = Format.text, out: Out = None, **options
 
 
 def report(
-    folder: Annotated[Path, typer.Argument(help="A saved fit, comparison or batch.")],
-    out: Annotated[Path | None, typer.Option(help="Default: report.html in the folder.")] = None,
+    folder: Annotated[Path, typer.Argument(help="A saved fit, comparison, batch or diff.")],
+    out: Annotated[Path | None, typer.Option(help="Default: the page in the folder.")] = None,
 ) -> None:
     """Write a saved run's report: one HTML page that needs no network."""
     from binstan.batches.wide import with_names
+    from binstan.changes import record, repeating
     from binstan.report import write_batch
     from binstan.runs.manifest import read_manifest
 
+    if record.holds_changes(folder):
+        say(str(repeating.report(folder, out or folder / "changes.html")))
+        return
     path, saved, manifest = (
         out or folder / "report.html",
         binstan.load(folder),

@@ -1,7 +1,7 @@
 """The subcommand for differences."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -21,6 +21,10 @@ def diff(
     scale_first: Annotated[
         float, typer.Option(help="Multiply the first's values by this, as for prices.")
     ] = 1.0,
+    areas: Annotated[
+        Literal["same", "different"] | None,
+        typer.Option(help="Whether a pair is one area at two times. Default: by their names."),
+    ] = None,
     format: Annotated[Format, typer.Option(help="csv and json have full precision.")] = Format.text,
     out: Annotated[
         Path | None, typer.Option(help="The folder for the results, and for resuming.")
@@ -32,7 +36,13 @@ def diff(
     from binstan import changes
 
     found = changes.diff(
-        first, second, scale_first=scale_first, workers=workers, out=out, **given(options)
+        first,
+        second,
+        scale_first=scale_first,
+        areas=areas,
+        workers=workers,
+        out=out,
+        **given(options),
     )
     if format is Format.text:
         say(found.body())

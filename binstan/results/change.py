@@ -1,6 +1,6 @@
 """What differs between two fits: each quantity's difference and ratio."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,10 +12,12 @@ from binstan.common.spelling import option
 from binstan.results.estimates import COLUMNS, Estimate
 from binstan.results.fit import NO_DISTRIBUTION, FitResult
 from binstan.results.result import STATUSES, SUMMARY_COLUMNS
-from binstan.results.unseen import Pairing, share_unseen
+from binstan.results.unseen import Pairing, can_share_unseen
 from binstan.tables import Table
 
-CHANGE_COLUMNS = [*SUMMARY_COLUMNS, "prob_rise", "name", "message"]
+CHANGE_COLUMNS = [*SUMMARY_COLUMNS, "prob_rise", "name", "message", "open_bin"]
+TEXT_COLUMNS = ["group", "quantity", "status", "name", "message"]
+LEANS = 0.05  # of a quantity, from open bins: its change then gets a note
 LEVELS = [k / 20 for k in range(1, 20)]  # of the quantiles that a plot shows
 
 
@@ -31,14 +33,23 @@ class Change:
     by_quantile: Array | None = None  # at LEVELS: the lower end, the estimate and the upper end
     is_relative: bool = False  # whether those are ratios, and not differences
     notes: tuple[str, ...] = ()
+    open_shares: dict[str, float] = field(default_factory=dict)  # the greater of the two sides'
+    open_note: str = ""  # what is assumed of the open bins, if some quantity leans on them
 
     @classmethod
     def of(
-        cls, key: str, first: FitResult, second: FitResult, options: ReportOptions, factor: float
+        cls,
+        key: str,
+        first: FitResult,
+        second: FitResult,
+        options: ReportOptions,
+        factor: float,
+        is_one_area: bool,
     ) -> Self:
         """`factor` multiplies the first fit's values."""
         _require_comparable(first, second, factor)
-        pair = Pairing(first, second) if share_unseen(first, second) else lambda a, b: (a, b)
+        can_share = can_share_unseen(first, second)
+        pair = Pairing(first, second) if is_one_area and can_share else lambda a, b: (a, b)
 
         def pairs(asked: ReportOptions, usual: bool) -> dict[str, tuple[Estimate, Estimate]]:
             before, after = _sides(first, second, asked, factor, usual)
@@ -56,6 +67,9 @@ class Change:
         fits = {"First": first, "Second": second}
         faults = [f"{side}: {fit.notes[0]}" for side, fit in fits.items() if fit.status != "ok"]
         notes = [f"{side}: {x.text}" for side, fit in fits.items() for x in fit.open_bin_notes]
+        before, after = first.open_shares_of(options, factor), second.open_shares_of(options)
+        shares = {name: max(before.get(name, 0), after.get(name, 0)) for name in before | after}
+        leans = can_share and max(shares.values(), default=0) >= LEANS
         return cls(
             key,
             min(first.status, second.status, key=list(STATUSES).index),
@@ -65,6 +79,8 @@ class Change:
             np.array([[x.lower, x.estimate, x.upper] for x in curve]),
             is_relative,
             tuple(notes),
+            shares,
+            _assumption(is_one_area) if leans else "",
         )
 
     @property
@@ -73,10 +89,27 @@ class Change:
 
     def rows(self) -> list[list[Any]]:
         found = [(x.quantity, [getattr(x, name) for name in COLUMNS], p) for x, p in self.estimates]
-        return [
-            [self.key, quantity, *numbers, self.status, rise, self.title, self.message]
-            for quantity, numbers, rise in found or [("", [np.nan] * len(COLUMNS), np.nan)]
-        ]
+        rows = []
+        for quantity, numbers, rise in found or [("", [np.nan] * len(COLUMNS), np.nan)]:
+            share = self.open_shares.get(quantity.removesuffix("_ratio"), np.nan)
+            message = f"{self.message} {self.open_note * (share >= LEANS)}".strip()
+            rows.append(
+                [self.key, quantity, *numbers, self.status, rise, self.title, message, share]
+            )
+        return rows
+
+
+def _assumption(is_one_area: bool) -> str:
+    if is_one_area:
+        return (
+            "Neither table shows the inside of its open bins. They are taken to have nearly one "
+            "shape, as for one area at two times, so a change inside them would be missed. To drop "
+            f"that assumption, give {option('areas', 'different')}."
+        )
+    return (
+        "Neither table shows the inside of its open bins. They are free to differ, as for two "
+        f"areas or groups. If they are one area at two times, give {option('areas', 'same')}."
+    )
 
 
 def _sides(

@@ -261,10 +261,16 @@ class Summarised(Result):
     @cached_property
     def open_bin_shares(self) -> dict[str, float]:
         """The part of each quantity that would go if open bins' values lay on their edges."""
+        return self.open_shares_of(self.options)
+
+    def open_shares_of(self, options: ReportOptions, factor: float = 1.0) -> dict[str, float]:
+        """Return those parts for the quantities of these options, of the values times a factor."""
         values = self.distribution and self.distribution_of(thinned(self.draws, 200))
         if not values or self.table.measure == "groups":
             return {}
-        wanted = requested(self.options, values, self.table.columns)
+        columns = {name: x * factor for name, x in self.table.columns.items()}
+        wanted = requested(options, values, columns)
+        wanted = {name: scaled(x, factor) for name, x in wanted.items()} if factor != 1 else wanted
         return open_bins.shares_of(wanted, self.bins, values)
 
     def rows(self) -> list[tuple[Any, ...]]:

@@ -9,21 +9,19 @@ from dataclasses import replace
 import numpy as np
 
 from binstan.common.arrays import Array, ranks
-from binstan.common.geoids import area_code
 from binstan.models.curve.knots import scores_of_ranks
 from binstan.results.estimates import Estimate
 from binstan.results.fit import FitResult
 
-CORRELATION = 0.99  # of the unseen parts: the inside of a bin can change too
+CORRELATION = 0.88  # of the unseen parts, as in half of the US states from 2017 to 2018
 MOST_BINS = 64
 
 
-def share_unseen(first: FitResult, second: FitResult) -> bool:
+def can_share_unseen(first: FitResult, second: FitResult) -> bool:
     """A published figure shows the inside of the bins, and brings its own sample's error."""
     a, b = first.table, second.table
     return (
-        area_code(a.name) == area_code(b.name)
-        and a.labels == b.labels
+        a.labels == b.labels
         and len(a.labels) <= MOST_BINS
         and all(x.follows_table and not x.table.parts for x in (first, second))
         and not any(x.known or x.mean is not None or x.bin_means is not None for x in (a, b))
@@ -51,6 +49,11 @@ class Pairing:
         return replace(first, draws=a[None]), replace(
             second, draws=paired[None], source=first.source
         )
+
+    def unseen_sd(self, first: Estimate) -> float:
+        """The part of the first side's sd, in normal scores, that the bins' shares leave."""
+        scores = scores_of_ranks(first.draws.ravel()[_spread(first.draws.size, self._size)])
+        return float((scores - self._bases[0] @ (self._bases[0].T @ scores)).std())
 
 
 def _shown(fit: FitResult) -> Array:

@@ -40,9 +40,13 @@ def read_manifest(folder: Path) -> dict[str, Any]:
             f"{folder} is not a saved run: it has no {MANIFEST} of binstan's. "
             "Give the folder that --out or save() wrote."
         )
-    if manifest["format_version"] > FORMAT_VERSION:
-        raise InputError(
-            f"{folder} has format {manifest['format_version']}, from a later binstan than this "
-            f"one, which reads up to {FORMAT_VERSION}. Upgrade binstan."
-        )
+    require_known_format(folder, manifest["format_version"])
     return manifest
+
+
+def require_known_format(folder: Path, number: int) -> None:
+    if number > FORMAT_VERSION:
+        raise InputError(
+            f"{folder} has format {number}, from a later binstan than this one, which reads up to "
+            f"{FORMAT_VERSION}. Upgrade binstan."
+        )

@@ -2,7 +2,7 @@
 
 Usage: python scripts/benchmarks/states.py FOLDER [--year 2017] [--prices 1.0244] [--every 1]
 FOLDER holds the API's files B19001, B19025, B19080, B19082 and B19083 as B19001-2017.csv and so
-on, and B19001 and B19013 for that year and the next.
+on, and B19001, B19013, B19025 and B19083 for that year and the next.
 """
 
 import argparse
@@ -14,6 +14,7 @@ from figures import Figure, not_ok, relative_errors, show
 from scipy import stats
 
 import binstan
+from binstan.results.unseen import Pairing
 
 MEAN = {"total": "B19025_001E"}
 LIMITS = {f"q{p}": f"B19080_00{k}E" for k, p in enumerate([0.2, 0.4, 0.6, 0.8, 0.95], 1)}
@@ -80,6 +81,36 @@ def changes(folder: Path, year: int, prices: float, every: int) -> None:
     published = (abs(b.B19013_001E - prices * a.B19013_001E) > margin).sum()
     print(f"The real median changed in {excluding_zero(rows).sum()} of {len(rows)} states")
     print(f"  and by the Bureau's medians and margins in {published}")
+    before, after = (published_figures(folder, x, every) for x in (year, year + 1))
+    truths = after - before * [prices, prices, 1]
+    for name, truth in truths.items():
+        rows = found[found.quantity == name].set_index("group").loc[truth.index]
+        is_held = truth.between(rows.lower, rows.upper)
+        halves = " and ".join(f"{is_held.iloc[k::2].mean():.0%}" for k in range(2))
+        print(f"The published change in the {name} is held in {halves} of the two halves")
+
+
+def published_figures(folder: Path, year: int, every: int) -> pd.DataFrame:
+    data = read(folder, year, ["B19001", "B19013", "B19025", "B19083"], every).set_index("GEO_ID")
+    mean = data.B19025_001E / data.B19001_001E
+    return pd.DataFrame({"median": data.B19013_001E, "mean": mean, "gini": data.B19083_001E})
+
+
+def correlations(folder: Path, year: int, every: int) -> None:
+    """Of the published figures' errors in two years, in sds of what the bins leave unseen."""
+    errors = []
+    for each in (year, year + 1):
+        tables = binstan.read_tables(read(folder, each, ["B19001"], every))
+        for key, figures in published_figures(folder, each, every).iterrows():
+            fit = binstan.fit(tables[key], method="importance")
+            for name, estimate in {"mean": fit.mean(), "gini": fit.gini()}.items():
+                error = stats.norm.ppf((estimate.draws < figures[name]).mean().clip(1e-3, 0.999))
+                errors.append(error / Pairing(fit, fit).unseen_sd(estimate))
+    first, second = np.reshape(errors, (2, -1, 2))
+    halves = [1 - ((second - first)[k::2] ** 2).mean() / 2 for k in range(2)]
+    print(
+        "The unseen parts have a correlation of {:.2f} and {:.2f} in the two halves".format(*halves)
+    )
 
 
 def simulated(pairs: int, rise: float) -> None:
@@ -118,6 +149,7 @@ if __name__ == "__main__":
     if given.only in (None, "gini"):
         show(figures(given.folder, given.year, given.every))
     if given.only in (None, "changes"):
+        correlations(given.folder, given.year, given.every)
         changes(given.folder, given.year, given.prices, given.every)
     if given.only in (None, "simulated"):
         simulated(given.pairs, 0)

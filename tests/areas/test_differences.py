@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from scipy import stats
 
 import binstan
 from binstan import Estimate, InputError, Table
+from binstan.changes.areas import is_one_area
 from binstan.changes.pairs import Pair
 
 DATA = Path(__file__).parents[2] / "scripts" / "data"
@@ -141,3 +143,64 @@ def test_a_price_index_that_would_adjust_neither_side_is_refused(tmp_path):
     years = (pd.DataFrame({"year": [year], "$0-$9": 4, "$10+": 6}) for year in (2014, 2018))
     with pytest.raises(InputError, match="scale_first"):
         binstan.diff(*years, scale=tmp_path / "cpi.csv")
+
+
+@pytest.mark.parametrize(
+    ("keys", "files", "is_rescaled", "expected"),
+    [
+        (("", ""), ("incomes_2017.csv", "incomes_2018.csv"), False, True),
+        (("", ""), ("2017/incomes.csv", "2018/incomes.csv"), False, True),
+        (("", ""), ("wave1.csv", "Wave2.csv"), False, True),
+        (("", ""), ("", ""), True, True),
+        (("39", "0400000US39"), ("", ""), False, True),
+        (("Ohio / 2017", "Ohio / 2018"), ("all.csv", "all.csv"), False, True),
+        (("Ohio", "Ohio"), ("download 2017.csv", "acs2018.csv"), False, True),
+        (("", ""), ("", ""), False, False),
+        (("", ""), ("ohio_2017.csv", "texas_2018.csv"), True, False),
+        (("", ""), ("state_39.csv", "state_48.csv"), False, False),
+        (("Ohio", "Texas"), ("2017.csv", "2018.csv"), True, False),
+        (("Ohio", "Ohio"), ("men.csv", "women.csv"), False, False),
+        (("Ohio", "Ohio"), ("B19001A-2017.csv", "B19001B-2017.csv"), False, False),
+    ],
+)
+def test_names_say_whether_a_pair_is_one_area_at_two_times(keys, files, is_rescaled, expected):
+    assert is_one_area(keys, files, is_rescaled) is expected
+
+
+def test_a_change_says_what_it_assumes_of_the_open_bin():
+    """The counts are the same, so they cannot show that the excess over 200 grew by half."""
+    law, edges = stats.lognorm(0.8, scale=60), np.array([0, 10, 25, 50, 75, 100, 200, np.inf])
+    counts = np.round(1e5 * np.diff(law.cdf(edges)))
+    first, second = (Table.from_edges(edges, counts + k) for k in range(2))
+    excess = law.expect(lambda x: x - 200, lb=200)
+    same, apart = (
+        binstan.diff(first, second, areas=x).to_frame().set_index("quantity")
+        for x in ("same", None)
+    )
+    assert apart.lower["mean"] < excess / 2 < apart.upper["mean"]
+    assert "free to differ" in apart.message["mean"] and "one shape" in same.message["mean"]
+    assert same.upper["mean"] < apart.upper["mean"] / 2
+    assert same.open_bin["mean"] == pytest.approx(excess / law.mean(), rel=0.3)
+    assert same.open_bin["median"] == 0 and same.message["median"] == ""
+
+
+@pytest.mark.parametrize("sides", ["files", "fits", "a batch's draws"])
+def test_rerun_and_report_take_a_folder_of_changes(fit, tmp_path, sides):
+    folder, (first, second) = tmp_path / "changes", (shutil.copy(x, tmp_path) for x in YEARS)
+    if sides == "fits":
+        binstan.diff(fit.save(tmp_path / "fit"), lognormal(55), quantile=0.9).save(folder)
+    elif sides == "files":
+        binstan.diff(first, second, scale_first=1.04, out=folder)
+    else:
+        binstan.batch(first, tmp_path / "batch", family="gamma", save_draws=True, workers=1)
+        binstan.diff(tmp_path / "batch", second, family="gamma", out=folder)
+    Path(second).write_text("changed")
+    done = run("rerun", folder)
+    assert done.status == 0 and "Results: identical" in done.out
+    assert ("has changed since" in done.out) == (sides != "fits")
+    assert run("report", folder, "--out", tmp_path / "again.html").status == 0
+    assert (tmp_path / "again.html").read_text() == (folder / "changes.html").read_text()
+
+    table = folder / "changes.csv"
+    table.write_text(table.read_text().replace(",ok,", ",misfit,", 1))
+    assert not binstan.rerun(folder).identical
