@@ -120,6 +120,7 @@ def eject(
     path = eject(name, out)
     say(str(path))
     verbs = {"pool": "batch FILE --pool FORMULA --out DIR", "joint": "joint FILE"}
+    verbs |= dict.fromkeys(["regression", "bracket"], "fit FILE --formula FORMULA")
     verb = verbs.get(name.lower().removesuffix(".stan"), "fit FILE")
     note(f"Edit it, then run: binstan {verb} --stan {path}")
 

@@ -123,4 +123,4 @@ class Profiles:
         if name in self.grouped:  # a new group may have any name
             return column
         odd = column[numbers.isna()].iloc[0]
-        raise InputError(f"The new rows have {odd!r} for {name!r}, which is a number in the data.")
+        raise InputError(f"The new rows have {odd!r} for {name!r}, which takes a number.")

@@ -125,6 +125,24 @@ def test_a_linear_term_with_zeros():
     assert_near(binstan.fit(rows, formula="~ bracket(x)", **EXACT), {"b[bracket(x)]": 0.05})
 
 
+@pytest.mark.parametrize(
+    ("law", "edges", "labels", "term"),
+    [
+        (stats.poisson(3, 1), [3, 5, 7], ["1-2", "3-4", "5-6", "7+"], "bracket(x, discrete=True)"),
+        (stats.norm(8, 8), [5, 10, 15], ["under 5", "5-10", "10-15", "15 or more"], "bracket(x)"),
+        (stats.beta(0.5, 0.5, 0, 8), [2, 4, 6], ["0-2", "2-4", "4-6", "6-8"], "bracket(x)"),
+    ],
+    ids=["counts", "an open bottom that reaches under zero", "piles at two closed ends"],
+)
+def test_the_labels_give_the_range_of_the_values(law, edges, labels, term):
+    rng = np.random.default_rng(6)
+    x = law.rvs(5000, random_state=rng)
+    y = (x / law.std() + rng.normal(0, 1, len(x))).round(1)
+    rows = pd.DataFrame({"x": np.array(labels)[np.digitize(x, edges)], "y": y})
+    fit = binstan.fit(rows, formula=f"~ {term}", **EXACT)
+    assert_near(fit, {"b[Intercept]": 0, f"b[{term}]": 1 / law.std()})
+
+
 def test_a_signed_predictor_and_one_that_is_correlated_with_it():
     rng = np.random.default_rng(4)
     x, v = rng.multivariate_normal([0, 10], [[1, 0.7], [0.7, 1]], 20_000).T
@@ -179,6 +197,9 @@ def test_the_ejected_program_agrees_and_an_edit_is_honoured(survey, fit, tmp_pat
         ("~ bracket(x) + (1 | x)", "both in bracket"),
         ("~ bracket(two)", "from 3 to"),
         ("~ bracket(refused)", "Refused"),
+        ("~ bracket(w)", "codes"),
+        ("~ bracket(x, exact=True)", "write"),
+        ("~ bracket(whole)", "discrete=True"),
         ("~ log(bracket(zeros))", "not a finite number"),
     ],
 )
@@ -188,6 +209,7 @@ def test_bad_uses_are_explained(survey, formula, message):
         labelled(survey.x, [50]),
         np.where(is_first, "Refused", rows["x"]),
     )
+    rows["whole"] = np.array(["1-2", "3-4", "5+"])[rows["w"]]
     rows["zeros"] = with_zeros(survey.x * ~is_first, [30, 50, 80])
     with pytest.raises(InputError, match=message):
         binstan.fit(rows, "lognormal", formula=formula, bins="lower,upper", count="none")

@@ -8,7 +8,8 @@ import pandas as pd
 from binstan.common.errors import OptionError
 from binstan.common.options import ModelOptions
 from binstan.models.custom.data import Source
-from binstan.models.regression.brackets import at_typical, brackets_of
+from binstan.models.regression.bracket_terms import brackets_of
+from binstan.models.regression.brackets import at_typical
 from binstan.models.regression.design import Design
 from binstan.models.regression.latent import Latent
 from binstan.tables.bins import Bins

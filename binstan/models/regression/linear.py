@@ -18,7 +18,8 @@ from binstan.families import Family, Parameter, Prior
 from binstan.families.catalog import share
 from binstan.families.priors import POSITIVE, REAL
 from binstan.models.family import resolve
-from binstan.models.regression.brackets import at_typical, brackets_of
+from binstan.models.regression.bracket_terms import brackets_of
+from binstan.models.regression.brackets import Brackets, at_typical
 from binstan.models.regression.curve import Curve
 from binstan.models.regression.design import Design, Factor, covariate_names
 from binstan.models.regression.latent import Latent
@@ -87,7 +88,10 @@ class Regression:
                 self.patterns[name].cat.remove_unused_categories().cat.as_ordered()
             )
         self.sizes = np.bincount(self.pattern, self.cells.counts)
-        brackets = brackets_of(options, self.patterns, self.sizes, latent)
+        if designs:  # before format 4, a saved bracket() held expected values, and nothing latent
+            brackets = [Brackets.from_dict(each) for each in (latent or {}).get("brackets", ())]
+        else:
+            brackets = brackets_of(options, self.patterns, self.sizes)
         self.labelled_patterns, self.patterns = self.patterns, at_typical(self.patterns, brackets)
         self.pooled = held.pooled()
         self._require_zeros()

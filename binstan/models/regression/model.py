@@ -271,11 +271,10 @@ class RegressionModel(Model):
                 ("counts", "continuous") if family.discrete else ("continuous", "discrete")
             )
             texts.append(f"The values were taken as {taken}; {option(other, True)} overrides that.")
-        if latent := self.regression.latent:
-            names = " and ".join(probit.brackets.name for probit in latent.probits)
+        for probit in self.regression.latent.probits if self.regression.latent else ():
             texts.append(
-                f"The value of {names} is latent inside its bracket, given the other covariates. "
-                "The slope's interval allows for how far the end brackets may reach."
+                f"The value of {probit.brackets.name} is latent inside its bracket, given the "
+                f"other covariates. It was taken as {probit.brackets.support}."
             )
         return [Note("model", text) for text in texts]
 

@@ -175,7 +175,7 @@ class Values:
         if call.function == "I":
             return self.of(_bound(call, lambda x: x))
         if call.function == "bracket":  # by now the column holds values inside the brackets
-            return self.numbers(_bound(call, lambda x: x))
+            return self.numbers(call.arguments[0])
         if call.function == "poly":
             return self._polynomial(call, *_bound(call, _poly))
         if call.function == "bs":
