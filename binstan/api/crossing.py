@@ -15,10 +15,8 @@ from binstan.inference import infer
 from binstan.inference.run import Posterior, generator
 from binstan.models.curve import CurveModel
 from binstan.models.custom import Source
-from binstan.models.joint.model import DRAWS, JointModel
+from binstan.models.joint.model import DRAWS, MARGIN_OPTIONS, JointModel
 from binstan.tables import Table
-
-_SHARED = {"discrete", "continuous", "method", "seed", "timeout"}
 
 
 @np.errstate(all="ignore")
@@ -30,13 +28,15 @@ def fit_cross(
 ) -> Fit:
     assert table.cross and isinstance(options, JointOptions)
     given = options.model_dump(include={*ModelOptions.model_fields, "rebin"}, exclude_defaults=True)
-    for name in sorted(given.keys() - _SHARED - {"stan", "data"}):
+    for name in sorted(given.keys() - MARGIN_OPTIONS - {"stan", "data"}):
         remedy = (
             f"Give {option('x_kind')} or {option('y_kind')}." if name == "kind" else "Leave it out."
         )
         raise OptionError(f"A two-way table takes no {option(name)}. {remedy}")
     options = options.model_copy(update={"method": options.method or "importance"})
-    shared: dict[str, Any] = options.model_dump(include=_SHARED) | {"draws": options.draws or DRAWS}
+    shared: dict[str, Any] = options.model_dump(include=MARGIN_OPTIONS) | {
+        "draws": options.draws or DRAWS
+    }
     shared["draws"] = 4000 if options.method == "nuts" and not options.draws else shared["draws"]
     margins = {"x": table.cross.x, "y": replace(table, cross=None), **table.cross.finer}
     kinds = {"x": options.x_kind, "y": options.y_kind}

@@ -107,6 +107,8 @@ class RegressionFit(regression.RegressionResult, Fit):
 class JointFit(joint.JointResult, Fit):
     """The fit of a two-way table. See docs/two-way.md."""
 
+    margin_type = Fit
+
 
 class Comparison(comparison.ComparisonResult, Presented):
     """Models of one table, best first. `comparison[name]` is that model's fit."""

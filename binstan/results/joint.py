@@ -1,7 +1,7 @@
 """The fit of a two-way table: how its variables go together, and each given the other."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
@@ -19,7 +19,7 @@ from binstan.distributions import Distribution
 from binstan.distributions.named import evaluate
 from binstan.inference.run import Posterior
 from binstan.models.base import Description, Input, Model
-from binstan.models.joint.model import JointModel
+from binstan.models.joint.model import MARGIN_OPTIONS, JointModel
 from binstan.models.joint.pairs import Pairs
 from binstan.results.estimates import COLUMNS, Estimate
 from binstan.results.fit import FitResult, Numbers
@@ -55,7 +55,7 @@ class View(Model):
 
 
 class JointPart(FitResult):
-    """A margin, a conditional distribution or the ratio. It has the quantities of any fit."""
+    """A conditional distribution or the ratio. It has the quantities of any fit."""
 
     def __init__(self, whole: "JointResult", table: Table, model: View) -> None:
         posterior = Posterior(whole.draws, whole.optimum, whole.run)
@@ -69,6 +69,8 @@ class JointPart(FitResult):
 
 
 class JointResult(FitResult):
+    margin_type: type[FitResult] = FitResult
+
     def __init__(
         self, data: Input, options: FitOptions, model: Model, posterior: Posterior
     ) -> None:
@@ -87,13 +89,13 @@ class JointResult(FitResult):
 
     @cached_property
     def x(self) -> FitResult:
-        """The distribution of x alone."""
-        return self._part("x", "x", lambda pairs: pairs.x.values)
+        """The fit of x alone, with the plots, report and checks of any fit."""
+        return self._margin("x")
 
     @cached_property
     def y(self) -> FitResult:
-        """The distribution of y alone."""
-        return self._part("y", "y", lambda pairs: pairs.y.values)
+        """The fit of y alone."""
+        return self._margin("y")
 
     @cached_property
     def ratio(self) -> FitResult:
@@ -274,6 +276,20 @@ class JointResult(FitResult):
             raise InputError(f"The {name} needs an x and a y that are always above zero.")
         draws, optimum = self.quantity_draws[name]
         return self._estimate(name, draws, prob, optimum)
+
+    def _margin(self, name: str) -> FitResult:
+        """Its draws are those of the whole, so their estimates keep their dependence."""
+        joint, cross, run = self.joint, self.table.cross, self.run
+        assert cross and isinstance(self.options, JointOptions)
+        shared = self.options.model_dump(include={*MARGIN_OPTIONS, "prob"}, exclude_defaults=True)
+        options = validated(FitOptions, shared | {"kind": getattr(self.options, f"{name}_kind")})
+        table = cross.finer.get(name, replace(joint.margins[name], cross=None))
+        own = replace(run, program="curve.stan", data={"data": run.data.get(name, {})})
+        optimum = self.optimum and joint.of_margin(self.optimum, name)
+        posterior = Posterior(joint.of_margin(self.draws, name), optimum, own)
+        fit = self.margin_type(table, options, joint.curves[name], posterior)
+        fit.source = self.source
+        return fit
 
     def _part(self, name: str, title: str, values: Callable[[Pairs], Distribution]) -> FitResult:
         def of(draws: Draws) -> Distribution:

@@ -60,6 +60,17 @@ def test_every_layout_gives_the_same_cells(layout, tmp_path):
     assert (table.cross.x.lower.tolist(), table.lower[1:].tolist()) == ([18, 30, 50], [20, 40])
 
 
+@pytest.mark.parametrize("corner", ["", "cars", "Number of cars", "cars \\ children", "persons"])
+@pytest.mark.parametrize("labels", [["0", "1", "2+"], ["0", "1", "2 or more"]])
+def test_a_grid_of_counts_by_counts_is_read_as_its_long_form(corner, labels, tmp_path):
+    grid = pd.DataFrame(COUNTS, pd.Index(labels, name=corner), labels)
+    grid.to_csv(tmp_path / "grid.csv")
+    long = grid.rename_axis("a").reset_index().melt("a", var_name="b", value_name="count")
+    found, wanted = read_crosses(tmp_path / "grid.csv")[""], read_crosses(long, x="a", y="b")[""]
+    assert found.cross.counts.tolist() == wanted.cross.counts.tolist() == COUNTS.tolist()
+    assert found.labels == found.cross.x.labels == tuple(labels)
+
+
 def test_rows_and_columns_that_are_no_bins_are_listed():
     grid = pd.concat([GRID, pd.DataFrame([[1, 2, 4]], ["Not stated"], PAY)]).assign(Refused=2)
     [table] = read_crosses(grid.rename_axis("Age").reset_index()).values()

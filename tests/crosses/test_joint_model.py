@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import binstan
-from binstan import InputError, engine
+from binstan import InputError, engine, plots
 
 SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "scripts/benchmarks/two_way.py"))
 COLUMNS, calibrate, tabulated = (SCRIPT[x] for x in ("COLUMNS", "calibrate", "tabulated"))
@@ -72,6 +72,15 @@ def test_a_saved_fit_opens_whole(lognormal, tmp_path):
     assert again.y_given(0, 1).mean().estimate == lognormal.y_given(0, 1).mean().estimate
     assert "rank_correlation" in (tmp_path / "report.html").read_text()
     assert {x.stem for x in (tmp_path / "plots").iterdir()} >= {"contours", "check"}
+
+
+def test_a_margin_is_a_fit_like_any_other(lognormal, tmp_path):
+    for margin in (lognormal.x, binstan.load(lognormal.save(tmp_path / "whole")).y):
+        assert all(margin.plot(kind).axes for kind in plots.kinds(margin))
+        assert margin.status == "ok" and np.isfinite(margin.loo().elpd)
+    again = binstan.load(lognormal.x.save(tmp_path / "x"))
+    assert again.mean().estimate == lognormal.summary().estimate["x_mean"]
+    assert (lognormal.x.mean() - lognormal.x.mean()).sd == 0
 
 
 def test_a_bend_and_a_growing_spread_are_followed():

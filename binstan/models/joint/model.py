@@ -25,6 +25,7 @@ from binstan.tables import Table
 from binstan.tables.bins import Bins
 
 DRAWS, SWEEPS, SMALLEST_GROUP = 600, 40, 500
+MARGIN_OPTIONS = {"discrete", "continuous", "method", "seed", "timeout"}  # both curves take these
 
 
 @dataclass(eq=False)

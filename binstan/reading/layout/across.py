@@ -83,7 +83,10 @@ def across(request: Request, label_row: int, only: list[int]) -> Layout:
         elif (index > bins[0] and is_only(header.name(index), "key")) or (
             index < bins[0]
             and not total
-            and _is_id(header, index, sampled, not (text or ids or by))
+            and (
+                _is_id(header, index, sampled, not (text or ids or by))
+                or _holds_a_range(sampled, meanings)
+            )
         ):
             ids.append(index)
         elif not only or total:
@@ -213,6 +216,12 @@ def _is_id(header: Header, index: int, column: Column, first: bool) -> bool:
         return True
     one_word = role_of(name) == "unknown" and not role_in(name) and " " not in name
     return first and index == 0 and one_word and len(column.codes) > 1
+
+
+def _holds_a_range(column: Column, meanings: Meanings) -> bool:
+    """As 0, 1, 2, 3+ does: those are the bins of another variable, and no counts."""
+    spans = (meanings.either(column[row]) for row in np.flatnonzero(~column.gap & ~column.numeric))
+    return any(isinstance(x, Span) and x.high == np.inf for x in spans)
 
 
 def _count_columns(
