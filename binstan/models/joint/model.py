@@ -19,7 +19,7 @@ from binstan.models.curve.knots import scores_of_ranks
 from binstan.models.custom import Source
 from binstan.models.custom.model import flattened, with_coordinates
 from binstan.models.joint.pairs import Marginal, Pairs
-from binstan.models.joint.slices import Slices
+from binstan.models.joint.slices import COARSEST, Slices, polychoric, step_for
 from binstan.models.support import free_bins, too_few_bins
 from binstan.tables import Table
 from binstan.tables.bins import Bins
@@ -37,6 +37,7 @@ class JointModel(Model):
     options: ModelOptions
     added: list[str]  # the variables of a user's edit
     source: Source | None = None
+    step: float = 0.0  # of the slices; by default it follows from the table
     name = "joint"
 
     def __post_init__(self) -> None:
@@ -44,7 +45,8 @@ class JointModel(Model):
         assert cross
         self.margins = {"x": cross.x, "y": table}
         self.counts = cross.counts * table.sample_counts().sum() / cross.counts.sum()
-        self.slices = {"x": Slices.of(self.counts.sum(1)), "y": Slices.of(self.counts.sum(0))}
+        self.step = self.step or step_for(polychoric(self.counts))
+        self.slices = {x: Slices.of(self.counts.sum(k), self.step) for x, k in [("x", 1), ("y", 0)]}
         labels = tuple(f"{x}; {y}" for x in cross.x.labels for y in table.labels)
         lower, upper = (np.tile(x, len(self.counts)) for x in (table.lower, table.upper))
         rows = np.arange(len(labels))
@@ -56,17 +58,14 @@ class JointModel(Model):
         (x, y), counts = self.slices.values(), self.counts
         data = dict(zip("IJUV", [*counts.shape, len(x.bin), len(y.bin)], strict=True))
         data |= x.stan_data("x", counts.sum(1)) | y.stan_data("y", counts.sum(0))  # type: ignore[arg-type]
-        scores = [sliced.holds @ (sliced.part * sliced.score) for sliced in (x, y)]
-        rough = np.cov(
-            np.array(np.meshgrid(*scores, indexing="ij")).reshape(2, -1),
-            aweights=counts.ravel() + 1e-9,
-        )
-        rho = np.clip(rough[0, 1] / np.sqrt(rough[0, 0] * rough[1, 1]), -0.95, 0.95)
         kept = ["mass", "log_p", "lprior", *self.added]
         return engine.Task(
             self.source.compiled() if self.source else engine.builtin("joint"),
             {**data, "counts": counts, "at_peak": 0, **self.options.data},
-            {"rho": np.array([[2 * np.arctanh(rho)]]), "log_degrees": np.array([[3.0]])},
+            {
+                "rho": np.array([[2 * np.arctanh(polychoric(counts))]]),
+                "log_degrees": np.array([[3.0]]),
+            },
             engine.Nuts(warmup=200, metric="dense_e", digits=6),
             importance_draws=DRAWS,
             at_peak={"at_peak": 1},
@@ -152,14 +151,17 @@ class JointModel(Model):
         )
 
     def state(self) -> dict[str, Any]:
-        return {"curves": {name: x.state() for name, x in self.curves.items()}, "added": self.added}
+        curves = {name: x.state() for name, x in self.curves.items()}
+        return {"curves": curves, "added": self.added, "step": self.step}
 
     @classmethod
     def restored(cls, state: dict[str, Any], data: Input, options: ModelOptions) -> Self:
         curves = {
             name: CurveModel.restored(x, data, options) for name, x in state["curves"].items()
         }
-        return cls(table_of(data), curves, options, state["added"])
+        return cls(
+            table_of(data), curves, options, state["added"], step=state.get("step", COARSEST)
+        )
 
     @cached_property
     def _edges(self) -> dict[str, Array]:
