@@ -82,7 +82,7 @@ class Pool:
                 moments[block].add(scores, own[:, some])
             effects.add(draws, own)
             # Against a normal with the variance of the program's Student t
-            log_p += np.log(special.chdtrc(5, draws["distance"] / 2).clip(1e-99)).sum(0)
+            log_p += np.log(special.chdtrc(5, draws["distance"] * 6 / 8).clip(1e-99)).sum(0)
             size += len(own)
         shares = {
             table: row

@@ -36,9 +36,9 @@ vector squared_distances(matrix x, row_vector scale, matrix root) {
   return rows_dot_self(x * inverse(diag_pre_multiply(scale, root))');
 }
 
-/** A five-variate Student t with 4 degrees of freedom, at rows that have these squared distances. */
+/** A five-variate Student t with 8 degrees of freedom, at rows that have these squared distances. */
 real student_lpdf(vector distance, row_vector scale, matrix root) {
-  return -4.5 * sum(log1p(distance / 4)) - rows(distance) * sum(log(scale' .* diagonal(root)));
+  return -6.5 * sum(log1p(distance / 8)) - rows(distance) * sum(log(scale' .* diagonal(root)));
 }
 
 /** The mean of a guess and a centre, each weighted by its precision. */
