@@ -49,7 +49,7 @@ def nuts(task: Task, options: SamplerOptions, rng: np.random.Generator) -> Poste
             task.data,
             warmup=2 * max(FULL_WARMUP, tuning.warmup),
             draws=THIN * draws,
-            adapt_delta=max(0.99, (1 + tuning.adapt_delta) / 2),
+            adapt_delta=max(0.99, 1 - (1 - tuning.adapt_delta) ** 2),
             metric="diag_e" if tuning.metric == "unit_e" else tuning.metric,
             **shared,
         )

@@ -22,7 +22,7 @@ FIELDS = FitOptions.model_fields | ReadOptions.model_fields
 # Methods that binstan itself calls, and that the manual does not show.
 INTERNAL = {"body", "rows", "rng", "distribution_of", "new_counts", "text_frame", "reported"}
 INTERNAL |= {"grouping", "intercept_estimates", "cell_table", "group_table", "text_tables"}
-INTERNAL |= {"plausible_values"}
+INTERNAL |= {"plausible_values", "open_shares_of"}
 CALLABLES = {
     **{
         name: getattr(binstan, name)
