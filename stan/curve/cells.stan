@@ -1,7 +1,8 @@
-/** The share recorded in each way. Some fade out in the lowest sixth of their priors. */
-vector recorded_shares(vector log_odds, vector mean, vector sd, vector may_be_absent) {
-  vector[rows(sd)] fading = may_be_absent .* log_inv_logit(6 * ((log_odds - mean) ./ sd + 1));
-  return softmax(append_row(0, log_odds + fading));
+/** The shares of H ways to record a value, then of piles. Some fade in their priors' low sixth. */
+vector recorded_shares(vector log_odds, int H, vector mean, vector sd, vector may_be_absent) {
+  vector[rows(sd)] x = log_odds + may_be_absent .* log_inv_logit(6 * ((log_odds - mean) ./ sd + 1));
+  vector[H] ways = log_softmax(append_row(0, head(x, H - 1)));
+  return softmax(append_row(ways, tail(x, rows(sd) - H + 1)));  // a pile is against all ways
 }
 
 /**

@@ -70,7 +70,7 @@ parameters {
 }
 transformed parameters {
   vector[17] log_slope = softly_under(steepest, mean_curve + loading * level + basis * shape);
-  vector[H + A] recorded = recorded_shares(log_odds, odds_mean, odds_sd, may_be_absent);
+  vector[H + A] recorded = recorded_shares(log_odds, H, odds_mean, odds_sd, may_be_absent);
   vector[2] hazard_ratio = hazard_ratios(lightness, hazard_sd, inner_odds, outer_odds);
   real concentration = inv(square(least_lumps) + exp(2 * (lumps_mean + lumps_sd * roughness)));
   vector[K] smooth = differences(
