@@ -36,6 +36,17 @@ def test_a_mean_near_the_top_of_what_is_likely_converges():
     )
 
 
+def test_one_wild_draw_of_the_first_fit_does_not_decide_how_far_a_mean_reaches():
+    fit = binstan.fit(T.replace(mean=70_000), kind="money", draws=400)
+    wild = fit.draws["part"].copy()
+    wild[0, -1] = 0.01  # of the open bin, in its farthest piece
+    usual, moved = (
+        fit.model.with_figures(draws).task("importance").data["of_sample"]
+        for draws in (fit.draws, {**fit.draws, "part": wild})
+    )
+    assert moved == pytest.approx(usual, rel=0.05, abs=1e-3)
+
+
 def test_the_allowance_for_rounding_is_of_the_spread():
     table = Table.from_edges([36, 36.5, 37, 37.5, 38], [200, 300, 300, 200], mean=37.9)
     with pytest.raises(InputError, match=r"between 36\.75 and 37\.25"):

@@ -53,8 +53,8 @@ def test_it_is_short_and_stands_alone(tmp_path):
 
 def test_edits_that_are_switched_off_leave_the_built_in_model(program, tmp_path):
     table = TABLE.replace(mean=54)
-    own = edited(program, table=table, method="importance", draws=4000)
-    usual = binstan.fit(table, kind="money", method="importance", draws=4000).summary()
+    own = edited(program, table=table, method="importance", draws=16_000)
+    usual = binstan.fit(table, kind="money", method="importance", draws=16_000).summary()
     found = own.summary().drop(index=[x for x in own.summary().index if x not in usual.index])
     assert (abs(found["estimate"] - usual["estimate"]) <= 0.15 * usual["sd"]).all()
     assert str(binstan.load(saving.save(own, tmp_path / "run", pictures=False))) == str(own)

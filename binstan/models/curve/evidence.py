@@ -23,7 +23,7 @@ LINEAR = ("mean", "median", "q", "share_below", "share_above", "count", "layer",
 NUDGE = 1e-8  # of the mass, moved to one piece to find its influence
 # The values that a sample is expected to have beyond a point. Its usual noise comes from those
 # under the first point. Its figures follow those under the second: one far value can make a mean.
-# Any farther out, a single draw of the first fit would decide where that point lies.
+# Any farther out, a few draws of the first fit would decide where that point lies.
 SELDOM, HARDLY_EVER = 0.3, 0.01
 VAGUE = 2  # times the standard error that the table implies: such a figure is not its own
 CONFLICT = 0.002  # a p-value under this, for all figures together, contradicts the table

@@ -135,7 +135,10 @@ class CurveModel(Model):
         A fit without them is their prediction, which shows those that conflict with the table.
         """
         (layout, known, _, _, earlier, _), mass = self._setup, self._mass(draws)
-        evidence, facts = Evidence.of(known, layout, self.pieces, mass.mean(0)), self.facts
+        # Far out, a plain mean is the one heaviest draw's, and so the answer would be the seed's.
+        reference = np.minimum(mass, np.quantile(mass, 0.99, axis=0)).mean(0)
+        evidence = Evidence.of(known, layout, self.pieces, reference / reference.sum())
+        facts = self.facts
         if not earlier and (known.has_sample or known.rows.overlap):
             odd = evidence.conflicts(draws["part"], mass, self.pieces, layout.counts)
             # Any mean inside its bin is possible, so only a fit that has one can miss it.
