@@ -213,3 +213,38 @@ def test_bad_uses_are_explained(survey, formula, message):
     rows["zeros"] = with_zeros(survey.x * ~is_first, [30, 50, 80])
     with pytest.raises(InputError, match=message):
         binstan.fit(rows, "lognormal", formula=formula, bins="lower,upper", count="none")
+
+
+def ages_and(covariate):
+    """People whose outcome follows their age alone, with `covariate(age, rng)` as the column w."""
+    rng = np.random.default_rng(0)
+    age = 18 + 72 * rng.beta(1.3, 2, 4000)
+    labels = np.array(["18-24", "25-34", "35-44", "45-54", "55-64", "65+"])
+    y = labelled(np.exp(1 + 0.02 * age + rng.normal(0, 0.4, len(age))), [3, 5, 7, 10, 15])
+    rows = {"age": labels[np.digitize(age, [25, 35, 45, 55, 65])], "w": covariate(age, rng), "y": y}
+    options = {"formula": "~ bracket(age) + w", "bins": "y", "count": "none", "continuous": True}
+    return binstan.fit(pd.DataFrame(rows), "lognormal", **options)
+
+
+@pytest.mark.parametrize(
+    "covariate",
+    [
+        lambda age, rng: 1 * (age > 67),
+        lambda age, rng: np.where(age > 70, "a", rng.choice(["b", "c"], len(age))),
+    ],
+    ids=["a dummy", "the reference category"],
+)
+def test_a_covariate_that_varies_only_in_an_open_bracket_is_named(covariate):
+    fit = ages_and(covariate)
+    assert fit.status == "prior-driven" and "cannot tell the effect of w" in str(fit)
+
+
+def test_a_covariate_that_mostly_goes_with_an_open_bracket_has_no_false_effect():
+    fit = ages_and(lambda age, rng: 1 * (rng.logistic(67, 3, len(age)) < age))
+    assert fit.status == "ok"
+    assert_near(fit, {"b[w]": 0, "b[bracket(age)]": 0.02})
+
+
+def test_a_few_people_who_all_lie_in_an_open_bracket_leave_the_fit_ok():
+    fit = ages_and(lambda age, rng: 1 * ((age > 65) & ((age > 65).cumsum() <= 6)))
+    assert fit.status == "ok"

@@ -73,6 +73,13 @@ class Brackets:
         return slice(self.parts[0], -self.parts[-1])
 
     @property
+    def is_inner(self) -> Array:
+        """Whether each bracket lies between two others, or is one value."""
+        widths = np.add.reduceat(self.upper - self.lower, self.parts.cumsum() - self.parts)
+        is_point = widths <= self.discrete  # a count has a width of 1
+        return np.array([is_point[0], *[True] * (len(widths) - 2), is_point[-1]])
+
+    @property
     def support(self) -> str:
         """In words."""
         if self.discrete:

@@ -19,6 +19,7 @@ from binstan.models.regression.brackets import Brackets
 from binstan.models.regression.design import Design
 from binstan.models.regression.pilot import Pilot
 from binstan.models.regression.probit import Probit
+from binstan.models.regression.separation import separated
 from binstan.tables.bins import Bins
 
 MOST_ROWS = 2_000_000
@@ -54,6 +55,15 @@ class Latent:
         self.n, sizes = cells.n, np.bincount(pattern_of_cell, cells.counts)
         self.basis = np.array(saved["basis"]) if saved else _orthonormal(columns, sizes / self.n)
         others = at_nodes = columns @ self.basis
+        is_separated = np.any(
+            [
+                separated(columns, others[:, 1:], sizes, x.is_inner[x.codes(patterns)])
+                for x in brackets
+            ],
+            axis=0,
+        )
+        names = ["", *(name for design in designs for name in (*design.names, ""))]  # as _columns
+        self.separated = sorted({*np.array(names)[is_separated].tolist()} - {""})
         self.rows, self.pattern = patterns, np.arange(len(patterns))
         self.probits: list[Probit] = []
         self.node = np.empty((len(patterns), 0), int)  # each row's, for each predictor
