@@ -57,7 +57,7 @@ class Piecewise(Distribution):
         mass, before, tilt = self._of(segment, self.mass, self._below, self.tilt)
         part = np.nan_to_num((p - before) / mass).clip(0, 1)
         u = part * special.exprel(-tilt)
-        u = np.where(np.abs(tilt * u) > 1e-9, -np.log1p(-tilt * u) / tilt, u)
+        u = np.divide(-np.log1p(-tilt * u), tilt, out=u, where=np.abs(tilt * u) > 1e-9)
         return self._value(u.clip(0, 1), segment)
 
     def moment(self, k: int, low: Value = -INF, high: Value = INF) -> Array:
