@@ -136,7 +136,7 @@ class CurveModel(Model):
         """
         (layout, known, _, _, earlier, _), mass = self._setup, self._mass(draws)
         # Far out, a plain mean is the one heaviest draw's, and so the answer would be the seed's.
-        reference = np.minimum(mass, np.quantile(mass, 0.99, axis=0)).mean(0)
+        reference = np.minimum(mass.mean(0), np.quantile(mass, 0.99, axis=0))
         evidence = Evidence.of(known, layout, self.pieces, reference / reference.sum())
         facts = self.facts
         if not earlier and (known.has_sample or known.rows.overlap):
