@@ -24,7 +24,9 @@ from binstan.inference.run import Run
 CHAINS = 2
 STEP, FRICTION = 0.35, 0.4  # in units of each parameter's sd, given the others
 STRONGEST = 6.0  # of a force in those units, so that a steep wall flings no chain away
-WARMUP = (120, 180)  # steps, before each of which the units are measured again
+# Stretches of the warm-up, in steps. The units are measured again before each. The first is
+# repeated while the chain still falls towards the posterior, which heats it.
+FALL, MOST_FALLS, FALLING_HEAT, WARMUP = 40, 10, 1.5, (100, 180)
 THIN, ROUND = 5, 100  # steps for each draw, and a chain's draws between checks
 # The fewest and the most rounds, by the number of parameters: a small program can afford more.
 SIZES, FEWEST_ROUNDS, MOST_ROUNDS = (800, 2500), (6, 2), (80, 16)
@@ -32,6 +34,7 @@ WORST_RHAT, LEAST_ESS, HOTTEST = 1.05, 100, 1.3
 DENSE = 400  # the smallest parameters, up to this many numbers, are also made uncorrelated
 JUDGED = 100  # numbers of each variable that must converge
 NUDGE, LEAST_CURVATURE = 1e-5, 1.0
+NUDGES = 8  # at once, which share the loading of each block's data
 FIRST_WEIGHT = 10  # in steps, of the curvature with which a stretch of the warm-up starts
 AT_ONCE = 200_000  # numbers of the parameters whose variables are worked out together
 
@@ -84,7 +87,7 @@ class Chain:
         self._steps = FIRST_WEIGHT
         self._curvature, self._axes = np.ones(self.size), np.eye(len(self._dense))
         self._velocity = rng.standard_normal(self.size)
-        self._gradient, self._heats = self._gradient_at(start), list[float]()
+        self._gradient, self._heats = self._gradients_at(start[None])[0], list[float]()
         if not np.isfinite(self._gradient).all():
             raise failure(density.program, f"Initialization failed. {density.rejection}")
 
@@ -94,11 +97,13 @@ class Chain:
         return float(np.mean(self._heats))
 
     def warm_up(self) -> None:
+        for _ in range(MOST_FALLS):
+            self._stretch(FALL)
+            if self.heat < FALLING_HEAT:
+                break
         for steps in WARMUP:
-            self._axes = self._curved_axes()
-            self._curvature[self._dense], self._steps = 1, FIRST_WEIGHT
-            for _ in range(steps):
-                self._step(friction=1.0)
+            self._stretch(steps)
+        self._heats = []
 
     def draws(self, size: int) -> Draws:
         points = []
@@ -106,41 +111,58 @@ class Chain:
             for _ in range(THIN):
                 self._step(FRICTION)
             points.append(self._point)
-            self._heats.append(float(np.mean(self._velocity[self._dense] ** 2)))
         return self._density.variables(np.array(points), int(self._rng.integers(2**31)))
 
+    def _stretch(self, steps: int) -> None:
+        self._axes, self._heats = self._curved_axes(), []
+        self._curvature[self._dense], self._steps = 1, FIRST_WEIGHT
+        for _ in range(steps):
+            self._step(friction=1.0)
+
     def _step(self, friction: float) -> None:
-        force = self._gradient.copy()
-        force[self._dense] = force[self._dense] @ self._axes
-        # A force's mean square is the mean curvature. So where a step is too long, it shrinks.
-        self._steps += 1
-        squares = np.minimum(force**2, 10 * STRONGEST**2 * self._curvature)
-        self._curvature += (squares - self._curvature) / self._steps
+        force = self._along_axes(self._gradient)
         units = self._curvature.clip(LEAST_CURVATURE) ** -0.5
         kicked = self._velocity + STEP * (units * force).clip(-STRONGEST, STRONGEST)
         kept, noise = np.exp(-friction * STEP), self._rng.standard_normal(self.size)
         self._velocity = kept * kicked + np.sqrt(1 - kept**2) * noise
         move = units * STEP * (kicked + self._velocity) / 2
         move[self._dense] = self._axes @ move[self._dense]
-        gradient = self._gradient_at(self._point + move)
+        gradient = self._gradients_at((self._point + move)[None])[0]
         if np.isfinite(gradient).all():
+            self._learn_curvature(self._along_axes(gradient) - force)
             self._point, self._gradient = self._point + move, gradient
         else:  # it rebounds from where the program has no density
             self._velocity = -self._velocity
+        self._heats.append(float(np.mean(self._velocity[self._dense] ** 2)))
+
+    def _along_axes(self, gradient: Array) -> Array:
+        force = gradient.copy()
+        force[self._dense] = force[self._dense] @ self._axes
+        return force
+
+    def _learn_curvature(self, change: Array) -> None:
+        """From the change in the force over a step. So where a step is too long, it shrinks.
+
+        The force itself would not do: far from the posterior it is large, and would stop the chain.
+        """
+        self._steps += 1
+        squares = np.minimum((change / STEP) ** 2, 10 * STRONGEST**2 * self._curvature)
+        self._curvature += (squares - self._curvature) / self._steps
 
     def _curved_axes(self) -> Array:
         """Return axes along which the dense parameters have a curvature of 1 at this point."""
-        bend = np.empty_like(self._axes)
-        for row, position in enumerate(self._dense):
-            nudged = self._point.copy()
-            nudged[position] += NUDGE
-            bend[row] = (self._gradient - self._gradient_at(nudged))[self._dense] / NUDGE
+        rows = []
+        for positions in np.split(self._dense, range(NUDGES, len(self._dense), NUDGES)):
+            nudged = np.tile(self._point, (len(positions), 1))
+            nudged[range(len(positions)), positions] += NUDGE
+            rows.append(self._gradients_at(nudged)[:, self._dense])
+        bend = (self._gradient[self._dense] - np.vstack(rows)) / NUDGE
         curvature, directions = np.linalg.eigh(np.nan_to_num(bend + bend.T) / 2)
         return np.asarray(directions / np.sqrt(np.abs(curvature).clip(LEAST_CURVATURE)))
 
-    def _gradient_at(self, point: Array) -> Array:
-        log_p, gradient = self._density.gradient(point[None])
-        return np.where(np.isfinite(log_p), gradient[0], np.nan)
+    def _gradients_at(self, points: Array) -> Array:
+        log_p, gradients = self._density.gradient(points)
+        return np.where(np.isfinite(log_p[:, None]), gradients, np.nan)
 
 
 def _smallest_parameters(names: list[str]) -> Array:

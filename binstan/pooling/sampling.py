@@ -50,8 +50,8 @@ def sampled(
     tuning = engine.Nuts(
         warmup=300, adapt_delta=0.9, digits=12, identified=("coefficients", "share", *own)
     )
-    scales = dict.fromkeys(["table_scale", "group_scale", "bend_scale"], np.array([[-2.0]]))
-    task, rng = engine.Task(program, data, scales, tuning), generator(options.seed, "pool")
+    rng = generator(options.seed, "pool")
+    task = engine.Task(program, data, _starts(data["group_precision"], rng), tuning)
     if len(every) <= (MANY_TABLES if options.method == "nuts" else FEW_TABLES):
         draws, _, run = nuts(
             task, options.model_copy(update={"draws": NUTS_DRAWS, "timeout": None}), rng
@@ -61,11 +61,21 @@ def sampled(
 
     def watched(draws: Draws) -> list[Array]:
         # Whether an empty cell's share is 1e-6 or 1e-9 settles slowly, and changes no result.
-        return [draws["share"].round(3), *(draws[x] for x in ("coefficients", *own) if x in draws)]
+        shares, effects = draws["share"].round(3), draws.get("effects", draws["theta"][:, :0])
+        others = (draws[x] for x in ("coefficients", *own) if x in draws)
+        return [shares, effects[..., :2], *others]
 
     if len(blocks) > 1:
         return langevin(replace(task, data=data_of(every[:0])), rng, run, watched, blocks), run
     return langevin(task, rng, run, watched), run
+
+
+def _starts(group_precision: Array, rng: np.random.Generator) -> Draws:
+    """In the sampler's units. Effects that began at zero would draw their scale to zero too."""
+    scales = ["table_scale", "group_scale", "bend_scale"]
+    effects = rng.normal(0, np.sqrt(USUAL_VARIANCE * group_precision))
+    starts = dict.fromkeys(scales, np.array([[-2.0]]))
+    return starts | {"effects": effects.ravel("F")[None]} if effects.size else starts
 
 
 def _stan_data(tables: Collection, terms: Terms) -> Callable[[range], dict[str, Any]]:
@@ -81,7 +91,11 @@ def _stan_data(tables: Collection, terms: Terms) -> Callable[[range], dict[str, 
     sizes = 1 / (1 / tables.sizes + 1 / FULLEST)
     precision = np.outer(sizes, INFORMATION)
     precision[:, 0] *= np.exp(-2 * guess[:, 1].clip(-1))
-    of_groups = terms.group_precision(precision / (1 + USUAL_VARIANCE * precision))
+    of_centres = precision / (1 + USUAL_VARIANCE * precision)
+    of_centres[:, 4] = (
+        sizes / FULLEST
+    )  # roughness shows only in large tables, and in groups of them
+    of_groups = terms.group_precision(of_centres)
 
     def data_of(some: range) -> dict[str, Any]:
         rough = {"guess": guess[some], "precision": precision[some], "group_precision": of_groups}

@@ -67,8 +67,12 @@ def run_batch(bins: pd.DataFrame, size: int, options: list[str]) -> tuple[float,
             peak = max(peak, resident(process))
             time.sleep(0.25)
         elapsed, used = time.perf_counter() - start, sum(os.times()[2:4]) - used
-        if process.returncode not in (0, 3) or binstan.load(out)["group"].nunique() != size:
+        if process.returncode not in (0, 3):
             sys.exit(f"The batch did not finish: status {process.returncode}.")
+        statuses = binstan.load(out).groupby("group")["status"].first()
+        print(f"statuses: {statuses.value_counts().to_dict()}")
+        if len(statuses) != size:
+            sys.exit(f"The batch has {len(statuses):,} of {size:,} tables.")
     return elapsed, used, peak / 1e6
 
 

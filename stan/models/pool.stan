@@ -35,6 +35,7 @@ data {
   matrix[L, 5] group_precision;           // and of each group's effect
 }
 transformed data {
+  row_vector[5] usual_theta = [0, 0, 0, 0, -3.5];
   row_vector[5] usual_scale = [0.2, 0.07, 0.07, 0.07, 0.35];  // of the differences in theta
   row_vector[5] scale_sd = [1.3, 0.8, 0.7, 0.7, 0.5];
   real least_roughness = 0.015;           // no table follows its smooth shares more closely
@@ -42,20 +43,20 @@ transformed data {
 parameters {
   vector[M - 2] bend;                     // of `cut`: the change in its log slope at each knot
   real<lower=0> bend_scale;
-  real location, log_spread;
-  real<offset=-3.5> log_roughness;
+  row_vector<offset=usual_theta>[5] intercept;
   matrix[P, 5] coefficients;
   row_vector<lower=0>[5] table_scale;
   matrix<lower=0>[B, 5] group_scale;
   cholesky_factor_corr[5] root;
   matrix<multiplier=inv_sqrt(group_precision + inv_square(group_scale[grouping]))>[L, 5] effects;
-  matrix<offset=shrunk(guess, precision, table_scale, centres([location, log_spread, 0, 0,
-             log_roughness], covariates * coefficients, effects, group, exposure)),
+  matrix<offset=shrunk(guess, precision, table_scale,
+                       centres(intercept, covariates * coefficients, effects, group, exposure)),
          multiplier=inv_sqrt(precision + rep_matrix(inv_square(table_scale), T))>[T, 5] theta;
 }
 transformed parameters {
-  vector[T] distance = squared_distances(theta - centres([location, log_spread, 0, 0,
-      log_roughness], covariates * coefficients, effects, group, exposure), table_scale, root);
+  vector[T] distance = squared_distances(
+      theta - centres(intercept, covariates * coefficients, effects, group, exposure),
+      table_scale, root);
   vector[T] concentration = inv(square(least_roughness) + exp(2 * theta[:, 5]));
   vector[N] smooth = smooth_shares(cuts(edges, knots, knot_of, bend), theta, table_of, lower_edge,
                                    upper_edge);
@@ -64,7 +65,7 @@ transformed parameters {
 model {
   bend ~ student_t(3, 0, bend_scale);
   bend_scale ~ lognormal(-2, 0.7);
-  [location, log_spread, log_roughness] ~ normal([0, 0, -3.5], [2, 1.5, 1]);
+  intercept ~ normal(usual_theta, [2, 1.5, 0.1, 0.1, 1]);
   for (p in 1:P) coefficients[p] ~ student_t(4, 0, 3 * usual_scale);
   table_scale ~ lognormal(log(usual_scale), scale_sd);
   for (b in 1:B) group_scale[b] ~ lognormal(log(usual_scale), scale_sd);
