@@ -60,7 +60,7 @@ def test_an_edit_of_the_likelihood_is_honoured_and_its_variables_are_reported(tm
     )
     program = binstan.eject("pool", tmp_path)
     text = program.read_text().replace(
-        "  real location,", "  real<lower=0, upper=1> understated;\n  real location,"
+        "\nparameters {", "\nparameters {\n  real<lower=0, upper=1> understated;"
     )
     edit = """  for (t in 1:T) {
     int top = first_cell[t + 1] - 1;
