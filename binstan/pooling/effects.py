@@ -61,6 +61,8 @@ class PoolEffects:
             gap = gap - _times(matrix, correction)
             rest = rest - _times(matrix, effects + correction)
             found[name] = (effects + correction) / unit
+            if np.ptp(matrix.data) == 0:  # no table tells their mean from the intercept
+                found[name] -= found[name].mean(1, keepdims=True)
         for name, effects in [*found.items(), ("tables", rest)]:
             sds = effects.std(1, ddof=min(effects.shape[1] - 1, 1), keepdims=True)
             self._keep([f"sd({name})"], np.dstack([sds[..., :2], np.hypot(*sds[..., 2:].T).T]))

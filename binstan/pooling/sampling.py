@@ -61,9 +61,7 @@ def sampled(
 
     def watched(draws: Draws) -> list[Array]:
         # Whether an empty cell's share is 1e-6 or 1e-9 settles slowly, and changes no result.
-        shares, effects = draws["share"].round(3), draws.get("effects", draws["theta"][:, :0])
-        others = (draws[x] for x in ("coefficients", *own) if x in draws)
-        return [shares, effects[..., :2], *others]
+        return [draws["share"].round(3), *(draws[x] for x in ("coefficients", *own) if x in draws)]
 
     if len(blocks) > 1:
         return langevin(replace(task, data=data_of(every[:0])), rng, run, watched, blocks), run
@@ -92,9 +90,7 @@ def _stan_data(tables: Collection, terms: Terms) -> Callable[[range], dict[str, 
     precision = np.outer(sizes, INFORMATION)
     precision[:, 0] *= np.exp(-2 * guess[:, 1].clip(-1))
     of_centres = precision / (1 + USUAL_VARIANCE * precision)
-    of_centres[:, 4] = (
-        sizes / FULLEST
-    )  # roughness shows only in large tables, and in groups of them
+    of_centres[:, 4] = sizes / FULLEST  # only a group of large tables shows its roughness well
     of_groups = terms.group_precision(of_centres)
 
     def data_of(some: range) -> dict[str, Any]:

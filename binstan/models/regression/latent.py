@@ -55,15 +55,11 @@ class Latent:
         self.n, sizes = cells.n, np.bincount(pattern_of_cell, cells.counts)
         self.basis = np.array(saved["basis"]) if saved else _orthonormal(columns, sizes / self.n)
         others = at_nodes = columns @ self.basis
-        is_separated = np.any(
-            [
-                separated(columns, others[:, 1:], sizes, x.is_inner[x.codes(patterns)])
-                for x in brackets
-            ],
-            axis=0,
-        )
-        names = ["", *(name for design in designs for name in (*design.names, ""))]  # as _columns
-        self.separated = sorted({*np.array(names)[is_separated].tolist()} - {""})
+        self.separated: set[str] = set()  # covariates that vary only in end brackets
+        names = np.array(["", *(name for x in designs for name in (*x.names, ""))])  # of `columns`
+        for each in brackets:
+            is_inner = each.is_inner[each.codes(patterns)]
+            self.separated |= {*names[separated(columns, others[:, 1:], sizes, is_inner)]} - {""}
         self.rows, self.pattern = patterns, np.arange(len(patterns))
         self.probits: list[Probit] = []
         self.node = np.empty((len(patterns), 0), int)  # each row's, for each predictor

@@ -232,10 +232,11 @@ class RegressionModel(Model):
     def _undetermined(self, draws: Draws) -> str:
         regression = self.regression
         if regression.latent and regression.latent.separated:
+            covariates = ", ".join(sorted(regression.latent.separated))
             return (
-                f"The data cannot tell the effect of {', '.join(regression.latent.separated)} from "
-                "that of a bracketed predictor, since it varies only in the end brackets: the "
-                "priors decide. Leave it out, or take the brackets as categories."
+                f"The data cannot tell the effect of {covariates} from that of a bracketed "
+                "predictor, since it varies only in the end brackets: the priors decide. Leave it "
+                "out, or take the brackets as categories."
             )
         free = sum(
             name in regression.priors for name in regression.slots if name in self._shown_settings
