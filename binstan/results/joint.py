@@ -107,7 +107,7 @@ class JointResult(FitResult):
 
         >>> joint.y_given(0, 20_000).median()
         """
-        bounds = low, low if high is None else high
+        bounds = _bounds(low, high)
         return self._part("y", f"y where x is {_range(*bounds)}", lambda z: z.y_given(*bounds))
 
     def x_given(self, low: float, high: float | None = None) -> FitResult:
@@ -115,7 +115,7 @@ class JointResult(FitResult):
 
         >>> joint.x_given(1500).share_below(30_000)
         """
-        bounds = low, low if high is None else high
+        bounds = _bounds(low, high)
         return self._part(
             "x", f"x where y is {_range(*bounds)}", lambda z: z.turned.y_given(*bounds)
         )
@@ -298,6 +298,12 @@ class JointResult(FitResult):
         return JointPart(
             self, self.joint.margins[name], View(self.joint.curves[name].bins, title, of)
         )
+
+
+def _bounds(low: float, high: float | None) -> tuple[float, float]:
+    if high is not None and high < low:
+        raise InputError(f"The range {low:g} to {high:g} is reversed. Give its lower end first.")
+    return low, low if high is None else high
 
 
 def _range(low: float, high: float, word: str = " to ") -> str:

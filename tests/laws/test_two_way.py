@@ -67,3 +67,19 @@ def test_a_very_close_relation_is_not_weakened(rho):
     found = fit.rank_correlation()
     assert abs(found.estimate - 6 / np.pi * np.arcsin(rho / 2)) < FAR * found.sd < 0.004
     assert abs(fit.correlation().draws).max() > abs(rho)
+
+
+def test_a_ratio_of_counts_keeps_its_ties_and_leaves_out_an_x_of_zero():
+    rng = np.random.default_rng(0)
+    x, y = (rng.poisson(0.8, 5000) + rng.poisson(0.7, (2, 5000))).clip(0, 6)
+    rows = pd.DataFrame({"x": x, "y": y}).astype(str).replace("6", "6+")
+    fit = binstan.joint(rows.value_counts().reset_index(), x="x", y="y", discrete=True)
+    for found, truth in [
+        (fit.ratio.share_above(1), (y > x)[x > 0].mean()),
+        (fit.ratio.share_below(1), (y < x)[x > 0].mean()),
+        (fit.ratio.share_above(0.5), (2 * y > x)[x > 0].mean()),
+    ]:
+        assert abs(found.estimate - truth) < FAR * found.sd < 0.05
+    assert "whose x is not zero" in str(fit)
+    with pytest.raises(binstan.InputError, match="reversed"):
+        fit.y_given(2, 1)

@@ -137,6 +137,9 @@ class JointModel(Model):
             for name, z in described.items()
             for note in z.notes
         ]
+        x_bins, y_bins = (curve.bins for curve in self.curves.values())
+        if x_bins.discrete and y_bins.discrete and x_bins.possible_values[0].min() == 0:
+            notes.append(Note("model", "The ratio y / x is of the pairs whose x is not zero."))
         is_determined = all(not z.undetermined for z in described.values())
         return Description(
             f"Two-way model of {y} by {x}",

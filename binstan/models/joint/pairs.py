@@ -12,6 +12,7 @@ from binstan.distributions import Distribution, Piecewise
 
 LEVELS = special.ndtr(np.linspace(-4.2, 4.2, 241))  # at which a margin's quantiles are kept
 RATIO_LEVELS = special.ndtr(np.linspace(-3.6, 3.6, 121))
+MOST_NUMBERS = 81  # of a count in a ratio: one for each tenth of a normal score
 NEAR = 0.1  # in normal score: a single value stands for those this near it
 
 
@@ -45,6 +46,13 @@ class Marginal:
             for x in self.quantiles
         ]
         return self.average(np.array(found) / 2)
+
+    @cached_property
+    def whole_numbers(self) -> tuple[Array, Array]:
+        """Values of a count, and edges between them. A rare value stands for its neighbours too."""
+        levels = special.ndtr(np.linspace(-4, 4, MOST_NUMBERS))
+        values = np.unique(np.median(self.values.quantile(levels), axis=0).round())
+        return values, np.array([-np.inf, *np.floor((values[1:] + values[:-1]) / 2) + 0.5, np.inf])
 
     def average(self, at_levels: Array) -> Array:
         """Over each slice, of a function that is given at LEVELS."""
@@ -110,9 +118,11 @@ class Pairs:
         return found.rounded() if self.y.values.discrete else found
 
     def ratio(self) -> Distribution:
-        """Of y / x. Where x is zero it is as large as any."""
+        """Of y / x. Where x is zero it is as large as any, unless both are counts."""
         if self.x.values.signed:
             raise InputError("The ratio y / x needs an x that cannot be negative.")
+        if self.x.values.discrete and self.y.values.discrete:
+            return self._ratio_of_counts()
         x, y = np.median(self.x.means, axis=0), np.median(self.y.means, axis=0)
         ratios, weights = y / x[x > 0, None], self.mass.mean(0)[x > 0]
         nodes = np.unique(np.quantile(ratios, RATIO_LEVELS, weights=weights, method="inverted_cdf"))
@@ -130,6 +140,18 @@ class Pairs:
         mass = np.diff(np.maximum.accumulate(below, axis=1).clip(0, 1), prepend=0, append=1)
         edges = np.array([[nodes[0], *nodes, nodes[-1]]])
         return Piecewise(edges, mass, np.zeros((1, mass.shape[1])), self.y.values.signed)
+
+    def _ratio_of_counts(self) -> Distribution:
+        """Where x is not zero. It takes single values, such as 1 where the counts are equal."""
+        (x, x_edges), (y, y_edges) = self.x.whole_numbers, self.y.whole_numbers
+        cells = self.shares(x_edges, y_edges)[:, x > 0].reshape(len(self.mass), -1)
+        ratios = (y / x[x > 0, None]).ravel()
+        order = np.argsort(ratios)
+        values, first = np.unique(ratios[order], return_index=True)
+        mass = np.add.reduceat(cells[:, order], first, axis=1) / cells.sum(1, keepdims=True)
+        mass = np.insert(mass, range(1, len(values)), 0, axis=1)  # empty pieces lie between them
+        tilt = np.zeros((1, mass.shape[1]))
+        return Piecewise(values.repeat(2)[None], mass, tilt, self.y.values.signed)
 
     def shares(self, x_edges: Array, y_edges: Array) -> Array:
         """Of new cells, each of which holds its lower edges: (draws, bins of x, bins of y)."""
