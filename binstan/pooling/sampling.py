@@ -72,8 +72,7 @@ def _starts(group_precision: Array, rng: np.random.Generator) -> Draws:
     """In the sampler's units. Effects that began at zero would draw their scale to zero too."""
     scales = ["table_scale", "group_scale", "bend_scale"]
     effects = rng.normal(0, np.sqrt(USUAL_VARIANCE * group_precision))
-    starts = dict.fromkeys(scales, np.array([[-2.0]]))
-    return starts | {"effects": effects.ravel("F")[None]} if effects.size else starts
+    return dict.fromkeys(scales, np.array([[-2.0]])) | {"effects": effects.ravel("F")[None]}
 
 
 def _stan_data(tables: Collection, terms: Terms) -> Callable[[range], dict[str, Any]]:
