@@ -7,9 +7,10 @@ from binstan.common.geoids import area_code
 from binstan.common.periods import YEAR
 
 _DATE = re.compile(rf"{YEAR.pattern}(?:[-_]\d\d(?!\d))*")
-_TIMES = re.compile(
+_NO_GROUP = re.compile(  # words of a file's name for a time or a source
     r"before|after|old|new|first|second|earlier|later|pre|post|baseline|follow|up|followup"
     r"|(?:wave|round|year|fy|q|t)\d*|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+    r"|acs\d?|census|data|download|export|table"
 )
 
 
@@ -29,10 +30,7 @@ def is_one_area(keys: tuple[str, str], files: tuple[str, str], is_rescaled: bool
     # Files of one name are told apart by their folders.
     paths = [Path(file) for file in files]
     names = [x.parent.name if paths[0].stem == paths[1].stem else x.stem for x in paths]
-    if _timeless(names[0], _TIMES) == _timeless(names[1], _TIMES):
-        return True
-    years = [YEAR.findall(name) for name in names]
-    return bool(first) and all(years) and years[0] != years[1]
+    return _timeless(names[0], _NO_GROUP) == _timeless(names[1], _NO_GROUP)
 
 
 def _timeless(name: str, times: re.Pattern[str] = YEAR) -> list[str]:

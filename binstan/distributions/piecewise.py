@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -41,6 +42,13 @@ class Piecewise(Distribution):
     tilt: Array  # the same, or one row for all draws
     signed: bool
     discrete = False
+
+    @classmethod
+    def apart(cls, ends: Array, mass: Array, tilt: Array, signed: bool) -> Self:
+        """Return segments that need not touch, such as point masses. `ends` has a row for each."""
+        gaps = range(1, len(ends))
+        mass, tilt = np.insert(mass, gaps, 0, axis=1), np.insert(tilt, gaps, 0)
+        return cls(ends.reshape(1, -1), mass, tilt[None], signed)
 
     def prob(self, low: Value, high: Value) -> Array:
         if np.ndim(low) == np.ndim(high) == 1:  # neighbouring bins share their edges

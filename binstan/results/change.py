@@ -69,7 +69,7 @@ class Change:
         notes = [f"{side}: {x.text}" for side, fit in fits.items() for x in fit.open_bin_notes]
         before, after = first.open_shares_of(options, factor), second.open_shares_of(options)
         shares = {name: max(before.get(name, 0), after.get(name, 0)) for name in before | after}
-        leans = can_share and max(shares.values(), default=0) >= LEANS
+        leans = max(shares.values(), default=0) >= LEANS
         return cls(
             key,
             min(first.status, second.status, key=list(STATUSES).index),
@@ -80,7 +80,7 @@ class Change:
             is_relative,
             tuple(notes),
             shares,
-            _assumption(is_one_area) if leans else "",
+            _assumption(is_one_area, can_share) if leans else "",
         )
 
     @property
@@ -99,7 +99,13 @@ class Change:
         return rows
 
 
-def _assumption(is_one_area: bool) -> str:
+def _assumption(is_one_area: bool, can_share: bool) -> str:
+    if not can_share:
+        return (
+            "Neither table shows the inside of its open bins. Each side's are estimated apart: two "
+            "sides can share their shape only with the same bins, the default model and no "
+            "published figures."
+        )
     if is_one_area:
         return (
             "Neither table shows the inside of its open bins. They are taken to have nearly one "

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -21,7 +20,7 @@ from binstan.results.estimates import Estimate, as_frame
 from binstan.results.loo import Loo
 from binstan.results.quantities import Quantity
 from binstan.results.summarised import Summarised
-from binstan.tables.bins import range_label
+from binstan.tables.bins import rebinned_labels
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -211,14 +210,12 @@ class FitResult(Summarised):
 
         >>> fit.rebin([0, 20_000, 40_000, float("inf")])
         """
-        cuts, discrete = validated(ReportOptions, {"rebin": edges}).rebin, self._values.discrete
-        found = []
-        for bounds, (draws, optimum) in zip(
-            pairwise(cuts), self._counts(cuts).values(), strict=True
-        ):
-            low, high = np.ceil(bounds) - 0.5 if discrete else bounds
-            label = range_label(low, high, discrete)
-            found.append(Estimate.of(label, draws, prob or self.options.prob, optimum))
+        cuts = validated(ReportOptions, {"rebin": edges}).rebin
+        labels = rebinned_labels(cuts, self._values.discrete)
+        found = [
+            Estimate.of(label, draws, prob or self.options.prob, optimum)
+            for label, (draws, optimum) in zip(labels, self._counts(cuts).values(), strict=True)
+        ]
         return as_frame(found).iloc[:, :4].rename_axis("bin")
 
     @np.errstate(all="ignore")
@@ -302,7 +299,7 @@ class FitResult(Summarised):
         values, counts = table.lower[is_raw], table.counts[is_raw]
         levels = np.linspace(0, 1, np.clip(len(values) // 10, 2, 10) + 1)[1:-1]
         cuts = [-np.inf, *sorted({float(f"{x:.2g}") for x in np.quantile(values, levels)}), np.inf]
-        labels = [range_label(a, b, False) for a, b in pairwise(cuts)]
+        labels = rebinned_labels(cuts, discrete=False)
         grouped = pd.Series(np.histogram(values, cuts, weights=counts)[0], labels)
         ranges = pd.Series(table.counts, table.labels)[~is_raw].groupby(level=0, sort=False).sum()
         return pd.concat([grouped, ranges]).head(most).map("{:,.6g}".format).to_frame("count")

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -26,7 +25,7 @@ from binstan.results.fit import FitResult, Numbers
 from binstan.results.loo import Loo
 from binstan.results.quantities import requested
 from binstan.tables import Table
-from binstan.tables.bins import Bins, range_label
+from binstan.tables.bins import Bins, rebinned_labels
 
 LEANS = 1 / 3  # of the covariance, from open bins
 
@@ -160,7 +159,10 @@ class JointResult(FitResult):
         counts = self.table.counts.sum() * self.pairs.shares(*edges).reshape(
             size_of(self.draws), -1
         )
-        labels = [[range_label(a, b, False) for a, b in pairwise(z)] for z in edges]
+        labels = [
+            rebinned_labels(z, curve.bins.discrete)
+            for z, curve in zip(edges, self.joint.curves.values(), strict=True)
+        ]
         found = [self._estimate("", draws, prob) for draws in counts.T]
         rows = [[getattr(e, column) for column in COLUMNS[:4]] for e in found]
         return pd.DataFrame(rows, pd.MultiIndex.from_product(labels, names=["x", "y"]), COLUMNS[:4])

@@ -1,9 +1,10 @@
 """A table as a model sees it: bins on the real line, cut to the values that can occur."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -283,6 +284,12 @@ def point_masses(table: Table) -> tuple[float, ...]:
     if not (table.lower[1:] < table.upper[:-1])[np.isfinite(table.lower[:-1])].any():
         is_mass |= np.isin(values, lower) | np.isin(values, upper)
     return tuple(values[is_mass].tolist())
+
+
+def rebinned_labels(edges: Iterable[float], discrete: bool) -> list[str]:
+    """Return the labels of new bins between these edges, each of which holds its lower edge."""
+    cuts = [float(np.ceil(x)) - 0.5 if discrete else x for x in edges]
+    return [range_label(low, high, discrete) for low, high in pairwise(cuts)]
 
 
 def range_label(low: float, high: float, discrete: bool) -> str:

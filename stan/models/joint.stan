@@ -1,29 +1,18 @@
 // How the two variables of a table depend on each other. Each margin is fitted by curve.stan.
 //
-//   along, across = the normal scores of x and y, turned and scaled by their correlation
-//   density       = a Student t in those, times exp(bends), scaled to have the table's margins
-//   shares        ~ dirichlet(concentration * the density's shares of the cells)
-//   counts        ~ multinomial(shares)
+//   density = a Student t in the normal scores of x and y, times exp(bends + waves),
+//             scaled to have the table's margins
+//   shares  ~ dirichlet(concentration * the density's shares of the cells)
+//   counts  ~ multinomial(shares)
 //
-// With light tails and no bends, that is the Gaussian copula. Slices divide each bin finely.
+// With light tails, no bends and no waves, that is the Gaussian copula. Slices divide each bin.
 // binstan reads `mass`, `log_p` and `lprior`, and reports any variable that you add.
 functions {
   #include curve/dirichlet.stan
+  #include joint/density.stan
 
-  /** The matrix nearest to a kernel with these sums of its rows and columns (Sinkhorn, 1964). */
-  matrix with_margins(matrix kernel, vector of_rows, vector of_columns) {
-    vector[rows(kernel)] a = ones_vector(rows(kernel));
-    vector[cols(kernel)] b;
-    for (sweep in 1:12) {
-      b = of_columns ./ (a' * kernel)';
-      a = of_rows ./ (kernel * b);
-    }
-    return (a * b') .* kernel;
-  }
-
-  /** Polynomials of a bounded score that are nearly uncorrelated, with a variance near 1. */
-  matrix polynomial(matrix z, int degree) {
-    return degree == 2 ? (square(z) - 0.78) / 0.95 : z .* (square(z) - 1.92);
+  real wave_sd(real waviness) {
+    return exp(-2.5 + 1.6 * waviness);
   }
 }
 data {
@@ -39,28 +28,28 @@ data {
 }
 transformed data {
   matrix[U, V] x = rep_matrix(x_score, V), y = rep_matrix(y_score', U);
+  matrix[U * V, 19] basis = waves(x_score, y_score);
+  vector[19] precision = fmin(sum(counts), 3000) / 10 * columns_dot_self(basis)' / (U * V);
 }
 parameters {
   real<lower=-1, upper=1> rho;
   real log_degrees;                       // of the tails, where pairs are far from the others
   vector[7] bend;                         // a curved relation, a spread that grows, and skew
+  real waviness;                          // how far the relation departs from that, as a U does
+  // The multiplier is roughly the posterior's sd. It only sets the sampler's units.
+  vector<multiplier=inv_sqrt(inv_square(wave_sd(waviness)) + precision)>[19] wave;
   real roughness;                         // how far the shares stray
 }
 transformed parameters {
-  real concentration = inv(square(0.005) + exp(2 * (-3.5 + 1.5 * roughness)));
+  // Where waves are large, those too quick for the basis make the shares stray as well.
+  real concentration = inv(square(0.005) + square(0.015 * wave_sd(waviness))
+                           + exp(2 * (-3.5 + 1.5 * roughness)));
   real lprior = normal_lpdf(log_degrees | 3, 1) + normal_lpdf(roughness | 0, 1)
-                + normal_lpdf(bend | 0, [0.12, 0.12, 0.12, 0.12, 0.06, 0.06, 0.06]');
-  matrix[U, V] smooth;
-  {
-    matrix[U, V] along = (x + y) / sqrt(2 + 2 * rho), across = (y - x) / sqrt(2 - 2 * rho);
-    matrix[U, V] a1 = 2.5 * tanh(along / 2.5), a2 = polynomial(a1, 2), a3 = polynomial(a1, 3);
-    matrix[U, V] c1 = 2.5 * tanh(across / 2.5), c2 = polynomial(c1, 2), c3 = polynomial(c1, 3);
-    matrix[U, V] bends = bend[1] * a3 + c1 .* (bend[2] * a2 + bend[5] * a3)
-                         + c2 .* (bend[3] * a1 + bend[6] * a2) + c3 .* (bend[4] + bend[7] * a1);
-    real degrees = 1 + exp(log_degrees);
-    matrix[U, V] log_t = -(degrees / 2 + 1) * log1p((square(along) + square(across)) / degrees);
-    smooth = with_margins(exp(log_t + bends) .* (x_width * y_width'), x_share, y_share);
-  }
+                + normal_lpdf(bend | 0, [0.12, 0.12, 0.12, 0.12, 0.06, 0.06, 0.06]')
+                + normal_lpdf(waviness | 0, 1) + normal_lpdf(wave | 0, wave_sd(waviness));
+  matrix[U, V] smooth = with_margins(
+      exp(log_bent_t(x, y, rho, 1 + exp(log_degrees), bend) + to_matrix(basis * wave, U, V))
+      .* (x_width * y_width'), x_share, y_share);
   matrix[I, J] expected = x_bin * smooth * y_bin' + 1e-12;
 }
 model {

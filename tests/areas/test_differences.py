@@ -160,6 +160,7 @@ def test_a_price_index_that_would_adjust_neither_side_is_refused(tmp_path):
         (("", ""), ("state_39.csv", "state_48.csv"), False, False),
         (("Ohio", "Texas"), ("2017.csv", "2018.csv"), True, False),
         (("Ohio", "Ohio"), ("men.csv", "women.csv"), False, False),
+        (("Ohio", "Ohio"), ("men_2021.csv", "women_2022.csv"), False, False),
         (("Ohio", "Ohio"), ("B19001A-2017.csv", "B19001B-2017.csv"), False, False),
     ],
 )
@@ -182,6 +183,10 @@ def test_a_change_says_what_it_assumes_of_the_open_bin():
     assert same.upper["mean"] < apart.upper["mean"] / 2
     assert same.open_bin["mean"] == pytest.approx(excess / law.mean(), rel=0.3)
     assert same.open_bin["median"] == 0 and same.message["median"] == ""
+
+    coarser = Table.from_edges(np.delete(edges, 1), [counts[:2].sum(), *counts[2:]])
+    unshared = binstan.diff(first, coarser, areas="same").to_frame().set_index("quantity")
+    assert "only with the same bins" in unshared.message["mean"]
 
 
 @pytest.mark.parametrize("sides", ["files", "fits", "a batch's draws"])

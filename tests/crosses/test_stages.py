@@ -19,7 +19,8 @@ EDGES = [0, 0.55, 0.85, 1.25, 1.9, np.inf]
 def whole_posterior(fit):
     model = fit.model
     x, y = (curve.task("nuts").data for curve in model.curves.values())
-    sources = {f"curve/{x.name}": x.read_text() for x in (engine.STAN_DIR / "curve").iterdir()}
+    included = [x for name in ("curve", "joint") for x in (engine.STAN_DIR / name).iterdir()]
+    sources = {f"{x.parent.name}/{x.name}": x.read_text() for x in included}
     program = engine.compile_sources(sources | {WHOLE.name: WHOLE.read_text()}, WHOLE.name)
     x, y = (z | {"edges": z["edges"][:, z["first_piece"] - 1]} for z in (x, y))
     data = {name: np.array([x[name], y[name]]) for name in program.inputs if name in x}

@@ -10,16 +10,7 @@ functions {
   #include curve/dirichlet.stan
   #include curve/cells.stan
   #include curve/ends.stan
-
-  matrix with_margins(matrix kernel, vector of_rows, vector of_columns) {
-    vector[rows(kernel)] a = ones_vector(rows(kernel));
-    vector[cols(kernel)] b;
-    for (sweep in 1:12) {
-      b = of_columns ./ (a' * kernel)';
-      a = of_rows ./ (kernel * b);
-    }
-    return (a * b') .* kernel;
-  }
+  #include joint/density.stan
 
   vector strayed(vector x, vector lump) {
     return shares(lump .* exp(x ./ sqrt(lump)));
@@ -48,6 +39,7 @@ data {
 }
 transformed data {
   matrix[U, V] x = rep_matrix(x_score, V), y = rep_matrix(y_score', U);
+  matrix[U * V, 19] basis_of_waves = waves(x_score, y_score);
   array[2] vector[K] totals = {counts * ones_vector(K), counts' * ones_vector(K)};
 }
 parameters {
@@ -57,8 +49,9 @@ parameters {
   array[2] vector[H - 1] log_odds;
   array[2] vector[K] margin_stray;
   real<lower=-1, upper=1> rho;
-  real log_degrees, roughness;
+  real log_degrees, waviness, roughness;
   vector[7] bend;
+  vector[19] wave;
   vector[K * K] stray;
 }
 transformed parameters {
@@ -73,20 +66,13 @@ transformed parameters {
     margin[m] = strayed(margin_stray[m], alpha[m] + totals[m]);
   }
 
-  matrix[U, V] smooth;
-  {
-    matrix[U, V] along = (x + y) / sqrt(2 + 2 * rho), across = (y - x) / sqrt(2 - 2 * rho);
-    matrix[U, V] a1 = 2.5 * tanh(along / 2.5), c1 = 2.5 * tanh(across / 2.5);
-    matrix[U, V] a2 = (square(a1) - 0.78) / 0.95, a3 = a1 .* (square(a1) - 1.92);
-    matrix[U, V] c2 = (square(c1) - 0.78) / 0.95, c3 = c1 .* (square(c1) - 1.92);
-    matrix[U, V] bends = bend[1] * a3 + c1 .* (bend[2] * a2 + bend[5] * a3)
-                         + c2 .* (bend[3] * a1 + bend[6] * a2) + c3 .* (bend[4] + bend[7] * a1);
-    real degrees = 1 + exp(log_degrees);
-    matrix[U, V] log_t = -(degrees / 2 + 1) * log1p((square(along) + square(across)) / degrees);
-    smooth = with_margins(exp(log_t + bends) .* (x_width * y_width'), x_share, y_share);
-  }
+  real wave_sd = exp(-2.5 + 1.6 * waviness);
+  matrix[U, V] log_kernel = log_bent_t(x, y, rho, 1 + exp(log_degrees), bend)
+                            + to_matrix(basis_of_waves * (wave_sd * wave), U, V);
+  matrix[U, V] smooth = with_margins(exp(log_kernel) .* (x_width * y_width'), x_share, y_share);
   matrix[K, K] expected = x_bin * smooth * y_bin';
-  vector[K * K] cell_alpha = to_vector(expected) / (0.005^2 + exp(2 * (-3.5 + 1.5 * roughness)));
+  vector[K * K] cell_alpha = to_vector(expected)
+      / (0.005^2 + (0.015 * wave_sd)^2 + exp(2 * (-3.5 + 1.5 * roughness)));
   vector[K * K] lumps = strayed(stray, cell_alpha + to_vector(counts));
   matrix[K, K] p = with_margins(to_matrix(lumps, K, K), margin[1], margin[2]);
 }
@@ -106,6 +92,8 @@ model {
   }
 
   log_degrees ~ normal(3, 1);
+  waviness ~ std_normal();
+  wave ~ std_normal();
   roughness ~ std_normal();
   bend ~ normal(0, [0.12, 0.12, 0.12, 0.12, 0.06, 0.06, 0.06]');
   stray ~ strayed_dirichlet(cell_alpha, to_vector(counts));

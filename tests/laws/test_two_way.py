@@ -83,3 +83,28 @@ def test_a_ratio_of_counts_keeps_its_ties_and_leaves_out_an_x_of_zero():
     assert "whose x is not zero" in str(fit)
     with pytest.raises(binstan.InputError, match="reversed"):
         fit.y_given(2, 1)
+    for x in (-1, 0.5, 1000):
+        with pytest.raises(binstan.InputError, match=f"Hardly any values lie at {x}"):
+            fit.y_given(x).mean()
+    assert list(fit.table_in([0, 1, 3], [0, 2, np.inf]).index[-1]) == ["1 to 2", "2 or more"]
+
+
+TURNING = {
+    "a U": lambda x, noise: x**2 + 0.5 * noise,
+    "a hump": lambda x, noise: np.exp(-0.4 * (x - 0.3) ** 2 + 0.5 * noise),
+    "a wave": lambda x, noise: np.sin(2 * x) + 0.6 * noise,
+}
+
+
+@pytest.mark.parametrize("relation", TURNING.values(), ids=TURNING)
+def test_a_relation_that_turns_is_followed_inside_the_bins(relation):
+    x, noise = np.random.default_rng(0).standard_normal((2, 1_000_000))
+    y = relation(x, noise)
+    y_edges = [-np.inf, *np.quantile(y, np.arange(1, 6) / 6).round(2), np.inf]
+    table = tabulated(x[:5000], y[:5000], [-np.inf, -1.5, -0.5, 0, 0.5, 1.5, np.inf], y_edges)
+    fit = binstan.joint(table, **OPTIONS)
+    assert fit.status == "ok"
+    for low, high in [(-1.5, -1.3), (-0.7, -0.5), (0.5, 0.7), (1.3, 1.5)]:
+        found = fit.y_given(low, high).median()
+        assert abs(found.estimate - np.median(y[(low < x) & (x < high)])) < FAR * found.sd
+        assert found.sd < y.std() / 4

@@ -75,13 +75,12 @@ class Pieces:
     def _between(self, edges: Array, mass: Array, tilt: Array) -> Distribution:
         if self.discrete:
             return Histogram(edges, mass, True, self.signed)
-        if self.points.size:  # their pieces have no width, and empty ones lie between
+        kind = Piled if self.is_piled else Piecewise
+        if self.points.size:  # their pieces have no width
             points = self.points[self.cell, None]
             ends = np.where(np.isnan(points), np.column_stack([edges[:-1], edges[1:]]), points)
-            between = range(1, len(tilt))
-            mass, tilt = np.insert(mass, between, 0, axis=1), np.insert(tilt, between, 0)
-            edges = ends.ravel()
-        return (Piled if self.is_piled else Piecewise)(edges[None], mass, tilt[None], self.signed)
+            return kind.apart(ends, mass, tilt, self.signed)
+        return kind(edges[None], mass, tilt[None], self.signed)
 
     @np.errstate(all="ignore")
     def tilt(self, mass: Array) -> Array:

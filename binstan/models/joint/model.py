@@ -68,6 +68,7 @@ class JointModel(Model):
             },
             engine.Nuts(warmup=200, metric="dense_e", digits=6),
             importance_draws=DRAWS,
+            funnel="waviness",
             at_peak={"at_peak": 1},
             kept=lambda output: {name: output[name] for name in kept if name in output},
         )

@@ -102,8 +102,12 @@ class Pairs:
     def y_given(self, low: float, high: float) -> Distribution:
         """Where x lies from `low` to `high`, both included."""
         start, end = self.x.values.share_below(low), self.x.values.prob(-np.inf, high)
-        if not (end > 0).any() or not (start < 1 - 1e-12).any():
-            raise InputError(f"No values lie at {low:g} to {high:g}. Choose from inside the table.")
+        # Half of the outermost slice is as far as the density follows the relation.
+        first, last = np.median(self.x.share[:, [0, -1]], axis=0) / 2
+        is_outside = np.median(end) < first or np.median(start) > 1 - last
+        if is_outside or (self.x.values.discrete and np.ceil(low) > high):
+            place = f"at {low:g}" if low == high else f"from {low:g} to {high:g}"
+            raise InputError(f"Hardly any values lie {place}. Ask where the table has some.")
         if low == high and not (end - start).max() > 1e-9:
             z = special.ndtri(start.clip(LEVELS[0], LEVELS[-1]))
             start, end = special.ndtr(z - NEAR), special.ndtr(z + NEAR)
@@ -149,9 +153,8 @@ class Pairs:
         order = np.argsort(ratios)
         values, first = np.unique(ratios[order], return_index=True)
         mass = np.add.reduceat(cells[:, order], first, axis=1) / cells.sum(1, keepdims=True)
-        mass = np.insert(mass, range(1, len(values)), 0, axis=1)  # empty pieces lie between them
-        tilt = np.zeros((1, mass.shape[1]))
-        return Piecewise(values.repeat(2)[None], mass, tilt, self.y.values.signed)
+        ends = np.column_stack([values, values])
+        return Piecewise.apart(ends, mass, np.zeros(len(values)), self.y.values.signed)
 
     def shares(self, x_edges: Array, y_edges: Array) -> Array:
         """Of new cells, each of which holds its lower edges: (draws, bins of x, bins of y)."""
