@@ -49,7 +49,9 @@ def highest(task: Task, options: SamplerOptions, rng: np.random.Generator, jacob
     """The highest mode; or, where the optimum is at infinity, the highest point reached."""
     with engine.density(task.program, task.data, jacobian=jacobian, timeout=options.timeout) as at:
         modes = modes_of(task, at, starts_of(task, at, rng), TOLERANCE)
-    return modes.taken(modes.log_p.argmax(0, keepdims=True))
+    # A peak in the neck of a funnel is high only because it is narrow.
+    heights = modes.log_mass if task.funnel else modes.log_p
+    return modes.taken(heights.argmax(0, keepdims=True))
 
 
 def _balanced_normal(rng: np.random.Generator, draws: int, size: int) -> Array:

@@ -96,13 +96,14 @@ TURNING = {
 }
 
 
+@pytest.mark.parametrize("method", [None, "laplace"])
 @pytest.mark.parametrize("relation", TURNING.values(), ids=TURNING)
-def test_a_relation_that_turns_is_followed_inside_the_bins(relation):
+def test_a_relation_that_turns_is_followed_inside_the_bins(relation, method):
     x, noise = np.random.default_rng(0).standard_normal((2, 1_000_000))
     y = relation(x, noise)
     y_edges = [-np.inf, *np.quantile(y, np.arange(1, 6) / 6).round(2), np.inf]
     table = tabulated(x[:5000], y[:5000], [-np.inf, -1.5, -0.5, 0, 0.5, 1.5, np.inf], y_edges)
-    fit = binstan.joint(table, **OPTIONS)
+    fit = binstan.joint(table, method=method, **OPTIONS)
     assert fit.status == "ok"
     for low, high in [(-1.5, -1.3), (-0.7, -0.5), (0.5, 0.7), (1.3, 1.5)]:
         found = fit.y_given(low, high).median()

@@ -65,6 +65,7 @@ class JointModel(Model):
             {
                 "rho": np.array([[2 * np.arctanh(polychoric(counts))]]),
                 "log_degrees": np.array([[3.0]]),
+                "waviness": np.array([[0.0], [3.0]]),  # near zero, lumps may pass for waves
             },
             engine.Nuts(warmup=200, metric="dense_e", digits=6),
             importance_draws=DRAWS,
