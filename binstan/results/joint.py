@@ -22,6 +22,7 @@ from binstan.models.joint.model import MARGIN_OPTIONS, JointModel
 from binstan.models.joint.pairs import Pairs
 from binstan.results.estimates import COLUMNS, Estimate
 from binstan.results.fit import FitResult, Numbers
+from binstan.results.inside_cells import OF_GIVEN, OF_RATIO, inside_notes
 from binstan.results.loo import Loo
 from binstan.results.quantities import requested
 from binstan.tables import Table
@@ -56,11 +57,11 @@ class View(Model):
 class JointPart(FitResult):
     """A conditional distribution or the ratio. It has the quantities of any fit."""
 
-    def __init__(self, whole: "JointResult", table: Table, model: View) -> None:
+    def __init__(self, whole: "JointResult", table: Table, model: View, note: str) -> None:
         posterior = Posterior(whole.draws, whole.optimum, whole.run)
         options = validated(FitOptions, whole.options.model_dump(include={"prob", "seed"}))
         super().__init__(table, options, model, posterior)
-        self.whole, self.source, self.remarks = whole, whole.source, []
+        self.whole, self.source, self.remarks = whole, whole.source, [Note("model", note)]
 
     @cached_property
     def status(self) -> str:
@@ -99,7 +100,7 @@ class JointResult(FitResult):
     @cached_property
     def ratio(self) -> FitResult:
         """The distribution of y / x."""
-        return self._part("y", "y / x", Pairs.ratio)
+        return self._part("y", "y / x", Pairs.ratio, OF_RATIO)
 
     def y_given(self, low: float, high: float | None = None) -> FitResult:
         """The distribution of y where x is this value, or lies from `low` to `high`.
@@ -238,6 +239,11 @@ class JointResult(FitResult):
         return [Note("open bins", text, ("correlation", "slope"))] * bool(share > LEANS)
 
     @cached_property
+    def remarks(self) -> list[Note]:
+        assert isinstance(self.options, JointOptions)
+        return [*super().remarks, *inside_notes(self.joint, self.options)]
+
+    @cached_property
     def undetermined(self) -> str:
         reasons = [
             f"For {name}: {z.undetermined}"
@@ -293,16 +299,19 @@ class JointResult(FitResult):
         fit.source = self.source
         return fit
 
-    def _part(self, name: str, title: str, values: Callable[[Pairs], Distribution]) -> FitResult:
+    def _part(
+        self, name: str, title: str, values: Callable[[Pairs], Distribution], note: str = OF_GIVEN
+    ) -> FitResult:
         def of(draws: Draws) -> Distribution:
             return values(self.pairs if draws is self.draws else self.joint.pairs(draws))
 
-        return JointPart(
-            self, self.joint.margins[name], View(self.joint.curves[name].bins, title, of)
-        )
+        view = View(self.joint.curves[name].bins, title, of)
+        return JointPart(self, self.joint.margins[name], view, note)
 
 
 def _bounds(low: float, high: float | None) -> tuple[float, float]:
+    if np.isnan([low, high or 0]).any():
+        raise InputError("A value or a range needs numbers, and NaN is none.")
     if high is not None and high < low:
         raise InputError(f"The range {low:g} to {high:g} is reversed. Give its lower end first.")
     return low, low if high is None else high

@@ -104,10 +104,11 @@ class Pairs:
         start, end = self.x.values.share_below(low), self.x.values.prob(-np.inf, high)
         # Half of the outermost slice is as far as the density follows the relation.
         first, last = np.median(self.x.share[:, [0, -1]], axis=0) / 2
-        is_outside = np.median(end) < first or np.median(start) > 1 - last
-        if is_outside or (self.x.values.discrete and np.ceil(low) > high):
-            place = f"at {low:g}" if low == high else f"from {low:g} to {high:g}"
-            raise InputError(f"Hardly any values lie {place}. Ask where the table has some.")
+        place = f"at {low:g}" if low == high else f"from {low:g} to {high:g}"
+        if self.x.values.discrete and np.ceil(low) > high:
+            raise InputError(f"No values lie {place}, as they are counts. Give a whole number.")
+        if np.median(end) < first or np.median(start) > 1 - last:
+            raise InputError(f"Hardly any values lie {place}. Ask further inside the table.")
         if low == high and not (end - start).max() > 1e-9:
             z = special.ndtri(start.clip(LEVELS[0], LEVELS[-1]))
             start, end = special.ndtr(z - NEAR), special.ndtr(z + NEAR)
