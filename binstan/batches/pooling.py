@@ -14,7 +14,7 @@ import pandas as pd
 
 from binstan.api.lending import evenly
 from binstan.batches.workers import Workers
-from binstan.common.errors import InputError, NoCountsError, SetupError
+from binstan.common.errors import EmptyTableError, InputError, NoCountsError, SetupError
 from binstan.common.options import FitOptions
 from binstan.common.spelling import option
 from binstan.engine import progress
@@ -121,7 +121,7 @@ class Pooled(Mapping[str, Table]):
                 yield self._tables[key]
             except NoCountsError as error:
                 self._absent[key] = (
-                    "it is empty" if "is empty" in str(error) else "counts are missing"
+                    "it is empty" if isinstance(error, EmptyTableError) else "counts are missing"
                 )
             except InputError:
                 continue  # it gets its row of failure when it is stored

@@ -1,7 +1,6 @@
 """The tables of a batch, read into the one file from which they are fitted."""
 
 import gc
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from binstan.batches.parts import Part, naming
 from binstan.batches.remarks import Remarks
 from binstan.batches.spec import BatchRequest
 from binstan.batches.workers import Workers
-from binstan.common.errors import InputError
+from binstan.common.errors import InputError, OverlapError
 from binstan.common.periods import require_no_overlap
 from binstan.common.spelling import as_flags, option
 from binstan.common.text import as_csv
@@ -126,12 +125,7 @@ def _groups(inputs: Mapping[str, Input], remarks: Remarks) -> Iterator[pa.Table]
         except InputError as error:
             remarks.add_fault(str(error))
             title = inputs.title(key) if hasattr(inputs, "title") else ""  # in the table's place
-            return (
-                key,
-                title.encode(),
-                None,
-                _without_rows(str(error).removeprefix(f"Table {key!r}: ")),
-            )
+            return key, title.encode(), None, _without_rows(error)
         remarks.add(data)
         return key, *encode(data), None
 
@@ -141,9 +135,8 @@ def _groups(inputs: Mapping[str, Input], remarks: Remarks) -> Iterator[pa.Table]
         yield pa.table(list(zip(*records, strict=True)), schema=SCHEMA)
 
 
-def _without_rows(message: str) -> str:
+def _without_rows(error: InputError) -> str:
     """The reader's message, without what depends on the order of the file's rows."""
-    message = message.partition("\n")[0]  # and without the readings that advice leads to
-    if re.match(r"Rows \d+ .* overlap", message):
+    if isinstance(error, OverlapError):
         return "Some bins overlap or repeat. `binstan read` with --group names the rows."
-    return re.sub(r"^Row \d+ ", "A row ", re.sub(r"^Row \d+[,:] ", "", message))
+    return str(error.replace(at=error.at._replace(row=None), table="", shown=""))

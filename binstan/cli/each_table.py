@@ -49,7 +49,7 @@ def run_each(
         except (InputError, FitError) as error:
             if not several:
                 raise
-            is_named = str(error).startswith((f"Table {key!r}: ", f"{key}: "))
+            is_named = isinstance(error, InputError) and error.table
             note(f"Error: {error}" if is_named else f"Error in {key}: {error}")
             status = USAGE if isinstance(error, InputError) else status or FAILED
             continue

@@ -7,7 +7,6 @@ from contextvars import ContextVar
 from typing import Any
 
 _FLAGS = ContextVar("flags", default=False)
-_MENTIONS = ContextVar[dict[str, dict[str, Any]] | None]("mentions", default=None)
 
 
 @contextmanager
@@ -20,16 +19,6 @@ def as_flags() -> Iterator[None]:
         _FLAGS.reset(token)
 
 
-@contextmanager
-def mentions(found: dict[str, dict[str, Any]]) -> Iterator[None]:
-    """Collect the options with values that messages mention, by their text."""
-    token = _MENTIONS.set(found)
-    try:
-        yield
-    finally:
-        _MENTIONS.reset(token)
-
-
 def flag(name: str) -> str:
     """The command option for a keyword. --prior is given once for each entry of `priors`."""
     return "--prior" if name == "priors" else "--" + name.replace("_", "-")
@@ -37,18 +26,11 @@ def flag(name: str) -> str:
 
 def option(name: str, value: object = None) -> str:
     """An option inside a message: `--blanks zero` or `blanks='zero'`; `--n` or `n=`."""
-    return _spelled(name, None) if value is None else options(**{name: value})
-
-
-def options(**values: Any) -> str:
-    """Several that go together."""
-    text, found = spelled(values), _MENTIONS.get()
-    if found is not None:
-        found[text] = values
-    return text
+    return _spelled(name, value)
 
 
 def spelled(values: dict[str, Any]) -> str:
+    """Several that go together."""
     return (" " if _FLAGS.get() else ", ").join(_spelled(*x) for x in values.items())
 
 

@@ -1,29 +1,25 @@
-"""Advice is tried before it is given: a message keeps only the options that then read the file."""
+"""Advice is tried before it is given: a message keeps the remedies whose readings make sense."""
 
 import logging
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import Any
 
-from binstan.common.errors import InputError
-from binstan.common.spelling import mentions, spelled
+from binstan.common.errors import InputError, Remedy
+from binstan.common.spelling import spelled
+from binstan.reading import sense
 from binstan.reading.assembly.named import NamedTables
-from binstan.reading.options import ReadOptions, listed
+from binstan.reading.options import listed
 from binstan.tables.table import Table
 
 Options = dict[str, Any]
+Reading = tuple[Remedy, str]  # with the rows that it gives, as text
 
-MOST_READS, MOST_STEPS, MOST_SHOWN, ROWS_SHOWN = 12, 3, 3, 4
+MOST_READS, MOST_STEPS, MOST_SHOWN, ROWS_SHOWN = 12, 3, 2, 5
 LONGEST = 2000  # of advice that anyone would type
-_FORM = re.compile(r"=2-50$|\b(?:LABEL|COLUMN|VALUE|LOW-HIGH)\b")  # for the user to fill in
 _is_off = ContextVar("is_off", default=False)
-
-
-class TriedReading(NamedTuple):
-    options: Options
-    text: str
 
 
 @contextmanager
@@ -41,73 +37,63 @@ class Adviser:
 
     def __init__(self, read: Callable[[Options], NamedTables], given: Options) -> None:
         self._read, self._given, self._is_off = read, given, _is_off.get()
-        self._mentioned: dict[str, Options] = {}
-        self._results: dict[str, NamedTables | str] = {}
+        self._results: dict[str, NamedTables | InputError] = {}
 
-    @contextmanager
-    def advising(self, name: str | None = None) -> Iterator[None]:
-        """Around the reading of the source, or the building of the table `name`."""
-        with mentions(self._mentioned):
-            try:
-                yield
-            except InputError as error:
-                message = str(error) if self._is_off else self._tried(str(error), name)
-                raise type(error)(re.sub(r"(\S{80})\S{400,}", r"\1...", message)) from None
+    def advised(self, error: InputError, name: str | None = None) -> InputError:
+        """Return the error of the source, or of its table `name`, with the best readings."""
+        if self._is_off or not error.remedies:
+            return error
+        readings = dict(islice(_distinct(self._readings(error, Remedy({}), name)), MOST_SHOWN))
+        if not readings:
+            return error.replace(remedies=())
+        shown = [f"With {spelled(x.options)} it reads{rows}" for rows, x in readings.items()]
+        return error.replace(remedies=tuple(readings.values()), shown="\n".join(shown))
 
-    def _tried(self, message: str, name: str | None) -> str:
-        suggested = self._suggested(message, self._given)
-        found = {text: self._follow(x, name, MOST_STEPS) for text, x in suggested.items()}
-        direct = {x.text for text, x in found.items() if x and x.options == suggested[text]}
-        for text, x in found.items():  # Advice that only leads on to other advice is none.
-            found[text] = None if x and x.options != suggested[text] and x.text in direct else x
-        message = _without(message, [text for text, x in found.items() if x is None])
-        distinct = {x.text: x.options for x in found.values() if x and x.text}
-        shown = [f"With {spelled(x)} it reads{text}" for text, x in distinct.items()]
-        return "\n".join([message, *shown[:MOST_SHOWN]])
+    def _readings(
+        self, error: InputError, before: Remedy, name: str | None, steps: int = MOST_STEPS
+    ) -> Iterator[Reading]:
+        """One for each remedy that leads to a table, through any further remedies."""
+        given = _merged(self._given, before.options)
+        for options, when in error.remedies if steps else ():
+            is_new = any(listed(x) != listed(given.get(key)) for key, x in options.items())
+            remedy = Remedy(
+                _merged(before.options, options), " and ".join(filter(None, [before.when, when]))
+            )
+            if is_new and len(str(remedy)) < LONGEST:
+                table, count = self._table(remedy.options, name)
+                if isinstance(table, InputError):
+                    yield from islice(self._readings(table, remedy, name, steps - 1), 1)
+                elif sense.keeps_counts(table, remedy.options):
+                    yield remedy, _rows(table, count)
 
-    def _suggested(self, message: str, given: Options) -> dict[str, Options]:
-        """In the message's order. An option that was given is the subject, and no advice."""
-
-        def is_new(name: str, value: Any) -> bool:
-            is_form = any(_FORM.search(x) for x in listed(value))
-            is_given = listed(value) == listed(given.get(name))
-            return name in ReadOptions.model_fields and not (is_form or is_given)
-
-        places = {
-            text: match.start()
-            for text, options in self._mentioned.items()
-            if text in message and all(is_new(*x) for x in options.items())
-            if len(text) < LONGEST and (match := _mention(text).search(message))
-        }
-        return {text: self._mentioned[text] for text in sorted(places, key=places.__getitem__)}
-
-    def _follow(self, added: Options, name: str | None, steps: int) -> TriedReading | None:
-        """Through any further advice. Past the limit of reads, advice stands without a reading."""
-        options, key = _merged(self._given, added), repr(added)
-        if key not in self._results:
+    def _table(self, added: Options, name: str | None) -> tuple[Table | InputError, int]:
+        """That of this name, or else the first; and how many there are."""
+        if (key := repr(added)) not in self._results:
             if len(self._results) == MOST_READS:
-                return TriedReading(added, "")
-            self._results[key] = _attempt(lambda: self._read(options))
-        found: Any = self._results[key]
-        if isinstance(tables := found, NamedTables):
-            found = _attempt(lambda: tables[str(name) if name in tables else next(iter(tables))])
-            if isinstance(found, Table):
-                return TriedReading(added, _first_rows(found, len(tables)))
-        further = [*self._suggested(found, options).values()] * (steps > 1)
-        # Advice that needs a total to be ignored has just been shown wrong by that total.
-        further = [x for x in further if "ignore" not in x or "ignore" in added]
-        readings = (self._follow(_merged(added, x), name, steps - 1) for x in further)
-        return next(filter(None, readings), None)
+                return InputError("Too many readings were tried."), 0
+            self._results[key] = _attempt(lambda: self._read(_merged(self._given, added)))
+        if isinstance(tables := self._results[key], InputError):
+            return tables, 0
+        chosen = str(name) if name in tables else next(iter(tables))
+        return _attempt(lambda: tables[chosen]), len(tables)
+
+
+def _distinct(readings: Iterator[Reading]) -> Iterator[tuple[str, Remedy]]:
+    seen = set()
+    for remedy, rows in readings:
+        if rows not in seen:
+            seen.add(rows)
+            yield rows, remedy
 
 
 def _attempt(work: Callable[[], Any]) -> Any:
-    """The result or the message, with nothing logged."""
+    """The result or the error, with nothing logged."""
     log = logging.getLogger("binstan")
     before, log.disabled = log.disabled, True
     try:
         return work()
     except InputError as error:
-        return str(error)
+        return error
     finally:
         log.disabled = before
 
@@ -121,35 +107,12 @@ def _merged(given: Options, added: Options) -> Options:
     return merged
 
 
-def _mention(text: str) -> re.Pattern[str]:
-    return re.compile(rf"{re.escape(text)}(?![\w-]|,\S| --)")
-
-
-def _without(message: str, failed: list[str]) -> str:
-    """Without the clauses that give this advice."""
-    if not failed:
-        return message
-    sentences: list[str] = []
-    for sentence in re.split(r"(?<=\.) (?=[A-Z])", message):
-        clauses = sentence.removesuffix(".").split(", or ")
-        if clauses[1:] and ", if " in clauses[-1]:  # The condition is all the clauses'.
-            clauses[-1], sign, condition = clauses[-1].partition(", if ")
-            sentence_end = f"{sign}{condition}."
-        else:
-            sentence_end = "."
-        kept = [x for x in clauses if not any(_mention(text).search(x) for text in failed)]
-        if kept and kept[0] is not clauses[0]:
-            is_bare = re.match(r"--|\w+=", kept[0])
-            kept[0] = f"Give {kept[0]}" if is_bare else kept[0][0].upper() + kept[0][1:]
-        sentences += (
-            [", or ".join(kept) + sentence_end] if kept else [] if sentences else [sentence]
-        )
-    return " ".join(sentences)
-
-
-def _first_rows(table: Table, tables: int) -> str:
+def _rows(table: Table, tables: int) -> str:
+    """The first and the last, since the ends are where two readings differ."""
     which = f" {tables:,} tables, such as {table.name!r}" * (tables > 1)
+    what = {"percentages": "percent", "weights": "weight"}.get(table.measure, "count")
     rows = zip(table.labels, table.lower, table.upper, table.counts, strict=True)
-    lines = [f"  {x[:40]}: {a:,.10g} to {b:,.10g}, count {n:,.10g}" for x, a, b, n in rows]
-    more = [f"  and {len(lines) - ROWS_SHOWN:,} more"] * (len(lines) > ROWS_SHOWN)
-    return "\n".join([f"{which}:", *lines[:ROWS_SHOWN], *more])
+    lines = [f"  {x[:40]}: {a:,.10g} to {b:,.10g}, {what} {n:,.10g}" for x, a, b, n in rows]
+    if len(lines) > ROWS_SHOWN:
+        lines[ROWS_SHOWN - 2 : -1] = [f"  ... ({len(lines):,} bins in all)"]
+    return "\n".join([f"{which}:", *lines])

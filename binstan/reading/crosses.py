@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from binstan.common.errors import InputError, NoCountsError
+from binstan.common.errors import EmptyTableError, InputError
 from binstan.common.options import validated
 from binstan.common.spelling import option
 from binstan.reading import effect
@@ -172,7 +172,7 @@ def _crossed(
     """The margins across and down, and the counts between them."""
     held = {row: tables[row.name] for row in rows if row.name in tables}
     if not held:
-        raise NoCountsError("The table is empty: it needs a cell with a count above zero.")
+        raise EmptyTableError("The table is empty: it needs a cell with a count above zero.")
     if any(table.population is None and table.n is None for table in held.values()):
         if all(sizes.are_shares(x.counts.sum(), x.counts) for x in held.values()):
             raise InputError(

@@ -7,8 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from binstan.common.errors import InputError
-from binstan.common.spelling import option
+from binstan.common.errors import InputError, Location, Remedy
 from binstan.reading.words import NO_NUMBER
 
 # Digits with any marks inside them; `numeral` decides whether the marks make sense.
@@ -83,13 +82,14 @@ def shown_marks(texts: Iterable[str]) -> tuple[set[str], str]:
     return proven, doubtful
 
 
-def doubt(text: str, place: str) -> InputError:
-    whole = re.sub("[.,]", "", text)
+def doubt(text: str, place: Location) -> InputError:
+    whole, fraction = re.sub("[.,]", "", text), f"{float(text.replace(',', '.')):g}"
     mark, other = (".", ",") if "." in text else (",", ".")
     return InputError(
-        f"{place}: the file does not show whether {text} is {whole} or "
-        f"{float(text.replace(',', '.')):g}. Give {option('decimal', other)} for "
-        f"the first, or {option('decimal', mark)} for the second."
+        f"the file does not show whether {text} is {whole} or {fraction}.",
+        Remedy({"decimal": other}, "for the first"),
+        Remedy({"decimal": mark}, "for the second"),
+        at=place,
     )
 
 

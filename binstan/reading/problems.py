@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from binstan.common.errors import InputError, OverlapError, Remedy
 from binstan.common.spelling import option
 from binstan.reading.grid import is_gap
 from binstan.reading.labels.meanings import undo_date
@@ -11,22 +12,29 @@ from binstan.reading.words import BLANKS, FORMULA_ERROR, NO_NUMBER
 from binstan.tables.numbers import Floats, plain
 from binstan.tables.spans import Span
 
+LONGEST_QUOTED = 80
+RESPONDENTS = Remedy({"count": "none"}, "if each row is one respondent")
+
 
 def shorten(items: Sequence[str], most: int = 12) -> str:
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(items[:most]) + more
 
 
-def say_cell() -> str:
-    return f"say what a cell should hold, as in {option('cell', 'B7=VALUE')}"
+def cell_hint() -> str:
+    return f"You can say what a cell should hold, as in {option('cell', 'B7=VALUE')}."
 
 
-def overlap_advice(labels: Sequence[str], rows: Sequence[int], low: Floats, high: Floats) -> str:
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= LONGEST_QUOTED else f"{text[:LONGEST_QUOTED]}...")
+
+
+def overlap(labels: Sequence[str], rows: Sequence[int], low: Floats, high: Floats) -> OverlapError:
     """Name the first row, in the file's order, that overlaps an earlier one, and the remedy."""
     same = (low[:, None] == low) & (high[:, None] == high)
     clash = np.tril(same | ((low[:, None] < high) & (low < high[:, None])), -1)
     if not clash.any():
-        return (
+        return OverlapError(
             f"Some bins overlap or repeat. Choose the rows with {option('rows')}, or the tables "
             f"with {option('by')}."
         )
@@ -44,73 +52,75 @@ def overlap_advice(labels: Sequence[str], rows: Sequence[int], low: Floats, high
         for held in [inside[i] & parts]
     )
     whole = low[:late].min() == low.min() and high[:late].max() == high.max()
+    remedies, hint = [], ""
     if labels[early].endswith("-") and labels[late].endswith("-"):
-        remedy = f"Give {option('edges', 'lower')} if each bin ends where the next starts"
+        remedies = [Remedy({"edges": "lower"}, "if each bin ends where the next starts")]
     elif same[late, early] and not is_wide and (same.sum(axis=1) > 1).mean() > 0.5:
-        remedy = (
-            f"Give {option('by')} if they belong to different tables, or {option('count', 'none')} "
-            "if each row is one respondent"
-        )
+        remedies = [RESPONDENTS]
+        hint = f"If they belong to different tables, name the keys with {option('by')}."
     elif len(set(low)) == 1 or len(set(high)) == 1:
-        remedy = f"Give {option('cumulative', True)} if the counts are running totals"
+        remedies = [Remedy({"cumulative": True}, "if the counts are running totals")]
     elif covered and not clash[parts][:, parts].any() and (~parts).sum() <= 12:
         subtotals = list(dict.fromkeys(labels[i] for i in np.flatnonzero(~parts).tolist()))
-        remedy = f"Leave out the subtotals with {option('ignore', subtotals)}"
+        remedies = [Remedy({"ignore": subtotals}, "to leave out the subtotals")]
     elif whole and not is_wide and late > 1:
-        remedy = (
-            f"The rows before cover every value: {option('rows', f'{rows[0]}-{rows[late - 1]}')} "
-            "reads them"
-        )
+        before = {"rows": f"{rows[0]}-{rows[late - 1]}"}
+        remedies = [Remedy(before, "to read the rows before, which cover every value")]
     else:
-        remedy = (
+        hint = (
             f"Choose bins that do not with {option('bins' if is_wide else 'rows')}, or leave "
-            f"labels out with {option('ignore')}"
+            f"labels out with {option('ignore')}."
         )
-    return f"{pair} overlap. {remedy}."
+    return OverlapError(f"{pair} overlap.", *remedies, hint=hint)
 
 
-def unreadable_count(place: str, what: str, text: str, value: float) -> str:
+def unreadable_count(what: str, text: str, value: float) -> InputError:
     if not np.isnan(value):
         fault = "negative" if value < 0 else "too large, as the limit is 1e15"
-        return f"{place}: the {what} {text} is {fault}. You can {say_cell()}."
+        return InputError(f"the {what} {text} is {fault}.", hint=cell_hint())
     if not is_gap(text):
-        return f"{place}: the {what} {text!r} is not a number. You can {say_cell()}."
+        return InputError(f"the {what} {quoted(text)} is not a number.", hint=cell_hint())
     found = "blank or missing" if text.lower() in BLANKS else "suppressed"
-    return (
-        f"{place}: the {what} is {found}{f' ({text!r})' if text else ''}. Give "
-        f"{option('blanks', 'zero')} if such cells mean zero, or {say_cell()}."
+    return InputError(
+        f"the {what} is {found}{f' ({text!r})' if text else ''}.",
+        Remedy({"blanks": "zero"}, "if such cells mean zero"),
+        hint=cell_hint(),
     )
 
 
-def unknown_labels(places: Sequence[str], labels: Sequence[str], bins: str) -> str:
+def unknown_labels(labels: Sequence[str], bins: str) -> InputError:
     """`bins` is the run of columns that holds the bins of a wide file, if these lie outside it."""
     first = labels[0]
     if FORMULA_ERROR.fullmatch(first) or NO_NUMBER.fullmatch(first) or first == "#N/A":
-        return (
-            f"{places[0]}: {first!r} stands where a bin or its bound should. You can {say_cell()}."
-        )
-    more = f" Likewise {shorten([repr(label) for label in labels[1:]])}." if labels[1:] else ""
-    return (
-        f"{places[0]}: the label {first!r} holds counts but is not a bin that can be read.{more} "
-        f"Leave it out with {option('ignore', first)}, or say what it means, as in "
-        f"{option('label', first + '=2-50')}."
-        + (bins and f" Give {option('bins', bins)} to read only the columns of bins.")
+        return InputError(f"{first!r} stands where a bin or its bound should.", hint=cell_hint())
+    more = f" Likewise {shorten([quoted(label) for label in labels[1:]])}." if labels[1:] else ""
+    remedies = [Remedy({"bins": bins}, "to read only the columns of bins")] * bool(bins)
+    leaving = "to leave them out" if labels[1:] else "to leave it out"
+    remedies += [Remedy({"ignore": [*labels] if labels[1:] else first}, leaving)]
+    example = option("label", f"{first[:LONGEST_QUOTED]}=2-50")
+    return InputError(
+        f"the label {quoted(first)} holds counts but is not a bin that can be read.{more}",
+        *remedies[:: -1 if len(labels) == 1 else 1],
+        hint=f"If it is a bin, say what it means, as in {example}.",
     )
 
 
-def dates(places: Sequence[str], labels: Sequence[str]) -> str:
-    remedy = option("label", [f"{x}={undo_date(x)}" for x in labels[:12]])
-    return (
-        f"{places[0]}: a spreadsheet seems to have turned ranges into dates: "
-        f"{shorten([repr(label) for label in labels])}. Map them back, most likely with {remedy}."
+def dates(labels: Sequence[str]) -> InputError:
+    return InputError(
+        "a spreadsheet seems to have turned ranges into dates: "
+        f"{shorten([repr(label) for label in labels])}.",
+        Remedy({"label": [f"{x}={undo_date(x)}" for x in labels[:12]]}, "to map them back"),
+        hint=f"{option('label')} can give each any other meaning.",
     )
 
 
-def hole(label: str, following: str, a: Span, b: Span, exact: bool) -> str:
-    remedies = [f"{option('blanks', 'zero')} if nobody fell there"]
+def hole(label: str, following: str, a: Span, b: Span, exact: bool) -> InputError:
+    remedies = [Remedy({"blanks": "zero"}, "if nobody fell there")]
     if exact or a.single or b.single:
-        ends = f"{option('edges', 'lower')} if each single number starts a bin"
-        remedies[:0] = [ends, f"{option('edges', 'upper')} if it ends one"]
+        remedies[:0] = [
+            Remedy({"edges": "lower"}, "if each single number starts a bin"),
+            Remedy({"edges": "upper"}, "if each single number ends a bin"),
+        ]
     if b.low_out and b.high == np.inf and not a.single:
-        remedies[:0] = [f"{option('label', f'{following}={plain(b.low)}+')} if that is meant"]
-    return f"there is a hole between {label!r} and {following!r}. Give {', or '.join(remedies)}."
+        remedies[:0] = [Remedy({"label": f"{following}={plain(b.low)}+"}, "if that is meant")]
+    return InputError(f"there is a hole between {label!r} and {following!r}.", *remedies)

@@ -96,9 +96,11 @@ def _advised(
 ) -> tuple[NamedTables, Constants]:
     source = readable_again(source)
     adviser = Adviser(lambda tried: _collection(source, constants, tried)[0], options)
-    with adviser.advising():
+    try:
         tables, found = _collection(source, constants, options)
-    return tables.retried_within(adviser.advising), found
+    except InputError as error:
+        raise adviser.advised(error) from None
+    return tables.with_errors(adviser.advised), found
 
 
 def _collection(
@@ -148,7 +150,7 @@ def _of_file(
             texts = constants_of(records) if request.constants else {}
             found = over_the_rest(records, make_tables(records)), texts
     except InputError as error:
-        raise InputError(f"{source}: {error}" if key else str(error)) from None
+        raise error.replace(at=error.at._replace(file=str(source) if key else "")) from None
     tables, texts = found
     if files:
         effect.had("margin_level")

@@ -380,9 +380,9 @@ class Table:
         """
         if self.n is None and (what := self._not_a_sample()):
             raise InputError(
-                f"{f'{self.name}: the' if self.name else 'The'} table holds {what}, which do not "
-                f"say how many were observed. Give the sample size with {option('n')} (a number or "
-                "a column)."
+                f"The table holds {what}, which do not say how many were observed. Give the sample "
+                f"size with {option('n')} (a number or a column).",
+                table=self.name,
             )
         scale = 1.0 if self.n is None else self.n / self.counts.sum()
         return self.counts * (scale / (self.deff or 1.0))

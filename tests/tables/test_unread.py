@@ -49,7 +49,7 @@ def test_quantiles_can_be_named(rows):
 
 def test_a_blank_bound_in_the_middle_stops(tmp_path):
     (path := tmp_path / "t.csv").write_text("lower,upper,n\n0,10,100\n10,,200\n20,40,300\n40,80,50")
-    with pytest.raises(InputError, match=r"Row 3 .* --label 10\+=10-20 .* --blanks open"):
+    with pytest.raises(InputError, match=r"Row 3: .* --label 10\+=10-20 .* --blanks open"):
         read_table(path)
     assert read_table(path, label="10+=10-20").upper[1] == 20
     assert read_table(path, blanks="open").upper[1] == np.inf

@@ -10,7 +10,7 @@ from binstan.common.errors import InputError
 from binstan.common.spelling import option
 from binstan.reading.assembly.records import Records
 from binstan.reading.grid import Column
-from binstan.reading.layout.counts import which_counts
+from binstan.reading.layout.counts import choices
 from binstan.reading.layout.headers import COUNT_ROLES, Header, is_only, says
 from binstan.reading.layout.keys import filled_down
 from binstan.reading.numerals import is_padded
@@ -108,7 +108,8 @@ def _require_no_counts(records: Records, unused: list[int]) -> None:
     if doubtful and (layout.bins or len(doubtful) > 1):
         raise InputError(
             f"Column {header.listing(doubtful)} looks like counts of the same bins, though its "
-            f"heading says otherwise. {which_counts(header, chosen, sorted(chosen + doubtful))}"
+            "heading says otherwise.",
+            *choices(header, sorted(chosen + doubtful), chosen),
         )
 
 

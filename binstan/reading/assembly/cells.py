@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from binstan.common.deferred import pd
-from binstan.common.errors import InputError
+from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
 from binstan.reading.assembly import tally
 from binstan.reading.assembly.designs import with_design
@@ -18,7 +18,7 @@ from binstan.reading.grid import MISSING, Column, combine, first_rows, is_gap
 from binstan.reading.labels.meanings import role_of
 from binstan.reading.layout.keys import filled_down
 from binstan.reading.numerals import doubt, is_padded, shown_marks
-from binstan.reading.problems import say_cell, shorten
+from binstan.reading.problems import cell_hint, shorten
 from binstan.tables import sizes
 from binstan.tables.edges import Form
 from binstan.tables.integers import literal
@@ -130,8 +130,9 @@ def _complete(
             first = records.request.grid.number(records.row(missing[rows.argmin()]))
             more = f" ({len(set(rows)):,} rows in all)" if len(set(rows)) > 1 else ""
             raise InputError(
-                f"Row {first} has a missing value for {name!r}{more}. Give "
-                f"{option('missing', 'drop')} to leave such rows out, or {say_cell()}."
+                f"Row {first} has a missing value for {name!r}{more}.",
+                Remedy({"missing": "drop"}, "to leave such rows out"),
+                hint=cell_hint(),
             )
         left_out.append(
             LeftOut(name, float(records.count[missing].sum()), Reason.MISSING_COVARIATE)
@@ -153,7 +154,8 @@ def _typed(records: Records, name: str, column: Column, part: Ints) -> Any:
             odd = int(np.argmin(column.numeric))
             raise InputError(
                 f"Row {records.request.grid.number(records.row(part[odd]))} has {column[odd]!r} "
-                f"for {name!r}, which is a number in other rows. You can {say_cell()}."
+                f"for {name!r}, which is a number in other rows.",
+                hint=cell_hint(),
             )
         return np.array(column.texts, dtype=object)[column.codes]
     shown, doubtful = shown_marks(column.texts)
@@ -268,5 +270,5 @@ def _each_table(records: Records) -> Iterator[Table]:
                 table = dataclasses.replace(table, **fields)
                 table = table.replace(**tally.settings(records, start, split, stop))
         except InputError as error:
-            raise InputError(f"Table {name!r}: {error}" if name else str(error)) from None
+            raise error.replace(table=name) from None
         yield table

@@ -13,7 +13,7 @@ from binstan.reading.assembly.records import Records
 from binstan.reading.assembly.sums import parted_key
 from binstan.reading.grid import MISSING, Column
 from binstan.reading.numerals import is_padded, shown_marks
-from binstan.reading.problems import say_cell
+from binstan.reading.problems import cell_hint
 
 Constants = dict[str, dict[str, str]]  # by column, then by table; no entry for a blank
 
@@ -47,8 +47,8 @@ def typed(texts: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
     for name, cells in texts.items():
         for table in cells.index[cells.isna()][:1]:
             raise InputError(
-                f"The table {table!r} has no value in the column {name!r}. Leave the column "
-                f"out, or {say_cell()}."
+                f"The table {table!r} has no value in the column {name!r}. Leave the column out.",
+                hint=cell_hint(),
             )
         column = Column.of(*pd.factorize(cells))
         numbers = column.numbers(decimal or ("," if shown_marks(column.texts)[0] == {","} else "."))

@@ -6,14 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from binstan.common.errors import InputError
+from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
 from binstan.reading.assembly.entries import Entry, in_order
 from binstan.reading.assembly.records import Records
 from binstan.reading.assembly.scheme import BinsError, in_one_unit
 from binstan.reading.layout.headers import is_only, says
 from binstan.reading.numerals import cell_number
-from binstan.reading.problems import say_cell
+from binstan.reading.problems import cell_hint
 from binstan.reading.words import BLANKS
 from binstan.tables import edges, sizes
 from binstan.tables.numbers import Flags, Floats, Ints, rounded, show
@@ -47,7 +47,7 @@ def undo_running_totals(records: Records) -> Records:
                 found[index] = table.differences()
                 remarks[records.names[index]] = _REMARK
         except InputError as error:
-            faults[records.names[index]] = str(error)
+            faults[records.names[index]] = error
         except BinsError:
             continue  # Building the table says what is wrong with its labels.
     records = dataclasses.replace(records, remarks=remarks, faults=faults)
@@ -55,6 +55,7 @@ def undo_running_totals(records: Records) -> Records:
 
 
 _REMARK = "The file's numbers are running totals, so the counts are their differences."
+_PER_BIN = Remedy({"per_bin": True}, "if each count is its bin's own")
 
 
 def _monotone(records: Records) -> Flags:
@@ -132,10 +133,11 @@ class _Table:
         titled = says(self.records.layout.notes(), "cumulative")
         if nested or ends_whole or titled or (shares and whole and found > 1.06 * whole):
             raise InputError(
-                f"{self.records.place(self.bins[self.values.argmax()])}: the counts "
-                f"{'rise to' if self.values[-1] == peak else 'fall from'} {show(peak)}, as running "
-                f"totals do. Give {option('cumulative', True)} if they are, or "
-                f"{option('per_bin', True)} if each is its bin's own."
+                f"the counts {'rise to' if self.values[-1] == peak else 'fall from'} {show(peak)}, "
+                "as running totals do.",
+                Remedy({"cumulative": True}, "if they are"),
+                _PER_BIN,
+                at=self.records.place(self.bins[self.values.argmax()]),
             )
         return False
 
@@ -145,15 +147,17 @@ class _Table:
         counts = np.diff(self.values[::way], prepend=0)[::way]
         for at in np.flatnonzero(~(counts >= 0))[::way][:1]:
             raise InputError(
-                f"{self.records.place(self.bins[at])}: {self.records.cell(self.bins[at])!r} cannot "
-                "be a running total, which only rises or only falls. Give "
-                f"{option('per_bin', True)} if each count is its bin's own, or {say_cell()}."
+                f"{self.records.cell(self.bins[at])!r} cannot be a running total, which only rises "
+                "or only falls.",
+                _PER_BIN,
+                at=self.records.place(self.bins[at]),
+                hint=cell_hint(),
             )
         for record in self.others[self.records.count[self.others] > 0]:
             if self.records.entries[self.records.entry[record]].text.lower() in BLANKS:
                 place = self.records.place(record, False)
                 raise InputError(
-                    f"{place}: the running total has no bin, such as Inf. You can {say_cell()}."
+                    "the running total has no bin, such as Inf.", at=place, hint=cell_hint()
                 )
         for name in self.records.settings.keys() & {"bin_means", "bin_totals"}:
             raise InputError(f"{option(name)} does not apply to running totals. Leave it out.")

@@ -9,7 +9,7 @@ from binstan.common.errors import InputError
 from binstan.common.spelling import option
 from binstan.reading.grid import MISSING
 from binstan.reading.layout.roles import Layout
-from binstan.reading.problems import say_cell
+from binstan.reading.problems import cell_hint
 from binstan.tables import sizes
 from binstan.tables.numbers import Floats, Ints
 from binstan.tables.survey import Survey
@@ -90,7 +90,8 @@ def _codes(layout: Layout, name: str, outer: Ints) -> Ints:
         for row in layout.rows[column.where(MISSING.__contains__)][:1]:
             raise InputError(
                 f"Row {grid.number(row)} has no value in column {layout.header.show(index)}. "
-                f"{option(name)} needs one for every respondent: {say_cell()}."
+                f"{option(name)} needs one for every respondent.",
+                hint=cell_hint(),
             )
         ranks = np.argsort(np.argsort(column.texts))[column.codes]
         codes = np.unique(codes * len(column.texts) + ranks, return_inverse=True)[1]

@@ -4,8 +4,7 @@ import re
 
 import numpy as np
 
-from binstan.common.errors import InputError
-from binstan.common.spelling import option
+from binstan.common.errors import InputError, Remedy
 from binstan.reading.assembly.records import Records
 from binstan.tables.integers import WIDE
 from binstan.tables.numbers import Ints, plain
@@ -48,21 +47,23 @@ def _require_no_cap(table: Table, records: Records, last: Ints) -> None:
         return
     value = plain(span.low)
     raise InputError(
-        f"{records.place(last[0], False)}: {label!r} is one value, on the edge at which the ranges "
-        f"end. If it is a cap, give {option('label', f'{label}={value}+')}. If no value is "
-        f"greater, give {option('label', f'{label}={value}')}."
+        f"{label!r} is one value, on the edge at which the ranges end.",
+        Remedy({"label": f"{label}={value}+"}, "if it is a cap"),
+        Remedy({"label": f"{label}={value}"}, "if no value is greater"),
+        at=records.place(last[0], False),
     )
 
 
 def _require_meant(table: Table, k: int, others: Ints, records: Records, record: int) -> None:
     """Row k alone overlaps the others."""
     layout, label = records.layout, records.entries[records.entry[record]].text
-    place = f"Row {layout.request.grid.number(records.row(record))} ({label})"
+    place = records.place(record, False)
     spans_all = table.lower[k] <= table.lower.min() and table.upper[k] >= table.upper.max()
     if spans_all and np.isclose(table.counts[k], table.counts[others].sum(), rtol=0.005):
         raise InputError(
-            f"{place} spans all the others and repeats their sum, as a total does. Leave it out "
-            f"with {option('ignore', label)}."
+            f"{label} spans all the others and repeats their sum, as a total does.",
+            Remedy({"ignore": label}, "to leave it out"),
+            at=place,
         )
     cells = [column[records.origin[record] // len(layout.counts)] for column in layout.bins]
     ends = table.lower[others], table.upper[others]
@@ -70,8 +71,10 @@ def _require_meant(table: Table, k: int, others: Ints, records: Records, record:
     if "" in cells and len(hole) and layout.request.options.blanks == "stop":
         meant = f"{label}={plain(ends[1][hole[0]])}-{plain(ends[0][hole[0] + 1])}"
         raise InputError(
-            f"{place} has a blank bound, in the middle of the table. Give {option('label', meant)} "
-            f"if it fills the gap there, or {option('blanks', 'open')} if it has no bound."
+            f"{label} has a blank bound, in the middle of the table.",
+            Remedy({"label": meant}, "if it fills the gap there"),
+            Remedy({"blanks": "open"}, "if it has no bound"),
+            at=place,
         )
 
 
@@ -87,6 +90,7 @@ def _require_no_code(table: Table, records: Records) -> None:
         if gap > np.ptp(rest) / 2 and not records.request.meanings.given(text):
             raise InputError(
                 f"The value {text} comes {table.counts[k]:,.0f} times, far from all others, as a "
-                f"code for a missing answer does. Give {option('ignore', text)} to leave it out, "
-                f"or {option('label', f'{text}={text}')} if it is a value."
+                "code for a missing answer does.",
+                Remedy({"ignore": text}, "to leave it out"),
+                Remedy({"label": f"{text}={text}"}, "if it is a value"),
             )

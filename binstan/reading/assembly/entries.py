@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from binstan.common.errors import Location
 from binstan.reading.grid import Column, combine, first_rows, is_gap
 from binstan.reading.labels.meanings import Meaning, role_of
 from binstan.reading.labels.shorthand import decades
@@ -82,12 +83,12 @@ def _are_fractions(texts: list[str]) -> bool:
     return pointed and not all(text.endswith("0") for text in numbers)
 
 
-def _place_of(layout: Layout, number: str) -> str:
+def _place_of(layout: Layout, number: str) -> Location:
     grid = layout.request.grid
     for index, column in enumerate(grid.columns):
         for row in layout.rows[column.where(lambda text: number in text)[layout.rows]][:1]:
-            return f"Row {grid.number(row)}, column {layout.header.show(index)}"
-    return "In the header"
+            return Location(grid.number(row), layout.header.show(index))
+    return Location(grid.number(max(layout.header.rows, default=0)))
 
 
 def read_entries(layout: Layout, decimal: str) -> tuple[list[Entry], Ints, Ints]:

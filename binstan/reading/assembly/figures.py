@@ -122,7 +122,7 @@ class Figures:
                 found[column] = self._cells(key).number(self._text(key, start, stop))
                 if math.isnan(found[column]):
                     place = self._records.place(start, False)
-                    raise InputError(f"{place}: the column {column!r} holds no number. Give one.")
+                    raise InputError(f"the column {column!r} holds no number. Give one.", at=place)
         return found
 
     def _marks(self, name: str, record: int) -> tuple[str, str]:
@@ -175,8 +175,9 @@ class Figures:
             if len(texts := {text for _, text in rows}) == 1 or not filled:
                 return max(texts, default="")
         raise InputError(
-            f"{records.place(start, False)}: {_spelt(self._request, key)} differs from row to row. "
-            "Give it one value for each table."
+            f"{_spelt(self._request, key)} differs from row to row. Give it one value for each "
+            "table.",
+            at=records.place(start, False),
         )
 
 

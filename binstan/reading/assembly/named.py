@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
 from typing import Self, TypeVar
 
 import numpy as np
@@ -19,7 +17,6 @@ from binstan.tables.numbers import show
 from binstan.tables.table import Reason, Table
 
 Item = TypeVar("Item")
-_OF_FILE = re.compile("Columns |Rows |Not read|Left out")
 
 
 class Named(Mapping[str, Item]):
@@ -47,7 +44,7 @@ class Named(Mapping[str, Item]):
         try:
             return self._build(place)
         except InputError as error:
-            raise type(error)(f"Table {name!r}: {error}" if name else str(error)) from None
+            raise error.replace(table=error.table or name) from None
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._places)
@@ -87,16 +84,15 @@ class Named(Mapping[str, Item]):
         """The same items, changed when they are built."""
         return type(self)(self._places, lambda i: change(self._build(i)), self._titles, self._empty)
 
-    def retried_within(self, around: Callable[[str], AbstractContextManager[None]]) -> Self:
-        """The same items. One that fails is built again, inside the context for its name."""
+    def with_errors(self, change: Callable[[InputError, str], InputError]) -> Self:
+        """The same items. The error of one that fails is changed, given its name."""
         names = {place: name for name, place in (self._places | self._empty).items()}
 
         def build(place: int) -> Item:
             try:
                 return self._build(place)
-            except InputError:
-                with around(names[place]):
-                    return self._build(place)
+            except InputError as error:
+                raise change(error, names[place]) from None
 
         return type(self)(self._places, build, self._titles, self._empty)
 
@@ -121,10 +117,15 @@ class Named(Mapping[str, Item]):
 
 class NamedTables(Named[Table]):
     def left_out_summary(self) -> list[str]:
-        """A sentence for each label that is not a bin, however many tables have it."""
+        """A sentence for each label that is not a bin, however many tables have it.
+
+        After those come the remarks that all the tables share.
+        """
+        remarks: Counter[str] = Counter()
         names: defaultdict[tuple[str, Reason], set[str]] = defaultdict(set)
         counts: defaultdict[tuple[str, Reason], float] = defaultdict(float)
         for name, table in self.items():
+            remarks.update(dict.fromkeys([x for x in table.remarks if x not in table.checked], 1))
             for label, count, reason in table.left_out:
                 names[label, reason].add(name)
                 counts[label, reason] += count or 0
@@ -136,8 +137,7 @@ class NamedTables(Named[Table]):
                 else f"in {len(tables_named):,} tables"
             )
             sentences.append(f"Left out: {label!r} ({held}): {reason}.")
-        remarks = (x for table in self.values() for x in table.remarks if _OF_FILE.match(x))
-        return sentences + list(dict.fromkeys(remarks))
+        return sentences + [x for x, times in remarks.items() if times == len(self)]
 
 
 class KeyIndex:

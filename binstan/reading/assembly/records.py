@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from binstan.common.errors import InputError
+from binstan.common.errors import InputError, Location
 from binstan.common.spelling import option
 from binstan.reading import effect
 from binstan.reading.assembly import margins
@@ -48,7 +48,7 @@ class Records:
     amounts: list[tuple[str, Floats]]  # What may be the sum of each bin's values, by its heading.
     # By table: what to note, and why it cannot be built.
     remarks: dict[str, str] = field(default_factory=dict)
-    faults: dict[str, str] = field(default_factory=dict)
+    faults: dict[str, InputError] = field(default_factory=dict)
 
     @property
     def request(self) -> Request:
@@ -104,12 +104,11 @@ class Records:
         column = self.column(record)
         return "" if column is None else self.request.grid.columns[column][self.row(record)]
 
-    def place(self, record: int, in_column: bool = True) -> str:
-        column = self.column(record)
-        where = f"Row {self.request.grid.number(self.row(record))}"
+    def place(self, record: int, in_column: bool = True) -> Location:
+        column, row = self.column(record), self.request.grid.number(self.row(record))
         if column is None or not (in_column or not self.layout.bins):
-            return where
-        return f"{where}, column {self.layout.header.show(column)}"
+            return Location(row)
+        return Location(row, self.layout.header.show(column))
 
 
 def read_records(layout: Layout) -> Records:

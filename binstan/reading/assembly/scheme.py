@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from binstan.common.errors import InputError
 from binstan.common.spelling import option
 from binstan.reading.assembly.entries import Entry
 from binstan.reading.layout.headers import unit_in
 from binstan.reading.layout.roles import Layout
-from binstan.reading.problems import hole, say_cell
+from binstan.reading.problems import cell_hint, hole
 from binstan.tables import edges
 from binstan.tables.edges import Bounds
 from binstan.tables.numbers import Ints, plain, show
@@ -32,7 +33,7 @@ class Scheme(NamedTuple):
 class BinsError(Exception):
     """Labels that make no table. `entry` is the position of the one to point at."""
 
-    def __init__(self, entry: int, problem: str = "") -> None:
+    def __init__(self, entry: int, problem: InputError | None = None) -> None:
         self.entry, self.problem = entry, problem  # No problem stands for an overlap.
 
 
@@ -48,11 +49,9 @@ def make_scheme(entries: Sequence[Entry], layout: Layout, fill: bool) -> Scheme:
         if spans and spans[-1][:4] == _NEGATIVE and span[:4] == _NO_INCOME and not _has_digit(text):
             span = span._replace(low=0)  # Beside "Negative income", "Nil income" is just 0.
         if span.low > span.high or span.low == math.inf or span.high == -math.inf:
-            raise BinsError(
-                index,
-                f"the edges are reversed, {show(span.low)} to {show(span.high)}. "
-                f"Name the lower bound first in {option('bins')}, or {say_cell()}.",
-            )
+            cause = f"the edges are reversed, {show(span.low)} to {show(span.high)}."
+            hint = f"Name the lower bound first in {option('bins')}. {cell_hint()}"
+            raise BinsError(index, InputError(cause, hint=hint))
         if not (spans and span[:4] == spans[-1][:4] and (mapped or layout.respondents)):
             spans.append(span)
             labels.append(text)
@@ -92,7 +91,7 @@ def in_one_unit(entries: Sequence[Entry]) -> tuple[list[Span], str]:
         if not said[index] <= said[fullest] or (mixed and not span.unit and span.high != 0):
             raise BinsError(
                 index,
-                (
+                InputError(
                     f"{entries[index].text!r} and {entries[fullest].text!r} do not measure the "
                     f"same thing in the same unit. Write them alike with {option('label')}."
                 ),
@@ -106,9 +105,8 @@ def _bins(spans: list[Span], labels: list[str], unit: str, layout: Layout, fill:
     remarks: tuple[str, ...] = ()
     if options.edges:
         if options.edges == "middle" and (len(spans) < 2 or not all(x.single for x in spans)):
-            raise BinsError(
-                0, f"{option('edges')} middle needs two or more labels, each a single number."
-            )
+            cause = f"{option('edges')} middle needs two or more labels, each a single number."
+            raise BinsError(0, InputError(cause))
         spans = edges.spans_from_ends(spans, options.edges)
         for index in [index for index, span in enumerate(spans) if span.low >= span.high][:1]:
             raise BinsError(index)

@@ -100,7 +100,7 @@ def joined(files: dict[str, tuple[NamedTables, Constants]]) -> tuple[NamedTables
         try:
             return files[key][0][name].replace(name=named(key, name))
         except InputError as error:
-            raise type(error)(str(error).removeprefix(f"Table {name!r}: ")) from None
+            raise error.replace(table="") from None
 
     titles = [files[key][0].title(name) for key, name in every]
     constants: Constants = {}

@@ -19,7 +19,7 @@ from binstan.reading.assembly.scheme import BinsError, Scheme, make_scheme
 from binstan.reading.labels.meanings import role_of
 from binstan.reading.layout.headers import unit_in
 from binstan.reading.layout.roles import Layout
-from binstan.reading.problems import overlap_advice, shorten
+from binstan.reading.problems import overlap, shorten
 from binstan.tables.numbers import Flags, Ints, pooled_means, sums
 from binstan.tables.spans import Span
 from binstan.tables.table import Table
@@ -85,7 +85,7 @@ class _Builder:
         records, name = self._records, self._records.names[index]
         start, split, stop = self._starts[index], self._splits[index], self._starts[index + 1]
         if name in records.faults:
-            raise InputError(records.faults[name])
+            raise records.faults[name]
         fields = {} if self._plain[index] else self._checked(name, start, split, stop)
         bins, unit, slots, holes = self._scheme(start, split)
         counts = sums(slots, records.count[start:split], len(bins.labels))
@@ -185,8 +185,9 @@ def scheme_of(records: Records, part: Ints, fill: bool) -> Scheme:
         if not error.problem:
             raise overlap_error(records, part) from None
         of_entry = part[records.entry[part] == distinct[error.entry]]
-        place = records.place(of_entry[0], False) if len(of_entry) else f"{option('label')}"
-        raise InputError(f"{place}: {error.problem}") from None
+        if len(of_entry):
+            raise error.problem.replace(at=records.place(of_entry[0], False)) from None
+        raise error.problem.replace(cause=f"{option('label')}: {error.problem.cause}") from None
     for array in scheme.bins:
         if isinstance(array, np.ndarray):
             array.flags.writeable = False  # Many tables share it.
@@ -219,4 +220,4 @@ def overlap_error(records: Records, part: Ints) -> InputError:
     entries = [records.entries[entry] for entry in records.entry[part[:2000]]]
     low, high = np.array([x.meaning[:2] for x in entries if isinstance(x.meaning, Span)]).T
     rows = [records.request.grid.number(records.row(record)) for record in part[:2000]]
-    return InputError(overlap_advice([x.text for x in entries], rows, low, high))
+    return overlap([x.text for x in entries], rows, low, high)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from binstan.common.errors import InputError, NoCountsError
+from binstan.common.errors import EmptyTableError, InputError, NoCountsError, Remedy
 from binstan.common.spelling import option
 from binstan.reading import problems
 from binstan.reading.assembly import margins
@@ -55,14 +55,15 @@ def check_counts(records: Records, part: Ints) -> None:
         record = min(bad[np.argsort(records.origin[bad])], key=records.cell)
         what = "weight" if records.layout.respondents else "count"
         cell, value = records.cell(record), records.count[record]
-        if all(is_gap(records.cell(x)) for x in unread):
-            if len(unread) == len(part) > 1:
-                raise NoCountsError(
-                    f"{records.place(record)} and every other count are blank or suppressed, so "
-                    "nothing can be fitted."
-                )
-            raise NoCountsError(problems.unreadable_count(records.place(record), what, cell, value))
-        raise InputError(problems.unreadable_count(records.place(record), what, cell, value))
+        error = problems.unreadable_count(what, cell, value).replace(at=records.place(record))
+        if not all(is_gap(records.cell(x)) for x in unread):
+            raise error
+        if len(unread) == len(part) > 1:
+            raise NoCountsError(
+                "this and every other count are blank or suppressed, so nothing can be fitted.",
+                at=error.at,
+            )
+        raise NoCountsError(error.cause, *error.remedies, at=error.at, hint=error.hint)
 
 
 def left_out(records: Records, indices: Ints, found: float) -> Others:
@@ -83,10 +84,10 @@ def left_out(records: Records, indices: Ints, found: float) -> Others:
             rows.append(LeftOut(text, None if np.isnan(held) else float(held), reason))
     dates = {text: place for text, (role, place) in stuck.items() if role == "date"}
     if dates:
-        raise InputError(problems.dates(list(dates.values()), list(dates)))
+        raise problems.dates(list(dates)).replace(at=next(iter(dates.values())))
     if stuck:
-        places = [place for _, place in stuck.values()]
-        raise InputError(problems.unknown_labels(places, list(stuck), _run_of_bins(records, stuck)))
+        _, place = next(iter(stuck.values()))
+        raise problems.unknown_labels(list(stuck), _run_of_bins(records, stuck)).replace(at=place)
     return rows
 
 
@@ -109,7 +110,7 @@ def assess(
     layout, counts = records.layout, records.count[part]
     found = float(counts.sum())
     if not found > 0:
-        raise NoCountsError(
+        raise EmptyTableError(
             "The table is empty: it needs at least one bin with a count above zero."
         )
     measure = layout.counts[records.origin[part.start] % len(layout.counts)].measure
@@ -185,9 +186,9 @@ def _check_total(rows: Others, counts: Floats, fields: dict[str, Any]) -> list[s
     label = next(row.label for row in totals if (row.count or 0.0) == total)
     raise InputError(
         f"The bins add up to {show(found)}, but the file's {label!r} is {show(total)}: "
-        f"{show(abs(total - nearest))} {'are missing' if total > nearest else 'too many'}. Check "
-        f"the rows and {option('count')}, or give {option('ignore', label)} if that is not their "
-        "total."
+        f"{show(abs(total - nearest))} {'are missing' if total > nearest else 'too many'}.",
+        Remedy({"ignore": label}, "if that is not their total"),
+        hint=f"Check the rows and {option('count')}.",
     )
 
 
@@ -215,8 +216,8 @@ def settings(records: Records, start: int, split: int, stop: int) -> dict[str, f
                 name == "mean" and len(distinct) > 1
             )
             raise InputError(
-                f"{records.place(start, False)}: {option(name, column)} {fault}. Give it one value "
-                f"for each table.{hint}"
+                f"{option(name, column)} {fault}. Give it one value for each table.{hint}",
+                at=records.place(start, False),
             )
         found[name] = float(distinct[0])
     if "mean_se" in found:  # The column or row may hold a margin of error.

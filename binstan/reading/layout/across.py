@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from binstan.common.errors import InputError
+from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
 from binstan.reading.grid import Column, Heading, combine, is_gap, sample
 from binstan.reading.labels.meanings import WITH_KIND, Meanings, role_of
@@ -159,9 +159,9 @@ def _header_and_rows(request: Request, label_row: int, bins: list[int]) -> tuple
         ranges = sum(isinstance(x, Span) and not x.single for x in found)
         if ranges > 1 and row > label_row and (allowed & number)[row:].any():
             raise InputError(
-                f"Row {grid.number(row)} starts a table with other bins. Read one table at a time, "
-                f"with {option('rows', f'1-{grid.number(row) - 1}')} and then "
-                f"{option('rows', f'{grid.number(row)}-')}."
+                f"Row {grid.number(row)} starts a table with other bins.",
+                Remedy({"rows": f"1-{grid.number(row) - 1}"}, "to read the first table"),
+                Remedy({"rows": f"{grid.number(row)}-"}, "to read the next"),
             )
     titles = np.flatnonzero(allowed & inside & (grid.fill == 1) & ~data)
     if len(titles):

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from binstan.common.errors import InputError
+from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
 from binstan.reading.grid import Grid, combine, is_gap
 from binstan.reading.labels.grammar import is_open_end
@@ -93,17 +93,18 @@ def numbers_as_bins(request: Request, rows: Ints, free: list[int]) -> list[int]:
         )
     if header.rows and (later := _later_header(grid, header.rows[0], rows)):
         raise InputError(
-            f"Row {grid.number(later)} starts a table with other columns. Give "
-            f"{option('rows', f'{grid.number(later)}-')} to read that one, or choose other rows."
+            f"Row {grid.number(later)} starts a table with other columns.",
+            Remedy({"rows": f"{grid.number(later)}-"}, "to read that one"),
+            hint=f"{option('rows')} chooses any others.",
         )
     used = [i for i in free if grid.columns[i].filled[rows].any()]
     lone_heading = rows[0] and grid.fill[rows[0] - 1] == 1 < len(used)
     whole = all(x.isdigit() for i in used for x in grid.columns[i].distinct(rows) if x)
     if lone_heading and whole and grid.separator == "," and not request.options.separator:
         raise InputError(
-            f"Row {grid.number(rows[0])} has more cells than its heading. Give "
-            f"{option('separator', 'tab')} if the commas are inside numbers, or "
-            f"{option('separator', ',')} if they part columns."
+            f"Row {grid.number(rows[0])} has more cells than its heading.",
+            Remedy({"separator": "tab"}, "if the commas are inside numbers"),
+            Remedy({"separator": ","}, "if they part columns"),
         )
     if at_most := [i for i in used[:-1] if is_only(header.name(i), "at most")]:
         return at_most[:1]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from binstan.common.errors import InputError
+from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
 from binstan.reading.grid import Grid
 from binstan.reading.labels.meanings import role_of
@@ -18,6 +18,7 @@ from binstan.reading.layout.headers import (
     without_level,
 )
 from binstan.reading.layout.roles import CountColumn, Margin, measure_of
+from binstan.reading.problems import RESPONDENTS
 from binstan.tables.numbers import Ints
 from binstan.tables.units import CURRENCIES
 
@@ -42,9 +43,9 @@ def choose_counts(
     money = [i for i in columns if any(sign in x for x in cells[i] for sign in CURRENCIES)]
     if money and money == columns:
         raise InputError(
-            f"Column {header.listing(money)} holds money, not counts. Give "
-            f"{option('count', 'none')} if each row is one respondent, or name the counts with "
-            f"{option('count')}."
+            f"Column {header.listing(money)} holds money, not counts.",
+            RESPONDENTS,
+            hint=f"Name the counts with {option('count')}.",
         )
     columns = sorted({*columns} - {*money})
     shares = [i for i in columns if any(x.endswith("%") for x in cells[i])]
@@ -105,13 +106,12 @@ def repeated_totals(
 def _question(header: Header, columns: list[int]) -> InputError:
     listing = header.listing(columns)
     question = f"Which column holds the counts? Choose with {option('count')}: {listing}."
-    choices = [[i] for i in columns] if len(columns) < 4 else [columns[:1], columns]
-    return InputError(f"{question} {which_counts(header, *choices)}".strip())
+    options = [[i] for i in columns] if len(columns) < 4 else [columns[:1], columns]
+    return InputError(question, *choices(header, *options))
 
 
-def which_counts(header: Header, *choices: list[int]) -> str:
-    given = [option("count", header.spelled(x)) for x in choices if 0 < len(x) < 200]
-    return f"Give {', or '.join(given)}." * bool(given)
+def choices(header: Header, *columns: list[int]) -> list[Remedy]:
+    return [Remedy({"count": header.spelled(x)}) for x in columns if 0 < len(x) < 200]
 
 
 def _are_whole(grid: Grid, column: int, rows: Ints) -> bool:

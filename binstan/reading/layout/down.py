@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from binstan.common.errors import InputError
+from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
 from binstan.reading.grid import Column, combine
 from binstan.reading.labels.meanings import role_of, spoken
@@ -13,7 +13,7 @@ from binstan.reading.layout.counts import headed
 from binstan.reading.layout.headers import COUNT_ROLES, is_only, says, words_for
 from binstan.reading.layout.roles import CountColumn, Layout
 from binstan.reading.numerals import is_padded
-from binstan.reading.problems import overlap_advice, say_cell
+from binstan.reading.problems import RESPONDENTS, cell_hint, overlap
 from binstan.reading.request import Request
 from binstan.reading.words import VALID
 from binstan.tables.numbers import Flags, Ints
@@ -65,8 +65,7 @@ class _Down:
         candidates = given or numbers or headed(header, self._free(), "count")
         if not candidates:
             raise InputError(
-                f"No column holds counts. Name it with {option('count')}, or give "
-                f"{option('count', 'none')} if each row is one respondent."
+                "No column holds counts.", RESPONDENTS, hint=f"Name it with {option('count')}."
             )
         candidates = [i for i in candidates if not self._is_key(i)] or candidates
         labels = grid.columns[self.bins[0]]
@@ -85,7 +84,8 @@ class _Down:
         except InputError as error:
             if not clashes or key_columns:
                 raise
-            raise InputError(f"{self._overlap(rows)} Also: {error}") from None
+            first = self._overlap(rows)
+            raise first.replace(hint=f"{first.hint} Also: {error.cause}".strip()) from None
         unused = sorted({*spare} - {*chosen})
         totals = unused and counts.repeated_totals(grid, header, spare, rows[binned], tables)
         counted = counts.describe(grid, header, chosen, spare + self.settings, totals, rows[:600])
@@ -114,9 +114,10 @@ class _Down:
                 if self.is_bin[row] or row < self.bin_rows.max(initial=0):
                     raise InputError(
                         f"Row {self.grid.number(row)} has more cells than the header, as when a "
-                        "label or number holds a comma and has no quotes. Give "
-                        f"{option('separator', 'tab')}, or {option('separator', 'space')}, if "
-                        f"commas part no columns. If they do, {say_cell()}."
+                        "label or number holds a comma and has no quotes.",
+                        Remedy({"separator": "tab"}, "if commas part no columns"),
+                        Remedy({"separator": "space"}, "if spaces do"),
+                        hint=cell_hint(),
                     )
 
     def _has_respondents(self) -> bool:
@@ -147,15 +148,15 @@ class _Down:
         like_a_tally = times.min() == times.max() and (not exact or (values % 1 == 0).all())
         if weights := headed(self.header, spare, "mass"):
             raise InputError(
-                f"Column {self.header.show(weights[0])} may hold weights. Give "
-                f"{option('weights', weights[0] + 1)} to use them, or {option('count', 'none')} to "
-                "count each row once."
+                f"Column {self.header.show(weights[0])} may hold weights.",
+                Remedy({"weights": weights[0] + 1}, "to use them"),
+                Remedy({"count": "none"}, "to count each row once"),
             )
         if like_a_tally and (not exact or np.ptp(values) < 3 * len(values)):
             raise InputError(
-                f"The counts may be in column {self.header.listing(spare)}. Name the column with "
-                f"{option('count')}, or give {option('count', 'none')} if each row is one "
-                "respondent."
+                f"The counts may be in column {self.header.listing(spare)}.",
+                *counts.choices(self.header, *([i] for i in spare), spare),
+                RESPONDENTS,
             )
         return True
 
@@ -230,12 +231,12 @@ class _Down:
                 return [index]
         return []
 
-    def _overlap(self, rows: Ints) -> str:
+    def _overlap(self, rows: Ints) -> InputError:
         rows = rows[self.is_bin[rows]]
         codes = self.labels.codes[rows]
         texts = [self.grid.columns[self.bins[0]][row] for row in rows[:2000]]
         numbers = [self.grid.number(row) for row in rows[:2000]]
-        return overlap_advice(
+        return overlap(
             texts, numbers, self.labels.low[codes[:2000]], self.labels.high[codes[:2000]]
         )
 

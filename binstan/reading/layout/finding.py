@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from binstan.common.errors import InputError
+from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
 from binstan.reading.grid import TOP, Grid, is_gap, sample
 from binstan.reading.labels.meanings import Meaning, Meanings
@@ -79,19 +79,19 @@ def _orient(request: Request) -> Layout:
             return across(request, label_row, [])
         raise InputError(
             f"There are bins both across row {grid.number(label_row)} and down column "
-            f"{labelled[0] + 1}. Choose with {option('bins', 'across')} or "
-            f"{option('bins', labelled[0] + 1)}."
+            f"{labelled[0] + 1}.",
+            Remedy({"bins": "across"}),
+            Remedy({"bins": labelled[0] + 1}),
         )
     best = max(scores.values(), default=0)
     found = [column for column in free if scores[column] == best]
+    header = top_header(grid)
     if len(found) > 1:  # A "Period" of 2010-2014 names a table.
-        header = top_header(grid)
         found = [i for i in found if not is_only(header.name(i), "period")] or found
     if best >= 3 and len(found) > 1:
-        choices = [option("bins", top_header(grid).spelled([i])) for i in found[:3]]
         raise InputError(
-            f"Several columns hold bins: {top_header(grid).listing(found)}. Choose with "
-            f"{option('bins')}. Give {', or '.join(choices)}."
+            f"Several columns hold bins: {header.listing(found)}. Choose with {option('bins')}.",
+            *(Remedy({"bins": header.spelled([i])}) for i in found),
         )
     if best < 3 and grid.about.problem:
         raise InputError(grid.about.problem)

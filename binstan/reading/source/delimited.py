@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from binstan.common.errors import InputError
+from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
 from binstan.reading.grid import Column, Grid, limit_shape
 
@@ -35,8 +35,12 @@ def find_separator(text: str) -> str | None:
     except csv.Error:
         if rows:
             raise InputError(
-                f"The rows differ in what parts their cells. Give {option('separator', ',')} if it "
-                "is a comma, or likewise another sign, 'tab' or 'space'."
+                "The rows differ in what parts their cells.",
+                *(
+                    Remedy({"separator": x}, "if that does")
+                    for x in (";", "tab", ",", "|", "space")
+                ),
+                hint=f"{option('separator')} takes any sign, 'tab' or 'space'.",
             ) from None
         return None
     return dialect.delimiter.replace("_", " ")

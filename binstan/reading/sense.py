@@ -1,0 +1,67 @@
+"""Whether a reading makes sense. What binstan guesses, and what it suggests, must pass.
+
+Edges run in order, and are no years, codes or counts. No bin that holds counts is dropped, and no
+percentage becomes a count. These go by what the numbers are, whatever their headings say.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from binstan.common.periods import YEAR
+from binstan.reading.labels.grammar import parse_label
+from binstan.reading.numerals import cell_number, is_number, is_padded
+from binstan.tables import sizes
+from binstan.tables.numbers import Floats
+from binstan.tables.table import Reason, Table
+
+
+def first_run(texts: Sequence[str]) -> Floats:
+    """Return the numbers of a column or row until one comes back, as in a second table."""
+    numbers = np.array([cell_number(text) for text in texts if is_number(text)])
+    numbers = numbers[np.diff(numbers, prepend=np.nan) != 0]
+    firsts = np.sort(np.unique(numbers, return_index=True)[1])
+    return numbers[firsts[firsts == np.arange(len(firsts))]]
+
+
+def direction(numbers: Floats) -> int:
+    """Return 1 if they rise throughout, -1 if they fall, and otherwise 0."""
+    signs = {*np.sign(np.diff(numbers[~np.isnan(numbers)]))}
+    return int(signs.pop()) if len(signs) == 1 else 0
+
+
+def are_edges(texts: Sequence[str], fewest: int = 3) -> bool:
+    """Return whether these cells, in the file's order, could be one end or the middle of bins."""
+    run = first_run(texts)
+    are_years = all(YEAR.fullmatch(text) for text in texts if is_number(text))
+    return len(run) >= fewest and bool(direction(run)) and not (are_years or is_padded(texts))
+
+
+def are_levels(numbers: Floats) -> bool:
+    """Return whether they could be the levels of quantiles, as fractions or in percent."""
+    if len(numbers) < 3 or not direction(numbers):
+        return False
+    low, high = np.array([numbers.min(), numbers.max()]) / (1 if numbers.max() < 1 else 100)
+    return bool(0 < low <= 0.5 and 0.75 <= high < 1)
+
+
+def keeps_counts(table: Table, added: Mapping[str, Any]) -> bool:
+    """Return whether a table that these further options give still has the file's counts."""
+    ignored = [x for x in table.left_out if x.reason is Reason.IGNORED and "ignore" in added]
+    if any(row.count and _is_lost_bin(row.label, table) for row in ignored):
+        return False
+    are_shares = table.measure == "counts" and sizes.are_shares(table.counts.sum(), table.counts)
+    if are_shares and any(row.label.casefold().startswith("total") for row in ignored):
+        return False
+    is_each_row_one = added.get("count") == "none" and not np.ptp(table.counts)
+    return len(table.counts) > 1 and not (is_each_row_one and (table.lower < table.upper).any())
+
+
+def _is_lost_bin(label: str, table: Table) -> bool:
+    """Unlike a subtotal, which the other bins cover, or a lone code."""
+    if span := parse_label(label):
+        is_inside = (table.lower < span.high) & (span.low < table.upper) & (table.counts > 0)
+        return not span.single and is_inside.sum() < 2
+    return len(re.findall(r"\d+", label)) > 1 and not YEAR.search(label)
