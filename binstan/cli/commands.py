@@ -15,10 +15,12 @@ from binstan.cli.options import given, with_options
 from binstan.cli.output import USAGE, Format, note, print_frame, say
 from binstan.common.options import FitOptions
 from binstan.reading import ReadOptions, bins_frame, read_tables
+from binstan.reading.problems import shorten
 
 File = Annotated[str, typer.Argument(help="A table as it was downloaded, or - for standard input.")]
 Output = Annotated[Format, typer.Option(help="csv and json have full precision.")]
 Out = Annotated[Path | None, typer.Option(help="Save draws, plots and a report in this folder.")]
+MOST_FAULTS = 3  # that `read` explains
 STARTERS = (
     "curve, pool, joint, regression, bracket, lognormal, normal, mixture, hurdle, poisson "
     "or negbin."
@@ -41,15 +43,23 @@ def version(
 
 @with_options(ReadOptions, "Reading")
 def read(file: File, format: Output = Format.text, **options: Any) -> None:
-    """Show how a file is understood."""
+    """Show how a file is understood. A table that cannot be read does not stop the others."""
     tables = read_tables(file, **given(options))
-    if format is not Format.text:
-        print_frame(bins_frame(tables), format)
-        for text in tables.left_out_summary():
+    sound, faults = tables.sound()
+    if not sound:
+        raise faults[0]
+    if format is Format.text:
+        say("\n\n".join(table.describe() for table in sound.values()))
+    else:
+        print_frame(bins_frame(sound), format)
+        for text in sound.left_out_summary():
             note(text)
-        return
-    for position, table in enumerate(tables.values()):
-        say("\n" * (position > 0) + table.describe())
+    for error in faults[:MOST_FAULTS]:
+        note(f"Error: {error}")
+    if faults:
+        names = shorten([repr(error.table) for error in faults], 100)
+        note(f"{len(faults):,} of {len(tables):,} tables could not be read: {names}.")
+        raise typer.Exit(USAGE)
 
 
 @with_options(ReadOptions, "Reading")

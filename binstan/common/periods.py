@@ -13,7 +13,17 @@ _RANGE = re.compile(rf"({YEAR.pattern})\s*(?:[-–_]|to)\s*({YEAR.pattern}|(?:1[
 # As in acs5, ACSDT5Y2019, ACS_17_5YR and "ACS 5-Year"
 _SPAN = re.compile(r"acs[-_ ]?([35])(?!\d)|acs.*?(?<!\d)([35])[-_ ]?y", re.I)
 _SHORT_YEAR = re.compile(r"ACS_(\d\d)_")
+# A time of download, and a table's number such as S1901
+_NO_YEAR = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+|(?<![A-Za-z])S\d{4}")
 Period = tuple[int, int]  # its first and last years
+
+
+def year_of_file(name: str) -> str:
+    """Return the data's year in a file's name, or nothing. A whole date may be a download's."""
+    name = _NO_YEAR.sub(" ", name)
+    undated = re.sub(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)", " ", name)
+    short = [f"20{x}" for x in _SHORT_YEAR.findall(name)]
+    return str((YEAR.findall(undated) or short or YEAR.findall(name) or [""])[-1])
 
 
 def years_and_areas(keys: Collection[str]) -> dict[str, tuple[str, str]]:
@@ -53,11 +63,11 @@ def require_no_overlap(tables: Iterable[tuple[str, str]]) -> None:
 def _period(key: str, file: str) -> Period | None:
     """A range of three or five years; or a year, with the span that the file's name gives it."""
     span = int(match[1] or match[2]) if (match := _SPAN.search(f"{file} {key}")) else 1
-    for first, last in _RANGE.findall(key) or _RANGE.findall(file) * (not YEAR.search(key)):
+    in_file = [] if YEAR.search(key) else _RANGE.findall(_NO_YEAR.sub(" ", file))
+    for first, last in _RANGE.findall(key) or in_file:
         if (later := (int(last) - int(first)) % 100) in (2, 4):
             return int(first), int(first) + later
-    years = [*filter(YEAR.fullmatch, key.split(" / ")), *YEAR.findall(file)[::-1]]
-    years += [f"20{x}" for x in _SHORT_YEAR.findall(file)]
+    years = [*filter(YEAR.fullmatch, key.split(" / ")), *filter(None, [year_of_file(file)])]
     return (int(years[0]) - span + 1, int(years[0])) if years else None
 
 

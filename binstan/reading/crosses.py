@@ -13,13 +13,14 @@ from binstan.common.spelling import option
 from binstan.reading import effect
 from binstan.reading.advice import untried
 from binstan.reading.assembly.named import KeyIndex, NamedTables
+from binstan.reading.labels.headings import unit_in, words_for
 from binstan.reading.labels.meanings import Meanings
-from binstan.reading.layout.headers import top_header, unit_in, words_for
+from binstan.reading.layout.headers import header_of
 from binstan.reading.numerals import cell_number, is_number
+from binstan.reading.opening import opened
 from binstan.reading.options import OF_ONE_WAY, CrossOptions, ReadOptions, listed
 from binstan.reading.problems import shorten
 from binstan.reading.read import read_collection, read_tables
-from binstan.reading.source.files import load
 from binstan.reading.words import AGENCIES
 from binstan.tables import sizes
 from binstan.tables.adding import added
@@ -104,8 +105,8 @@ def _rows(
     source: Any, x: Any, y: Any, options: dict[str, Any], parsed: ReadOptions
 ) -> tuple[NamedTables, list[Row], str]:
     """The tables of y, the bin of x that each is for, and what x measures."""
-    grid, by = load(source, parsed), [z for z in listed(parsed.by) if z.lower() != "none"]
-    header = top_header(grid)
+    request, by = opened(source, parsed), [z for z in listed(parsed.by) if z.lower() != "none"]
+    grid, header = request.grid, header_of(request)
     if x is not None:
         columns = [header.name(i) for i in header.find("x", x)]
         options = options | {"bins": y or "across"}
@@ -152,7 +153,7 @@ def _rows(
     headings = [
         header.name(i) for i, column in enumerate(grid.columns) if ranges & {*column.texts[1:]}
     ]
-    codes = " ".join(grid.row(0))
+    codes = " ".join([*grid.row(0), *grid.about.variables])
     known = [
         z["rows"]
         for agency in AGENCIES.values()

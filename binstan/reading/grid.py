@@ -204,9 +204,8 @@ class Grid:
         return chosen
 
 
-def sample(flags: Flags) -> Ints:
-    """Enough of the flagged rows to tell what a column holds: the first, then evenly spaced."""
-    rows = np.flatnonzero(flags)
+def some_of(rows: Ints) -> Ints:
+    """Enough of these rows to tell what a column holds: the first, then evenly spaced."""
     if len(rows) <= 600:
         return rows
     return np.union1d(rows[:300], rows[np.linspace(0, len(rows) - 1, 307).astype(int)])

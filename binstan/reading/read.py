@@ -15,7 +15,6 @@ from binstan.common.options import validated
 from binstan.common.spelling import option
 from binstan.reading import effect
 from binstan.reading.advice import Adviser
-from binstan.reading.agencies import translate
 from binstan.reading.assembly.account import accounted
 from binstan.reading.assembly.cells import make_cells, placed_cells
 from binstan.reading.assembly.constants import Constants, constants_of, typed
@@ -40,13 +39,13 @@ from binstan.reading.assembly.several import (
 )
 from binstan.reading.assembly.sums import over_the_rest
 from binstan.reading.assembly.tables import make_tables, table_places
-from binstan.reading.labels.meanings import Meanings
 from binstan.reading.layout.finding import find_layout
 from binstan.reading.layout.headers import locate
+from binstan.reading.opening import opened
 from binstan.reading.options import ReadOptions
 from binstan.reading.problems import shorten
 from binstan.reading.request import Request
-from binstan.reading.source.files import load, readable_again
+from binstan.reading.source.files import readable_again
 from binstan.tables import checks
 from binstan.tables.figures import require_known
 from binstan.tables.numbers import Ints
@@ -140,9 +139,7 @@ def _of_file(
     try:
         request = _request(source, options.model_copy(update=in_this_file))
         implied = [
-            x
-            for x in constants
-            if x.casefold() in OF_TABLE + OF_FILE and not locate(request.grid, x)
+            x for x in constants if x.casefold() in OF_TABLE + OF_FILE and not locate(request, x)
         ]
         request = request._replace(constants=tuple(x for x in constants if x not in implied))
         if (found := figure_tables(request)) is None:
@@ -275,8 +272,7 @@ def _records(source: Any, options: ReadOptions, covariates: Sequence[str] | None
 
 
 def _request(source: Any, options: ReadOptions, covariates: Sequence[str] = ()) -> Request:
-    names = tuple(dict.fromkeys(covariates))
-    return translate(Request(load(source, options), options, Meanings(options), names))
+    return opened(source, options)._replace(covariates=tuple(dict.fromkeys(covariates)))
 
 
 def _records_of(request: Request) -> Records:

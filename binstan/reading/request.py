@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from binstan.reading.blocks import Blocks
 from binstan.reading.grid import Grid, is_gap
 from binstan.reading.labels.meanings import Meanings
 from binstan.reading.numerals import is_number
@@ -15,6 +16,7 @@ class Request(NamedTuple):
     grid: Grid
     options: ReadOptions
     meanings: Meanings
+    blocks: Blocks
     covariates: tuple[str, ...] = ()
     constants: tuple[str, ...] = ()  # Columns that describe whole tables, and may be their keys.
 
@@ -27,7 +29,12 @@ class Request(NamedTuple):
     @property
     def adds(self) -> bool:
         """Whether tables are added over any keys that `by` leaves out."""
-        return bool(self.value("by")) and not self.covariates
+        return bool(self.options.by) and not self.covariates
+
+    def footnotes(self) -> set[str]:
+        """The numbers that the notes under the table start with."""
+        starts = (next(filter(None, self.grid.row(row))) for row in self.blocks.notes[:100])
+        return {text.partition(" ")[0].strip("().") for text in starts if text[0] in "(123456789"}
 
     def setting_columns(self) -> dict[str, str]:
         """The settings that name a column (or a row) rather than give a number."""

@@ -35,8 +35,13 @@ def direction(numbers: Floats) -> int:
 def are_edges(texts: Sequence[str], fewest: int = 3) -> bool:
     """Return whether these cells, in the file's order, could be one end or the middle of bins."""
     run = first_run(texts)
-    are_years = all(YEAR.fullmatch(text) for text in texts if is_number(text))
-    return len(run) >= fewest and bool(direction(run)) and not (are_years or is_padded(texts))
+    are_names = are_years(texts) or is_padded(texts)
+    return len(run) >= fewest and bool(direction(run)) and not are_names
+
+
+def are_years(texts: Sequence[str]) -> bool:
+    """Return whether every number among these cells is a year."""
+    return all(YEAR.fullmatch(text) for text in texts if is_number(text))
 
 
 def are_levels(numbers: Floats) -> bool:

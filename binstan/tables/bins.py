@@ -65,11 +65,7 @@ class Bins:
         atoms: Sequence[float] = (),
     ) -> "Bins":
         counts = table.sample_counts()
-        if len(counts) > MOST_ROWS:
-            raise InputError(
-                f"The table has {len(counts):,} distinct rows; the limit is {MOST_ROWS:,}. "
-                "Round the values, or bin them."
-            )
+        require_few(len(counts))
         lower, upper, start, end = table.lower, table.upper, least.value, greatest.value
         if discrete:
             first, last = table.integer_bounds()
@@ -284,6 +280,15 @@ def point_masses(table: Table) -> tuple[float, ...]:
     if not (table.lower[1:] < table.upper[:-1])[np.isfinite(table.lower[:-1])].any():
         is_mass |= np.isin(values, lower) | np.isin(values, upper)
     return tuple(values[is_mass].tolist())
+
+
+def require_few(rows: int) -> None:
+    """Raise for a table with more distinct rows than a fit takes."""
+    if rows > MOST_ROWS:
+        raise InputError(
+            f"The table has {rows:,} distinct rows; the limit is {MOST_ROWS:,}. "
+            "Round the values, or bin them."
+        )
 
 
 def rebinned_labels(edges: Iterable[float], discrete: bool) -> list[str]:

@@ -185,9 +185,21 @@ def bins_from_bounds(lower: Floats, upper: Floats, closed: Closed | None) -> Bou
     return Bounds(low, high, labels, *whole_numbers(spans), remarks=(remark,))
 
 
+def _class_width(middles: Sequence[float]) -> float:
+    """Of classes that are all alike, though some empty ones may not be listed; or else zero."""
+    steps = np.diff(middles) / np.diff(middles).min()
+    is_even = np.allclose(steps, steps.round()) and np.isclose(steps, 1).mean() > 0.5
+    return float(np.diff(middles).min()) if is_even else 0.0
+
+
 def spans_from_ends(spans: Sequence[Span], end: str) -> list[Span]:
     """Read sorted single numbers as the upper end, lower end or middle of their bins."""
     cuts = [span.high if end == "upper" else span.low for span in spans]
+    if end == "middle" and (half := _class_width(cuts) / 2):
+        return [
+            x._replace(low=rounded(x.low - half), high=rounded(x.low + half), high_out=True)
+            for x in spans
+        ]
     if end == "upper":
         cuts = [-math.inf if spans[0].single else spans[0].low, *cuts]
     elif end == "lower":

@@ -49,6 +49,21 @@ def from_margins(counts: Floats, errors: Floats, source: str) -> dict[str, Any]:
     return {"n": float(counts.sum()), "deff": deff, "deff_source": source}
 
 
+def from_margins_of_shares(
+    shares: Floats, errors: Floats, source: str, population: float
+) -> dict[str, Any]:
+    """The size of a random sample that is as precise: the median over the bins.
+
+    It is at most the population's, if the file gives a total of more than the shares.
+    """
+    simple = shares * (shares.sum() - shares)
+    if not (known := (simple > 0) & (errors > 0)).any():
+        return {}
+    size = float(np.median(simple[known] / errors[known] ** 2))
+    n = population if population and not are_shares(population, shares) else size
+    return {"n": n, "deff": max(n / size, 1.0), "deff_source": source}
+
+
 def kish(weights: Floats) -> dict[str, Any]:
     """The number of respondents, and the design effect of their unequal weights."""
     weights = np.sort(weights[weights > 0]) / weights.max()

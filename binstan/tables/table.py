@@ -409,7 +409,11 @@ class Table:
             return self.remarks
         size = float(self.sample_counts().sum())
         if self.deff is not None and abs(size * (self.deff - 1)) < 0.5:
-            return self.remarks
+            implied = f"The sample size is {size:,.0f}, from {self.deff_source}."
+            return (
+                *self.remarks,
+                *[implied] * (self.measure == "percentages" and bool(self.deff_source)),
+            )
         if self.deff is None:
             return (*self.remarks, f"The bins are scaled to a sample size of {show(size)}.")
         nominal = show(size * self.deff)

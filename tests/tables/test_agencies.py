@@ -109,7 +109,7 @@ def test_the_lines_show_which_edition_a_file_has(table, top):
     [
         (tidy().replace("B19001", "B99999", regex=True), "B99999 are not known.*--variables"),
         (tidy().query("variable < 'B19001_017'"), "lacks the lines 017"),
-        (tidy().replace("B19001", "B19081", regex=True), "not counts by bin"),
+        (tidy().replace("B19001", "B19013", regex=True), "not counts by bin"),
     ],
 )
 def test_a_code_s_bin_is_never_guessed(shape, frame, message):

@@ -78,7 +78,7 @@ def test_what_programs_print(tmp_path, brief, text, expected):
         ("x,n|0-9,1|10-19,2|Above average,7", "'Above average' holds counts"),
         ("x,n|0-9,1|10-19,2|All other,7", "'All other' holds counts"),
         ("x,n|M:,30|0-9,1|10+,2|F:,7|0-9,3|10+,4", "add up to 3, but"),
-        (",size,count|0,small,4|1,medium,3|2,large,1", "No column has bin labels"),
+        (",size,count|0,small,4|1,medium,3|2,large,1", "No column or row has bin labels"),
         ("age,n|20,3|30,2|40,1", "hole.*--edges"),
         ("loss,paid|0-9,$5|10+,$80", "money"),
         ("x,pweight|0-9,1.5|0-9,0.5|10+,1", "--weights"),

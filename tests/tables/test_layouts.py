@@ -160,9 +160,9 @@ def test_one_bad_table_leaves_the_others_readable(write, brief):
         tables["Z"]
 
 
-def test_a_wide_row_without_counts_is_a_failed_table(write):
+def test_a_wide_row_without_counts_is_named_and_says_why(write):
     tables = read_tables(write("place,0-9,10+|A,,|B,1,2"))
-    assert list(tables) == ["A", "B"]
+    assert (list(tables), tables.empty) == (["B"], ("A",))
     with pytest.raises(InputError, match="Table 'A': Row 2.*blank"):
         tables["A"]
 

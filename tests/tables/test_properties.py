@@ -111,7 +111,7 @@ def test_advice_reads_the_file_and_shows_how(write, text):
     for reading in readings:
         words, _, rows = reading.partition(" it reads")
         table = next(iter(read_tables(path, **keywords(words)).values()))
-        assert f"count {table.counts[0]:g}" in rows.splitlines()[1]
+        assert rows.splitlines()[1].endswith(f" {table.counts[0]:g}")
     advice = re.findall(
         r"--(?:blanks|edges|ignore|decimal) [\w,.]+?(?=,? if| for|\.$|, or)", message
     )

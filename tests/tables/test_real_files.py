@@ -80,7 +80,7 @@ def test_doubtful_files_stop(folder, name, options, message):
 
 def test_percentages_and_masses_need_a_sample_size(folder):
     for name, group in [("acs_s1901_percent.csv", "Families"), ("sieve_mass.csv", "Q1")]:
-        table = read_table(folder / name, group=group, **READINGS[name])
+        table = read_table(folder / name, group=group, margins="ignore", **READINGS[name])
         with pytest.raises(InputError, match="--n"):
             table.sample_counts()
         assert table.replace(n=500).sample_counts().sum() == pytest.approx(500)

@@ -4,14 +4,13 @@ import re
 
 from binstan.reading import effect
 from binstan.reading.agencies.variables import with_labels
-from binstan.reading.labels.meanings import Meanings
-from binstan.reading.request import Request
+from binstan.reading.grid import Grid
+from binstan.reading.options import ReadOptions
 from binstan.reading.words import AGENCIES
 
 
-def translate(request: Request) -> Request:
-    """The request, with what the agency or tool behind its file is known to mean."""
-    grid, options = request[:2]
+def translate(grid: Grid, options: ReadOptions) -> tuple[Grid, ReadOptions, dict[str, str]]:
+    """Return the grid, the options and the words for codes, as the file's agency or tool means."""
     top = {text for column in grid.columns for text in column.distinct(slice(grid.top))}
     codes: dict[str, str] = {}
     for agency in AGENCIES.values():
@@ -19,8 +18,7 @@ def translate(request: Request) -> Request:
             codes |= agency["codes"]
             if "tables" in agency:
                 effect.had("variables")
-                grid, unread = with_labels(request, agency)
+                grid, unread = with_labels(grid, options, agency)
                 codes |= unread
     implied = {k: v for k, v in grid.about.options.items() if not getattr(options, k)}
-    options = options.model_copy(update=implied)
-    return request._replace(grid=grid, options=options, meanings=Meanings(options, codes))
+    return grid, options.model_copy(update=implied), codes

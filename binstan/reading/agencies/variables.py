@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from binstan.common.spelling import option
 from binstan.reading.agencies.codebooks import Codebook, shipped, supplied
-from binstan.reading.grid import About, Column, Grid, Heading, combine, first_rows
+from binstan.reading.grid import About, Column, Grid, Heading, combine, first_rows, letters
+from binstan.reading.labels.groups import figure_coded
+from binstan.reading.labels.meanings import Meanings
+from binstan.reading.options import ReadOptions
 from binstan.reading.problems import shorten
-from binstan.reading.request import Request
 from binstan.reading.words import Data
 
 
@@ -20,9 +22,8 @@ class _Code(NamedTuple):
     measure: str  # Empty for an annotation or a percentage.
 
 
-def with_labels(request: Request, agency: Data) -> tuple[Grid, dict[str, str]]:
+def with_labels(grid: Grid, options: ReadOptions, agency: Data) -> tuple[Grid, dict[str, str]]:
     """The grid with what its codes stand for, and a meaning for the codes that are no counts."""
-    grid = request.grid
     row, column = _first_code(grid, agency)
     across, down = _parse(grid.row(row), agency), grid.columns[column]
     is_wide = len(across) > 1 or down.numeric[row + 1 :].any()
@@ -30,18 +31,21 @@ def with_labels(request: Request, agency: Data) -> tuple[Grid, dict[str, str]]:
     head = row if is_wide else max(row - 1, 0)
     grid = _with_geoid(grid, head, agency)
     tables = {code.table for code in codes.values()}
-    if is_wide and any("!!" in cell for cell in grid.row(min(row + 1, grid.height - 1))):
-        # data.census.gov puts the labels under the codes.
-        titles = {x.title for table in tables for x in shipped(agency, table)[:1]}
-        titles |= {agency["titles"][table] for table in tables & agency["titles"].keys()}
-        variables = {title: (title, "") for title in titles if len(tables) == 1}
-        return dataclasses.replace(grid, about=About(variables=variables)), {}
-    if any(map(request.meanings.given, codes)) and request.options.label:
+    labels = grid.row(min(row + 1, grid.height - 1))
+    if is_wide and any("!!" in cell for cell in labels):  # as data.census.gov has under its codes
+        if not _codes_say_more(agency, codes, dict(zip(grid.row(row), labels, strict=True))):
+            titles = {x.title for table in tables for x in shipped(agency, table)[:1]}
+            titles |= {agency["titles"][table] for table in tables & agency["titles"].keys()}
+            variables = {title: (title, "") for title in titles if len(tables) == 1}
+            return dataclasses.replace(grid, about=About(variables=variables)), {}
+        cells = [f"{letters(i)}{grid.number(row + 1)}" for i in range(len(labels))]
+        grid = grid.with_cells(dict.fromkeys(cells, ""))
+    if any(map(Meanings(options).given, codes)) and options.label:
         return grid, {}
 
     cells = grid.row(row) if is_wide else [down.texts[code] for code in down.codes.tolist()]
     times = Counter({codes[cell]: n for cell, n in Counter(cells).items() if cell in codes})
-    books, about = _codebooks(request, agency, times)
+    books, about = _codebooks(options.variables, agency, times)
     headings = {}
     for text, (table, line, measure) in codes.items():
         heading = books[table].lines.get(line) if table in books and measure else None
@@ -57,6 +61,18 @@ def with_labels(request: Request, agency: Data) -> tuple[Grid, dict[str, str]]:
         return dataclasses.replace(grid, about=about), {}
     unread = "|".join(text for text, x in headings.items() if not x.label)
     return _relabel(grid, column, headings, about), {unread: "other statistic"} if unread else {}
+
+
+def _codes_say_more(agency: Data, codes: dict[str, _Code], labels: dict[str, str]) -> bool:
+    """Than the labels under them: those of figures, and of two-way tables whose bins are known."""
+    table, *others = {code.table for code in codes.values()}
+    if all(figure_coded(f"{x}_001") for x in (table, *others)):
+        return True
+    is_two_way = any("rows" in x and re.fullmatch(x["code"], table) for x in agency["tables"])
+    lines = shipped(agency, table)[0].lines if is_two_way and not others else {}
+    said = {code.line: labels[text] for text, code in codes.items() if code.measure == "Estimate"}
+    agree = [said.get(k, "").endswith(x.label) for k, x in lines.items() if x.is_bin]
+    return bool(agree) and all(agree)
 
 
 def _parse(texts: Iterable[str], agency: Data) -> dict[str, _Code]:
@@ -100,11 +116,10 @@ def _with_geoid(grid: Grid, head: int, agency: Data) -> Grid:
 
 
 def _codebooks(
-    request: Request, agency: Data, times: Counter[_Code]
+    path: str | None, agency: Data, times: Counter[_Code]
 ) -> tuple[dict[str, Codebook], About]:
     """The tables that can be read, and what there is to say of them and of the others."""
     tables = sorted({code.table for code in times})
-    path = request.options.variables
     given = supplied(path, agency, set(tables)) if path else {}
     books, remarks, problems = {}, [], []
     for table in tables:

@@ -10,8 +10,9 @@ from binstan.common.errors import InputError
 from binstan.common.spelling import option
 from binstan.reading.assembly.records import Records
 from binstan.reading.grid import Column
+from binstan.reading.labels.headings import COUNT_ROLES, is_only, says
 from binstan.reading.layout.counts import choices
-from binstan.reading.layout.headers import COUNT_ROLES, Header, is_only, says
+from binstan.reading.layout.headers import Header
 from binstan.reading.layout.keys import filled_down
 from binstan.reading.numerals import is_padded
 from binstan.reading.problems import shorten

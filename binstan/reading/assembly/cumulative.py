@@ -11,7 +11,7 @@ from binstan.common.spelling import option
 from binstan.reading.assembly.entries import Entry, in_order
 from binstan.reading.assembly.records import Records
 from binstan.reading.assembly.scheme import BinsError, in_one_unit
-from binstan.reading.layout.headers import is_only, says
+from binstan.reading.labels.headings import is_only, says
 from binstan.reading.numerals import cell_number
 from binstan.reading.problems import cell_hint
 from binstan.reading.words import BLANKS
@@ -130,6 +130,11 @@ class _Table:
             return True
         sizes_given = (100, self.options.n and cell_number(str(self.options.n)))
         ends_whole = self.values[-1] == peak and (peak in sizes_given or peak == whole)
+        # Percentile ranks level off just short of 100.
+        steps = np.diff(self.values)
+        ends_whole |= (
+            len(steps) > 3 and 95 <= self.values[-1] < 100 and 0 <= steps[-1] < steps.max()
+        )
         titled = says(self.records.layout.notes(), "cumulative")
         if nested or ends_whole or titled or (shares and whole and found > 1.06 * whole):
             raise InputError(

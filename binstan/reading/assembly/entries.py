@@ -8,10 +8,10 @@ import numpy as np
 
 from binstan.common.errors import Location
 from binstan.reading.grid import Column, combine, first_rows, is_gap
+from binstan.reading.labels.headings import says
 from binstan.reading.labels.meanings import Meaning, role_of
 from binstan.reading.labels.shorthand import decades
 from binstan.reading.layout.body import bound
-from binstan.reading.layout.headers import says
 from binstan.reading.layout.roles import Layout
 from binstan.reading.numerals import doubt, is_number, shown_marks
 from binstan.reading.options import ReadOptions

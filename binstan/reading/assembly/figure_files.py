@@ -1,7 +1,6 @@
 """Published figures from other files, joined to the tables on their keys."""
 
 import logging
-import re
 from collections import defaultdict
 from dataclasses import replace
 from typing import Any
@@ -10,27 +9,18 @@ from binstan.common.deferred import pd
 from binstan.common.errors import InputError
 from binstan.common.names import Name
 from binstan.common.spelling import option
-from binstan.reading.agencies import translate
 from binstan.reading.assembly.named import KeyIndex, NamedTables
-from binstan.reading.assembly.places import Place, Reader, places_across, rows_under, with_named
-from binstan.reading.labels.groups import figure_label
-from binstan.reading.labels.meanings import Meanings
-from binstan.reading.layout.counts import headed
-from binstan.reading.layout.headers import Header, is_amount, top_header
+from binstan.reading.assembly.places import Place, Reader, coded_rows, places_across, with_named
+from binstan.reading.labels.groups import figure_coded, figure_label
+from binstan.reading.labels.headings import is_amount
+from binstan.reading.layout.headers import header_of
+from binstan.reading.opening import opened
 from binstan.reading.options import ReadOptions
 from binstan.reading.problems import shorten
-from binstan.reading.request import Request, is_literal
-from binstan.reading.source.files import load
-from binstan.reading.words import AGENCIES
-from binstan.tables.figures import quantity_named
+from binstan.reading.request import is_literal
 from binstan.tables.table import Table
 
 log = logging.getLogger("binstan")
-CODES = {
-    code: name
-    for agency in AGENCIES.values()
-    for code, name in (agency.get("figures", {}) | agency.get("summaries", {})).items()
-}
 
 
 class FigureFile:
@@ -38,11 +28,10 @@ class FigureFile:
         self.name = source if isinstance(source, str) else "a DataFrame"
         for_file = ReadOptions(**options.model_dump(include={"decimal", "margins", "margin_level"}))
         try:
-            grid = load(source if isinstance(source, str) else pd.DataFrame(source), for_file)
+            request = opened(source if isinstance(source, str) else pd.DataFrame(source), for_file)
         except InputError as error:
             raise InputError(f"{option('figures')}: {error}") from None
-        grid = translate(Request(grid, for_file, Meanings(for_file))).grid
-        self.header = header = top_header(grid)
+        self.header = header = header_of(request)
         self.known = {
             name: x
             for name, x in options.known.items()
@@ -50,10 +39,10 @@ class FigureFile:
         }
         errors = {name: x for name, x in options.known_se.items() if name in self.known}
         for_file = for_file.model_copy(update={"known": self.known, "known_se": errors})
-        self.request = request = Request(grid, for_file, Meanings(for_file))
-        rows = rows_under(request, header)
+        self.request = request = request._replace(options=for_file)
+        rows = request.blocks.body.tolist()
         labels = with_named(request, header, [_label(header.name(i)) for i in range(header.width)])
-        self.places = _coded_rows(request, header, rows) or places_across(
+        self.places = coded_rows(request, header, rows) or places_across(
             request, header, rows, labels
         )
         if not self.places:
@@ -123,22 +112,6 @@ def with_figures(tables: NamedTables, files: list[FigureFile]) -> NamedTables:
     return tables.each(change)
 
 
-def _coded(text: str) -> Name | None:
-    """A letter after a table's number marks one group of people, as in B19013A."""
-    code = re.sub(r"[A-I]?(_\d+)E?$", r"\1E", text.upper())
-    return quantity_named(CODES[code]) if code in CODES else None
-
-
 def _label(heading: str) -> Any:
     is_total = heading.casefold() == "total" or is_amount(heading)
-    return _coded(heading) or figure_label(heading) or (Name("total") if is_total else None)
-
-
-def _coded_rows(request: Request, header: Header, rows: list[int]) -> list[Place]:
-    """A row for each figure, with its code in one column, as tidycensus gives them."""
-    values = headed(header, range(header.width), "count", "value")
-    for column in request.grid.columns if values else ():
-        if any(labels := [_coded(text) for text in column.texts]):
-            coded = [(labels[column.codes[row]], row) for row in rows]
-            return [Place(label, row, values[0], column[row]) for label, row in coded if label]
-    return []
+    return figure_coded(heading) or figure_label(heading) or (Name("total") if is_total else None)

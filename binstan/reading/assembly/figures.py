@@ -14,13 +14,15 @@ from binstan.common.spelling import option
 from binstan.reading.assembly import margins
 from binstan.reading.assembly.records import Records
 from binstan.reading.grid import is_gap
-from binstan.reading.layout.headers import Header, says
-from binstan.reading.numerals import NUMERAL, cell_number, numeral, shown_marks
+from binstan.reading.labels.headings import says
+from binstan.reading.layout.headers import Header
+from binstan.reading.numerals import NUMERAL, cell_number, is_number, numeral, shown_marks
 from binstan.reading.options import ReadOptions
 from binstan.reading.request import Request, is_literal
+from binstan.reading.words import AGENCIES
 from binstan.tables.figures import Figure, by_marks, figure, quantity_named, without_bound
 
-BOTTOM_CODE = 2499  # in the US Census Bureau's tables of incomes, even without their marks
+_BOUNDS = {code: x for agency in AGENCIES.values() for code, x in agency.get("bounds", {}).items()}
 
 
 class FigureTexts:
@@ -49,8 +51,9 @@ class FigureTexts:
         value, side = self.number(text), without_bound(text)[1]
         if math.isnan(value):
             return None
-        if value == BOTTOM_CODE and self._heading.startswith("B19") and quantity_named(name).level:
-            marks = "", "-"
+        codes = (x for table, x in _BOUNDS.items() if re.match(table, self._heading))
+        if value in next(codes, ()) and quantity_named(name).level and not is_number(marks[0]):
+            marks = "", "+" if value % 10 == 1 else "-"
         if not side:
             value, side = by_marks(value, *marks)
         return figure(name, value, 0 if math.isnan(se) else se, self._step, side, self._percent)

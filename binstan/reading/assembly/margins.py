@@ -4,7 +4,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from binstan.reading.layout.headers import LEVEL, says, without_level
+from binstan.reading.labels.headings import LEVEL, says, without_level
 from binstan.reading.layout.roles import Layout
 from binstan.tables.numbers import Floats
 
@@ -21,6 +21,9 @@ def level(layout: Layout, heading: str) -> float | None:
 def is_relative(layout: Layout, heading: str, column: int | None) -> bool:
     """Whether the cells are percentages of the number that they belong to."""
     cells = [] if column is None else layout.request.grid.columns[column].distinct(layout.rows[:50])
+    owners = (x for x in layout.counts if x.margin and x.margin.column == column)
+    if any(x.measure == "percentages" for x in owners):  # whose margins are in points
+        return says(heading, "relative")
     return says(without_level(heading), "percent", "relative") or any("%" in x for x in cells)
 
 

@@ -76,6 +76,17 @@ class Named(Mapping[str, Item]):
         titles = [self._title(place) for place in found.values()]
         return type(self)({name: i for i, name in enumerate(found)}, items.__getitem__, titles)
 
+    def sound(self) -> tuple[Self, list[InputError]]:
+        """The items that can be built, and the errors of the others."""
+        items, faults = {}, []
+        for name in self:
+            try:
+                items[self._places[name]] = self[name]
+            except InputError as error:
+                faults.append(error)
+        places = {name: place for name, place in self._places.items() if place in items}
+        return type(self)(places, items.__getitem__, self._titles), faults
+
     def title(self, name: str) -> str:
         """The name of the area behind a key, without building its item."""
         return self._title(self._places[name] if name in self._places else self._empty[name])

@@ -13,8 +13,11 @@ from binstan.common.names import Name
 from binstan.common.spelling import option
 from binstan.reading.assembly import margins
 from binstan.reading.assembly.figures import FigureTexts, siblings
-from binstan.reading.labels.groups import Group
-from binstan.reading.layout.headers import Header, says
+from binstan.reading.grid import TOP
+from binstan.reading.labels.groups import Group, figure_coded
+from binstan.reading.labels.headings import says
+from binstan.reading.layout.counts import headed
+from binstan.reading.layout.headers import Header
 from binstan.reading.layout.roles import Layout
 from binstan.reading.numerals import cell_number
 from binstan.reading.request import Request, is_literal
@@ -24,7 +27,7 @@ Label = Name | Group
 KINDS = {  # what a group's number is, by the words of its heading
     "group_share": r"share|percent of|% of|^%|\(%\)",
     "lower": r"lower|\bfrom\b|minimum",
-    "upper": r"upper|limit|cut|threshold|maximum|bound|\bto\b",
+    "upper": r"upper|limit|cut|threshold|maximum|bound|\b(?:to|tc|top of)\b",
     "group_mean": r"mean|average",
 }
 
@@ -34,18 +37,22 @@ class Place(NamedTuple):
     row: int
     column: int
     heading: str
+    table: str = ""  # where each column is a table of its own
+
+    @property
+    def figure(self) -> tuple[Label, str, int]:
+        """What tells it from the other places of its table."""
+        return self.label, kind_in(self.heading) * isinstance(self.label, Group), self.column
 
 
-def rows_under(request: Request, header: Header) -> list[int]:
-    """The rows that the options allow; none if there is no header."""
-    grid = request.grid
-
-    def is_header(row: int) -> bool:
-        cells = zip(grid.row(row), header.paths, strict=True)
-        return any(header.paths) and all(x.endswith(path[-1]) for x, path in cells if path)
-
-    head = next(filter(is_header, range(grid.top)), grid.height)
-    return [int(row) for row in np.flatnonzero(grid.select(request.options.rows)) if row > head]
+def coded_rows(request: Request, header: Header, rows: list[int]) -> list[Place]:
+    """A row for each figure, with its code in one column, as tidycensus gives them."""
+    values = headed(header, range(header.width), "count", "value")
+    for column in request.grid.columns if values else ():
+        if any(map(figure_coded, column.distinct(rows[:TOP]))):
+            coded = [(figure_coded(column[row]), row) for row in rows]
+            return [Place(label, row, values[0], column[row]) for label, row in coded if label]
+    return []
 
 
 def with_named(request: Request, header: Header, labels: list[Label | None]) -> list[Label | None]:
@@ -87,7 +94,7 @@ class Reader:
         series: defaultdict[object, list[tuple[Place, str]]] = defaultdict(list)
         for place in places:  # Figures of one kind are read together: all in percent, or none.
             label, text = place.label, grid.columns[place.column][place.row]
-            kind = _kind_in(place.heading) if isinstance(label, Group) else label.kind
+            kind = kind_in(place.heading) if isinstance(label, Group) else label.kind
             series[kind, place.column * is_down].append((place, text))
         found: dict[str, Figure] = {}
         for of_series in series.values():
@@ -127,14 +134,14 @@ class Reader:
         return cells.figure(name, text, se, (first, second))
 
 
-def _kind_in(heading: str) -> str:
+def kind_in(heading: str) -> str:
     return next((kind for kind, words in KINDS.items() if re.search(words, heading, re.I)), "")
 
 
 def _kind_of(groups: dict[Group, float], heading: str, title: str) -> str:
     """By the heading; or else by the numbers; or else by the file's title."""
     is_top = all(group.high == 1 for group in groups)  # their thresholds are lower limits
-    if kind := _kind_in(heading):
+    if kind := kind_in(heading):
         return "lower" if kind == "upper" and is_top else kind
     numbers = {group: x for group, x in groups.items() if not math.isnan(x)}
     if all(group.high < 1 for group in numbers):

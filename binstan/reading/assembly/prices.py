@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import pairwise
 from pathlib import Path
 
 from binstan.common.errors import InputError
@@ -14,8 +15,9 @@ from binstan.tables import checks
 
 _FACTOR = re.compile("factor|multipl", re.I)
 _INDEX = re.compile("index|indice|deflator|cpi|hicp|rpi|pce", re.I)
-_RATE = re.compile("rate|change|growth|percent|pct|%|^inflation$", re.I)
+_RATE = re.compile("rate|change|growth|percent|pct|%|^(?!.*(?:index|deflator)).*inflation", re.I)
 _LEAST_INDEX = 10  # numbers that all stay under this could be factors or rates
+_STEEPEST_FALL = 0.8  # of prices in a period; rates of inflation often fall by more
 
 
 class Prices:
@@ -38,7 +40,7 @@ class Prices:
                     f"{option('scale', self.column)} needs two columns with headings, such as year "
                     "and index, and one row for each year."
                 )
-            self.column, self.is_index = rows[0][0], self._holds_indexes(rows[0][1], numbers)
+            self.column, self.is_index = rows[0][0], self._holds_indexes(rows[0][1])
 
     def factors(self, tables: list[str], constants: Constants) -> dict[str, float]:
         """By table. Indexes bring all to the prices of the latest period that a table has."""
@@ -57,7 +59,7 @@ class Prices:
                     f"{table!r}, whose {self.column} is {cell!r}. Add one."
                 )
         if self.is_index:
-            base = self._by_period[max(cells, key=lambda x: (len(x), x))]
+            base = self._by_period[max(cells, key=_in_time)]
             found = [base / x for x in found]
         elif not self._by_period and _INDEX.search(self.column) and min(found) > _LEAST_INDEX:
             raise InputError(
@@ -66,19 +68,31 @@ class Prices:
             )
         return dict(zip(tables, found, strict=True))
 
-    def _holds_indexes(self, heading: str, numbers: list[float]) -> bool:
+    def _holds_indexes(self, heading: str) -> bool:
         """Values are divided by an index, and multiplied by a factor."""
         if _FACTOR.search(heading):
             return False
-        is_like_one = _INDEX.search(heading) or any(x > _LEAST_INDEX for x in numbers)
-        if _RATE.search(heading) or not is_like_one:
+        levels = [self._by_period[x] for x in sorted(self._by_period, key=_in_time)]
+        is_steady = all(b > _STEEPEST_FALL * a > 0 for a, b in pairwise(levels) if a + b == a + b)
+        is_small = not any(x > _LEAST_INDEX for x in levels)
+        is_like_one = not is_small or (_INDEX.search(heading) and _is_near_one(levels))
+        if _RATE.search(heading) or not (is_like_one and is_steady):
             raise InputError(
                 f"{option('scale', self._given)} needs a column headed 'index', for the level of "
-                f"prices, or 'factor', to multiply the values by. {heading!r} could be either, "
-                "or yearly rates of inflation, which will not do."
+                f"prices, or 'factor', to multiply the values by. By its heading and its numbers, "
+                f"{heading!r} may hold yearly rates of inflation, which will not do."
             )
         return True
 
     def _numbers(self, texts: list[str]) -> list[float]:
         mark = self._decimal or ("," if shown_marks(texts)[0] == {","} else ".")
         return [cell_number(text, mark) for text in texts]
+
+
+def _in_time(period: str) -> tuple[int, str]:
+    return len(period), period
+
+
+def _is_near_one(levels: list[float]) -> bool:
+    """As an index with a base of 1 is, which also moves by little from one period to the next."""
+    return min(levels) < 2 and all(a > _STEEPEST_FALL * b for a, b in pairwise(levels))

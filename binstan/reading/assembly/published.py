@@ -20,14 +20,16 @@ from binstan.reading.assembly.places import (
     Label,
     Place,
     Reader,
+    coded_rows,
+    kind_in,
     of_group,
     places_across,
-    rows_under,
     with_named,
 )
 from binstan.reading.grid import TOP, Column
-from binstan.reading.labels.groups import PARTS, Group, figure_label
-from binstan.reading.layout.headers import Header, says, top_header, unit_in
+from binstan.reading.labels.groups import PARTS, Group, figure_coded, figure_label
+from binstan.reading.labels.headings import says, unit_in
+from binstan.reading.layout.headers import Header, header_of, table_names
 from binstan.reading.layout.keys import code_likeness, filled_down
 from binstan.reading.numerals import cell_number, is_number
 from binstan.reading.request import Request
@@ -36,6 +38,7 @@ from binstan.tables.spans import Span
 from binstan.tables.table import Table
 
 _SETTINGS = ("n", "deff", "mean", "mean_se")
+_ORDINAL = re.compile(r"(\d\d?(?:\.\d)?)(?:st|nd|rd|th)|[qQ][_ ]?(\d\d?(?:\.\d+)?)")
 _FROM_LEVEL = {  # columns on those above each level, as gpinter heads them
     "group_mean": r"bracket[ _]?(avg|average|mean)",
     "group_share": r"bracket[ _]?sh(are)?",
@@ -50,16 +53,18 @@ def figure_tables(request: Request) -> tuple[NamedTables, Constants] | None:
     is_told = request.says_none("bins") or bool(_said(request))
     if not is_told and (options.bins or options.weights or options.edges or options.label):
         return None
-    header, rows = _header_and_rows(request)
-    found = rows and (_down(request, header, rows) or _across(request, header, rows))
+    header = header_of(request)
+    rows = request.blocks.body[request.blocks.body > max(header.rows, default=-1)].tolist()
+    coded = coded_rows(request, header, rows) if request.grid.about.problem else []
+    coded *= _ranked([x.label for x in coded])
+    found = coded or (rows and (_down(request, header, rows) or _across(request, header, rows)))
     if found and (is_told or not _has_bins(request, header, found)):
         keys = _keys(request, header, found)
         groups: defaultdict[str, list[Place]] = defaultdict(list)
         for place in found:
-            groups[" / ".join(key[place.row] for key in keys)].append(place)
-        if all(
-            len({(x.label, x.column) for x in of_key}) == len(of_key) for of_key in groups.values()
-        ):
+            parts = [*(key[place.row] for key in keys), *filter(None, [place.table])]
+            groups[" / ".join(parts)].append(place)
+        if all(len({x.figure for x in of_key}) == len(of_key) for of_key in groups.values()):
             names, at = zip(
                 *((key, x.row) for key, of_key in groups.items() for x in of_key), strict=True
             )
@@ -89,26 +94,14 @@ def _account(
         raise InputError(f"No row or column of numbers is called {text!r}. Check its name.")
     used = {x.column for x in found}
     used |= {i for column in used for i in siblings(header, column) if i is not None}
-    if (
-        len({x.label for x in found if x.column == found[0].column}) > 1
-    ):  # and so a column of labels
+    if _run_down(found):  # and so there is a column of labels
         used |= {i for i in range(min(used)) if not says(header.name(i), "count", "counted")}
     keys = [key.take(rows) for key in keys]
     return left_out(request, header, rows, unused_columns(request, header, rows, used, keys), keys)
 
 
-def _header_and_rows(request: Request) -> tuple[Header, list[int]]:
-    """With any title above the headings, and any row of subheadings under them."""
-    grid, header = request.grid, top_header(request.grid)
-    rows = rows_under(request, header)
-    numeric = [[i for i, x in enumerate(grid.columns) if x.numeric[row]] for row in rows[:2]]
-    if grid.names or request.options.rows is not None or not any(numeric):
-        return header, rows
-    start = int(not numeric[0] and grid.fill[rows[0]] > 2)
-    above = [row for row in range(rows[start]) if grid.fill[row]]
-    if len(above) < 2:
-        return header, rows
-    return Header(grid, above, numeric[start], 1 + start), rows[start:]
+def _run_down(found: list[Place]) -> bool:
+    return len({x.label for x in found if x.column == found[0].column}) > 1
 
 
 def _ranked(labels: list[Label | None]) -> bool:
@@ -150,13 +143,33 @@ def _down(request: Request, header: Header, rows: list[int]) -> list[Place]:
         values = [i for i in values if header.role(i) != "count"]
         if above:  # the thresholds are then the first other column
             values = [i for i in values if i not in {x.column for x in above}][:1]
+        values = [i for i in values if _holds_figures(request, header, i, index, rows)] or values
+        # Columns of one kind, such as a column for each year, are tables side by side.
+        are_tables = len(values) > 1 == len({kind_in(header.name(i)) for i in values})
+        names = table_names([header.paths[i] for i in values]) if are_tables else [""] * len(values)
+        kinds = _column_of_kinds(request, index, rows)
         return above + [
-            Place(labelled, row, i, f"{column[row]} {header.name(i)}")
+            Place(labelled, row, i, f"{column[row]} {kinds[row]} {header.name(i)}", name)
             for row in rows
-            for i in values
+            for i, name in zip(values, names, strict=True)
             if (labelled := labels[column.codes[row]])
         ]
     return []
+
+
+def _holds_figures(request: Request, header: Header, at: int, labels: int, rows: list[int]) -> bool:
+    """Not so a column that only repeats the levels, nor one that is the same in every row."""
+    cells, named = request.grid.columns[at], request.grid.columns[labels]
+    are_levels = all(cells[row] in re.findall(r"[\d.]+", named[row]) for row in rows[:TOP])
+    return not are_levels and len(cells.distinct(rows[:TOP])) > 1
+
+
+def _column_of_kinds(request: Request, labels: int, rows: list[int]) -> Column:
+    """One that says in each row whether its number is a limit, a share or a mean; or blanks."""
+    for i, column in enumerate(request.grid.columns):
+        if i != labels and all(map(kind_in, column.distinct(rows[:TOP]))):
+            return column
+    return Column(np.zeros(request.grid.height, np.intp), [""])
 
 
 def _above_levels(
@@ -185,9 +198,6 @@ def _above_levels(
 
 def _across(request: Request, header: Header, rows: list[int]) -> list[Place]:
     names = [header.name(i) for i in range(header.width)]
-    coded = {
-        code: x for agency in AGENCIES.values() for code, x in agency.get("figures", {}).items()
-    }
     labels: list[Label | None] = [None] * header.width
     if said := _said(request):
         for column, name in said.items():
@@ -195,7 +205,7 @@ def _across(request: Request, header: Header, rows: list[int]) -> list[Place]:
     else:
         parts = _parts_of([path[-1] for path in header.paths if path], header.title, names)
         for i, path in enumerate(header.paths):
-            texts = [coded.get(names[i], names[i]), *path[-1:] * bool(parts)]
+            texts = [names[i], *path[-1:] * bool(parts)]
             found = (figure_label(x, 0 if is_number(x) else parts) for x in texts)
             labels[i] = next(filter(None, found), None)
     labels = with_named(request, header, labels)
@@ -224,7 +234,7 @@ def _parts_of(ranks: list[str], title: str, names: list[str]) -> int:
         return PARTS["quintile"]
     if {"Q1", "Q3"} <= short < {"Q1", "Q2", "Q3", "Q4"} and "Q4" not in short:
         return PARTS["quartile"]
-    ordinals = [float(x[:-2]) for x in ranks if re.fullmatch(r"\d\d?(\.\d)?(st|nd|rd|th)", x)]
+    ordinals = [float(x[1] or x[2]) for x in map(_ORDINAL.fullmatch, ranks) if x]
     return PARTS["percentile"] * (max(ordinals, default=0) > 50 and len(ordinals) < 30)
 
 
@@ -233,17 +243,23 @@ def _has_bins(request: Request, header: Header, found: list[Place]) -> bool:
     others = (
         set(range(header.width)) - used - {*header.mentioned(request.setting_columns().values())}
     )
-    texts = {
-        x for i in others for x in grid.columns[i].distinct(slice(grid.top)) if not figure_label(x)
-    }
-    spans = [x for x in map(request.meanings.either, texts) if isinstance(x, Span) and not x.single]
-    roles = {header.role(i) for i in others if not figure_label(header.name(i))}
+    headings = {grid.columns[i][row] for i in others for row in request.blocks.head}
+    cells = {x for i in others for x in grid.columns[i].distinct(request.blocks.body[:TOP])}
+    spans = {x: request.meanings.either(x) for x in headings | cells if not figure_label(x)}
+    ranges = [
+        span
+        for text, span in spans.items()
+        if isinstance(span, Span) and not span.single
+        if text in headings or math.isfinite(span.high - span.low)  # An open one may be a bound.
+    ]
+    numeric = [i for i in request.blocks.numeric if i in others and _run_down(found)]
+    roles = {header.role(i) for i in numeric if not figure_label(header.name(i))}
     bounds = {i for i in range(header.width) if says(header.name(i), "lower")}
     bounds -= {i for i in others if header.role(i) == "percent"}
     counted = {*header.mentioned(request.value("count"))}
     return any(
         [
-            len(spans) > 1 or any(heading.is_bin for heading in grid.about.headings.values()),
+            len(ranges) > 1 or any(heading.is_bin for heading in grid.about.headings.values()),
             "count" in roles or counted - used or request.says_none("count"),
             bounds - used or (bounds and "counted" in roles),
             sum(is_number(header.name(i)) for i in others) > 1,  # single values, across
@@ -266,9 +282,9 @@ def _keys(request: Request, header: Header, found: list[Place]) -> list[Column]:
     free.sort(key=lambda i: (i not in header.only("area"), code_likeness(columns[i].take(rows))))
 
     def distinct(keys: list[int]) -> int:
-        return len({(x.label, x.column, *(columns[i].codes[x.row] for i in keys)) for x in found})
+        return len({(x.figure, *(columns[i].codes[x.row] for i in keys)) for x in found})
 
-    chosen: list[int] = []
+    chosen = header.only("area")
     for index in free:
         if distinct(chosen) < len(found) and distinct([*chosen, index]) > distinct(chosen):
             chosen.append(index)
@@ -304,8 +320,7 @@ def _tables(
             x: setting(x, "keep", of_key) for key, x in columns.items() if key.startswith("keep ")
         }
         figures = {x.name: x for x in [*reader.figures(of_key), *literal_figures(options)]}
-        is_down = len({x.row for x in of_key}) > 1
-        variable = _variable(header.name(of_key[0].column), is_down) or header.title
+        variable = _variable(header, of_key) or header.title
         described = {"name": names[index], "title": titles[index], "variable": variable}
         return Table.from_figures(
             [*figures.values()],
@@ -318,10 +333,12 @@ def _tables(
     return NamedTables({name: i for i, name in enumerate(names)}, build, titles)
 
 
-def _variable(heading: str, is_down: bool) -> str:
+def _variable(header: Header, places: list[Place]) -> str:
     """What is measured: by an agency's code, or by the words before those for the figure."""
-    for agency in AGENCIES.values():
-        if heading in agency.get("figures", {}):
-            return str(agency["figures_of"])
-    start = re.split(rf"(?i){'|'.join(KINDS.values())}|value", heading)[0].strip()
-    return start if is_down or (start != heading and not figure_label(start)) else ""
+    first, heading = places[0], header.name(places[0].column)
+    if figure_coded(first.heading):
+        return next(str(x["figures_of"]) for x in AGENCIES.values() if "figures_of" in x)
+    start = re.split(rf"(?i)(?:at the )?(?:{'|'.join(KINDS.values())}|value)", heading)[0].strip()
+    if _run_down(places):
+        return "" if first.table else start
+    return start if start != heading and not figure_label(start) else ""

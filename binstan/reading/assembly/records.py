@@ -15,7 +15,7 @@ from binstan.reading.assembly.designs import SurveyDesign, read_design
 from binstan.reading.assembly.entries import Entry, decimal_marks, read_entries
 from binstan.reading.assembly.scheme import BinsError, Scheme, make_scheme
 from binstan.reading.grid import combine, first_rows, numbered
-from binstan.reading.layout.headers import says
+from binstan.reading.labels.headings import is_only, says
 from binstan.reading.layout.roles import Layout
 from binstan.reading.problems import shorten
 from binstan.reading.request import Request
@@ -63,6 +63,13 @@ class Records:
     @cached_property
     def margin_source(self) -> str:
         return margins.source(self.layout)
+
+    @cached_property
+    def are_all_shares(self) -> bool:
+        """Whether the bins of every table add up to 100, which counts would not do."""
+        totals = np.add.reduceat(np.where(self.entry < self.bins, self.count, 0), self.starts[:-1])
+        totals = totals[totals > 0]
+        return len(totals) > 1 and bool(np.allclose(totals, 100, atol=2))
 
     @cached_property
     def whole_scheme(self) -> Scheme | None:
@@ -198,7 +205,10 @@ def _mentions_percent(layout: Layout, entries: list[Entry]) -> bool:
     texts += [x.text for x in entries[:200] if isinstance(x.meaning, Span) or not layout.bins]
     spans = [x.meaning for x in entries[:200] if isinstance(x.meaning, Span)]
     in_percent = layout.in_percent or (layout.bins and any(x.unit == "%" for x in spans))
-    return says(" ".join([layout.notes(), *([] if in_percent else texts)]), "percent")
+    is_relative = any(is_only(layout.header.name(x.column or 0), "relative") for x in layout.counts)
+    return is_relative or says(
+        " ".join([layout.notes(), *([] if in_percent else texts)]), "percent"
+    )
 
 
 def _tables(layout: Layout) -> tuple[list[str], list[str], Ints]:

@@ -10,7 +10,7 @@ import numpy as np
 from binstan.common.errors import InputError
 from binstan.common.spelling import option
 from binstan.reading.assembly.entries import Entry
-from binstan.reading.layout.headers import unit_in
+from binstan.reading.labels.headings import unit_in
 from binstan.reading.layout.roles import Layout
 from binstan.reading.problems import cell_hint, hole
 from binstan.tables import edges
@@ -40,6 +40,7 @@ class BinsError(Exception):
 def make_scheme(entries: Sequence[Entry], layout: Layout, fill: bool) -> Scheme:
     """`entries` are distinct and in order. With `fill`, a hole is a bin that nobody was in."""
     written, unit = in_one_unit(entries)
+    written = _above_nothing(written, entries) if len(layout.bins) < 2 else written
     order = sorted(range(len(entries)), key=lambda index: written[index][:2])
     spans: list[Span] = []
     labels: list[str] = []
@@ -71,6 +72,16 @@ def make_scheme(entries: Sequence[Entry], layout: Layout, fill: bool) -> Scheme:
     remarks = (f"The edges are converted to {unit}.",) * any(span.converted for span in spans)
     bins = scheme.bins._replace(remarks=remarks + scheme.bins.remarks)
     return Scheme(bins, unit, scheme.slots[slots], scheme.holes)
+
+
+def _above_nothing(spans: list[Span], entries: Sequence[Entry]) -> list[Span]:
+    """Beside "None", "$0" or "No income", "Under $10,000" starts above zero."""
+    named = zip(spans, entries, strict=True)
+    if not any(x.high == 0 and (x.single or not _has_digit(entry.text)) for x, entry in named):
+        return spans
+    return [
+        x._replace(low=0, low_out=True) if x.low == -math.inf < 0 < x.high else x for x in spans
+    ]
 
 
 def _has_digit(text: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 from binstan.common.errors import InputError
 from binstan.common.geoids import area_code
-from binstan.common.periods import YEAR, years_and_areas
+from binstan.common.periods import year_of_file, years_and_areas
 from binstan.common.spelling import option
 from binstan.reading.assembly.constants import Constants
 from binstan.reading.assembly.named import NamedTables
@@ -26,11 +26,10 @@ def file_keys(sources: Sequence[Any]) -> list[str]:
             "and numbers to Table.from_edges or Table.from_values."
         )
     paths = [Path(x).absolute().with_suffix("") for x in sources]
-    years = [YEAR.findall(x.name) for x in paths]
     words = [re.findall(r"[^\W_]+", str(x)) for x in paths]
     common = set(words[0]).intersection(*words)
     for keys in (
-        [x[-1] if x else "" for x in years],
+        [year_of_file(x.name) for x in paths],
         [" ".join(y for y in x if y not in common) for x in words],
         [x.name for x in paths],
     ):
@@ -68,7 +67,8 @@ def figures_of_files(figures: Sequence[Any], keys: list[str]) -> dict[str, list[
     found: dict[str, list[Any]] = {key: [] for key in keys}
     for source in figures:
         name = Path(source).stem if isinstance(source, str) else ""
-        words = {*re.findall(r"[^\W_]+", name), *YEAR.findall(name)[-1:]}
+        year = year_of_file(name)
+        words = {year} if year in keys else {*re.findall(r"[^\W_]+", name), year}
         if len(owners := [key for key in keys if words >= {*key.split()}]) != 1:
             raise InputError(
                 f"{option('figures')}: {name or 'a DataFrame'} could belong to any of the files. "

@@ -16,8 +16,9 @@ from binstan.reading.assembly.figures import Figures, blank_remarks
 from binstan.reading.assembly.named import NamedTables
 from binstan.reading.assembly.records import Records
 from binstan.reading.assembly.scheme import BinsError, Scheme, make_scheme
+from binstan.reading.grid import is_gap
+from binstan.reading.labels.headings import unit_in
 from binstan.reading.labels.meanings import role_of
-from binstan.reading.layout.headers import unit_in
 from binstan.reading.layout.roles import Layout
 from binstan.reading.problems import overlap, shorten
 from binstan.tables.numbers import Flags, Ints, pooled_means, sums
@@ -49,13 +50,18 @@ def table_places(records: Records, name: str) -> tuple[Ints, Ints]:
 
 
 def _are_empty(records: Records) -> Flags:
-    """Which tables have zero in every bin, and no count under a label that may be one."""
+    """Which tables have zeros or blanks in all bins, and no count under a label that may be one."""
     aside = np.array(
         [x.meaning in ("total", "statistic", "non-answer", "ignored") for x in records.entries]
     )
     nothing = (records.count == 0) | aside[records.entry]
     starts = records.starts[:-1]
-    return np.logical_and.reduceat(nothing, starts) & (records.entry[starts] < records.bins)
+    found = np.logical_and.reduceat(nothing, starts)
+    is_unread = np.logical_and.reduceat(np.isnan(records.count) | aside[records.entry], starts)
+    for k in np.flatnonzero(is_unread):
+        bins = (i for i in range(*records.starts[k : k + 2]) if not aside[records.entry[i]])
+        found[k] = all(is_gap(records.cell(i)) for i in bins)
+    return np.asarray(found & (records.entry[starts] < records.bins))
 
 
 def measured(layout: Layout, name: str) -> tuple[str, str]:

@@ -11,7 +11,7 @@ from binstan.reading import problems
 from binstan.reading.assembly import margins
 from binstan.reading.assembly.records import Records
 from binstan.reading.grid import is_gap, letters
-from binstan.reading.layout.headers import says
+from binstan.reading.labels.headings import says
 from binstan.reading.numerals import cell_number, is_number
 from binstan.reading.problems import shorten
 from binstan.reading.request import SETTINGS
@@ -124,10 +124,14 @@ def assess(
     other_base = bool(bases) and not {found, everyone} & set(bases)
     if shares and (records.mentions_percent or other_base or says(name, "percent")):
         fields["measure"] = "percentages"
-    checked, remarks = _check_total(others, counts, fields), []
+    checked, remarks = _check_total(others, counts, fields, records.are_all_shares), []
     if fields["measure"] == "percentages":
         if not shares:
             remarks.append(f"The percentages add up to {show(everyone)}, not 100.")
+        if records.errors is not None:
+            errors, source = records.errors[part], records.margin_source
+            population = max((x.count or 0 for x in others if x.reason is Reason.TOTAL), default=0)
+            fields |= sizes.from_margins_of_shares(counts, errors, source, population)
     else:
         if says(layout.context, "thousands"):
             remarks.append(
@@ -165,7 +169,9 @@ def _held(others: Others, reason: Reason) -> float:
     return sum(row.count or 0 for row in others if row.reason is reason)
 
 
-def _check_total(rows: Others, counts: Floats, fields: dict[str, Any]) -> list[str]:
+def _check_total(
+    rows: Others, counts: Floats, fields: dict[str, Any], are_all_shares: bool
+) -> list[str]:
     """Compare with the file's totals, which may or may not hold the rows left out."""
     totals = [row for row in rows if row.reason is Reason.TOTAL and row.count is not None]
     if not totals:
@@ -179,7 +185,7 @@ def _check_total(rows: Others, counts: Floats, fields: dict[str, Any]) -> list[s
     if sizes.adds_up(total, nearest, counts, shares):
         return [sizes.total_remark(total, nearest, nearest != found)]
     if any(sizes.are_shares(x, counts) for x in candidates) and (
-        shares or (counts % 1).any() or total > 1000
+        shares or are_all_shares or (counts % 1).any() or total > 1000
     ):
         fields["measure"] = "percentages"
         return [f"The bins are percentages of the file's total of {show(total)}."]

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from binstan.common.names import Name
+from binstan.reading.words import AGENCIES
 
 PARTS = {"quartile": 4, "quintile": 5, "decile": 10, "ventile": 20, "percentile": 100}
 _SHORT = {"d": 10, "qu": 5, "p": 100, "centile": 100, "pct": 100, "pctl": 100, "pctile": 100}
@@ -31,6 +32,11 @@ _FORMS = [
     re.compile(r"(?:^| )(?P<part>pct|pctl|pctile|p) ?(?P<rank>\d\d?(?:\.\d+)?)$"),
     re.compile(r"^(?P<part>d|qu) ?(?P<rank>\d\d?(?:\.\d+)?)$"),
 ]
+_CODES = {
+    code: name
+    for agency in AGENCIES.values()
+    for code, name in (agency.get("figures", {}) | agency.get("summaries", {})).items()
+}
 
 
 class Group(NamedTuple):
@@ -40,13 +46,23 @@ class Group(NamedTuple):
     high: float
 
 
+def figure_coded(text: str) -> Name | None:
+    """Return what an agency's code stands for. A letter marks one group of people: B19013A."""
+    code = re.sub(r"[A-I]?(_\d+)E?$", r"\1E", text.upper())
+    return Name.parsed(_CODES[code]) if code in _CODES else None
+
+
 @lru_cache(maxsize=4096)
 def figure_label(text: str, parts: int = 0) -> Name | Group | None:
     """`parts` is how many groups a heading speaks of: 10 for deciles, and 1 for quantiles."""
     if len(text) > 120:
         return None
     words = " ".join(text.casefold().replace("_", " ").replace(" / ", " ").split())
-    if name := Name.parsed(text.casefold()):
+    words = re.sub(r"(?<=\d),(?=\d)", ".", words)
+    if match := re.search(r"\b(lower|upper) (quartile|quintile|decile)\b(?! \d)", words):
+        share = 1 / PARTS[match[2]]
+        return Name("q", (share if match[1] == "lower" else 1 - share,))
+    if name := figure_coded(text) or Name.parsed(text.casefold()):
         return None if name.kind == "total" else name
     match = re.fullmatch(r"(?:[a-z] )?(median|mean|average|gini)(?: [a-z ]+)?", words)
     if match and not re.search(

@@ -44,7 +44,8 @@ _DATE = re.compile(
 )
 # A bin, then what kind of number it has, as in "0 to 10000 euro - Amount".
 WITH_KIND = re.compile(
-    rf"(.*\d.*) [-–] ((?:{in_any_language('headers', 'count', 'amount')})(?: \D*)?)", re.I
+    rf"(.*\d.*?)(?: [-–]|[:,;]) ((?:{in_any_language('headers', 'count', 'amount')})(?: \D*)?)",
+    re.I,
 )
 
 
@@ -105,7 +106,8 @@ def _read(text: str, decimal: str) -> Meaning:
     role = role_of(text)
     span = parse_label(text, decimal)
     # "Median (2016-2020)" is no bin, but "Below average (0-4)" is.
-    if span and (role == "unknown" or (role == "statistic" and not _starts_with_role(text))):
+    is_range = span and not (span.single or _starts_with_role(text))
+    if span and (role == "unknown" or (role == "statistic" and is_range)):
         return span
     if role == "unknown":
         words = spoken(tidy(text))
@@ -184,7 +186,15 @@ class Meanings:
         worded = [span for span in found if isinstance(span, Span) and span.words]
         uses = Counter(word for span in worded for word in span.words)
         lone = {span for span in worded if min(uses[word] for word in span.words) < 2}
+        spans = [span for span in found[:200] if isinstance(span, Span)] if lone else []
+        lone = {span for span in lone if not _fits_among(span, spans)}
         return ["unknown" if meaning in lone else meaning for meaning in found] if lone else found
+
+
+def _fits_among(span: Span, spans: list[Span]) -> bool:
+    """Whether a range adjoins the plain labels and overlaps none, as "1-99 kr" does "100-199"."""
+    gaps = [max(x.low - span.high, span.low - x.high) for x in spans if not x.words]
+    return not span.single and 0 <= min(gaps, default=-1) <= span.high_step
 
 
 def _signs_as_open_ends(texts: Sequence[str], found: list[Meaning]) -> list[Meaning]:

@@ -7,23 +7,20 @@ import numpy as np
 
 from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
-from binstan.reading.grid import Column, Heading, combine, is_gap, sample
-from binstan.reading.labels.meanings import WITH_KIND, Meanings, role_of
-from binstan.reading.layout import keys
-from binstan.reading.layout.headers import (
-    Header,
-    Path,
+from binstan.reading.grid import Column, Heading, combine, some_of
+from binstan.reading.labels.headings import (
     is_amount,
     is_measure,
     is_only,
-    is_unit_row,
     role_in,
     says,
-    table_names,
     without_level,
 )
+from binstan.reading.labels.meanings import WITH_KIND, Meanings, role_of
+from binstan.reading.layout import keys
+from binstan.reading.layout.headers import Header, Path, table_names
 from binstan.reading.layout.roles import CountColumn, Layout, Margin, measure_of
-from binstan.reading.numerals import is_number, is_padded
+from binstan.reading.numerals import is_padded
 from binstan.reading.problems import shorten
 from binstan.reading.request import Request
 from binstan.tables.numbers import Ints
@@ -38,7 +35,7 @@ _SEX = re.compile(r"(?:fe)?males?:?|(?:wo)?men:?|boys|girls", re.I)
 
 
 def across(request: Request, label_row: int, only: list[int]) -> Layout:
-    grid, options, meanings, covariates = request[:4]
+    grid, options, meanings = request[:3]
     if options.weights is not None:
         raise InputError(
             f"{option('weights')} is for one row a respondent, but here the bins run across."
@@ -54,7 +51,7 @@ def across(request: Request, label_row: int, only: list[int]) -> Layout:
         for i, path in enumerate(header.paths)
     ]
     by = header.find("by", request.value("by"))
-    by += [i for name in covariates for i in header.named(name)[:1]]
+    by += [i for name in request.covariates for i in header.named(name)[:1]]
     by += [] if options.by else [i for i in header.known_keys() if i not in by]
     settings = header.mentioned(request.setting_columns().values())
     figures = header.mentioned(x for key, x in request.setting_columns().items() if " " in key)
@@ -63,7 +60,7 @@ def across(request: Request, label_row: int, only: list[int]) -> Layout:
     ids: list[int] = []
     counts: list[int] = []
     for index, column in enumerate(grid.columns):
-        sampled = column.take(rows[sample(np.ones(len(rows), dtype=bool))])
+        sampled = column.take(some_of(rows))
         total = role_of(headings[index].label) == "total" and index not in figures
         if (
             index in by
@@ -137,14 +134,11 @@ def _header_and_rows(request: Request, label_row: int, bins: list[int]) -> tuple
     cells = [grid.columns[i] for i in bins]
     number = np.any([column.numeric for column in cells], axis=0)
     filled = np.any([column.filled for column in cells], axis=0)
-    end = max(label_row, grid.names - 1)
-    while end + 1 < grid.height and _continues_header([column[end + 1] for column in cells]):
-        end += 1
-    heading = [row for row in range(end + 1) if grid.fill[row]]
-    needed = [i for i in range(bins[0], bins[-1] + 1) if grid.columns[i].numeric[end + 1 :].any()]
-    header = Header(grid, heading, needed, depth=end - label_row + 1)
-    allowed = grid.select(request.options.rows)
-    allowed[: end + 1] = False
+    heading = sorted({*request.blocks.head, label_row})
+    rows = request.blocks.body[request.blocks.body > label_row]
+    needed = [i for i in range(bins[0], bins[-1] + 1) if grid.columns[i].numeric[rows].any()]
+    header = Header(grid, heading, needed, depth=len(heading) - heading.index(label_row))
+    allowed = np.isin(np.arange(grid.height), rows, kind="table")
     repeated = np.all([column.codes == column.codes[label_row] for column in cells], axis=0)
     inside = np.arange(grid.height) < np.flatnonzero(number).max(initial=0)
     named = grid.fill > np.count_nonzero([column.filled & column.gap for column in cells], axis=0)
@@ -167,18 +161,9 @@ def _header_and_rows(request: Request, label_row: int, bins: list[int]) -> tuple
     if len(titles):
         names = shorten([max(grid.row(row)) for row in titles])
         logging.getLogger("binstan").info("Rows with no counts were read as titles: %s", names)
-    notes = [row for row in rows[-10:] if role_of(grid.columns[0][row]) == "note"]
-    rows = np.setdiff1d(rows, notes)
     if not len(rows):
         raise InputError("The table is empty: there are no counts under the bins.")
     return header, rows
-
-
-def _continues_header(cells: list[str]) -> bool:
-    """Whether the cells under the bins say what kind of number follows, or in what unit."""
-    if any(map(is_gap, cells)) or any(map(is_number, cells)):
-        return any(map(is_measure, cells))
-    return len(set(cells)) == 1 < len(cells) or is_unit_row(cells) or any(map(is_measure, cells))
 
 
 def _is_binned_in_percent(request: Request, header: Header, bins: list[int], rows: Ints) -> bool:
@@ -259,7 +244,8 @@ def _count_columns(
     counted = []
     for (stem, label), found in cells.items():
         # Beside a percentage, a margin in percent is that percentage's.
-        margins = found.get("margin") or ("percent" not in found and found.get("percent margin"))
+        is_of_percent = "percent" in found and "" in found
+        margins = found.get("margin") or (not is_of_percent and found.get("percent margin"))
         for index in found.get("") or found.get("percent", []):
             texts = request.grid.columns[index].distinct(rows[:300])
             words = " ".join([*stem * (index not in known), headings[index].measure])
@@ -284,12 +270,16 @@ def _keys(
         tiers, lambda x: keys.repeats(combine(base, x)), len(rows), len(rows)
     )
     if request.adds and left:
-        return given
+        return given or [_row_names(request, rows)]
     if len(rows) == 1 and not (stems or given):
         names = [
             i for i in text + ids if not is_measure(cells[i][0]) or says(cells[i][0], "percent")
         ]
         found = sorted(names, key=lambda i: keys.code_likeness(cells[i]))[:1]
     if left and not (found or text or ids):
-        return [*given, Column(np.arange(len(rows)), [f"row {grid.number(row)}" for row in rows])]
+        return [*given, _row_names(request, rows)]
     return given + [keys.filled_down(cells[i]) for i in found]
+
+
+def _row_names(request: Request, rows: Ints) -> Column:
+    return Column(np.arange(len(rows)), [f"row {request.grid.number(row)}" for row in rows])

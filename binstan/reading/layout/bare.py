@@ -6,19 +6,13 @@ import numpy as np
 
 from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
+from binstan.reading import sense
 from binstan.reading.grid import Grid, combine, is_gap
 from binstan.reading.labels.grammar import is_open_end
+from binstan.reading.labels.headings import is_only, says, words_for
 from binstan.reading.labels.meanings import spoken
-from binstan.reading.layout.headers import (
-    Header,
-    block_headers,
-    is_only,
-    says,
-    top_header,
-    words_for,
-)
+from binstan.reading.layout.headers import Header, header_of
 from binstan.reading.numerals import cell_number, is_number, is_padded
-from binstan.reading.problems import shorten
 from binstan.reading.request import Request
 from binstan.tables.numbers import Ints
 from binstan.tables.spans import Span
@@ -27,7 +21,7 @@ from binstan.tables.spans import Span
 def named_bounds(request: Request, rows: Ints, free: list[int], labelled: list[int]) -> list[int]:
     """Two columns headed lower and upper, unless they are extremes or the counts' interval."""
     grid = request.grid
-    for row in np.flatnonzero(grid.fill[: grid.top] > 1):
+    for row in header_of(request).rows:
         lowers, uppers = (_headed(grid, row, free, end) for end in ("lower", "upper"))
         for pair in [
             [lowers[x], uppers[x]] for x in lowers if uppers.get(x, lowers[x]) != lowers[x]
@@ -42,15 +36,16 @@ def named_bounds(request: Request, rows: Ints, free: list[int], labelled: list[i
     return []
 
 
-def _later_header(grid: Grid, row: np.intp | int, rows: Ints) -> int | None:
+def _later_header(grid: Grid, row: int, rows: Ints) -> int | None:
     """A header of another width, after this one's numbers, that most of the rows lie under."""
-    later, numbers_so_far = block_headers(grid), grid.has_number.cumsum()
-    later = later[numbers_so_far[later] > numbers_so_far[row]]
+    is_over_numbers = ~grid.has_number[:-1] & grid.has_number[1:] & (np.diff(grid.fill) == 0)
+    later = np.flatnonzero(is_over_numbers & (grid.fill[1:] > 1))
+    later = later[later > rows.min(initial=grid.height)]
     end = int(later[grid.fill[later] != grid.fill[row]].min(initial=grid.height))
     return end if 2 * (rows > end).sum() > len(rows) else None
 
 
-def _are_extremes(grid: Grid, row: np.intp, below: Ints, pair: list[int]) -> bool:
+def _are_extremes(grid: Grid, row: int, below: Ints, pair: list[int]) -> bool:
     """A minimum and a maximum stand beside other statistics, and most of their ranges overlap."""
     if not any(says(x, "statistic") for x in grid.row(row)):
         return False
@@ -60,7 +55,7 @@ def _are_extremes(grid: Grid, row: np.intp, below: Ints, pair: list[int]) -> boo
     return bool(2 * ((low < middle) & (middle < high)).sum() > len(low))
 
 
-def _headed(grid: Grid, row: np.intp, columns: list[int], end: str) -> dict[str, int]:
+def _headed(grid: Grid, row: int, columns: list[int], end: str) -> dict[str, int]:
     """Columns headed as this end of a bin, by the rest of the heading: "age" for age_min."""
     found: dict[str, int] = {}
     for column in columns:
@@ -83,14 +78,11 @@ def _agree(request: Request, rows: Ints, labels: int, lower: int) -> bool:
 
 
 def numbers_as_bins(request: Request, rows: Ints, free: list[int]) -> list[int]:
-    """With no labels anywhere, the column or two that stand for the bins, if that is plain."""
-    grid, header = request.grid, top_header(request.grid, request.options.rows)
+    """With no labels anywhere, the column or two that stand for the bins; none in doubt."""
+    grid, header = request.grid, header_of(request)
     rows = rows[grid.has_number[rows]]
     if not len(rows):
-        raise InputError(
-            "The table is empty: it has no numbers and no bin labels. If the labels are words, "
-            f"say what each means with {option('label', 'LABEL=2-50')}."
-        )
+        return []
     if header.rows and (later := _later_header(grid, header.rows[0], rows)):
         raise InputError(
             f"Row {grid.number(later)} starts a table with other columns.",
@@ -113,18 +105,7 @@ def numbers_as_bins(request: Request, rows: Ints, free: list[int]) -> list[int]:
     for low, high in pairwise(numeric[:3]):
         if len(used) > 2 and _are_bounds(*(grid.columns[i].numbers()[rows] for i in (low, high))):
             return [low, high]
-    if numeric and (found := _values(request, header, rows, numeric, words)):
-        return found
-    ends = [x for x in ("upper", "lower") if any(says(header.name(i), x) for i in numeric)]
-    advice = ", or ".join(option("edges", x) for x in ends or ("upper", "lower"))
-    example = shorten([repr(x) for x in grid.columns[words[0]].distinct(rows)[:3]]) if words else ""
-    raise InputError(
-        f"No column has bin labels that can be read. The columns are {header.listing(used)}. Name "
-        f"the column of values with {option('bins')}, and the counts with {option('count')} "
-        f"(none, if each row is one observation). Give {advice}, if each value is that end of a "
-        f"bin. If the columns or rows are quantiles, name them with {option('quantiles')}."
-        + (example and f" Or say what {example} mean, with {option('label')}.")
-    )
+    return _values(request, header, rows, numeric, words) if numeric else []
 
 
 def _are_bounds(low: np.ndarray, high: np.ndarray) -> bool:
@@ -161,7 +142,11 @@ def _values(
         is_distinct = len(columns[numeric[0]].distinct(rows)) == len(rows)
         if is_distinct and numeric[0] in keys and len(found) > 1 and not counted:
             return []  # Its heading says that it names tables, but its cells could be the edges.
-        return found[:1] or numeric[:1]
+        # Rows may come in any order. But where each has a name, only an order shows edges.
+        first = (found or numeric)[0]
+        is_named = any(len(columns[i].distinct(rows)) == len(rows) for i in words)
+        cells = [columns[first][row] for row in rows]
+        return [first] * (sense.are_edges(cells) if is_named else not sense.are_years(cells))
     if any(says(header.name(i), "lower", "upper") for i in numeric[:-1]):
         return []  # Which end of its bin each number is, only `edges` can say.
     crossed = _are_crossed([columns[i].codes[rows] for i in ids + words])

@@ -1,4 +1,4 @@
-"""In a table whose bins run down: which rows are header, data, section titles or footnotes."""
+"""In a table whose bins run down: which rows of its body are data, and which are titles."""
 
 import re
 from collections import Counter
@@ -7,27 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from binstan.common.errors import InputError
+from binstan.reading.blocks import PERIOD
 from binstan.reading.grid import (
     MAX_LABELS,
     Column,
     Grid,
     combine,
     first_rows,
-    is_gap,
     limit,
-    sample,
 )
-from binstan.reading.labels.grammar import is_open_end, starts_with_noun
+from binstan.reading.labels.grammar import is_open_end
 from binstan.reading.labels.meanings import Meanings, role_of, says_no_bound
-from binstan.reading.layout.headers import Header
 from binstan.reading.numerals import cell_number, is_number
-from binstan.reading.request import Request
 from binstan.reading.words import BLANKS
 from binstan.tables.numbers import Flags, Floats, Ints
 from binstan.tables.spans import Span
-
-_PERIOD = re.compile(r"(?:19|20)\d\d(?: ?[-/–] ?(?:19|20)?\d\d)?")
 
 
 class Labels(NamedTuple):
@@ -75,115 +69,26 @@ def bound(text: str, open_end: float, decimal: str = ".") -> float:
     return open_end if text.lower() in BLANKS or text == "." or is_open_end(text) else np.nan
 
 
-class Body(NamedTuple):
-    header: Header
-    # Every row after the header that is not blank and that `rows` allows.
-    rows: Ints
-    numeric: list[int]
-
-
-def find_body(request: Request, bins: list[int], is_bin: Flags) -> Body:
-    grid = request.grid
-    allowed = grid.select(request.options.rows)
-    labels = grid.columns[bins[0]]
-    others = [column for column in range(len(grid.columns)) if column not in bins]
-    rows = sample(is_bin & allowed)
-    if not len(rows):  # Go on, so that the error names a label.
-        rows = sample(allowed & labels.filled & (grid.fill >= np.median(grid.fill[allowed])))[1:]
-    if not len(rows):
-        raise InputError("The table is empty: there is no bin under the header.")
-    numeric = [column for column in others if _is_numeric(grid.columns[column].take(rows))]
-    has_number = np.any([grid.columns[column].numeric[rows] for column in numeric], axis=0)
-    first = int(rows[np.argmax(has_number)] if numeric else rows[0])
-    above = [row for row in range(max(first - 5000, 0), first) if grid.fill[row]]
-    candidates = [row for row in above if not is_bin[row]]
-    if numeric:
-        end, numbering = _header_over_numbers(grid, candidates, labels, numeric)
-    else:
-        end, numbering = _header_over_text(grid, candidates, labels, int(grid.fill[first])), None
-    end = max(end, grid.names - 1)
-    heading = [row for row in above if row <= end and row != numbering]
-    allowed[: end + 1] = False
-    keep = allowed if grid.names and len(grid.columns) == 1 else allowed & (grid.fill > 0)
-    return Body(Header(grid, heading, numeric), np.flatnonzero(keep), numeric)
-
-
-def _is_numeric(column: Column) -> bool:
-    return bool(column.numeric.any() and 2 * column.numeric.sum() >= (~column.gap).sum())
-
-
-def _header_over_numbers(
-    grid: Grid, rows: list[int], labels: Column, numeric: list[int]
-) -> tuple[int, int | None]:
-    """The header's last row, and any row of it that only numbers the columns."""
-    end, numbering, complete = -1, None, False
-    for row in rows:
-        cells = [grid.columns[column][row] for column in numeric]
-        values = [x for x in map(cell_number, cells) if x == x]
-        words = [x for x in cells if x.lower() not in BLANKS and np.isnan(cell_number(x))]
-        role = role_of(labels[row]) if labels[row] else "unknown"
-        if role in ("total", "non-answer") and end >= 0 and (values or complete):
-            continue
-        distinct = len(set(values)) == len(values) == len(cells) - len(words)
-        years = distinct and all(1900 <= x <= 2100 and x % 1 == 0 for x in values)
-        counts_up = len(values) > 1 and values == list(
-            range(int(values[0] != 0), len(values) + int(values[0] != 0))
-        )
-        if any(any(map(str.isalpha, x)) or x == "%" for x in words) and (
-            years or len(words) >= len(values)
-        ):
-            end, complete = row, len(set(cells) - {""}) == len(cells)
-        elif values and ((years and not complete) or (counts_up and end < 0)):
-            end, complete = row, True
-        elif counts_up and len(values) > 2 and not labels[row]:
-            end = numbering = row
-    return end, numbering
-
-
-def _header_over_text(grid: Grid, rows: list[int], labels: Column, fill: int) -> int:
-    """With only text beneath, the header is the first full row that does not read like a title."""
-    rows = [row for row in rows if labels[row] and role_of(labels[row]) != "non-answer"]
-    blank = np.flatnonzero(grid.fill[: max(rows, default=0)] == 0)
-    rows = [row for row in rows if row > blank.max(initial=-1)]
-    once = [row for row in rows if (labels.codes == labels.codes[row]).sum() == 1] or rows[:1]
-    full = [row for row in once if grid.fill[row] >= fill]
-    plain = [
-        row for row in full if fill > 1 or not (labels[row].count(" ") > 1 or ":" in labels[row])
-    ]
-    return plain[0] if plain else (full or once or [-1])[-1]
-
-
 def counted_rows(grid: Grid, rows: Ints, is_bin: Flags, labels: Column, counts: list[int]) -> Flags:
     """Which rows are data, where the counts are in these columns."""
     cells = [grid.columns[column] for column in counts]
     number = np.any([column.numeric[rows] for column in cells], axis=0)
     gaps = np.all([column.gap[rows] for column in cells], axis=0)
-    footnote = (rows > rows[number].max(initial=-1)) & labels.numeric[rows] & ~gaps
-    for index in np.flatnonzero(footnote):  # Such as: 1,"Estimates are final."
-        footnote[index] = any(" " in column[rows[index]] for column in cells)
     # A suppressed count under an unknown label is kept, so that it is listed as left out.
     marked = gaps & ~number & ~labels.gap[rows] & (rows <= rows[number].max(initial=-1) + 1)
     for index in np.flatnonzero(marked & ~is_bin[rows]):
         marked[index] = any(column[rows[index]].lower() not in BLANKS for column in cells)
-    return number | (is_bin[rows] & ~footnote) | marked
+    return number | is_bin[rows] | marked
 
 
-def respondent_rows(grid: Grid, rows: Ints, is_bin: Flags) -> Flags:
-    """Which rows are respondents: all but the footnotes and totals at the end."""
-    keep = np.ones(len(rows), dtype=bool)
-    apart = np.flatnonzero(np.diff(rows) > 1)
-    for index in range(len(rows) - 1, 0, -1):
-        row = rows[index]
-        first = grid.columns[0]
-        role = role_of(first[row]) if first[row] else "unknown"
-        is_new = first.codes[row] not in first.codes[:row][-50:]
-        summary = is_new and role in ("total", "statistic", "note")
-        alone = grid.fill[row] == 1 and first.filled[row] and not is_bin[row]
-        prose = first[row].count(" ") > 2 and (len(grid.columns) > 1 or (apart < index).any())
-        if not (summary or (alone and prose)):
+def respondent_rows(grid: Grid, rows: Ints) -> Ints:
+    """The rows that are respondents: all but the totals and statistics at the end."""
+    first, end = grid.columns[0], len(rows)
+    while end > 1 and (text := first[rows[end - 1]]) and role_of(text) in ("total", "statistic"):
+        if first.codes[rows[end - 1]] in first.codes[rows[: end - 1][-50:]]:
             break
-        keep[index] = False
-    return keep
+        end -= 1
+    return rows[:end]
 
 
 def sections(grid: Grid, rows: Ints, is_bin: Flags, labels: Labels) -> list[list[Column]]:
@@ -228,23 +133,12 @@ def _overlap(a: tuple[float, float], b: tuple[float, float]) -> bool:
     return a[0] == b[0] or a[1] == b[1] or max(a[0], b[0]) < min(a[1], b[1])
 
 
-def headings_like_bins(request: Request, bins: list[int], is_bin: Flags) -> list[int]:
-    """Rows that only read as bins: "2021" over a block, or "Age 16+" over "Workers" or "2022"."""
-    grid, labels = request.grid, request.grid.columns[bins[0]]
-    alone = np.flatnonzero(is_bin & (grid.fill == 1))
-    if len(bins) > 1 or not (full := np.flatnonzero(is_bin & (grid.fill > 1))).size:
+def years_as_titles(grid: Grid, labels: Column, is_bin: Flags) -> list[int]:
+    """Rows that only read as bins, as "2021" does over a block of other labels."""
+    full = np.flatnonzero(is_bin & (grid.fill > 1))
+    if not full.size or PERIOD.fullmatch(labels[full[-1]]):
         return []
-    by_year = _PERIOD.fullmatch(labels[full[-1]])
-    rows = [row for row in alone.tolist() if not by_year and _PERIOD.fullmatch(labels[row])]
-    top, below = int(full[0]), full[1:50]
-    counts = [x[top] for x in grid.columns[bins[0] + 1 :] if x.numeric[below].any()]
-    worded = all(x.isalpha() or not (is_number(x) or is_gap(x)) for x in counts)
-    named = worded or all(map(_PERIOD.fullmatch, counts))
-    word = labels[top].partition(" ")[0]
-    is_own = starts_with_noun(labels[top]) and not any(word in labels[row] for row in below)
-    is_own |= worded and not by_year and bool(_PERIOD.fullmatch(labels[top]))
-    is_first = not (grid.fill[:top] >= grid.fill[top]).any()
-    return rows + [top] * bool(counts and named and is_own and is_first)
+    return [x for x in np.flatnonzero(is_bin & (grid.fill == 1)) if PERIOD.fullmatch(labels[x])]
 
 
 def subtotal_sections(labels: Column, is_bin: Flags) -> tuple[Column, Flags] | None:

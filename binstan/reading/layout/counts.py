@@ -6,20 +6,15 @@ import numpy as np
 
 from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
+from binstan.reading import sense
 from binstan.reading.grid import Grid
+from binstan.reading.labels.headings import COUNT_ROLES, is_amount, is_measure, says, without_level
 from binstan.reading.labels.meanings import role_of
-from binstan.reading.layout.headers import (
-    COUNT_ROLES,
-    Header,
-    is_amount,
-    is_measure,
-    says,
-    table_names,
-    without_level,
-)
+from binstan.reading.layout.headers import Header, table_names
 from binstan.reading.layout.roles import CountColumn, Margin, measure_of
 from binstan.reading.problems import RESPONDENTS
-from binstan.tables.numbers import Ints
+from binstan.tables import sizes
+from binstan.tables.numbers import Floats, Ints
 from binstan.tables.units import CURRENCIES
 
 
@@ -67,6 +62,10 @@ def choose_counts(
     if len(named) == 1 < sum(_are_whole(grid, i, rows) for i in groups):
         raise _question(header, sorted(named + plain))  # "Number" may be part of a group's name.
     plain = [i for i in plain if i > bins] or [i for i in plain if header.name(i)]
+    numbers = {i: grid.columns[i].numbers()[rows[tables == tables[0]][:200]] for i in columns[:50]}
+    plain = [i for i in plain if not any(_are_shares(numbers.get(i), x) for x in numbers.values())]
+    if not named and grid.columns[bins].numeric[rows].all():
+        _require_no_other_scale(header, plain, numbers)
     found = named or plain or headed(header, columns, "percent") or headed(header, columns, "mass")
     running = headed(header, columns, "cumulative")
     found = found or [i for i in running if not says(header.name(i), "percent")] or running
@@ -76,6 +75,28 @@ def choose_counts(
     if len(found) == 1 or (found and not mixed):
         return found
     raise _question(header, found or columns or totals)
+
+
+def _are_shares(numbers: Floats | None, counts: Floats) -> bool:
+    """Whether a column is the shares of other counts, whatever its heading."""
+    if numbers is None or np.isnan(numbers + counts).any() or not counts.sum() > 0:
+        return False
+    is_like = np.allclose(numbers / max(numbers.sum(), 1e-9), counts / counts.sum(), atol=0.006)
+    is_shares, is_other_too = (sizes.are_shares(x.sum(), x) for x in (numbers, counts))
+    return is_like and is_shares and not is_other_too
+
+
+def _require_no_other_scale(header: Header, plain: list[int], numbers: dict[int, Floats]) -> None:
+    """Beside sizes, a column that runs in order may be the same sizes on another scale."""
+    ordered = [i for i, x in numbers.items() if len(x) > 3 and sense.direction(x)]
+    scales = [i for i in plain if i in ordered]
+    others = [i for i in headed(header, numbers, "", "mass") if i not in ordered]
+    is_even = any(np.nanstd(np.diff(numbers[i])) == 0 for i in scales)
+    if scales and others and (scales == plain or is_even):
+        raise InputError(
+            f"Column {header.listing(scales)} runs in order, as the bins on another scale would.",
+            *choices(header, others, scales),
+        )
 
 
 def repeated_totals(

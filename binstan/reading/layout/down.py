@@ -7,15 +7,17 @@ import numpy as np
 from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
 from binstan.reading.grid import Column, combine
+from binstan.reading.labels.headings import COUNT_ROLES, is_only, says, without_marks, words_for
 from binstan.reading.labels.meanings import role_of, spoken
 from binstan.reading.layout import body, counts, keys
 from binstan.reading.layout.counts import headed
-from binstan.reading.layout.headers import COUNT_ROLES, is_only, says, words_for
+from binstan.reading.layout.headers import Header
 from binstan.reading.layout.roles import CountColumn, Layout
 from binstan.reading.numerals import is_padded
 from binstan.reading.problems import RESPONDENTS, cell_hint, overlap
 from binstan.reading.request import Request
 from binstan.reading.words import VALID
+from binstan.tables.bins import MOST_ROWS, require_few
 from binstan.tables.numbers import Flags, Ints
 
 
@@ -27,10 +29,18 @@ def down(request: Request, bins: list[int]) -> Layout:
 class _Down:
     def __init__(self, request: Request, bins: list[int]) -> None:
         self.request, self.grid, self.bins = request, request.grid, bins
+        _require_few_rows(request, bins)
         self.labels = body.first_reading([self.grid.columns[i] for i in bins], request.meanings)
         self.is_bin = self.labels.is_bin
-        self.is_bin[body.headings_like_bins(request, bins, self.is_bin)] = False
-        self.header, self.rows, numeric = body.find_body(request, bins, self.is_bin)
+        head, self.rows = request.blocks[:2]
+        self.is_bin[head] = False
+        if len(bins) == 1:
+            labels = self.grid.columns[bins[0]]
+            self.is_bin[body.years_as_titles(self.grid, labels, self.is_bin)] = False
+        if not len(self.rows):
+            raise InputError("The table is empty: there is no bin under the header.")
+        numeric = [i for i in request.blocks.numeric if i not in bins]
+        self.header = Header(self.grid, head, numeric)
         self.by = self.header.find("by", request.value("by"))
         self.by += [i for name in request.covariates for i in self.header.named(name)[:1]]
         self.weights = self.header.find("weights", request.value("weights"))[:1]
@@ -72,7 +82,9 @@ class _Down:
         rows = self.rows[body.counted_rows(grid, self.rows, self.is_bin, labels, candidates)]
         if not len(rows):
             raise InputError("The table is empty: no row has a bin and a count.")
-        by, key_columns, clashes = self._keys(rows, given, self.request.adds)
+        # Explicit bounds may overlap, so those need no adding of tables to be one.
+        adds = self.request.adds and not (len(self.bins) == 2 and self.request.says_none("by"))
+        by, key_columns, clashes = self._keys(rows, given, adds)
         spare = [i for i in self.numeric if i not in (*by, *self.constants)]
         binned = self.is_bin[rows] | ~self.is_bin[rows].any()
         tables = combine(np.zeros_like(rows)[binned], *(x.codes[binned] for x in key_columns))
@@ -91,7 +103,7 @@ class _Down:
         counted = counts.describe(grid, header, chosen, spare + self.settings, totals, rows[:600])
         constant = [x[0] for i in self.text if len(x := grid.columns[i].distinct(rows)) == 1]
         layout = self._finish(rows, counted, key_columns, (), " ".join(constant))
-        return replace(layout, added_keys=(len(by) - len(self.by)) * self.request.adds)
+        return replace(layout, added_keys=(len(by) - len(self.by)) * adds)
 
     def _free(self) -> list[int]:
         return [i for i in range(self.header.width) if i not in (*self.bins, *self.by)]
@@ -104,6 +116,8 @@ class _Down:
     def _check_width(self) -> None:
         """An unquoted comma in 1,200 pushes cells out past the header."""
         headed = [i for i, path in enumerate(self.header.paths) if path]
+        if self.grid.about.keys:  # which were added to the file's own columns
+            return
         if self.grid.separator != "," or not headed or len(self.header.paths[headed[-1]]) > 1:
             return
         last = self.grid.columns[headed[-1]].distinct(self.bin_rows[:300])
@@ -161,7 +175,7 @@ class _Down:
         return True
 
     def _respondents(self) -> Layout:
-        rows = self.rows[body.respondent_rows(self.grid, self.rows, self.is_bin)]
+        rows = body.respondent_rows(self.grid, self.rows)
         by = [self.grid.columns[i].take(rows) for i in self.by]
         remarks = ("Each row is counted as one observation.",) if len(self.grid.columns) > 1 else ()
         counted = CountColumn(self.weights[0], measure="weights") if self.weights else None
@@ -254,7 +268,7 @@ class _Down:
             bins[0] = self._with_totals(bins, rows)
             bins[0] = _relabel(bins[0], np.isin(rows, self.subtotals), "Total")
             bins[0] = _relabel(bins[0], self._declared_missing(rows), "Missing")
-        variable = self.header.name(self.bins[0])
+        variable = without_marks(self.header.name(self.bins[0]), self.request.footnotes())
         if len(bins) == 2:
             variable = words_for("lower", "bound").sub("", spoken(variable)).strip()
         if spoken(variable) in ("bin", "bins", "label", "labels", "value", "values", "code"):
@@ -302,6 +316,14 @@ class _Down:
                 codes[blank & (column.codes[rows] == column.texts.index(text))] = len(texts)
                 texts.append(text)
         return Column.of(codes, texts, bins[0].declared).take(slice(None))
+
+
+def _require_few_rows(request: Request, bins: list[int]) -> None:
+    """Of a file that can only be one table, before the slow work on each of its labels."""
+    grid, rows = request.grid, request.blocks.body
+    has_keys = len(grid.columns) > len(bins) + 1 and not request.says_none("count")
+    if len(rows) > MOST_ROWS and not (has_keys or request.options.by or request.covariates):
+        require_few(int(combine(*(grid.columns[i].codes[rows] for i in bins)).max()) + 1)
 
 
 def _relabel(labels: Column, rows: Flags, text: str) -> Column:

@@ -5,16 +5,17 @@ import math
 from collections.abc import Collection
 from itertools import pairwise
 
-import numpy as np
-
 from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
-from binstan.reading.grid import TOP, Grid, is_gap, sample
+from binstan.reading import sense
+from binstan.reading.grid import is_gap, some_of
+from binstan.reading.labels.headings import is_only
 from binstan.reading.labels.meanings import Meaning, Meanings
 from binstan.reading.layout.across import across
 from binstan.reading.layout.bare import named_bounds, numbers_as_bins
+from binstan.reading.layout.candidates import no_bins
 from binstan.reading.layout.down import down
-from binstan.reading.layout.headers import is_only, locate, top_header
+from binstan.reading.layout.headers import header_of, heading_rows, locate
 from binstan.reading.layout.roles import Layout
 from binstan.reading.numerals import cell_number, is_number
 from binstan.reading.request import Request
@@ -42,27 +43,27 @@ def _implied_edges(layout: Layout) -> str | None:
 
 
 def _orient(request: Request) -> Layout:
-    grid, options, meanings, covariates = request[:4]
-    for name in [x for x in covariates if x != "group" and not locate(grid, x)][:1]:
-        listing = top_header(grid).listing(range(len(grid.columns)))
+    grid, meanings, covariates = request.grid, request.meanings, request.covariates
+    for name in [x for x in covariates if x != "group" and not locate(request, x)][:1]:
+        listing = header_of(request).listing(range(len(grid.columns)))
         raise InputError(f"There is no column {name!r}. The columns are {listing}.")
-    rows = sample(grid.select(options.rows) & (grid.fill > 0))
+    rows = some_of(request.blocks.body)
     named = request.value("bins")
     if coded := [i for i, heading in grid.about.headings.items() if heading.label]:
-        chosen = [] if named in ([], ["across"]) else top_header(grid).find("bins", named)
+        chosen = [] if named in ([], ["across"]) else header_of(request).find("bins", named)
         return across(request, grid.about.code_row, [i for i in coded if i in chosen] or coded)
     if [name.lower() for name in named] == ["across"]:
         return across(request, _label_row(request, insist=True) or 0, [])
     if named:
-        columns = locate(grid, named) or top_header(grid).find("bins", named)
+        columns = locate(request, named) or header_of(request).find("bins", named)
         if len(columns) > 2:
             return across(request, _label_row(request, insist=True, among={*columns}) or 0, columns)
         return down(request, columns)
 
     roles = ("by", "count", "weights", "strata", "cluster")
     given = [name for role in roles for name in request.value(role)]
-    settings = locate(grid, [*request.setting_columns().values()])  # These may name a row instead.
-    taken = locate(grid, [*covariates, *given, *request.constants])
+    settings = locate(request, [*request.setting_columns().values()])  # or they name rows
+    taken = locate(request, [*covariates, *given, *request.constants])
     taken += [
         column for column in settings if 2 * grid.columns[column].numeric[rows].sum() > len(rows)
     ]
@@ -85,7 +86,7 @@ def _orient(request: Request) -> Layout:
         )
     best = max(scores.values(), default=0)
     found = [column for column in free if scores[column] == best]
-    header = top_header(grid)
+    header = header_of(request)
     if len(found) > 1:  # A "Period" of 2010-2014 names a table.
         found = [i for i in found if not is_only(header.name(i), "period")] or found
     if best >= 3 and len(found) > 1:
@@ -99,16 +100,18 @@ def _orient(request: Request) -> Layout:
         return across(request, row, [])
     if best:
         return down(request, found[:1])
-    return down(request, numbers_as_bins(request, rows, free))
+    if bins := numbers_as_bins(request, rows, free):
+        return down(request, bins)
+    raise no_bins(request, rows, free)
 
 
 def _require_other_outcome(request: Request, rows: Ints, free: list[int]) -> None:
     """If only a covariate holds bins, to pick among columns of numbers would be a guess."""
-    grid, _, meanings, covariates = request[:4]
+    grid, meanings, covariates = request.grid, request.meanings, request.covariates
     binned = [
         name
         for name in covariates
-        for column in locate(grid, name)
+        for column in locate(request, name)
         if _score(meanings, grid.columns[column].distinct(rows)) >= 3
     ]
     is_last = len(free) == 1 and not meanings.is_codebook
@@ -167,38 +170,27 @@ def _are_steps(texts: list[str]) -> bool:
 
 def _label_row(request: Request, insist: bool, among: Collection[int] = ()) -> int | None:
     """The row of bin labels that has counts beneath it, in some columns if those are named."""
-    grid, options, meanings, _ = request[:4]
-    chosen = np.flatnonzero(grid.select(options.rows))
-    first = int(chosen[0]) if options.rows is not None else 0
-    top = range(first, min(first + grid.top, grid.height - 1))
-    bare_row = None
-    for row in [*top[:1], *range(first - 1, max(first - TOP, 0) - 1, -1), *top[1:]]:
-        cells = grid.row(row)
-        if grid.fill[row] < 2 or (grid.names and row >= grid.names + 2 and not insist):
+    grid, options, meanings, blocks = request[:4]
+    columns = [grid.columns[i] for i in among or blocks.numeric]
+    rows, bare_row = heading_rows(request), None
+    for row in rows if options.rows is None else rows[::-1]:
+        if not (blocks.body[-1:] > row).any():
             continue
-        if meanings.is_codebook and not _starts_table(grid, row):
-            continue
-        below = slice(row + 1, row + 21)
-        over_numbers = [
-            cell
-            for i, (cell, column) in enumerate(zip(cells, grid.columns, strict=True))
-            if cell and (not among or i in among) and _holds_numbers(column.take(below).texts)
-        ]
-        texts = list(dict.fromkeys(over_numbers))
+        texts = list(dict.fromkeys(filter(None, (column[row] for column in columns))))
         ranges, worded, bare = _ranges(meanings, texts)
         marks = sum(map(is_gap, _open(texts, list(map(meanings.either, texts)))))
         if ranges > 1 and _is_over_labels(request, row):
             continue
-        if ranges - marks > 1 or (ranges > marks and worded):
-            return row
         in_series = marks > 1 or _are_steps(texts)  # A file has one mark for small counts.
-        if ranges and (marks < ranges > 1 or (in_series and _starts_table(grid, row))):
+        if ranges - marks > 1 or (ranges > marks and worded) or marks < ranges > 1:
             return row
-        if bare + worded + ranges > 1 and bare_row is None and _starts_table(grid, row):
+        if ranges and in_series:
+            return row
+        if bare + worded + ranges > 1:
             bare_row = row
             from_zero = "0" in texts and bare > 2 and _are_steps(texts)
-            first_is_text = not grid.columns[0].numeric[below].any()
-            if (from_zero or options.edges) and (first_is_text or (grid.names and from_zero)):
+            are_edges = from_zero or (options.edges and sense.are_edges(texts, fewest=2))
+            if are_edges and (0 not in blocks.numeric or (grid.names and from_zero)):
                 return row
     if insist and bare_row is None:
         raise InputError(
@@ -216,19 +208,8 @@ def _is_over_labels(request: Request, row: int) -> bool:
 
 def _row_of_values(request: Request) -> int | None:
     """A header such as "1 bedroom", "2 bedrooms", which are bins only if no column has any."""
-    grid = request.grid
-    for row in range(min(grid.top, grid.height - 1)):
-        texts = [x[row] for x in grid.columns if x.numeric[row + 1 : row + 21].any()]
-        if _starts_table(grid, row) and _ranges(request.meanings, texts)[1] > 1:
+    columns = [request.grid.columns[i] for i in request.blocks.numeric]
+    for row in request.blocks.head:
+        if _ranges(request.meanings, [column[row] for column in columns])[1] > 1:
             return row
     return None
-
-
-def _starts_table(grid: Grid, row: int) -> bool:
-    return row < grid.names or bool((grid.fill[:row] < grid.fill[row] - (grid.fill[row] > 3)).all())
-
-
-def _holds_numbers(texts: list[str]) -> bool:
-    numbers = sum(is_number(text) for text in texts)
-    other = [text for text in texts if not is_gap(text) and not is_number(text)]
-    return numbers >= len(other) and (numbers > 0 or any(texts)) and len(texts) > len(other)

@@ -1,80 +1,19 @@
-"""Column headings: what each says that its column holds, and finding a column by name."""
+"""The headings of the columns, and finding a column by name."""
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache, lru_cache
 from typing import Any
-
-import numpy as np
 
 from binstan.common.errors import InputError
 from binstan.common.spelling import option
-from binstan.reading.grid import Grid, letters, position_of
-from binstan.reading.labels.grammar import unit_named
+from binstan.reading.grid import TOP, Grid, letters, position_of
+from binstan.reading.labels.headings import is_only, is_unit_row, role_in, without_level, words_for
 from binstan.reading.labels.meanings import spoken
 from binstan.reading.options import listed
 from binstan.reading.problems import shorten
-from binstan.reading.words import in_any_language
-from binstan.tables.numbers import Ints
+from binstan.reading.request import Request
 
 Path = tuple[str, ...]
-
-# In order of precedence: "cumulative percent" is cumulative, and "percent of people" a percentage.
-_ROLES = ("cumulative", "statistic", "margin", "error", "percent", "mass", "count", "counted")
-LEVEL = re.compile(
-    r"(?<![\d.])(8[05]|9[0589](?:\.\d)?)(?!\d) ?(?:%|percent|pct)?(?: ?c[il]\b| conf.*)?", re.I
-)
-COUNT_ROLES = ("count", "counted", "value")
-
-
-@cache
-def words_for(*topics: str) -> re.Pattern[str]:
-    topics += ("id",) * ("key" in topics)  # Every identifier is a key.
-    topics += ("amount",) * ("statistic" in topics)
-    return re.compile(rf"(?<!\S)(?:{in_any_language('headers', *topics)})(?!\S)")
-
-
-@lru_cache(maxsize=2**16)
-def says(text: str, *topics: str) -> bool:
-    return bool(words_for(*topics).search(spoken(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))))
-
-
-def is_only(text: str, *topics: str) -> bool:
-    """Whether a heading is one of these words and nothing more."""
-    return bool(words_for(*topics).fullmatch(spoken(text)))
-
-
-def without_level(text: str) -> str:
-    """The heading of a margin, without "95% CI": that is no percentage, and no statistic."""
-    return LEVEL.sub(" ", text) if says(text, "margin") else text
-
-
-@lru_cache(maxsize=2**15)
-def role_in(text: str) -> str:
-    text = without_level(text)
-    return next((role for role in (*_ROLES, "value") if says(text, role)), "")
-
-
-def is_measure(part: str) -> bool:
-    """Whether part of a heading only says what kind of number follows, as "Estimate" does."""
-    words = spoken(without_level(part))
-    rest = words_for("count", "value", "margin", "error", "percent").sub("", words)
-    return rest != words and (not rest.strip() or rest.split()[0] in ("of", "der"))
-
-
-def is_amount(heading: str) -> bool:
-    return says(heading, "amount") and not says(heading, "percent", "margin", "error", "cumulative")
-
-
-def is_unit_row(cells: Iterable[str]) -> bool:
-    """Whether a row only says what the columns are counted or measured in."""
-    return all(
-        unit_named(cell.strip("()[]"))
-        or is_only(cell, "unit", "counted", "percent", "thousands")
-        or is_measure(cell)
-        for cell in cells
-        if cell
-    )
 
 
 class Header:
@@ -215,10 +154,27 @@ def positions(name: str, width: int) -> list[int]:
     return list(range(start - 1, stop)) if 1 <= start <= stop <= width else []
 
 
-def locate(grid: Grid, value: Any) -> list[int]:
-    """Like `Header.find` before the header is known: any cell near the top may be a heading."""
-    names = listed(value)
-    top = [grid.row(row) for row in range(grid.top)] if names else []
+def header_of(request: Request) -> Header:
+    """Return the headings as they are known before the bins are found."""
+    grid, blocks = request.grid, request.blocks
+    rows = [x for x in heading_rows(request) if x in blocks.head or _has_text(grid, x)]
+    return Header(grid, rows, blocks.numeric)
+
+
+def _has_text(grid: Grid, row: int) -> bool:
+    return any(column.filled[row] and not column.numeric[row] for column in grid.columns)
+
+
+def heading_rows(request: Request) -> list[int]:
+    """Return the rows that may hold headings."""
+    blocks = request.blocks
+    return [*blocks.head, *blocks.body[: not blocks.is_headed].tolist()][-TOP:]
+
+
+def locate(request: Request, value: Any) -> list[int]:
+    """Like `Header.find`, for names that may be in any of those rows, or in none."""
+    grid, names = request.grid, listed(value)
+    top = [grid.row(row) for row in heading_rows(request)] if names else []
     top = sorted(top, key=lambda cells: not any(cells[1:]))  # A title may repeat a heading.
 
     def named(name: str) -> list[int]:
@@ -232,40 +188,7 @@ def locate(grid: Grid, value: Any) -> list[int]:
     return [column for x in parts for column in named(x) or positions(x, len(grid.columns))]
 
 
-def block_headers(grid: Grid) -> Ints:
-    """Rows of words, each over a row with numbers that has as many cells."""
-    is_over_numbers = ~grid.has_number[:-1] & grid.has_number[1:]
-    return np.flatnonzero(is_over_numbers & (np.diff(grid.fill) == 0) & (grid.fill[1:] > 1))
-
-
-def top_header(grid: Grid, rows: Any = None) -> Header:
-    """The likely header before the bins are found: the first row about as full as any."""
-    if grid.names:
-        return Header(grid, [grid.names - 1], [])
-    if rows is not None:
-        for row in np.flatnonzero(grid.select(rows) & grid.has_number)[:1].tolist():
-            if row - 1 in block_headers(grid):
-                return Header(grid, [row - 1], [])
-    full, first = grid.fill.max(), grid.columns[0].take(slice(grid.top))
-    is_comment = first.where(lambda text: text.startswith("# "))
-    row = int(np.argmax((grid.fill[: grid.top] >= full - (full > 2)) & ~is_comment))
-    if row and any(x.numeric[row] and is_only(x[row - 1], "count") for x in grid.columns):
-        row -= 1  # The labels have no heading, as in SPSS.
-    is_data = all(column.numeric[row] for column in grid.columns if column.filled[row])
-    return Header(grid, [] if is_data else [row], [])
-
-
 def table_names(paths: Sequence[Path]) -> list[str]:
     """Names for tables that lie side by side: the parts of their headings that differ."""
     common = set(paths[0]).intersection(*paths)
     return [" / ".join(part.rstrip(":") for part in path if part not in common) for path in paths]
-
-
-def unit_in(heading: str) -> str:
-    """The unit that a heading names: "Wait (min)", "upper_ms", "Age in months" or just "Age"."""
-    match = re.search(r"(?:[(\[_]|\bin |/ |, )([^\s()\[\]_]+)[)\]]?$", heading)
-    unit = unit_named(match[1]) if match else ""
-    unit = unit or unit_named(heading) * bool(re.fullmatch(r"\w{4,}s", heading))  # "Minutes"
-    if unit == "%" or heading.lower().endswith(("_min", "_year")):  # Shares, a bound, a date.
-        unit = ""
-    return unit or ("years" if says(heading, "age") else "")

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from binstan.reading.grid import Column
-from binstan.reading.layout.headers import Header, says
+from binstan.reading.labels.headings import says
+from binstan.reading.layout.headers import Header
 from binstan.reading.request import Request
 from binstan.tables.numbers import Ints
 

@@ -36,10 +36,7 @@ def find_separator(text: str) -> str | None:
         if rows:
             raise InputError(
                 "The rows differ in what parts their cells.",
-                *(
-                    Remedy({"separator": x}, "if that does")
-                    for x in (";", "tab", ",", "|", "space")
-                ),
+                *(Remedy({"separator": x}, "if that does") for x in [*";,|", "tab", "space"]),
                 hint=f"{option('separator')} takes any sign, 'tab' or 'space'.",
             ) from None
         return None

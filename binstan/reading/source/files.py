@@ -20,6 +20,7 @@ from binstan.reading import effect
 from binstan.reading.grid import MAX_BYTES, Grid, limit, limit_shape
 from binstan.reading.options import ReadOptions
 from binstan.reading.source import aligned
+from binstan.reading.source.archives import unpacked
 from binstan.reading.source.delimited import find_separator, read_delimited
 from binstan.reading.source.frames import frame_of_series, from_frame, from_rows
 from binstan.reading.source.tools import read_tool
@@ -49,16 +50,17 @@ def load(source: Any, options: ReadOptions) -> Grid:
                 "a Series, or use Table.from_edges or Table.from_values."
             )
         grid = from_frame(frame_of_series(source) if isinstance(source, pd.Series) else source)
-    elif (data := bytes(source) if isinstance(source, Piped) else read_bytes(source)).startswith(
-        WORKBOOKS
-    ):
-        grid = from_workbook(data, options.sheet)
-    elif options.sheet is not None:
-        raise InputError(
-            f"{option('sheet')} is for workbooks, and {source} is not one. Leave it out."
-        )
     else:
-        grid = _from_parquet(data) if data.startswith(b"PAR1") else _from_text(data, options)
+        data = bytes(source) if isinstance(source, Piped) else read_bytes(source)
+        data, sheet = unpacked(data, options.sheet)
+        if data.startswith(WORKBOOKS):
+            grid = from_workbook(data, sheet)
+        elif sheet is not None:
+            raise InputError(
+                f"{option('sheet')} is for workbooks, and {source} is not one. Leave it out."
+            )
+        else:
+            grid = _from_parquet(data) if data.startswith(b"PAR1") else _from_text(data, options)
     if not grid.columns or not grid.fill[grid.names :].any():
         raise InputError("The table is empty. Give a file with bins and their counts.")
     return grid.with_cells(options.cell) if options.cell else grid

@@ -4,18 +4,23 @@ import io
 import re
 import zipfile
 import zlib
+from functools import partial
 from xml.etree import ElementTree
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, CellError
 
-from binstan.common.errors import InputError
+from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
 from binstan.reading.grid import MAX_BYTES, Grid, letters, limit, limit_shape, position_of
+from binstan.reading.problems import shorten
 from binstan.reading.source.frames import from_rows
 
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # How they start: zipped, and the old format.
 SPARSE_CELLS, BYTES_A_CELL = 5_000_000, 50
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+MOST_TRIED = 6  # sheets
+_WHOLE_CELL = re.compile(rb"(<c [^>]*[^/>])>(.{0,9000}?)</c>", re.S)
+_ODS_PERCENT = re.compile(rb'(\w+):value-type="percentage"\s+\w+:value="([-+\d.eE]+)"')
 _XLSX_CELL = re.compile(
     rb'<(?:\w+:)?c (?=[^>]*?\br="([A-Z]{1,3})(\d+)")([^>]*[^/>])>\s*(?:<(?:\w+:)?v>(\d{1,9})<)?'
 )
@@ -24,24 +29,80 @@ _XLSX_CELL = re.compile(
 def from_workbook(data: bytes, sheet: str | int | None) -> Grid:
     try:
         if data.startswith(WORKBOOKS[0]):
-            data = _with_errors_as_text(zipfile.ZipFile(io.BytesIO(data)))
+            data = _as_shown(zipfile.ZipFile(io.BytesIO(data)))
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        cells = book.get_sheet_by_name(_sheet_name(book, sheet))
+        # A merged cell is then its first, with blanks beside it, as in a CSV.
+        open_sheet = partial(book.get_sheet_by_name, load_merged_cells=False)
+        names = book.sheet_names
+        used = [x for x in names if open_sheet(x).height] or names if sheet is None else names
+        is_plain = len(used) == 1 and sheet is None
+        cells = open_sheet(used[0] if is_plain else chosen(names, sheet, "workbook", "sheet"))
         last_row, last_column = cells.end or (0, 0)
         limit_shape(last_row + 1, last_column + 1)
-        return from_rows(cells.to_python(skip_empty_area=False))
+        rows = cells.to_python(skip_empty_area=False, preserve_errors=True)
+        return from_rows([[x.value if isinstance(x, CellError) else x for x in y] for y in rows])
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, SyntaxError) as error:
         raise InputError(f"Cannot open the workbook ({error}). Save it as xlsx or CSV.") from None
 
 
-def _with_errors_as_text(book: zipfile.ZipFile) -> bytes:
-    """Calamine gives a cell with #REF! as blank, and a blank bound is an open end."""
+def chosen(names: list[str], sheet: str | int | None, whole: str, part: str) -> str:
+    """Return the name that the option `sheet` gives, or gives the position of."""
+    known = {str(i): name for i, name in enumerate(names, 1)} | {x.lower(): x for x in names}
+    if sheet is not None and str(sheet).lower() in known:
+        return known[str(sheet).lower()]
+    problem = f"several {part}s" if sheet is None else f"no {part} {sheet!r}"
+    raise InputError(
+        f"The {whole} has {problem}. Choose with {option('sheet')}: {shorten(names, 100)}.",
+        *(Remedy({"sheet": name}) for name in names[:MOST_TRIED] if sheet is None),
+    )
+
+
+def _as_shown(book: zipfile.ZipFile) -> bytes:
+    """Calamine gives 5.2% as 0.052, and a formula without a stored value as a blank."""
     limit(sum(part.file_size for part in book.infolist()), MAX_BYTES, "bytes unpacked")
     _require_small_sheets(book)
+    styles = _percent_styles(book)
+
+    def xlsx_cell(match: re.Match[bytes]) -> bytes:
+        start, inside = match.groups()
+        value, style = re.search(rb"<v>([^<]+)<", inside), re.search(rb' s="(\d+)"', start)
+        is_number = b' t="' not in start.replace(b' t="n"', b"")
+        if not value and b"<f" in inside and is_number:
+            text = b"#UNCALCULATED!"
+        elif value and is_number and style and int(style[1]) in styles:
+            text = b"%.12g%%" % (100 * float(value[1]))
+        else:
+            return match[0]
+        return b'%s t="str"><v>%s</v></c>' % (start.replace(b' t="n"', b""), text)
+
+    def ods_cell(match: re.Match[bytes]) -> bytes:
+        return b'%s:value-type="string" %s:string-value="%.12g%%"' % (
+            match[1], match[1], 100 * float(match[2]),
+        )  # fmt: skip
+
     with zipfile.ZipFile(copy := io.BytesIO(), "w") as out:
         for name in dict.fromkeys(book.namelist()):
-            out.writestr(name, book.read(name).replace(b' t="e"', b' t="str"'))
+            part = book.read(name)
+            if name == "content.xml":
+                part = _ODS_PERCENT.sub(ods_cell, part)
+            elif "worksheets/" in name and (styles or b"<f" in part):
+                part = _WHOLE_CELL.sub(xlsx_cell, part)
+            out.writestr(name, part)
     return copy.getvalue()
+
+
+def _percent_styles(book: zipfile.ZipFile) -> set[int]:
+    """The positions of the cell styles whose format multiplies by 100."""
+    if "xl/styles.xml" not in book.namelist():
+        return set()
+    styles = ElementTree.fromstring(book.read("xl/styles.xml"))
+    formats = {"9", "10"} | {  # The first two are built in (ECMA-376, 18.8.30).
+        x.get("numFmtId")
+        for x in styles.iterfind(".//{*}numFmt")
+        if "%" in re.sub(r'"[^"]*"|[\\_*].', "", x.get("formatCode", ""))
+    }
+    cells = styles.iterfind("{*}cellXfs/{*}xf")
+    return {i for i, style in enumerate(cells) if style.get("numFmtId") in formats}
 
 
 def _require_small_sheets(book: zipfile.ZipFile) -> None:
@@ -80,19 +141,3 @@ def _require_small_ods(content: ElementTree.Element) -> None:
                     length = BYTES_A_CELL + sum(map(len, cell.itertext()))
                     size += times(row, "rows") * times(cell, "columns") * length
         limit(max(size, BYTES_A_CELL * height * width), MAX_BYTES, "bytes unpacked")
-
-
-def _sheet_name(book: CalamineWorkbook, sheet: str | int | None) -> str:
-    names = book.sheet_names
-    if sheet is None:
-        used = [name for name in names if book.get_sheet_by_name(name).height] or names
-        if len(used) == 1:
-            return used[0]
-    else:
-        known = {str(i): name for i, name in enumerate(names, 1)} | {n.lower(): n for n in names}
-        if str(sheet).lower() in known:
-            return known[str(sheet).lower()]
-    problem = "several sheets" if sheet is None else f"no sheet {sheet!r}"
-    raise InputError(
-        f"The workbook has {problem}. Choose with {option('sheet')}: {', '.join(names)}."
-    )

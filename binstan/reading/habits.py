@@ -1,0 +1,80 @@
+"""Ways of writing that no single cell shows, but that many cells of a file share."""
+
+import operator
+import re
+from collections import defaultdict
+from dataclasses import replace
+from itertools import pairwise
+
+from binstan.reading.grid import Column, Grid
+from binstan.reading.labels.grammar import MAX_LABEL
+from binstan.reading.labels.meanings import Meanings
+from binstan.reading.numerals import NUMERAL, cell_number, is_number
+from binstan.tables.spans import Span
+
+MOST_WORDS = 4  # that labels may share at one end
+_WORD_BREAK = re.compile(r"(?<=[^\s_])[\s_]+")
+_RANGE = re.compile(rf"(\D*)({NUMERAL})(\D*?(?:[-–]|to) ?)({NUMERAL})(\D*)")
+_WITH_PERCENT = re.compile(r"(\d[\d,. ]*?) ?\( ?<?\d[\d.,]* ?(%?)\)")
+_PERCENT_HEADING = re.compile(r" ?\( ?(?:%|percent\w*) ?\)", re.I)
+
+
+def spellings(grid: Grid, meanings: Meanings) -> dict[str, str]:
+    """Return plain words for labels that cannot be read alone, each by a regular expression."""
+    cells = (text for column in grid.columns for text in column.distinct(slice(grid.top)))
+    odd = [x for x in dict.fromkeys(cells) if re.search(r"\d\D+\d", x) and len(x) < MAX_LABEL]
+    odd = [x for x in odd if not is_number(x)][:500]
+    odd = [x for x in odd if not isinstance(meanings.either(x), Span)]
+    found = _turned_round(odd) or _without_shared_end(odd, meanings)
+    return {re.escape(text): plain.replace("\\", "") for text, plain in found.items()}
+
+
+def _turned_round(texts: list[str]) -> dict[str, str]:
+    """Ranges from large to small, as sieves have, where one ends as the next starts."""
+    matches = [x for x in map(_RANGE.fullmatch, texts) if x]
+    falling = [x for x in matches if cell_number(x[2]) > cell_number(x[4])]
+    if not {x[2] for x in falling} & {x[4] for x in falling}:
+        return {}
+    return {x[0]: x.expand(r"\1\4\3\2\5") for x in falling}
+
+
+def _without_shared_end(texts: list[str], meanings: Meanings) -> dict[str, str]:
+    """Ranges that all start or end alike, as with the "SUM 1" of a pivot table, or a year."""
+    rests: defaultdict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for text in texts:
+        breaks = list(_WORD_BREAK.finditer(text))
+        for gap in breaks[::-1][:MOST_WORDS]:
+            rests["", text[gap.end() :]][text] = text[: gap.start()]
+        for gap in breaks[:MOST_WORDS]:
+            rests[text[: gap.start()], ""][text] = text[gap.end() :]
+
+    shared = [x for end, x in rests.items() if re.search(r"\d", "".join(end))]
+    sets = [x for x in shared if len(x) > 2 and _make_a_table([*x.values()], meanings)]
+    largest = max(sets, key=len, default={})
+    # Two sets, such as two years', would be one table if they lost their ends.
+    return largest if all(x.keys() <= largest.keys() for x in sets) else {}
+
+
+def _make_a_table(labels: list[str], meanings: Meanings) -> bool:
+    spans = sorted(x[:2] for x in map(meanings.either, labels) if isinstance(x, Span))
+    ranges = sum(low < high for low, high in spans)
+    return ranges >= max(3, len(labels) - 2) and all(a[1] <= b[0] for a, b in pairwise(spans))
+
+
+def without_percentages(grid: Grid) -> Grid:
+    """Return the grid with only the counts of cells such as "18 (7.2%)", as papers print them."""
+    columns = [*grid.columns]
+    tops = [column.distinct(slice(grid.top)) for column in columns]
+    is_said = any(_PERCENT_HEADING.search(text) for top in tops for text in top)
+    for i, top in enumerate(tops):
+        pairs = [x for x in map(_WITH_PERCENT.fullmatch, top) if x and (x[2] or is_said)]
+        if len(pairs) > 1 or (pairs and pairs[0][2]):
+            texts = [
+                x[1] if (x := _WITH_PERCENT.fullmatch(text)) else _PERCENT_HEADING.sub("", text)
+                for text in columns[i].texts
+            ]
+            columns[i] = Column.of(columns[i].codes, texts)
+    if all(map(operator.is_, columns, grid.columns)):
+        return grid
+    remarks = (*grid.about.remarks, "Left out: the percentages in brackets after the counts.")
+    return replace(grid, columns=columns, about=replace(grid.about, remarks=remarks))
