@@ -56,9 +56,7 @@ class Adviser:
         given = _merged(self._given, before.options)
         for options, when in error.remedies if steps else ():
             is_new = any(listed(x) != listed(given.get(key)) for key, x in options.items())
-            remedy = Remedy(
-                _merged(before.options, options), " and ".join(filter(None, [before.when, when]))
-            )
+            remedy = Remedy(_merged(before.options, options), before.when or when)
             if is_new and len(str(remedy)) < LONGEST:
                 table, count = self._table(remedy.options, name)
                 if isinstance(table, InputError):

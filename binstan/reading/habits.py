@@ -22,10 +22,9 @@ _PERCENT_HEADING = re.compile(r" ?\( ?(?:%|percent\w*) ?\)", re.I)
 def spellings(grid: Grid, meanings: Meanings) -> dict[str, str]:
     """Return plain words for labels that cannot be read alone, each by a regular expression."""
     cells = (text for column in grid.columns for text in column.distinct(slice(grid.top)))
-    odd = [x for x in dict.fromkeys(cells) if re.search(r"\d\D+\d", x) and len(x) < MAX_LABEL]
-    odd = [x for x in odd if not is_number(x)][:500]
-    odd = [x for x in odd if not isinstance(meanings.either(x), Span)]
-    found = _turned_round(odd) or _without_shared_end(odd, meanings)
+    texts = [x for x in dict.fromkeys(cells) if not is_number(x) and re.search(r"\d", x)][:500]
+    odd = [x for x in texts if len(x) < MAX_LABEL and not isinstance(meanings.either(x), Span)]
+    found = _turned_round(odd) or (_without_shared_end(texts, odd, meanings) if odd[1:] else {})
     return {re.escape(text): plain.replace("\\", "") for text, plain in found.items()}
 
 
@@ -38,8 +37,8 @@ def _turned_round(texts: list[str]) -> dict[str, str]:
     return {x[0]: x.expand(r"\1\4\3\2\5") for x in falling}
 
 
-def _without_shared_end(texts: list[str], meanings: Meanings) -> dict[str, str]:
-    """Ranges that all start or end alike, as with the "SUM 1" of a pivot table, or a year."""
+def _without_shared_end(texts: list[str], odd: list[str], meanings: Meanings) -> dict[str, str]:
+    """Bins that all start or end alike, as with "Homes with", a year, or a pivot's "SUM 1"."""
     rests: defaultdict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for text in texts:
         breaks = list(_WORD_BREAK.finditer(text))
@@ -48,17 +47,15 @@ def _without_shared_end(texts: list[str], meanings: Meanings) -> dict[str, str]:
         for gap in breaks[:MOST_WORDS]:
             rests[text[: gap.start()], ""][text] = text[gap.end() :]
 
-    shared = [x for end, x in rests.items() if re.search(r"\d", "".join(end))]
-    sets = [x for x in shared if len(x) > 2 and _make_a_table([*x.values()], meanings)]
-    largest = max(sets, key=len, default={})
-    # Two sets, such as two years', would be one table if they lost their ends.
-    return largest if all(x.keys() <= largest.keys() for x in sets) else {}
+    shared = [x for x in rests.values() if len(x) > 2 and 2 * len(x.keys() & odd) > len(x)]
+    return max((x for x in shared if _make_a_table([*x.values()], meanings)), key=len, default={})
 
 
 def _make_a_table(labels: list[str], meanings: Meanings) -> bool:
+    """Whether they are bins that follow on, and more than the numbers of "Wave 1" and "Wave 2"."""
     spans = sorted(x[:2] for x in map(meanings.either, labels) if isinstance(x, Span))
-    ranges = sum(low < high for low, high in spans)
-    return ranges >= max(3, len(labels) - 2) and all(a[1] <= b[0] for a, b in pairwise(spans))
+    follow_on = all(0 <= b[0] - a[1] <= 1 for a, b in pairwise(spans))
+    return len(spans) >= max(3, len(labels) - 2) and follow_on and spans[-1][0] < spans[-1][1]
 
 
 def without_percentages(grid: Grid) -> Grid:

@@ -98,10 +98,13 @@ def unknown_labels(labels: Sequence[str], bins: str) -> InputError:
     leaving = "to leave them out" if labels[1:] else "to leave it out"
     remedies += [Remedy({"ignore": [*labels] if labels[1:] else first}, leaving)]
     example = option("label", f"{first[:LONGEST_QUOTED]}=2-50")
+    hint = f"If it is a bin, say what it means, as in {example}."
+    if any(map(str.isdigit, first)):  # Then to leave it out is no advice, but may be right.
+        hint += f" If it is none, name it in {option('ignore')}."
     return InputError(
         f"the label {quoted(first)} holds counts but is not a bin that can be read.{more}",
         *remedies[:: -1 if len(labels) == 1 else 1],
-        hint=f"If it is a bin, say what it means, as in {example}.",
+        hint=hint,
     )
 
 

@@ -14,6 +14,7 @@ from binstan.common.periods import YEAR
 from binstan.reading.labels.grammar import parse_label
 from binstan.reading.numerals import cell_number, is_number, is_padded
 from binstan.tables import sizes
+from binstan.tables.edges import class_width
 from binstan.tables.numbers import Floats
 from binstan.tables.table import Reason, Table
 
@@ -36,7 +37,20 @@ def are_edges(texts: Sequence[str], fewest: int = 3) -> bool:
     """Return whether these cells, in the file's order, could be one end or the middle of bins."""
     run = first_run(texts)
     are_names = are_years(texts) or is_padded(texts)
-    return len(run) >= fewest and bool(direction(run)) and not are_names
+    return len(run) >= fewest and bool(direction(run)) and not are_names and _are_chosen(run)
+
+
+def _are_chosen(numbers: Floats) -> bool:
+    """Edges are round, or in equal steps or ratios. Measurements that were sorted are neither."""
+    is_round = np.mean([float(f"{x:.4g}") == x for x in numbers]) > 0.5
+    steps = np.diff(numbers), np.diff(np.log(np.abs(numbers[numbers != 0])))
+    return bool(is_round or any(len(x) > 1 and np.allclose(x, x[0], rtol=0.05) for x in steps))
+
+
+def are_middles(numbers: Floats) -> bool:
+    """Return whether they lie halfway between the multiples of their step, as 12.5 and 17.5 do."""
+    width = class_width(np.sort(numbers)) if len(numbers) > 2 else 0
+    return bool(width and np.isclose(numbers.min() / width % 1, 0.5))
 
 
 def are_years(texts: Sequence[str]) -> bool:
@@ -44,11 +58,11 @@ def are_years(texts: Sequence[str]) -> bool:
     return all(YEAR.fullmatch(text) for text in texts if is_number(text))
 
 
-def are_levels(numbers: Floats) -> bool:
-    """Return whether they could be the levels of quantiles, as fractions or in percent."""
-    if len(numbers) < 3 or not direction(numbers):
+def are_quantiles(levels: Floats, values: Floats) -> bool:
+    """Return whether these could be quantiles, with their levels as fractions or in percent."""
+    if len(levels) < 3 or not direction(levels) or direction(values) != direction(levels):
         return False
-    low, high = np.array([numbers.min(), numbers.max()]) / (1 if numbers.max() < 1 else 100)
+    low, high = np.array([levels.min(), levels.max()]) / (1 if levels.max() < 1 else 100)
     return bool(0 < low <= 0.5 and 0.75 <= high < 1)
 
 
@@ -60,13 +74,14 @@ def keeps_counts(table: Table, added: Mapping[str, Any]) -> bool:
     are_shares = table.measure == "counts" and sizes.are_shares(table.counts.sum(), table.counts)
     if are_shares and any(row.label.casefold().startswith("total") for row in ignored):
         return False
-    is_each_row_one = added.get("count") == "none" and not np.ptp(table.counts)
-    return len(table.counts) > 1 and not (is_each_row_one and (table.lower < table.upper).any())
+    is_raw = added.get("count") == "none" and (table.lower == table.upper).all()
+    are_alike = "count" in added and not np.ptp(table.counts)  # as rows are, or a year's cells
+    return len(table.counts) > 1 and (is_raw or not are_alike)
 
 
 def _is_lost_bin(label: str, table: Table) -> bool:
     """Unlike a subtotal, which the other bins cover, or a lone code."""
-    if span := parse_label(label):
+    if (span := parse_label(label)) and (is_number(label) or not span.single):
         is_inside = (table.lower < span.high) & (span.low < table.upper) & (table.counts > 0)
         return not span.single and is_inside.sum() < 2
-    return len(re.findall(r"\d+", label)) > 1 and not YEAR.search(label)
+    return bool(re.search(r"\d|\binf\b", YEAR.sub("", label), re.I))

@@ -32,7 +32,7 @@ def in_any_language(section: str, *topics: str) -> str:
 SIGNS = {
     "<=": "at_most", "=<": "at_most", "≤": "at_most", "<": "below", ">=": "at_least",
     "=>": "at_least", "≥": "at_least", ">": "above", "+": "or_more", "-": "to", "~": "to",
-    "..": "to", "->": "to", "&": "and", "/": "filler", ",": "filler", ".": "filler",
+    "..": "to", "->": "to", "→": "to", "&": "and", "/": "filler", ",": "filler", ".": "filler",
 }  # fmt: skip
 VALID = ("valid", "gültig")  # What SPSS writes beside the values that are not missing.
 

@@ -185,8 +185,8 @@ def bins_from_bounds(lower: Floats, upper: Floats, closed: Closed | None) -> Bou
     return Bounds(low, high, labels, *whole_numbers(spans), remarks=(remark,))
 
 
-def _class_width(middles: Sequence[float]) -> float:
-    """Of classes that are all alike, though some empty ones may not be listed; or else zero."""
+def class_width(middles: Sequence[float] | Floats) -> float:
+    """Return that of equal classes, of which some empty ones may be left out; or else zero."""
     steps = np.diff(middles) / np.diff(middles).min()
     is_even = np.allclose(steps, steps.round()) and np.isclose(steps, 1).mean() > 0.5
     return float(np.diff(middles).min()) if is_even else 0.0
@@ -195,7 +195,7 @@ def _class_width(middles: Sequence[float]) -> float:
 def spans_from_ends(spans: Sequence[Span], end: str) -> list[Span]:
     """Read sorted single numbers as the upper end, lower end or middle of their bins."""
     cuts = [span.high if end == "upper" else span.low for span in spans]
-    if end == "middle" and (half := _class_width(cuts) / 2):
+    if end == "middle" and (half := class_width(cuts) / 2):
         return [
             x._replace(low=rounded(x.low - half), high=rounded(x.low + half), high_out=True)
             for x in spans

@@ -9,6 +9,7 @@ import pytest
 from tables.test_misread import keywords
 
 from binstan import InputError, read_tables
+from binstan.reading.grid import letters
 from binstan.reading.labels.grammar import parse_label
 
 FOLDERS = [Path(__file__).with_name(x) for x in ("misread", "unread", "stops")]
@@ -20,7 +21,7 @@ SAMPLES = [
 ]
 NAMES = {
     "blank": lambda k: "",
-    "renamed": lambda k: f"Field {'ABCDEFGHIJKLMNOPQRSTUVWXYZ'[k % 26]}",
+    "renamed": lambda k: f"Field {letters(k)}",
 }
 
 

@@ -178,7 +178,8 @@ def test_archives_open_within_the_limit(tmp_path, monkeypatch, brief):
     ("text", "expected"),
     [
         ("area,q_2.5,q_50,q_97.5|Ash,9,26,88", "-inf:9=2.5 9:26=47.5 26:88=47.5 88:inf=2.5"),
-        ("a,Pay|lower quartile,18|median,26|upper quartile,38", "-inf:18=25 18:26=25 26:38=25 38:inf=25"),
+        ("a,Pay|lower quartile,18|median,26|upper quartile,38",
+         "-inf:18=25 18:26=25 26:38=25 38:inf=25"),
         ("p;seuil|0,1;11|0,5;22,5|0,9;42", "-inf:11=10 11:22.5=40 22.5:42=40 42:inf=10"),
         ("quantile,indic,2021|QU1,SHARE,9|QU2,SHARE,14|QU3,SHARE,18|QU4,SHARE,23|QU5,SHARE,36|"
          "QU1,TC,18|QU2,TC,24|QU3,TC,30|QU4,TC,39|QU5,TC,:",

@@ -140,7 +140,7 @@ class _Table:
             raise InputError(
                 f"the counts {'rise to' if self.values[-1] == peak else 'fall from'} {show(peak)}, "
                 "as running totals do.",
-                Remedy({"cumulative": True}, "if they are"),
+                Remedy({"cumulative": True}, "if the counts are running totals"),
                 _PER_BIN,
                 at=self.records.place(self.bins[self.values.argmax()]),
             )

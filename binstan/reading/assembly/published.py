@@ -146,7 +146,8 @@ def _down(request: Request, header: Header, rows: list[int]) -> list[Place]:
         values = [i for i in values if _holds_figures(request, header, i, index, rows)] or values
         # Columns of one kind, such as a column for each year, are tables side by side.
         are_tables = len(values) > 1 == len({kind_in(header.name(i)) for i in values})
-        names = table_names([header.paths[i] for i in values]) if are_tables else [""] * len(values)
+        paths = [header.paths[i] or (f"column {i + 1}",) for i in values]
+        names = table_names(paths) if are_tables else [""] * len(values)
         kinds = _column_of_kinds(request, index, rows)
         return above + [
             Place(labelled, row, i, f"{column[row]} {kinds[row]} {header.name(i)}", name)

@@ -105,7 +105,11 @@ def numbers_as_bins(request: Request, rows: Ints, free: list[int]) -> list[int]:
     for low, high in pairwise(numeric[:3]):
         if len(used) > 2 and _are_bounds(*(grid.columns[i].numbers()[rows] for i in (low, high))):
             return [low, high]
-    return _values(request, header, rows, numeric, words) if numeric else []
+    found = _values(request, header, rows, numeric, words) if numeric else []
+    if not found or len(numeric) == 1 or request.options.edges or request.options.cumulative:
+        return found
+    run = sense.first_run([grid.columns[found[0]][row] for row in rows])
+    return [] if sense.direction(run) and sense.are_middles(run) else found
 
 
 def _are_bounds(low: np.ndarray, high: np.ndarray) -> bool:

@@ -14,9 +14,12 @@ from binstan.reading.labels.headings import says
 from binstan.reading.layout.headers import header_of, heading_rows
 from binstan.reading.numerals import cell_number, is_number
 from binstan.reading.request import Request
+from binstan.tables.edges import class_width
 from binstan.tables.numbers import Floats, Ints, plain
 
 ROWS_SHOWN, COLUMNS_SHOWN, LONGEST_SHOWN = 5, 6, 16
+_EXACT = "if each number is one value"
+_RUNNING = "if the counts are running totals"
 _WHEN = {
     "upper": "if each number ends a bin",
     "lower": "if each number starts a bin",
@@ -28,7 +31,8 @@ def no_bins(request: Request, rows: Ints, free: list[int]) -> InputError:
     """Return the error of a file in whose `free` columns no bins were found."""
     numeric = [i for i in request.blocks.numeric if i in free]
     rows = rows[request.grid.has_number[rows]]
-    remedies = [*_across(request, rows, numeric), *_down(request, rows, numeric)]
+    across, down = list(_across(request, rows, numeric)), list(_down(request, rows, numeric))
+    remedies = across + down if header_of(request).rows else down or across
     bins = letters(next((i for i in free if i not in numeric), min(free, default=0)))
     count = letters(numeric[-1]) if numeric[-1:] > [0] else "none"
     example = spelled({"bins": bins, "count": count})
@@ -61,52 +65,59 @@ def _across(request: Request, rows: Ints, numeric: list[int]) -> Iterator[Remedy
     """Headings that are bare numbers, or that each hold the level of a quantile."""
     columns = request.grid.columns
     for row in heading_rows(request)[-1:]:
-        below = rows[rows > row]
         found = {i: re.findall(r"\d+(?:[.,]\d+)?", columns[i][row]) for i in numeric}
-        marked = {i: x[-1] for i, x in found.items() if x}
-        if not len(below) or len(marked) < 3:
+        marked = {i: cell_number(x[-1]) for i, x in found.items() if x}
+        if not (rows > row).any():
             return
-        numbers = np.array([cell_number(text) for text in marked.values()])
-        values = np.array([columns[i].numbers()[below[0]] for i in marked])
-        if _are_quantiles(numbers, values):
-            yield _quantiles(numbers, [letters(i) for i in marked])
+        values = {i: columns[i].numbers()[rows[rows > row][0]] for i in marked}
+        if sense.are_quantiles(
+            levels := np.array([*marked.values()]), np.array([*values.values()])
+        ):
+            yield _quantiles(levels, [letters(i) for i in marked])
         bare = [i for i in marked if is_number(columns[i][row])]
-        if sense.are_edges(texts := [columns[i][row] for i in bare]):
+        texts, counts = [columns[i][row] for i in bare], np.array([values[i] for i in bare])
+        numbers = sense.first_run(texts)
+        # A row that is like the next is data, and no headings.
+        if sense.are_edges(texts) and not np.allclose(numbers, counts[: len(numbers)], rtol=0.6):
             named = {"bins": f"{letters(bare[0])}:{letters(bare[-1])}"}
-            values = np.array([columns[i].numbers()[below[0]] for i in bare])
-            yield from _ends(sense.first_run(texts), values, "", named, named)
+            yield from _ends(numbers, counts[: len(numbers)], "", named, named)
 
 
 def _down(request: Request, rows: Ints, numeric: list[int]) -> Iterator[Remedy]:
     """The first column of numbers that is no key; or, of just two, either."""
     columns, header = request.grid.columns, header_of(request)
     texts = {i: [columns[i][row] for row in rows] for i in numeric}
-    words = [x for i, x in enumerate(columns) if i not in request.blocks.numeric]
-    # Where each row has a name, a few counts may run in order by chance.
-    fewest = 5 if any(len(x.distinct(rows)) == len(rows) for x in words) else 3
-    is_key = {i: says(header.name(i), "id") or sense.are_years(texts[i]) for i in numeric}
-    is_key |= {i: True for i in numeric if len(sense.first_run(texts[i])) == 1}
-    usable = [i for i in numeric if not is_key[i]]
-    if len(usable) > 2 and not header.name(usable[0]):  # An index only numbers the rows.
-        usable = usable[int((np.diff(columns[usable[0]].numbers()[rows[:50]]) == 1).all()) :]
-    for at in usable[: 2 if len(usable) == 2 else 1] if len(usable) > 1 else ():
-        if not sense.are_edges(texts[at], fewest) or header.role(at) in ("count", "counted"):
+    given = header.mentioned(request.value("count"))
+    usable = [i for i in numeric if not _is_key(header.name(i), texts[i])]
+    others = [x for i, x in enumerate(columns) if i not in (*usable, *given)]
+    is_named = any(len(x.distinct(rows)) == len(rows) for x in others)
+    # Beside names or other edges, 1, 2, 3 only number the rows.
+    if usable and (np.diff(sense.first_run(texts[usable[0]])) == 1).all():
+        has_edges = len(usable) > 2 and sense.are_edges(texts[usable[1]], fewest=5)
+        is_index = len(usable) > 2 and not header.name(usable[0])
+        usable = usable[1:] if is_named or has_edges or is_index else usable
+    counted = given or usable
+    fewest = 5 if is_named else 3  # A few counts may run in order by chance.
+    for at in usable[: 2 if len(usable) == 2 else 1]:
+        beside = next((i for i in counted if i != at), None)
+        is_counts = header.role(at) in ("count", "counted")
+        if beside is None or is_counts or not sense.are_edges(texts[at], fewest):
             continue
-        numbers, beside = sense.first_run(texts[at]), next(i for i in usable if i != at)
-        first = rows[np.unique(columns[at].codes[rows], return_index=True)[1]]
-        first = np.sort(first[columns[at].numeric[first]])[: len(numbers)]
-        values, named = columns[beside].numbers()[first], {"bins": header.spelled([at])}
-        if at < beside and _are_quantiles(numbers, values):
+        numbers, named = sense.first_run(texts[at]), {"bins": header.spelled([at])}
+        first = np.sort(rows[np.unique(columns[at].codes[rows], return_index=True)[1]])
+        first = first[columns[at].numeric[first]][: len(numbers)]
+        values = columns[beside].numbers()[first]
+        if (values[:-1] == numbers[1:]).mean() > 0.6:
+            yield Remedy({"bins": header.spelled([at, beside])}, "if those are the bounds")
+            return
+        if at < beside and sense.are_quantiles(numbers, values):
             yield _quantiles(numbers, [columns[at][row] for row in first])
-            yield Remedy({"edges": "upper", "cumulative": True}, "if the counts are running totals")
-        else:
-            where = {} if at == numeric[0] else named
-            yield from _ends(numbers, values, header.name(at), where, named)
+        yield from _ends(numbers, values, header.name(at), {} if at == numeric[0] else named, named)
         return
 
 
-def _are_quantiles(levels: Floats, values: Floats) -> bool:
-    return sense.are_levels(levels) and sense.direction(values) == sense.direction(levels)
+def _is_key(heading: str, texts: list[str]) -> bool:
+    return says(heading, "id") or sense.are_years(texts) or len(sense.first_run(texts)) == 1
 
 
 def _quantiles(levels: Floats, names: Sequence[str]) -> Remedy:
@@ -119,16 +130,22 @@ def _ends(
     numbers: Floats, counts: Floats, heading: str, where: dict[str, Any], exact: dict[str, Any]
 ) -> Iterator[Remedy]:
     """Which part of its bin each number may be. The options `exact` read them as values."""
-    order = np.argsort(numbers)
-    numbers, counts = numbers[order], np.nan_to_num(counts[: len(order)][order])
-    step = np.diff(numbers).min()
-    is_even = np.allclose(np.diff(numbers), step, rtol=0.01)
-    is_halfway = is_even and np.isclose(numbers[0] / step % 1, 0.5)
-    ends = [end for end in _WHEN if says(heading, end)]
-    if not ends and is_even and step == 1 and numbers[0] % 1 == 0:
-        yield Remedy(exact, "if each number is one value")
-    # Little lies under zero, and an empty class at one end is there only to close the table.
-    starts = (numbers[0] == 0 or counts[-1] == 0) and counts[0] > 0
-    likeliest = ["middle"] if is_halfway else []
-    likeliest += ["lower", "upper"] if starts else ["upper", "lower"]
-    yield from (Remedy(where | {"edges": end}, _WHEN[end]) for end in ends or likeliest)
+    counts, numbers = counts[np.argsort(numbers)], np.sort(numbers)
+    if len(counts) > 3 and (np.diff(counts) >= 0).all():
+        yield Remedy(where | {"edges": "upper", "cumulative": True}, _RUNNING)
+    elif len(counts) > 5 and (np.diff(counts) <= 0).all() and counts[1] > 0.9 * counts[0]:
+        yield Remedy(where | {"edges": "lower", "cumulative": True}, _RUNNING)
+    ends, width = [end for end in _WHEN if says(heading, end)], class_width(numbers)
+    if not ends and width == 1 and numbers[0] % 1 == 0:
+        yield Remedy(exact, _EXACT)
+    # A reading is unlikely if it puts counts under zero, or the most in an open bin. An empty class
+    # at one end is there to close the table.
+    doubt = {
+        "upper": 2 * (counts[0] != 0 and (numbers[0] == 0 or counts.argmax() == 0)),
+        "lower": 2 * (counts.argmax() == len(counts) - 1) - 0.5 * (counts[-1] == 0 != counts[0]),
+        "middle": 3 if not width else -1 if sense.are_middles(numbers) else 1,
+    }
+    for end in ends or sorted(doubt, key=doubt.__getitem__)[:2]:
+        yield Remedy(where | {"edges": end}, _WHEN[end])
+        if doubt[end] == -1:
+            yield Remedy(exact, _EXACT)

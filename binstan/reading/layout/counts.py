@@ -8,7 +8,14 @@ from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
 from binstan.reading import sense
 from binstan.reading.grid import Grid
-from binstan.reading.labels.headings import COUNT_ROLES, is_amount, is_measure, says, without_level
+from binstan.reading.labels.headings import (
+    COUNT_ROLES,
+    is_amount,
+    is_measure,
+    says,
+    unit_in,
+    without_level,
+)
 from binstan.reading.labels.meanings import role_of
 from binstan.reading.layout.headers import Header, table_names
 from binstan.reading.layout.roles import CountColumn, Margin, measure_of
@@ -36,6 +43,7 @@ def choose_counts(
     """The columns of counts, where the file leaves no doubt. `tables` is the table of each row."""
     cells = {i: grid.columns[i].distinct(rows[:50]) for i in columns}
     money = [i for i in columns if any(sign in x for x in cells[i] for sign in CURRENCIES)]
+    money += [i for i in columns[1:] if i not in money and unit_in(header.name(i)) in CURRENCIES]
     if money and money == columns:
         raise InputError(
             f"Column {header.listing(money)} holds money, not counts.",
@@ -64,8 +72,8 @@ def choose_counts(
     plain = [i for i in plain if i > bins] or [i for i in plain if header.name(i)]
     numbers = {i: grid.columns[i].numbers()[rows[tables == tables[0]][:200]] for i in columns[:50]}
     plain = [i for i in plain if not any(_are_shares(numbers.get(i), x) for x in numbers.values())]
-    if not named and grid.columns[bins].numeric[rows].all():
-        _require_no_other_scale(header, plain, numbers)
+    if not named:
+        _require_no_other_scale(header, plain, numbers, grid.columns[bins].numeric[rows].all())
     found = named or plain or headed(header, columns, "percent") or headed(header, columns, "mass")
     running = headed(header, columns, "cumulative")
     found = found or [i for i in running if not says(header.name(i), "percent")] or running
@@ -86,13 +94,15 @@ def _are_shares(numbers: Floats | None, counts: Floats) -> bool:
     return is_like and is_shares and not is_other_too
 
 
-def _require_no_other_scale(header: Header, plain: list[int], numbers: dict[int, Floats]) -> None:
-    """Beside sizes, a column that runs in order may be the same sizes on another scale."""
+def _require_no_other_scale(
+    header: Header, plain: list[int], numbers: dict[int, Floats], are_bare: bool
+) -> None:
+    """A column in equal steps, or in order beside bare sizes, may be the bins on another scale."""
     ordered = [i for i, x in numbers.items() if len(x) > 3 and sense.direction(x)]
     scales = [i for i in plain if i in ordered]
     others = [i for i in headed(header, numbers, "", "mass") if i not in ordered]
     is_even = any(np.nanstd(np.diff(numbers[i])) == 0 for i in scales)
-    if scales and others and (scales == plain or is_even):
+    if scales and others and (is_even or (are_bare and scales == plain)):
         raise InputError(
             f"Column {header.listing(scales)} runs in order, as the bins on another scale would.",
             *choices(header, others, scales),
@@ -128,6 +138,8 @@ def _question(header: Header, columns: list[int]) -> InputError:
     listing = header.listing(columns)
     question = f"Which column holds the counts? Choose with {option('count')}: {listing}."
     options = [[i] for i in columns] if len(columns) < 4 else [columns[:1], columns]
+    if headed(header, columns, "count") == columns:
+        options.insert(0, columns)
     return InputError(question, *choices(header, *options))
 
 

@@ -5,6 +5,8 @@ import math
 from collections.abc import Collection
 from itertools import pairwise
 
+import numpy as np
+
 from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
 from binstan.reading import sense
@@ -209,7 +211,11 @@ def _is_over_labels(request: Request, row: int) -> bool:
 def _row_of_values(request: Request) -> int | None:
     """A header such as "1 bedroom", "2 bedrooms", which are bins only if no column has any."""
     columns = [request.grid.columns[i] for i in request.blocks.numeric]
-    for row in request.blocks.head:
-        if _ranges(request.meanings, [column[row] for column in columns])[1] > 1:
+    for row in request.blocks.head if len(request.blocks.body) else ():
+        spans = [request.meanings.either(column[row]) for column in columns]
+        pairs = zip(spans, (x.numbers()[request.blocks.body[0]] for x in columns), strict=True)
+        values = np.array([(x.low, count) for x, count in pairs if isinstance(x, Span)])
+        worded = _ranges(request.meanings, [column[row] for column in columns])[1]
+        if worded > 1 and not sense.are_quantiles(*values.T):
             return row
     return None

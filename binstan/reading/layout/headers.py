@@ -162,7 +162,9 @@ def header_of(request: Request) -> Header:
 
 
 def _has_text(grid: Grid, row: int) -> bool:
-    return any(column.filled[row] and not column.numeric[row] for column in grid.columns)
+    """And none that the next row repeats, as data would."""
+    texts = [x for x in grid.columns if x.filled[row] and not x.numeric[row]]
+    return bool(texts) and not any(x[row] == x[min(row + 1, grid.height - 1)] for x in texts)
 
 
 def heading_rows(request: Request) -> list[int]:
