@@ -21,7 +21,7 @@ class Location(NamedTuple):
     def __str__(self) -> str:
         row = "" if self.row is None else f"Row {self.row}"
         cell = ", ".join(filter(None, [row, self.column and f"column {self.column}"]))
-        return ": ".join(filter(None, [self.file, cell]))
+        return ": ".join(filter(None, [self.file, cell[:1].upper() + cell[1:]]))
 
 
 class Remedy(NamedTuple):

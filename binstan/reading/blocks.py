@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from binstan.reading import sense
 from binstan.reading.grid import Column, Grid, is_gap, some_of
 from binstan.reading.labels.grammar import starts_with_noun
 from binstan.reading.labels.headings import is_measure, is_unit_row
@@ -47,7 +48,7 @@ def cut(grid: Grid, meanings: Meanings, rows: Any = None) -> Blocks:
     return Blocks(head, body[(start <= body) & (body < end)], notes, shape.numeric, is_headed)
 
 
-def is_numeric(column: Column) -> bool:
+def _is_numeric(column: Column) -> bool:
     return bool(column.numeric.any() and 2 * column.numeric.sum() >= (~column.gap).sum())
 
 
@@ -62,7 +63,7 @@ class _Shape:
         usual[: np.argmax(counted & usual)] = False
         self.usual = some_of(np.flatnonzero(usual))
         cells = [column.take(self.usual) for column in grid.columns]
-        self.numeric = [i for i, column in enumerate(cells) if is_numeric(column)]
+        self.numeric = [i for i, column in enumerate(cells) if _is_numeric(column)]
         used = [i for i, column in enumerate(cells) if column.filled.any()] or [0]
         labelled = [i for i in used if i not in self.numeric and self._ranges(cells[i].texts) > 1]
         self.stub_at = (labelled or used)[0]
@@ -129,9 +130,7 @@ class _Shape:
         role = role_of(self.stub[row]) if self.stub[row] else "unknown"
         if role in ("total", "non-answer") and end >= 0 and (numbers or is_complete):
             return False
-        are_years = len({*numbers}) == len(numbers) and all(
-            1900 <= x <= 2100 and x % 1 == 0 for x in numbers
-        )
+        are_years = len({*numbers}) == len(numbers) and sense.are_years(cells)
         if is_complete and not self.has_bins_down and self.stub[row]:
             # Under whole headings, a word or two may as well be a row's marks or slips.
             words = [x for x in words if not is_gap(x) and role_of(x) != "non-answer"]

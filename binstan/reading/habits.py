@@ -13,7 +13,7 @@ from binstan.reading.numerals import NUMERAL, cell_number, is_number
 from binstan.tables.spans import Span
 
 MOST_WORDS = 4  # that labels may share at one end
-_WORD_BREAK = re.compile(r"(?<=[^\s_])[\s_]+")
+_WORD_BREAK = re.compile(r"(?<=[^\s_;:])[\s_;:]+")
 _RANGE = re.compile(rf"(\D*)({NUMERAL})(\D*?(?:[-–]|to) ?)({NUMERAL})(\D*)")
 _WITH_PERCENT = re.compile(r"(\d[\d,. ]*?) ?\( ?<?\d[\d.,]* ?(%?)\)")
 _PERCENT_HEADING = re.compile(r" ?\( ?(?:%|percent\w*) ?\)", re.I)

@@ -14,6 +14,7 @@ from binstan.tables.spans import Span
 
 LONGEST_QUOTED = 80
 RESPONDENTS = Remedy({"count": "none"}, "if each row is one respondent")
+RUNNING_TOTALS = Remedy({"cumulative": True}, "if the counts are running totals")
 
 
 def shorten(items: Sequence[str], most: int = 12) -> str:
@@ -58,8 +59,9 @@ def overlap(labels: Sequence[str], rows: Sequence[int], low: Floats, high: Float
     elif same[late, early] and not is_wide and (same.sum(axis=1) > 1).mean() > 0.5:
         remedies = [RESPONDENTS]
         hint = f"If they belong to different tables, name the keys with {option('by')}."
-    elif len(set(low)) == 1 or len(set(high)) == 1:
-        remedies = [Remedy({"cumulative": True}, "if the counts are running totals")]
+    elif (shares_start := len(set(low[high < np.inf])) == 1) or len(set(high[low > -np.inf])) == 1:
+        ends = {"edges": "upper" if shares_start else "lower"}
+        remedies = [RUNNING_TOTALS, Remedy(ends, "if each bin only reaches to the next")]
     elif covered and not clash[parts][:, parts].any() and (~parts).sum() <= 12:
         subtotals = list(dict.fromkeys(labels[i] for i in np.flatnonzero(~parts).tolist()))
         remedies = [Remedy({"ignore": subtotals}, "to leave out the subtotals")]

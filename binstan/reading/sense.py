@@ -55,15 +55,15 @@ def are_middles(numbers: Floats) -> bool:
 
 def are_years(texts: Sequence[str]) -> bool:
     """Return whether every number among these cells is a year."""
-    return all(YEAR.fullmatch(text) for text in texts if is_number(text))
+    return all(YEAR.fullmatch(f"{cell_number(x):g}") for x in texts if is_number(x))
 
 
 def are_quantiles(levels: Floats, values: Floats) -> bool:
     """Return whether these could be quantiles, with their levels as fractions or in percent."""
     if len(levels) < 3 or not direction(levels) or direction(values) != direction(levels):
         return False
-    low, high = np.array([levels.min(), levels.max()]) / (1 if levels.max() < 1 else 100)
-    return bool(0 < low <= 0.5 and 0.75 <= high < 1)
+    low, high = np.array([levels.min(), levels.max()]) / (1 if levels.max() <= 1 else 100)
+    return bool(0 <= low <= 0.5 and 0.75 <= high <= 1)
 
 
 def keeps_counts(table: Table, added: Mapping[str, Any]) -> bool:

@@ -45,6 +45,24 @@ def test_midpoints_are_offered_first():
     assert stop.value.remedies[0].options == {"edges": "middle"} and len(stop.value.remedies) == 2
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("year,bis9,bis49,ueber49|2010,372,32,9", "-inf:9=372 9:49=32 49:inf=9"),
+        ("h,count|110.5,4|111.5,9|112.5,3", "110:111=4 111:112=9 112:113=3"),
+        ("Decile,pay|0,0|25,10|50,20|75,40|100,900", "-inf:10=25 10:20=25 20:40=25 40:inf=25"),
+        ("grade,cut,pupils|1,90,3|2,80,8|3,70,9|4,60,4|5,0,2",
+         "0:60=2 60:70=4 70:80=9 80:90=8 90:inf=3"),
+        ("all,homes with 1 room,homes with 2 rooms,homes with 3 rooms or more,flats|9,2,3,4,5",
+         "1:2=2 2:3=3 3:inf=4"),
+    ],
+)  # fmt: skip
+def test_the_first_suggestion_is_right(write, brief, text, expected):
+    with pytest.raises(InputError) as stop:
+        read_table(write(text))
+    assert brief(read_table(write(text), **stop.value.remedies[0].options)) == expected
+
+
 def test_a_file_without_bins_is_shown_with_one_example():
     with pytest.raises(InputError) as stop:
         read_tables(FOLDER / "counts-as-edges-advice.csv")
@@ -71,6 +89,8 @@ def test_quantiles_are_offered_and_their_values_are_never_counts(write, text):
     "text",
     [
         "x,n|0,140|1-99 a b c,260|100-199,410|150-299 kr,620|300+,5",  # a bin would be dropped
+        "x,n|0-9,140|10-19,260|20 или больше,5",
+        "area,mean,homes|A,1632.38,66|B,1571.02,204|C,1569.54,33|D,1492.56,13|E,1239.93,70",
         "x,n|0-9,25|10-19,50|20+,25|Total,40",  # percentages would be counts
         "x,n|<30,a lot|30-49,some|50+,few",  # each row would count once
         "year,n|2019,4|2020,9|2021,7|2022,5|x,y,z",  # years would be edges

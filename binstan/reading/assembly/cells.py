@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from binstan.common.deferred import pd
-from binstan.common.errors import InputError, Remedy
+from binstan.common.errors import InputError, Location, Remedy
 from binstan.common.spelling import option
 from binstan.reading.assembly import tally
 from binstan.reading.assembly.designs import with_design
@@ -39,7 +39,7 @@ def placed_cells(records: Records) -> tuple[Cells, Ints, Ints]:
         if getattr(records.request.options, name) is not None:
             raise InputError(f"{option(name)} does not apply to a regression.")
     for name in [name for name in records.names if name in records.faults][:1]:
-        raise InputError(records.faults[name])
+        raise records.faults[name].replace(table=name)
     records, suppressed = _without_suppressed(records)
     is_bin = records.entry < records.bins
     part = np.flatnonzero(is_bin)
@@ -161,7 +161,7 @@ def _typed(records: Records, name: str, column: Column, part: Ints) -> Any:
     shown, doubtful = shown_marks(column.texts)
     mark = records.request.options.decimal or (min(shown) if len(shown) == 1 else "")
     if doubtful and not mark and (records.request.grid.separator == ";" or "." in doubtful):
-        raise doubt(doubtful, f"Column {name!r}")
+        raise doubt(doubtful, Location(column=repr(name)))
     numbers = column.numbers(mark or ".")
     whole = not (numbers % 1).any() and np.abs(numbers).max() < 2**53
     return numbers.astype(np.int64) if whole else numbers

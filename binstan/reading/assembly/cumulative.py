@@ -13,7 +13,7 @@ from binstan.reading.assembly.records import Records
 from binstan.reading.assembly.scheme import BinsError, in_one_unit
 from binstan.reading.labels.headings import is_only, says
 from binstan.reading.numerals import cell_number
-from binstan.reading.problems import cell_hint
+from binstan.reading.problems import RUNNING_TOTALS, cell_hint
 from binstan.reading.words import BLANKS
 from binstan.tables import edges, sizes
 from binstan.tables.numbers import Flags, Floats, Ints, rounded, show
@@ -140,7 +140,7 @@ class _Table:
             raise InputError(
                 f"the counts {'rise to' if self.values[-1] == peak else 'fall from'} {show(peak)}, "
                 "as running totals do.",
-                Remedy({"cumulative": True}, "if the counts are running totals"),
+                RUNNING_TOTALS,
                 _PER_BIN,
                 at=self.records.place(self.bins[self.values.argmax()]),
             )

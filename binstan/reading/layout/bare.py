@@ -147,10 +147,10 @@ def _values(
         if is_distinct and numeric[0] in keys and len(found) > 1 and not counted:
             return []  # Its heading says that it names tables, but its cells could be the edges.
         # Rows may come in any order. But where each has a name, only an order shows edges.
-        first = (found or numeric)[0]
+        at = (found or numeric)[0]
         is_named = any(len(columns[i].distinct(rows)) == len(rows) for i in words)
-        cells = [columns[first][row] for row in rows]
-        return [first] * (sense.are_edges(cells) if is_named else not sense.are_years(cells))
+        cells = [columns[at][row] for row in rows]
+        return [at] * (sense.are_edges(cells) if is_named else not sense.are_years(cells))
     if any(says(header.name(i), "lower", "upper") for i in numeric[:-1]):
         return []  # Which end of its bin each number is, only `edges` can say.
     crossed = _are_crossed([columns[i].codes[rows] for i in ids + words])

@@ -138,7 +138,8 @@ def years_as_titles(grid: Grid, labels: Column, is_bin: Flags) -> list[int]:
     full = np.flatnonzero(is_bin & (grid.fill > 1))
     if not full.size or PERIOD.fullmatch(labels[full[-1]]):
         return []
-    return [x for x in np.flatnonzero(is_bin & (grid.fill == 1)) if PERIOD.fullmatch(labels[x])]
+    alone = np.flatnonzero(is_bin & (grid.fill == 1)).tolist()
+    return [row for row in alone if PERIOD.fullmatch(labels[row])]
 
 
 def subtotal_sections(labels: Column, is_bin: Flags) -> tuple[Column, Flags] | None:

@@ -13,13 +13,13 @@ from binstan.reading.grid import letters
 from binstan.reading.labels.headings import says
 from binstan.reading.layout.headers import header_of, heading_rows
 from binstan.reading.numerals import cell_number, is_number
+from binstan.reading.problems import RUNNING_TOTALS
 from binstan.reading.request import Request
 from binstan.tables.edges import class_width
 from binstan.tables.numbers import Floats, Ints, plain
 
 ROWS_SHOWN, COLUMNS_SHOWN, LONGEST_SHOWN = 5, 6, 16
 _EXACT = "if each number is one value"
-_RUNNING = "if the counts are running totals"
 _WHEN = {
     "upper": "if each number ends a bin",
     "lower": "if each number starts a bin",
@@ -121,8 +121,9 @@ def _is_key(heading: str, texts: list[str]) -> bool:
 
 
 def _quantiles(levels: Floats, names: Sequence[str]) -> Remedy:
-    fractions = levels / (1 if levels.max() < 1 else 100)
-    pairs = [f"{plain(round(p, 10))}={name}" for p, name in zip(fractions, names, strict=True)]
+    fractions = levels / (1 if levels.max() <= 1 else 100)
+    named = zip(fractions.round(10), names, strict=True)
+    pairs = [f"{plain(p)}={name}" for p, name in named if 0 < p < 1]
     return Remedy({"quantiles": ",".join(pairs)}, "if those are the levels of quantiles")
 
 
@@ -132,9 +133,9 @@ def _ends(
     """Which part of its bin each number may be. The options `exact` read them as values."""
     counts, numbers = counts[np.argsort(numbers)], np.sort(numbers)
     if len(counts) > 3 and (np.diff(counts) >= 0).all():
-        yield Remedy(where | {"edges": "upper", "cumulative": True}, _RUNNING)
+        yield Remedy(where | {"edges": "upper", "cumulative": True}, RUNNING_TOTALS.when)
     elif len(counts) > 5 and (np.diff(counts) <= 0).all() and counts[1] > 0.9 * counts[0]:
-        yield Remedy(where | {"edges": "lower", "cumulative": True}, _RUNNING)
+        yield Remedy(where | {"edges": "lower", "cumulative": True}, RUNNING_TOTALS.when)
     ends, width = [end for end in _WHEN if says(heading, end)], class_width(numbers)
     if not ends and width == 1 and numbers[0] % 1 == 0:
         yield Remedy(exact, _EXACT)

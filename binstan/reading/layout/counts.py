@@ -73,7 +73,8 @@ def choose_counts(
     numbers = {i: grid.columns[i].numbers()[rows[tables == tables[0]][:200]] for i in columns[:50]}
     plain = [i for i in plain if not any(_are_shares(numbers.get(i), x) for x in numbers.values())]
     if not named:
-        _require_no_other_scale(header, plain, numbers, grid.columns[bins].numeric[rows].all())
+        are_bare = bool(grid.columns[bins].numeric[rows].all())
+        _require_no_other_scale(header, plain, numbers, are_bare)
     found = named or plain or headed(header, columns, "percent") or headed(header, columns, "mass")
     running = headed(header, columns, "cumulative")
     found = found or [i for i in running if not says(header.name(i), "percent")] or running

@@ -169,7 +169,7 @@ class _Down:
         if like_a_tally and (not exact or np.ptp(values) < 3 * len(values)):
             raise InputError(
                 f"The counts may be in column {self.header.listing(spare)}.",
-                *counts.choices(self.header, *([i] for i in spare), spare),
+                *counts.choices(self.header, spare, *([i] for i in spare)),
                 RESPONDENTS,
             )
         return True

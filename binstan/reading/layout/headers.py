@@ -158,7 +158,9 @@ def header_of(request: Request) -> Header:
     """Return the headings as they are known before the bins are found."""
     grid, blocks = request.grid, request.blocks
     rows = [x for x in heading_rows(request) if x in blocks.head or _has_text(grid, x)]
-    return Header(grid, rows, blocks.numeric)
+    # An index or a corner has no heading, and a title above is none for it.
+    has_corner = bool(rows and grid.columns[0][rows[-1]])
+    return Header(grid, rows, [i for i in blocks.numeric if i or has_corner])
 
 
 def _has_text(grid: Grid, row: int) -> bool:
