@@ -21,11 +21,20 @@ _PERCENT_HEADING = re.compile(r" ?\( ?(?:%|percent\w*) ?\)", re.I)
 
 def spellings(grid: Grid, meanings: Meanings) -> dict[str, str]:
     """Return plain words for labels that cannot be read alone, each by a regular expression."""
-    cells = (text for column in grid.columns for text in column.distinct(slice(grid.top)))
-    texts = [x for x in dict.fromkeys(cells) if not is_number(x) and re.search(r"\d", x)][:500]
-    odd = [x for x in texts if len(x) < MAX_LABEL and not isinstance(meanings.either(x), Span)]
-    found = _turned_round(odd) or (_without_shared_end(texts, odd, meanings) if odd[1:] else {})
+    tops = [*dict.fromkeys(x for column in grid.columns for x in column.distinct(slice(grid.top)))]
+    texts = [x for x in tops if len(x) < MAX_LABEL and not is_number(x)]
+    texts = [x for x in texts if re.search(r"\d", x)][:500]
+    odd = [x for x in texts if not isinstance(meanings.either(x), Span)]
+    found = _without_indents(tops) or _turned_round(odd)
+    found = found or (_without_shared_end(texts, meanings) if odd[1:] else {})
     return {re.escape(text): plain.replace("\\", "") for text, plain in found.items()}
+
+
+def _without_indents(texts: list[str]) -> dict[str, str]:
+    """Beside ".Total", the dot of ".18 to 24" is an indent, as the US Census Bureau writes them."""
+    dotted = [x for x in texts if re.match(r"\.+\w", x) and not is_number(x)][:500]
+    is_indent = any(x.lstrip(".")[0].isalpha() for x in dotted)
+    return {x: x.lstrip(".") for x in dotted if is_indent}
 
 
 def _turned_round(texts: list[str]) -> dict[str, str]:
@@ -37,17 +46,20 @@ def _turned_round(texts: list[str]) -> dict[str, str]:
     return {x[0]: x.expand(r"\1\4\3\2\5") for x in falling}
 
 
-def _without_shared_end(texts: list[str], odd: list[str], meanings: Meanings) -> dict[str, str]:
+def _without_shared_end(texts: list[str], meanings: Meanings) -> dict[str, str]:
     """Bins that all start or end alike, as with "Homes with", a year, or a pivot's "SUM 1"."""
     rests: defaultdict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for text in texts:
         breaks = list(_WORD_BREAK.finditer(text))
         for gap in breaks[::-1][:MOST_WORDS]:
             rests["", text[gap.end() :]][text] = text[: gap.start()]
+        if number := re.match(r"\d+ ?[-.:] +", text):  # as a numbered list does
+            rests["1", "."][text] = text[number.end() :]
         for gap in breaks[:MOST_WORDS]:
             rests[text[: gap.start()], ""][text] = text[gap.end() :]
 
-    shared = [x for x in rests.values() if len(x) > 2 and 2 * len(x.keys() & odd) > len(x)]
+    shared = [x for (_, end), x in rests.items() if not end.startswith("000")]  # Those are digits.
+    shared = [x for x in shared if len(x) > 2 and not _make_a_table([*x], meanings)]
     return max((x for x in shared if _make_a_table([*x.values()], meanings)), key=len, default={})
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from binstan.common.periods import YEAR
 from binstan.reading.labels.grammar import parse_label
+from binstan.reading.labels.meanings import role_of
 from binstan.reading.numerals import cell_number, is_number, is_padded
 from binstan.tables import sizes
 from binstan.tables.edges import class_width
@@ -72,7 +73,8 @@ def keeps_counts(table: Table, added: Mapping[str, Any]) -> bool:
     if any(row.count and _is_lost_bin(row.label, table) for row in ignored):
         return False
     are_shares = table.measure == "counts" and sizes.are_shares(table.counts.sum(), table.counts)
-    if are_shares and any(row.label.casefold().startswith("total") for row in ignored):
+    # A total that the bins miss shows that they are percentages, or that other options lost some.
+    if any(role_of(row.label) == "total" for row in ignored) and (are_shares or len(added) > 1):
         return False
     is_raw = added.get("count") == "none" and (table.lower == table.upper).all()
     are_alike = "count" in added and not np.ptp(table.counts)  # as rows are, or a year's cells
@@ -84,4 +86,4 @@ def _is_lost_bin(label: str, table: Table) -> bool:
     if (span := parse_label(label)) and (is_number(label) or not span.single):
         is_inside = (table.lower < span.high) & (span.low < table.upper) & (table.counts > 0)
         return not span.single and is_inside.sum() < 2
-    return bool(re.search(r"\d|\binf\b", YEAR.sub("", label), re.I))
+    return bool(re.search(r"\d|\binf\b", label, re.I))

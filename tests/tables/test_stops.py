@@ -91,6 +91,7 @@ def test_quantiles_are_offered_and_their_values_are_never_counts(write, text):
         "x,n|0,140|1-99 a b c,260|100-199,410|150-299 kr,620|300+,5",  # a bin would be dropped
         "x,n|0-9,140|10-19,260|20 или больше,5",
         "area,mean,homes|A,1632.38,66|B,1571.02,204|C,1569.54,33|D,1492.56,13|E,1239.93,70",
+        "a,total,p,q,size_0_1,size_1_5,size_5_9,size_9_n|b,910,3,4,100,200,300,310",
         "x,n|0-9,25|10-19,50|20+,25|Total,40",  # percentages would be counts
         "x,n|<30,a lot|30-49,some|50+,few",  # each row would count once
         "year,n|2019,4|2020,9|2021,7|2022,5|x,y,z",  # years would be edges
@@ -211,6 +212,13 @@ def test_archives_open_within_the_limit(tmp_path, monkeypatch, brief):
         ("Year,Gains under 10: number,Gains under 10: amount,Gains 10 and over: number,"
          "Gains 10 and over: amount|2021,40,190,25,610", "-inf:10=40 10:inf=25"),
         ("town,2019 0-9,2019 10-19,2019 20+|Ash,1,2,3", "0:10=1 10:20=2 20:inf=3"),
+        ("x,n|.Total,6|.18 to 24,1|.25 to 34,2|.35+,3", "18:25=1 25:35=2 35:inf=3"),
+        ("x,n|24 YEARS & BELOW,1|25 & ABOVE,2", "-inf:25=1 25:inf=2"),
+        ("a,1 - Moins de 30 ans,2 - Entre 30 et 34 ans,3 - 35 ans et plus|b,1,2,3",
+         "-inf:30=1 30:35=2 35:inf=3"),
+        ('x,n|"Hours: 0 to 9; measures: Value",1|"Hours: 10+; measures: Value",2',
+         "0:10=1 10:inf=2"),
+        ("size,herds,cows|1,20,20|2,12,24|3,5,15|4-9,2,11", "1:2=20 2:3=12 3:4=5 4:10=2"),
         ("x,n|None,12|Under $10,40|$10 or more,20", "0:0=12 0:10=40 10:inf=20"),
         ("x,N (%)|<30,18 (20.0)|30+,72 (80.0)", "-inf:30=18 30:inf=72"),
     ],

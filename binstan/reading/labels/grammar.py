@@ -107,7 +107,7 @@ def tidy(text: str) -> str:
     text = re.sub(r"(?<!m)[¹²³⁰⁴-⁹]+\)?", "", text.rpartition("!!")[2])
     # These quotes keep spreadsheets from making dates.
     text = re.sub(r"""^="(.*)"$|^'(.*?)'?$""", r"\1\2", text)
-    text = unicodedata.normalize("NFKC", text).lower().translate(_DASHES)
+    text = unicodedata.normalize("NFKC", text).lower().translate(_DASHES).replace(" & ", " and ")
     if len(re.findall(NUMERAL, text)) == 1:  # The hyphens of "4-or-more-person" are no range.
         text = re.sub(rf"(?<=\w)-(?!inf)(?={_LETTER})", " ", text)
     return " ".join(re.sub(r"(\dk?)_(?=\d)", r"\1-", text).replace("_", " ").split()).strip(":")
@@ -136,7 +136,9 @@ def _wordings(text: str) -> Iterator[str]:
         yield wording
         if aside := _ASIDE.search(wording):
             yield wording[: aside.start()]
-    inner = aside[1] if aside and aside[1] else text.partition(": ")[2]
+    parts = [x for x in re.split(r": |; | \| ", text) if re.search(r"\d", x)]
+    inner = parts[0] if len(parts) == 1 and parts[0] != text else text.partition(": ")[2]
+    inner = aside[1] if aside and aside[1] else inner
     if re.search(r"\d", inner) and math.isnan(cell_number(inner)):
         yield inner
 

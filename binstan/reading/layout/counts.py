@@ -70,8 +70,11 @@ def choose_counts(
     if len(named) == 1 < sum(_are_whole(grid, i, rows) for i in groups):
         raise _question(header, sorted(named + plain))  # "Number" may be part of a group's name.
     plain = [i for i in plain if i > bins] or [i for i in plain if header.name(i)]
-    numbers = {i: grid.columns[i].numbers()[rows[tables == tables[0]][:200]] for i in columns[:50]}
-    plain = [i for i in plain if not any(_are_shares(numbers.get(i), x) for x in numbers.values())]
+    first = rows[tables == tables[0]][:200]
+    values = grid.columns[bins].numbers()[first]
+    numbers = {i: grid.columns[i].numbers()[first] for i in columns[:50]}
+    derived = {i for i, x in numbers.items() for y in numbers.values() if _follows(x, y, values)}
+    plain = [i for i in plain if i not in derived]
     if not named:
         are_bare = bool(grid.columns[bins].numeric[rows].all())
         _require_no_other_scale(header, plain, numbers, are_bare)
@@ -86,10 +89,13 @@ def choose_counts(
     raise _question(header, found or columns or totals)
 
 
-def _are_shares(numbers: Floats | None, counts: Floats) -> bool:
-    """Whether a column is the shares of other counts, whatever its heading."""
-    if numbers is None or np.isnan(numbers + counts).any() or not counts.sum() > 0:
+def _follows(numbers: Floats, counts: Floats, values: Floats) -> bool:
+    """Whether a column is the shares of other counts or their sums, whatever its heading."""
+    if numbers is counts or np.isnan(numbers + counts).any() or not counts.sum() > 0:
         return False
+    sums = values * counts
+    if (sums > 0).sum() > 2 and np.allclose(numbers[sums > 0], sums[sums > 0]):
+        return True
     is_like = np.allclose(numbers / max(numbers.sum(), 1e-9), counts / counts.sum(), atol=0.006)
     is_shares, is_other_too = (sizes.are_shares(x.sum(), x) for x in (numbers, counts))
     return is_like and is_shares and not is_other_too
