@@ -135,10 +135,10 @@ class _Shape:
             # Under whole headings, a word or two may as well be a row's marks or slips.
             words = [x for x in words if not is_gap(x) and role_of(x) != "non-answer"]
             return are_years and len(words) > 1
-        if words:
-            return are_years or len(words) >= len(numbers)
+        if words and (are_years or len(words) >= len(numbers)):
+            return True
         is_full = len(numbers) == len(cells)
-        return is_full and ((are_years and not is_complete) or (_count_up(cells) and end < 0))
+        return (is_full and are_years and not is_complete) or (_count_up(cells) and end < 0)
 
     def _holds_labels(self, row: int) -> bool:
         """Whether bins run across this row, over columns of numbers."""

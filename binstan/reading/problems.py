@@ -53,21 +53,21 @@ def overlap(labels: Sequence[str], rows: Sequence[int], low: Floats, high: Float
         for held in [inside[i] & parts]
     )
     whole = low[:late].min() == low.min() and high[:late].max() == high.max()
+    if same[late, early] and not is_wide and (same.sum(axis=1) > 1).mean() > 0.5:
+        hint = f"If they belong to different tables, name the keys with {option('by')}."
+        return OverlapError(f"{pair} overlap.", RESPONDENTS, hint=hint)
     remedies, hint = [], ""
     if labels[early].endswith("-") and labels[late].endswith("-"):
         remedies = [Remedy({"edges": "lower"}, "if each bin ends where the next starts")]
-    elif same[late, early] and not is_wide and (same.sum(axis=1) > 1).mean() > 0.5:
-        remedies = [RESPONDENTS]
-        hint = f"If they belong to different tables, name the keys with {option('by')}."
+    elif covered and not clash[parts][:, parts].any() and parts.sum() > 1 and (~parts).sum() <= 12:
+        subtotals = list(dict.fromkeys(labels[i] for i in np.flatnonzero(~parts).tolist()))
+        remedies = [Remedy({"ignore": subtotals}, "to leave out the subtotals")]
+    elif whole and not is_wide and late > 1 and len({*low}) > 1 < len({*high}):
+        before = {"rows": f"{rows[0]}-{rows[late - 1]}"}
+        remedies = [Remedy(before, "to read the rows before, which cover every value")]
     elif (shares_start := len(set(low[high < np.inf])) == 1) or len(set(high[low > -np.inf])) == 1:
         ends = {"edges": "upper" if shares_start else "lower"}
         remedies = [RUNNING_TOTALS, Remedy(ends, "if each bin only reaches to the next")]
-    elif covered and not clash[parts][:, parts].any() and (~parts).sum() <= 12:
-        subtotals = list(dict.fromkeys(labels[i] for i in np.flatnonzero(~parts).tolist()))
-        remedies = [Remedy({"ignore": subtotals}, "to leave out the subtotals")]
-    elif whole and not is_wide and late > 1:
-        before = {"rows": f"{rows[0]}-{rows[late - 1]}"}
-        remedies = [Remedy(before, "to read the rows before, which cover every value")]
     else:
         hint = (
             f"Choose bins that do not with {option('bins' if is_wide else 'rows')}, or leave "

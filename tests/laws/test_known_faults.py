@@ -251,7 +251,7 @@ def test_a_hump_inside_a_closed_end_bin_is_covered(is_top):
 def test_a_cap_is_or_more_and_an_unexplained_pile_stops(last):
     ranges, counts = ["0-5,000" if last != "5,000-9,999" else "0-4,999", last], [500, 200, 90]
     assert Table.from_labels([*ranges, "10,000 (policy limit)"], counts).upper[-1] == INF
-    with pytest.raises(InputError, match="If it is a cap"):
+    with pytest.raises(InputError, match="if it is a cap"):
         Table.from_labels([*ranges, "10,000"], counts)
     assert Table.from_labels([*ranges, "10,000"], counts, label={"10,000": "10000"}).upper[-1] < INF
 

@@ -144,7 +144,9 @@ def test_the_check_and_the_quantities_are_of_one_distribution(name):
 def test_leave_one_out_is_just_under_the_fitted_density(name):
     fit = fitted(name, "nuts")
     log_lik = fit.idata["log_likelihood"]["counts"].sum("bin").to_numpy()
-    assert 0.2 < log_lik.mean() - fit.loo().elpd < len(fit.table.counts)
+    # The gap counts effective parameters. A two-way table's bins are its cells.
+    bins = fit.table.cross.counts.size if fit.table.cross else len(fit.table.counts)
+    assert 0.2 < log_lik.mean() - fit.loo().elpd < bins
 
 
 @pytest.mark.filterwarnings("ignore")

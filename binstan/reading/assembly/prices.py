@@ -17,7 +17,7 @@ _FACTOR = re.compile("factor|multipl", re.I)
 _INDEX = re.compile("index|indice|deflator|cpi|hicp|rpi|pce", re.I)
 _RATE = re.compile("rate|change|growth|percent|pct|%|^(?!.*(?:index|deflator)).*inflation", re.I)
 _LEAST_INDEX = 10  # numbers that all stay under this could be factors or rates
-_STEEPEST_FALL = 0.8  # of prices in a period; rates of inflation often fall by more
+_STEEPEST_FALL, _STEEPEST_RISE = 0.8, 1.3  # of an index; rates of inflation often move by more
 
 
 class Prices:
@@ -95,4 +95,4 @@ def _in_time(period: str) -> tuple[int, str]:
 
 def _is_near_one(levels: list[float]) -> bool:
     """As an index with a base of 1 is, which also moves by little from one period to the next."""
-    return min(levels) < 2 and all(a > _STEEPEST_FALL * b for a, b in pairwise(levels))
+    return min(levels) < 2 and all(b < _STEEPEST_RISE * a for a, b in pairwise(levels))

@@ -29,6 +29,8 @@ _WHEN = {
 
 def no_bins(request: Request, rows: Ints, free: list[int]) -> InputError:
     """Return the error of a file in whose `free` columns no bins were found."""
+    if not len(rows):
+        return InputError("The table is empty: it has only headings.")
     numeric = [i for i in request.blocks.numeric if i in free]
     rows = rows[request.grid.has_number[rows]]
     across, down = list(_across(request, rows, numeric)), list(_down(request, rows, numeric))
@@ -40,11 +42,7 @@ def no_bins(request: Request, rows: Ints, free: list[int]) -> InputError:
     if len(numeric) < len(free):
         lines[-1] += f" If the bins are words, say what each means with {option('label')}."
     cause = "No column or row has bin labels that can be read."
-    return InputError(
-        cause if len(request.blocks.body) else "The table is empty: it has only headings.",
-        *remedies,
-        shown="\n".join(lines),
-    )
+    return InputError(cause, *remedies, shown="\n".join(lines))
 
 
 def first_rows(request: Request) -> str:
