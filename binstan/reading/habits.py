@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from binstan.reading.grid import Column, Grid
 from binstan.reading.labels.grammar import MAX_LABEL
+from binstan.reading.labels.headings import COUNT_ROLES, role_in
 from binstan.reading.labels.meanings import Meanings
 from binstan.reading.numerals import NUMERAL, cell_number, is_number
 from binstan.tables.spans import Span
@@ -16,7 +17,7 @@ MOST_WORDS = 4  # that labels may share at one end
 _WORD_BREAK = re.compile(r"(?<=[^\s_;:])[\s_;:]+")
 _RANGE = re.compile(rf"(\D*)({NUMERAL})(\D*?(?:[-–]|to) ?)({NUMERAL})(\D*)")
 _WITH_PERCENT = re.compile(r"(\d[\d,. ]*?) ?\( ?<?\d[\d.,]* ?(%?)\)")
-_PERCENT_HEADING = re.compile(r" ?\( ?(?:%|percent\w*) ?\)", re.I)
+_PERCENT_HEADING = re.compile(r" ?\( ?[^()\d]*(?:%|percent)[^()]*\)", re.I)
 
 
 def spellings(grid: Grid, meanings: Meanings) -> dict[str, str]:
@@ -58,9 +59,15 @@ def _without_shared_end(texts: list[str], meanings: Meanings) -> dict[str, str]:
         for gap in breaks[:MOST_WORDS]:
             rests[text[: gap.start()], ""][text] = text[gap.end() :]
 
-    shared = [x for (_, end), x in rests.items() if not end.startswith("000")]  # Those are digits.
-    shared = [x for x in shared if len(x) > 2 and not _make_a_table([*x], meanings)]
+    shared = [x for ends, x in rests.items() if len(x) > 2 and not _matters("".join(ends))]
+    shared = [x for x in shared if not _make_a_table([*x], meanings)]
     return max((x for x in shared if _make_a_table([*x.values()], meanings)), key=len, default={})
+
+
+def _matters(words: str) -> bool:
+    """Whether they are part of the numbers, or say that these are no counts."""
+    is_numeral = re.search(r"^000|minus|negative", words, re.I)
+    return bool(is_numeral) or role_in(words) not in ("", *COUNT_ROLES)
 
 
 def _make_a_table(labels: list[str], meanings: Meanings) -> bool:

@@ -49,6 +49,7 @@ def test_midpoints_are_offered_first():
     ("text", "expected"),
     [
         ("year,bis9,bis49,ueber49|2010,372,32,9", "-inf:9=372 9:49=32 49:inf=9"),
+        ("0%,25%,50%,75%,100%|1,14,20,29,90", "-inf:14=25 14:20=25 20:29=25 29:inf=25"),
         ("h,count|110.5,4|111.5,9|112.5,3", "110:111=4 111:112=9 112:113=3"),
         ("Decile,pay|0,0|25,10|50,20|75,40|100,900", "-inf:10=25 10:20=25 20:40=25 40:inf=25"),
         ("grade,cut,pupils|1,90,3|2,80,8|3,70,9|4,60,4|5,0,2",
@@ -143,6 +144,10 @@ def test_a_cell_shown_as_a_percentage_is_one(tmp_path):
     assert (found.measure, found.counts.tolist()) == ("percentages", [25, 75])
 
 
+def test_a_percent_sign_before_the_bins_is_not_their_unit(write):
+    assert read_table(write("town,% 0-14,% 15-64,% 65+|A,20,60,20")).measure == "percentages"
+
+
 def test_a_percent_sign_in_quotes_does_not_scale_a_cell(tmp_path):
     book = openpyxl.Workbook()
     for row in [("x", "share"), ("0-9", 25), ("10+", 75)]:
@@ -219,6 +224,7 @@ def test_archives_open_within_the_limit(tmp_path, monkeypatch, brief):
         ('x,n|"Hours: 0 to 9; measures: Value",1|"Hours: 10+; measures: Value",2',
          "0:10=1 10:inf=2"),
         ("size,herds,cows|1,20,20|2,12,24|3,5,15|4-9,2,11", "1:2=20 2:3=12 3:4=5 4:10=2"),
+        ("P10,9|P50,22|P90,48", "-inf:9=10 9:22=40 22:48=40 48:inf=10"),
         ("x,n|None,12|Under $10,40|$10 or more,20", "0:0=12 0:10=40 10:inf=20"),
         ("x,N (%)|<30,18 (20.0)|30+,72 (80.0)", "-inf:30=18 30:inf=72"),
     ],
@@ -233,6 +239,7 @@ def test_other_words_for_the_same_kinds(write, brief, text, expected):
     [
         "day,0-9,10+|Mon,1,2|Tue,3,4|Total,4,6",
         "day,0-9,10+|Mon,1,2|Mon,3,4",
+        "day,0-9,10+|Mon,1,1|Tue,1,2|Wed,2,3",
         "day,x,n|Mon,0-9,1|Mon,10+,2|Tue,0-9,3|Tue,10+,4",
     ],
 )

@@ -31,6 +31,7 @@ _SUFFIX = re.compile(
     r"percent|(?<=\()%)\)?",
     re.I,
 )
+_PERCENT_OF = re.compile(r"^(?:%|percent)|(?:%\)?|percent)$", re.I)
 _SEX = re.compile(r"(?:fe)?males?:?|(?:wo)?men:?|boys|girls", re.I)
 
 
@@ -172,7 +173,7 @@ def _is_binned_in_percent(request: Request, header: Header, bins: list[int], row
     if not all(x.unit == "%" or x.high == 0 for x in spans if isinstance(x, Span)):
         return False
     found = np.nansum([request.grid.columns[i].numbers()[rows[:50]] for i in bins], axis=0).max()
-    inside = any(not header.name(i).lower().endswith(("%", "%)", "percent")) for i in bins)
+    inside = any(not _PERCENT_OF.search(header.name(i)) for i in bins)
     return inside or not (0.8 <= found <= 1.06 or 80 <= found <= 106)
 
 

@@ -80,7 +80,7 @@ def _agree(request: Request, rows: Ints, labels: int, lower: int) -> bool:
 def numbers_as_bins(request: Request, rows: Ints, free: list[int]) -> list[int]:
     """With no labels anywhere, the column or two that stand for the bins; none in doubt."""
     grid, header = request.grid, header_of(request)
-    rows = rows[grid.has_number[rows]]
+    rows = rows[grid.has_number[rows] & ~np.isin(rows, header.rows)]
     if not len(rows):
         return []
     if header.rows and (later := _later_header(grid, header.rows[0], rows)):

@@ -74,9 +74,7 @@ class _Down:
             numbers = headed(header, numbers, "cumulative") or numbers
         candidates = given or numbers or headed(header, self._free(), "count")
         if not candidates:
-            raise InputError(
-                "No column holds counts.", RESPONDENTS, hint=f"Name it with {option('count')}."
-            )
+            raise InputError("No column holds counts.", RESPONDENTS, hint=_count_hint())
         candidates = [i for i in candidates if not self._is_key(i)] or candidates
         labels = grid.columns[self.bins[0]]
         rows = self.rows[body.counted_rows(grid, self.rows, self.is_bin, labels, candidates)]
@@ -171,6 +169,7 @@ class _Down:
                 f"The counts may be in column {self.header.listing(spare)}.",
                 *counts.choices(self.header, spare, *([i] for i in spare)),
                 RESPONDENTS,
+                hint=_count_hint(),
             )
         return True
 
@@ -316,6 +315,10 @@ class _Down:
                 codes[blank & (column.codes[rows] == column.texts.index(text))] = len(texts)
                 texts.append(text)
         return Column.of(codes, texts, bins[0].declared).take(slice(None))
+
+
+def _count_hint() -> str:
+    return f"{option('count')} names the column, or takes 'none' for one row a respondent."
 
 
 def _require_few_rows(request: Request, bins: list[int]) -> None:

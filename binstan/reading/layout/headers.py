@@ -7,8 +7,10 @@ from typing import Any
 from binstan.common.errors import InputError
 from binstan.common.spelling import option
 from binstan.reading.grid import TOP, Grid, letters, position_of
+from binstan.reading.labels.groups import figure_label
 from binstan.reading.labels.headings import is_only, is_unit_row, role_in, without_level, words_for
 from binstan.reading.labels.meanings import spoken
+from binstan.reading.numerals import is_number
 from binstan.reading.options import listed
 from binstan.reading.problems import shorten
 from binstan.reading.request import Request
@@ -164,9 +166,11 @@ def header_of(request: Request) -> Header:
 
 
 def _has_text(grid: Grid, row: int) -> bool:
-    """And none that the next row repeats, as data would."""
-    texts = [x for x in grid.columns if x.filled[row] and not x.numeric[row]]
-    return bool(texts) and not any(x[row] == x[min(row + 1, grid.height - 1)] for x in texts)
+    """And none that is like the next row's, as data would be."""
+    pairs = zip(grid.row(row), grid.row(min(row + 1, grid.height - 1)), strict=True)
+    texts = [(x, y) for x, y in pairs if x and (not is_number(x) or "%" in {*x} - {*y})]
+    are_alike = (x == y or (figure_label(x) and figure_label(y)) for x, y in texts)
+    return bool(texts) and not any(are_alike)
 
 
 def heading_rows(request: Request) -> list[int]:
