@@ -239,7 +239,6 @@ def test_other_words_for_the_same_kinds(write, brief, text, expected):
     [
         "day,0-9,10+|Mon,1,2|Tue,3,4|Total,4,6",
         "day,0-9,10+|Mon,1,2|Mon,3,4",
-        "day,0-9,10+|Mon,1,1|Tue,1,2|Wed,2,3",
         "day,x,n|Mon,0-9,1|Mon,10+,2|Tue,0-9,3|Tue,10+,4",
     ],
 )

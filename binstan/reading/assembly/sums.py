@@ -18,7 +18,6 @@ from binstan.tables.adding import added
 from binstan.tables.table import Table
 
 Key = tuple[str, ...]
-_LEAST_TOTAL = 100  # Smaller counts add up to another part's by chance.
 _BOTH = re.compile(
     r"both(?: sexes)?|persons|people|t|_t|(?:men|males?) and (?:women|females?)", re.I
 )
@@ -114,8 +113,7 @@ def _once(keys: list[Key], position: int, parts: dict[Key, Table]) -> list[Key]:
         is_sum = sizes.adds_up(size[level], rest, counts)
         if level in named and (is_sum or (level and size[level] >= rest)):
             return [key for key in keys if key[position] == level]
-        is_telling = len(details) > 2 and size[level] >= _LEAST_TOTAL
-        if is_sum and is_telling and _is_sum(level, keys, position, parts, details):
+        if is_sum and len(details) > 2 and _is_sum(level, keys, position, parts, details):
             return [key for key in keys if key[position] == level]
     return [key for key in keys if key[position] in details or not key[position] or not details]
 
