@@ -59,11 +59,16 @@ def are_years(texts: Sequence[str]) -> bool:
     return all(YEAR.fullmatch(f"{cell_number(x):g}") for x in texts if is_number(x))
 
 
+def as_fractions(levels: Floats) -> Floats:
+    """Return the levels of quantiles from 0 to 1, whether or not they were in percent."""
+    return levels / (1 if levels.max() <= 1 else 100)
+
+
 def are_quantiles(levels: Floats, values: Floats) -> bool:
     """Return whether these could be quantiles, with their levels as fractions or in percent."""
     if len(levels) < 3 or not direction(levels) or direction(values) != direction(levels):
         return False
-    low, high = np.array([levels.min(), levels.max()]) / (1 if levels.max() <= 1 else 100)
+    low, high = np.sort(as_fractions(levels))[[0, -1]]
     return bool(0 <= low <= 0.5 and 0.75 <= high <= 1)
 
 

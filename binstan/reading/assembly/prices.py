@@ -73,7 +73,8 @@ class Prices:
         if _FACTOR.search(heading):
             return False
         levels = [self._by_period[x] for x in sorted(self._by_period, key=_in_time)]
-        is_steady = all(b > _STEEPEST_FALL * a > 0 for a, b in pairwise(levels) if a + b == a + b)
+        steps = [(a, b) for a, b in pairwise(levels) if not math.isnan(a + b)]
+        is_steady = all(b > _STEEPEST_FALL * a > 0 for a, b in steps)
         is_small = not any(x > _LEAST_INDEX for x in levels)
         is_like_one = not is_small or (_INDEX.search(heading) and _is_near_one(levels))
         if _RATE.search(heading) or not (is_like_one and is_steady):

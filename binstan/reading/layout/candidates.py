@@ -38,14 +38,14 @@ def no_bins(request: Request, rows: Ints, free: list[int]) -> InputError:
     bins = letters(next((i for i in free if i not in numeric), min(free, default=0)))
     count = letters(numeric[-1]) if numeric[-1:] > [0] else "none"
     example = spelled({"bins": bins, "count": count})
-    lines = [first_rows(request), f"Name the columns of the bins and the counts, as in {example}."]
+    lines = [_preview(request), f"Name the columns of the bins and the counts, as in {example}."]
     if len(numeric) < len(free):
         lines[-1] += f" If the bins are words, say what each means with {option('label')}."
     cause = "No column or row has bin labels that can be read."
     return InputError(cause, *remedies, shown="\n".join(lines))
 
 
-def first_rows(request: Request) -> str:
+def _preview(request: Request) -> str:
     """Return the last heading and the start of the body, with their numbers and letters."""
     grid, blocks = request.grid, request.blocks
     rows = [*blocks.head[-2:], *blocks.body[:ROWS_SHOWN]][:ROWS_SHOWN]
@@ -119,8 +119,7 @@ def _is_key(heading: str, texts: list[str]) -> bool:
 
 
 def _quantiles(levels: Floats, names: Sequence[str]) -> Remedy:
-    fractions = levels / (1 if levels.max() <= 1 else 100)
-    named = zip(fractions.round(10), names, strict=True)
+    named = zip(sense.as_fractions(levels).round(10), names, strict=True)
     pairs = [f"{plain(p)}={name}" for p, name in named if 0 < p < 1]
     return Remedy({"quantiles": ",".join(pairs)}, "if those are the levels of quantiles")
 

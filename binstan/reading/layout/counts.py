@@ -97,8 +97,11 @@ def _follows(numbers: Floats, counts: Floats, values: Floats) -> bool:
     if (sums > 0).sum() > 2 and np.allclose(numbers[sums > 0], sums[sums > 0]):
         return True
     is_like = np.allclose(numbers / max(numbers.sum(), 1e-9), counts / counts.sum(), atol=0.006)
-    is_shares, is_other_too = (sizes.are_shares(x.sum(), x) for x in (numbers, counts))
-    return is_like and is_shares and not is_other_too
+    return (
+        is_like
+        and sizes.are_shares(numbers.sum(), numbers)
+        and not sizes.are_shares(counts.sum(), counts)
+    )
 
 
 def _require_no_other_scale(
