@@ -20,9 +20,9 @@ from binstan.inference.run import Posterior
 from binstan.models.base import Description, Input, Model
 from binstan.models.joint.model import MARGIN_OPTIONS, JointModel
 from binstan.models.joint.pairs import Pairs
+from binstan.models.joint.ratio import ratio_of
 from binstan.results.estimates import COLUMNS, Estimate
 from binstan.results.fit import FitResult, Numbers
-from binstan.results.inside_cells import OF_GIVEN, OF_RATIO, inside_notes
 from binstan.results.loo import Loo
 from binstan.results.quantities import requested
 from binstan.tables import Table
@@ -57,11 +57,11 @@ class View(Model):
 class JointPart(FitResult):
     """A conditional distribution or the ratio. It has the quantities of any fit."""
 
-    def __init__(self, whole: "JointResult", table: Table, model: View, note: str) -> None:
+    def __init__(self, whole: "JointResult", table: Table, model: View) -> None:
         posterior = Posterior(whole.draws, whole.optimum, whole.run)
         options = validated(FitOptions, whole.options.model_dump(include={"prob", "seed"}))
         super().__init__(table, options, model, posterior)
-        self.whole, self.source, self.remarks = whole, whole.source, [Note("model", note)]
+        self.whole, self.source, self.remarks = whole, whole.source, []
 
     @cached_property
     def status(self) -> str:
@@ -100,7 +100,7 @@ class JointResult(FitResult):
     @cached_property
     def ratio(self) -> FitResult:
         """The distribution of y / x."""
-        return self._part("y", "y / x", Pairs.ratio, OF_RATIO)
+        return self._part("y", "y / x", ratio_of)
 
     def y_given(self, low: float, high: float | None = None) -> FitResult:
         """The distribution of y where x is this value, or lies from `low` to `high`.
@@ -239,11 +239,6 @@ class JointResult(FitResult):
         return [Note("open bins", text, ("correlation", "slope"))] * bool(share > LEANS)
 
     @cached_property
-    def remarks(self) -> list[Note]:
-        assert isinstance(self.options, JointOptions)
-        return [*super().remarks, *inside_notes(self.joint, self.options)]
-
-    @cached_property
     def undetermined(self) -> str:
         reasons = [
             f"For {name}: {z.undetermined}"
@@ -299,14 +294,12 @@ class JointResult(FitResult):
         fit.source = self.source
         return fit
 
-    def _part(
-        self, name: str, title: str, values: Callable[[Pairs], Distribution], note: str = OF_GIVEN
-    ) -> FitResult:
+    def _part(self, name: str, title: str, values: Callable[[Pairs], Distribution]) -> FitResult:
         def of(draws: Draws) -> Distribution:
             return values(self.pairs if draws is self.draws else self.joint.pairs(draws))
 
         view = View(self.joint.curves[name].bins, title, of)
-        return JointPart(self, self.joint.margins[name], view, note)
+        return JointPart(self, self.joint.margins[name], view)
 
 
 def _bounds(low: float, high: float | None) -> tuple[float, float]:

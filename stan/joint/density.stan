@@ -43,3 +43,9 @@ matrix waves(vector x_score, vector y_score) {
   }
   return basis;
 }
+
+/** The root mean square of the waves with 3 to 5 half periods in x and one in y, and the reverse.
+    A step needs these as much as slower ones; a smooth turn does not. */
+vector quick_waves(vector wave) {
+  return [norm2(wave[{12, 14, 16}]), norm2(wave[{2, 3, 4}])]' / sqrt(3);
+}

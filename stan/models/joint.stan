@@ -6,10 +6,12 @@
 //   counts  ~ multinomial(shares)
 //
 // With light tails, no bends and no waves, that is the Gaussian copula. Slices divide each bin.
-// binstan reads `mass`, `log_p` and `lprior`, and reports any variable that you add.
+// The cells may hide ties, and steps and piles as large as the table's waves and lumps suggest.
+// binstan reads `mass`, `pile_weight`, `log_p` and `lprior`, and reports any variable that you add.
 functions {
   #include curve/dirichlet.stan
   #include joint/density.stan
+  #include joint/hidden.stan
 
   real wave_sd(real waviness) {
     return exp(-2.5 + 1.6 * waviness);
@@ -24,6 +26,10 @@ data {
   vector[V] y_score, y_share, y_width;
   matrix[I, U] x_bin;                     // 1 where a bin holds a slice
   matrix[J, V] y_bin;
+  vector[I] x_tie_chance;                 // that a bin's values are all one, as zeros are
+  vector[J] y_tie_chance;
+  int<lower=1> R;                         // bands of the ratio y / x
+  vector[R] band_share;
   int<lower=0, upper=1> at_peak;          // 1 gives expected masses in place of random ones
 }
 transformed data {
@@ -41,9 +47,9 @@ parameters {
   real roughness;                         // how far the shares stray
 }
 transformed parameters {
+  real lumpiness = exp(-3.5 + 1.5 * roughness);
   // Where waves are large, those too quick for the basis make the shares stray as well.
-  real concentration = inv(square(0.005) + square(0.015 * wave_sd(waviness))
-                           + exp(2 * (-3.5 + 1.5 * roughness)));
+  real concentration = inv(square(0.005) + square(0.015 * wave_sd(waviness)) + square(lumpiness));
   real lprior = normal_lpdf(log_degrees | 3, 1) + normal_lpdf(roughness | 0, 1)
                 + normal_lpdf(bend | 0, [0.12, 0.12, 0.12, 0.12, 0.06, 0.06, 0.06]')
                 + normal_lpdf(waviness | 0, 1) + normal_lpdf(wave | 0, wave_sd(waviness));
@@ -58,9 +64,18 @@ model {
 generated quantities {
   matrix[I, J] log_p;                     // the log share of each cell
   matrix[U, V] mass;                      // the population's share of each pair of slices
+  vector[R] pile_weight = ones_vector(R); // within each cell, on the pairs in each band
   {
     vector[I * J] lump = to_vector(concentration * expected + counts);
     log_p = to_matrix(log(shares(at_peak ? lump : lumps_rng(lump))), I, J);
     mass = smooth .* (x_bin' * (exp(log_p) ./ expected) * y_bin);
+  }
+  if (!at_peak) {
+    vector[2] step_sd = hypot(2.5 * quick_waves(wave), 30 * lumpiness);
+    mass = with_steps_rng(mass + 1e-30, x_bin, y_score, step_sd[1]);
+    mass = with_steps_rng(mass', y_bin, x_score, step_sd[2])';
+    mass = with_ties_rng(mass, x_bin, x_tie_chance);
+    mass = with_ties_rng(mass', y_bin, y_tie_chance)';
+    pile_weight = pile_weights_rng(band_share, concentration / 150);
   }
 }

@@ -1,6 +1,5 @@
 """Two-way fits, against closed forms and raw pairs."""
 
-import re
 import runpy
 from pathlib import Path
 
@@ -95,18 +94,9 @@ def test_a_bend_and_a_growing_spread_are_followed():
         assert found == pytest.approx(np.quantile(own, [0.25, 0.5, 0.75]), abs=0.15)
 
 
-def test_two_piles_that_give_one_table_lie_within_what_the_note_allows():
-    """For 40% of the pairs, y is just under x or just over it."""
-    rng = np.random.default_rng(1)
-    x, others = np.exp(normal_pairs(4000, 0.3))
-    is_piled = rng.random(4000) < 0.4
-    under, over = (np.where(is_piled, x * ratio, others) for ratio in (0.999, 1.001))
-    fit = binstan.joint(tabulated(x, under, (5, 5)), ratio_above=1, given_x=1, **COLUMNS)
-    least, most = map(int, re.search(r"put (\d+)% to (\d+)% over a ratio of 1", str(fit)).groups())
-    assert 0 < least < 100 * (under > x).mean() < 100 * (over > x).mean() < most < 100
-    assert "a step would be missed" in str(fit) and "pile up" in str(fit.ratio)
+def test_a_condition_needs_a_number(lognormal):
     with pytest.raises(InputError, match="NaN"):
-        fit.y_given(np.nan)
+        lognormal.y_given(np.nan)
 
 
 def test_a_diagonal_table_has_a_correlation_of_at_most_one():

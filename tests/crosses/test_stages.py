@@ -31,7 +31,7 @@ def whole_posterior(fit):
     assert samples.stats["diverging"].mean() < 0.01
     assert array_stats.rhat(np.moveaxis(samples.draws["p"], (0, 1), (2, 3))).max() < 1.05
     found = {name: z.reshape(-1, *z.shape[2:]) for name, z in samples.draws.items()}
-    draws = {"mass": found["mass"], "log_p": np.log(found["p"])}
+    draws = {name: found[name] for name in ("mass", "pile_weight")} | {"log_p": np.log(found["p"])}
     for m, (name, curve) in enumerate(model.curves.items()):
         own = inside_bins(curve, {key: z[:, m] for key, z in found.items() if z.ndim > 1}, m)
         draws |= {f"{name}_{key}": z for key, z in own.items()}

@@ -11,6 +11,7 @@ functions {
   #include curve/cells.stan
   #include curve/ends.stan
   #include joint/density.stan
+  #include joint/hidden.stan
 
   vector strayed(vector x, vector lump) {
     return shares(lump .* exp(x ./ sqrt(lump)));
@@ -36,6 +37,9 @@ data {
   vector[V] y_score, y_share, y_width;
   matrix[K, U] x_bin;
   matrix[K, V] y_bin;
+  vector[K] x_tie_chance, y_tie_chance;
+  int R;
+  vector[R] band_share;
 }
 transformed data {
   matrix[U, V] x = rep_matrix(x_score, V), y = rep_matrix(y_score', U);
@@ -61,8 +65,8 @@ transformed parameters {
         steepest[m], mean_curve[m] + loading[m] * level[m] + basis[m] * shape[m]);
     vector[H] ways = recorded_shares(log_odds[m], H, odds_mean[m], odds_sd[m], may_be_absent[m]);
     vector[K + 1] cdf = smooth_below(edges[m], rep_matrix(0, K + 1, 0), ways, anchor[m], log_slope);
-    real lumpiness = exp(lumps_mean[m] + lumps_sd[m] * margin_roughness[m]);
-    alpha[m] = differences(cdf) / (least_lumps[m]^2 + lumpiness^2);
+    real margin_lumpiness = exp(lumps_mean[m] + lumps_sd[m] * margin_roughness[m]);
+    alpha[m] = differences(cdf) / (least_lumps[m]^2 + margin_lumpiness^2);
     margin[m] = strayed(margin_stray[m], alpha[m] + totals[m]);
   }
 
@@ -71,8 +75,9 @@ transformed parameters {
                             + to_matrix(basis_of_waves * (wave_sd * wave), U, V);
   matrix[U, V] smooth = with_margins(exp(log_kernel) .* (x_width * y_width'), x_share, y_share);
   matrix[K, K] expected = x_bin * smooth * y_bin';
-  vector[K * K] cell_alpha = to_vector(expected)
-      / (0.005^2 + (0.015 * wave_sd)^2 + exp(2 * (-3.5 + 1.5 * roughness)));
+  real lumpiness = exp(-3.5 + 1.5 * roughness);
+  real concentration = inv(0.005^2 + (0.015 * wave_sd)^2 + lumpiness^2);
+  vector[K * K] cell_alpha = concentration * to_vector(expected);
   vector[K * K] lumps = strayed(stray, cell_alpha + to_vector(counts));
   matrix[K, K] p = with_margins(to_matrix(lumps, K, K), margin[1], margin[2]);
 }
@@ -102,4 +107,9 @@ model {
 }
 generated quantities {
   matrix[U, V] mass = smooth .* (x_bin' * (p ./ expected) * y_bin);
+  vector[2] step_sd = hypot(2.5 * quick_waves(wave_sd * wave), 30 * lumpiness);
+  mass = with_steps_rng(mass, x_bin, y_score, step_sd[1]);
+  mass = with_steps_rng(mass', y_bin, x_score, step_sd[2])';
+  mass = with_ties_rng(with_ties_rng(mass, x_bin, x_tie_chance)', y_bin, y_tie_chance)';
+  vector[R] pile_weight = pile_weights_rng(band_share, concentration / 150);
 }

@@ -19,18 +19,20 @@ from binstan.models.curve.knots import scores_of_ranks
 from binstan.models.custom import Source
 from binstan.models.custom.model import flattened, with_coordinates
 from binstan.models.joint.pairs import Marginal, Pairs
+from binstan.models.joint.ratio import BAND_SHARES
 from binstan.models.joint.slices import COARSEST, Slices, polychoric, step_for
 from binstan.models.support import free_bins, too_few_bins
 from binstan.tables import Table
 from binstan.tables.bins import Bins
 
 DRAWS, SWEEPS, SMALLEST_GROUP = 600, 40, 500
+TIE_CHANCE = 0.1  # that an end bin holds mostly zeros, or mostly values at a cap
 MARGIN_OPTIONS = {"discrete", "continuous", "method", "seed", "timeout"}  # both curves take these
 
 
 @dataclass(eq=False)
 class JointModel(Model):
-    """Its draws are joint.stan's `mass` and `log_p`, and each curve's under the prefix x_ or y_."""
+    """Its draws are joint.stan's results, and each curve's under the prefix x_ or y_."""
 
     table: Table
     curves: dict[str, CurveModel]
@@ -56,9 +58,13 @@ class JointModel(Model):
         if method == "mle":
             raise OptionError(f"A two-way table has no {option('method', 'mle')}. Use map.")
         (x, y), counts = self.slices.values(), self.counts
-        data = dict(zip("IJUV", [*counts.shape, len(x.bin), len(y.bin)], strict=True))
-        data |= x.stan_data("x", counts.sum(1)) | y.stan_data("y", counts.sum(0))  # type: ignore[arg-type]
-        kept = ["mass", "log_p", "lprior", *self.added]
+        data: dict[str, Any] = dict(
+            zip("IJUV", [*counts.shape, len(x.bin), len(y.bin)], strict=True)
+        )
+        data |= x.stan_data("x", counts.sum(1)) | y.stan_data("y", counts.sum(0))
+        data |= {"R": len(BAND_SHARES), "band_share": BAND_SHARES}
+        data |= {f"{name}_tie_chance": _tie_chances(z) for name, z in self.margins.items()}
+        kept = ["mass", "pile_weight", "log_p", "lprior", *self.added]
         return engine.Task(
             self.source.compiled() if self.source else engine.builtin("joint"),
             {**data, "counts": counts, "at_peak": 0, **self.options.data},
@@ -106,7 +112,7 @@ class JointModel(Model):
         for _ in range(SWEEPS):
             b = y.share / np.vecmat(a, mass)
             a = x.share / np.matvec(mass, b)
-        return Pairs(x, y, mass * a[..., None] * b[:, None])
+        return Pairs(x, y, mass * a[..., None] * b[:, None], draws.get("pile_weight"))
 
     def of_margin(self, draws: Draws, name: str) -> Draws:
         of_margin = {key for key in draws if key.startswith(f"{name}_")} - {*self.added}
@@ -187,7 +193,7 @@ class JointModel(Model):
         )
         shares = np.diff(values.prob(-np.inf, self._edges[name]), prepend=0, append=1).clip(1e-12)
         size = max(self.table.counts.sum(), self.counts.sum(), SMALLEST_GROUP)
-        return Marginal(values, shares[:, sliced.bin] * sliced.part, float(size))
+        return Marginal(values, shares[:, sliced.bin] * sliced.part, sliced.holds, float(size))
 
     def _traits(self, draws: Draws, name: str) -> Array:
         """Each draw's lowest values, place and highest values, as normal scores of their ranks."""
@@ -195,3 +201,11 @@ class JointModel(Model):
         low, high = margin.values.quantile(np.array([0.002, 0.998])).T
         traits = np.column_stack([low, margin.share @ self.slices[name].score, high])
         return scores_of_ranks(traits)
+
+
+def _tie_chances(margin: Table) -> Array:
+    """Ties may hide in a lowest bin that reaches zero, and in a closed highest bin."""
+    chances = np.zeros(len(margin.counts))
+    chances[0] = TIE_CHANCE * (margin.lower[0] <= 0 < margin.upper[0])
+    chances[-1] = TIE_CHANCE * np.isfinite(margin.upper[-1])
+    return chances

@@ -11,7 +11,6 @@ from binstan.common.errors import InputError
 from binstan.distributions import Distribution, Piecewise
 
 LEVELS = special.ndtr(np.linspace(-4.2, 4.2, 241))  # at which a margin's quantiles are kept
-RATIO_LEVELS = special.ndtr(np.linspace(-3.6, 3.6, 121))
 MOST_NUMBERS = 81  # of a count in a ratio: one for each tenth of a normal score
 NEAR = 0.1  # in normal score: a single value stands for those this near it
 
@@ -20,6 +19,7 @@ NEAR = 0.1  # in normal score: a single value stands for those this near it
 class Marginal:
     values: Distribution
     share: Array  # (draws, slices)
+    holds: Array  # (bins, slices): 1 where a bin holds a slice
     size: float  # of the group that the table describes
 
     @cached_property
@@ -79,6 +79,7 @@ class Pairs:
     x: Marginal
     y: Marginal
     mass: Array  # (draws, slices of x, slices of y)
+    pile_weight: Array | None = None  # (draws, bands of y / x)
 
     @property
     def turned(self) -> "Pairs":
@@ -121,41 +122,6 @@ class Pairs:
             self.y.quantiles, mass, np.zeros((1, mass.shape[1])), self.y.values.signed
         )
         return found.rounded() if self.y.values.discrete else found
-
-    def ratio(self) -> Distribution:
-        """Of y / x. Where x is zero it is as large as any, unless both are counts."""
-        if self.x.values.signed:
-            raise InputError("The ratio y / x needs an x that cannot be negative.")
-        if self.x.values.discrete and self.y.values.discrete:
-            return self._ratio_of_counts()
-        x, y = np.median(self.x.means, axis=0), np.median(self.y.means, axis=0)
-        ratios, weights = y / x[x > 0, None], self.mass.mean(0)[x > 0]
-        nodes = np.unique(np.quantile(ratios, RATIO_LEVELS, weights=weights, method="inverted_cdf"))
-        below = np.empty((len(self.mass), len(nodes)))
-        within = np.pad(self.mass.cumsum(2), [(0, 0), (0, 0), (1, 0)])
-        size = within.shape[2]
-        for k, (quantiles, levels, means) in enumerate(
-            zip(self.y.quantiles, self.y.levels, self.x.means, strict=True)
-        ):
-            place = np.interp(
-                np.interp(nodes[:, None] * means, quantiles, LEVELS, 0, 1), levels, range(size)
-            )
-            place += size * np.arange(len(means))
-            below[k] = np.interp(place, range(within[k].size), within[k].ravel()).sum(1)
-        mass = np.diff(np.maximum.accumulate(below, axis=1).clip(0, 1), prepend=0, append=1)
-        edges = np.array([[nodes[0], *nodes, nodes[-1]]])
-        return Piecewise(edges, mass, np.zeros((1, mass.shape[1])), self.y.values.signed)
-
-    def _ratio_of_counts(self) -> Distribution:
-        """Where x is not zero. It takes single values, such as 1 where the counts are equal."""
-        (x, x_edges), (y, y_edges) = self.x.whole_numbers, self.y.whole_numbers
-        cells = self.shares(x_edges, y_edges)[:, x > 0].reshape(len(self.mass), -1)
-        ratios = (y / x[x > 0, None]).ravel()
-        order = np.argsort(ratios)
-        values, first = np.unique(ratios[order], return_index=True)
-        mass = np.add.reduceat(cells[:, order], first, axis=1) / cells.sum(1, keepdims=True)
-        ends = np.column_stack([values, values])
-        return Piecewise.apart(ends, mass, np.zeros(len(values)), self.y.values.signed)
 
     def shares(self, x_edges: Array, y_edges: Array) -> Array:
         """Of new cells, each of which holds its lower edges: (draws, bins of x, bins of y)."""
