@@ -10,7 +10,9 @@ from binstan.tables import Table, units
 TIMES = {"months", "weeks", "days", "hours", "minutes", "seconds", "ms"}
 
 _INCOME = r"incomes?|\w*einkommen|revenus?|ingresos?|rendimentos?|reddito|redditi|\w*inkomen"
-_MONEY = r"wages?|earnings|salar\w+|pay|prices?|rents?|miete|spending|expenditures?|costs?"
+_MONEY = (
+    r"wages?|earnings|salar\w+|pay|prices?|rents?|miete|spending|expenditures?|costs?|net worth"
+)
 _SIZE = r"claims?|loss|losses|sales|assets|turnover|wealth|employees"
 _AGE = r"ages?|aged|agegroup|alter|altersgruppen?|âges?|edad|edades|idades?|età|leeftijd\w*|old"
 _TIME = r"durations?|times?|tenure|latency|waits?|waiting|stay|experience|service|since"

@@ -28,6 +28,7 @@ from binstan.results.quantities import requested
 from binstan.tables import Table
 from binstan.tables.bins import Bins, rebinned_labels
 
+FEWEST_ANSWERS = 5  # at or beyond a condition; with fewer, the relation there is only a guess
 LEANS = 1 / 3  # of the covariance, from open bins
 
 
@@ -107,18 +108,18 @@ class JointResult(FitResult):
 
         >>> joint.y_given(0, 20_000).median()
         """
-        bounds = _bounds(low, high)
-        return self._part("y", f"y where x is {_range(*bounds)}", lambda z: z.y_given(*bounds))
+        bounds, least = _bounds(low, high), FEWEST_ANSWERS / self.joint.counts.sum()
+        title = f"y where x is {_range(*bounds)}"
+        return self._part("y", title, lambda pairs: pairs.y_given(*bounds, least))
 
     def x_given(self, low: float, high: float | None = None) -> FitResult:
         """The distribution of x where y is this value, or lies from `low` to `high`.
 
         >>> joint.x_given(1500).share_below(30_000)
         """
-        bounds = _bounds(low, high)
-        return self._part(
-            "x", f"x where y is {_range(*bounds)}", lambda z: z.turned.y_given(*bounds)
-        )
+        bounds, least = _bounds(low, high), FEWEST_ANSWERS / self.joint.counts.sum()
+        title = f"x where y is {_range(*bounds)}"
+        return self._part("x", title, lambda pairs: pairs.turned.y_given(*bounds, least))
 
     def correlation(self, prob: float | None = None) -> Estimate:
         """Pearson's.

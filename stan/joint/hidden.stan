@@ -1,50 +1,36 @@
 /**
- * Puts a step in the relation at a random place in each bin of the rows.
+ * Changes the relation inside each bin of the rows: it steps at a random place, and is closer or
+ * looser than between the bins. In a bin of tied values, such as zeros, there is none.
  *
  * @param mass the share of each pair of slices
  * @param bin 1 where a bin holds a row
  * @param score the normal score of each column
  * @param step_sd of a step's height: the change in the log density for each unit of that score
+ * @param closeness the power to which the density is raised inside a bin
+ * @param tie_chance that each bin's values are tied
  * @return new masses, with the same sum in each row, and in each column of each bin
  */
-matrix with_steps_rng(matrix mass, matrix bin, vector score, real step_sd) {
-  vector[rows(mass)] share = mass * ones_vector(cols(mass));
-  vector[rows(mass)] rank = cumulative_sum(share) - share / 2;
+matrix inside_bins_rng(matrix mass, matrix bin, vector score, real step_sd, real closeness,
+                       vector tie_chance) {
+  int U = rows(mass), V = cols(mass);
+  vector[U] share = mass * ones_vector(V), rank = cumulative_sum(share) - share / 2;
   vector[rows(bin)] bin_share = bin * share, zeros = zeros_vector(rows(bin));
   vector[rows(bin)] place = cumulative_sum(bin_share)
                             - bin_share .* to_vector(uniform_rng(zeros, 1));
-  vector[rows(bin)] height = to_vector(normal_rng(zeros, step_sd));
-  vector[rows(mass)] is_past = inv_logit(4 * (rank - bin' * place) ./ share);
-  vector[rows(mass)] shift = (bin' * height) .* (is_past - 0.5);
-  matrix[rows(mass), cols(mass)] residual
-      = rep_matrix(score', rows(mass)) - rep_matrix(mass * score ./ share, cols(mass));
+  vector[U] is_past = inv_logit(4 * (rank - bin' * place) ./ share);
+  vector[U] shift = (bin' * to_vector(normal_rng(zeros, step_sd))) .* (is_past - 0.5);
+  matrix[U, V] residual = rep_matrix(score', U) - rep_matrix(mass * score ./ share, V);
+  // This factor averages 1, so steps do not weaken the relation on the whole.
+  matrix[U, V] steps = 1 + 0.999 * tanh(diag_pre_multiply(shift, residual));
+  vector[U] power = closeness * (1 - bin' * to_vector(bernoulli_rng(tie_chance)));
 
-  // The factor averages 1, so steps do not weaken the relation on the whole.
-  matrix[rows(mass), cols(mass)] stepped
-      = mass .* (1 + 0.999 * tanh(diag_pre_multiply(shift, residual)));
-  matrix[rows(bin), cols(mass)] in_bins = bin * mass;
+  matrix[U, V] changed = exp(diag_pre_multiply(power, log(mass .* steps + 1e-30)));
+  matrix[rows(bin), V] in_bins = bin * mass;
   for (sweep in 1:12) {
-    stepped = diag_pre_multiply(share ./ (stepped * ones_vector(cols(mass))), stepped);
-    stepped .*= bin' * (in_bins ./ (bin * stepped));
+    changed = diag_pre_multiply(share ./ (changed * ones_vector(V)), changed);
+    changed .*= bin' * (in_bins ./ (bin * changed));
   }
-  return stepped;
-}
-
-/**
- * Ties the values in some bins of the rows, as zeros or a cap do. Inside such a bin they have no
- * relation to the other variable.
- *
- * @param mass the share of each pair of slices
- * @param bin 1 where a bin holds a row
- * @param chance that each bin's values are tied
- * @return new masses, with the same sum in each row, and in each column of each bin
- */
-matrix with_ties_rng(matrix mass, matrix bin, vector chance) {
-  vector[rows(mass)] share = mass * ones_vector(cols(mass));
-  vector[rows(mass)] is_tied = bin' * to_vector(bernoulli_rng(chance));
-  matrix[rows(bin), cols(mass)] given_bin = diag_pre_multiply(inv(bin * share), bin * mass);
-  return diag_pre_multiply(1 - is_tied, mass)
-         + diag_pre_multiply(is_tied .* share, bin' * given_bin);
+  return changed;
 }
 
 /**

@@ -72,10 +72,9 @@ generated quantities {
   }
   if (!at_peak) {
     vector[2] step_sd = hypot(2.5 * quick_waves(wave), 30 * lumpiness);
-    mass = with_steps_rng(mass + 1e-30, x_bin, y_score, step_sd[1]);
-    mass = with_steps_rng(mass', y_bin, x_score, step_sd[2])';
-    mass = with_ties_rng(mass, x_bin, x_tie_chance);
-    mass = with_ties_rng(mass', y_bin, y_tie_chance)';
+    real closeness = lognormal_rng(0, 0.12 * rho^4);  // the bins hide a narrow spread's shape
+    mass = inside_bins_rng(mass + 1e-30, x_bin, y_score, step_sd[1], closeness, x_tie_chance);
+    mass = inside_bins_rng(mass', y_bin, x_score, step_sd[2], closeness, y_tie_chance)';
     pile_weight = pile_weights_rng(band_share, concentration / 150);
   }
 }

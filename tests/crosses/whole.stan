@@ -108,8 +108,8 @@ model {
 generated quantities {
   matrix[U, V] mass = smooth .* (x_bin' * (p ./ expected) * y_bin);
   vector[2] step_sd = hypot(2.5 * quick_waves(wave_sd * wave), 30 * lumpiness);
-  mass = with_steps_rng(mass, x_bin, y_score, step_sd[1]);
-  mass = with_steps_rng(mass', y_bin, x_score, step_sd[2])';
-  mass = with_ties_rng(with_ties_rng(mass, x_bin, x_tie_chance)', y_bin, y_tie_chance)';
+  real closeness = lognormal_rng(0, 0.12 * rho^4);
+  mass = inside_bins_rng(mass, x_bin, y_score, step_sd[1], closeness, x_tie_chance);
+  mass = inside_bins_rng(mass', y_bin, x_score, step_sd[2], closeness, y_tie_chance)';
   vector[R] pile_weight = pile_weights_rng(band_share, concentration / 150);
 }

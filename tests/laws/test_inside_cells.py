@@ -77,3 +77,28 @@ def test_a_cap_in_the_highest_bin_is_allowed(rng):
     y = np.minimum(0.062 * x * np.exp(rng.normal(0, 0.1, POPULATION)), 6200)
     fit = fitted(x, y, INCOMES, [0, 1500, 3000, 4500, 6500])
     assert_holds(fit.rank_correlation(), stats.spearmanr(x, y).statistic)
+
+
+def test_a_close_relation_with_a_pile_on_it_is_not_taken_for_closer(rng):
+    x = np.exp(rng.normal(10.7, 0.6, POPULATION))
+    y = x * np.exp((rng.random(POPULATION) > 0.35) * rng.normal(0.04, 0.15, POPULATION))
+    fit = fitted(x, y, INCOMES, INCOMES)
+    assert_holds(fit.rank_correlation(), stats.spearmanr(x, y).statistic)
+
+
+def test_a_range_beyond_the_last_few_answers_is_refused(rng):
+    x, y = rents(rng, 0)
+    fit = binstan.joint(tabulated(x[:200], y[:200], INCOMES, RENTS), **OPTIONS)
+    with pytest.raises(binstan.InputError, match="hardly any values from 0 to 3000"):
+        fit.y_given(0, 3000).mean()  # one in 800
+    assert_holds(fit.y_given(0, 15_000).mean(), y[x < 15_000].mean())
+
+
+def test_a_net_worth_keeps_the_long_tail_of_money(rng):
+    is_in_debt = rng.random(POPULATION) < 0.12
+    worth = np.where(is_in_debt, *(rng.lognormal([[9.3], [11.4]], [[1], [1.6]], (2, POPULATION))))
+    worth[is_in_debt] *= -1
+    edges = [-np.inf, 0, 10_000, 50_000, 100_000, 250_000, 500_000, np.inf]
+    counts = np.histogram(worth[:N], edges)[0]
+    mean = binstan.fit(binstan.Table.from_edges(edges, counts, variable="Net worth")).mean()
+    assert mean.lower < worth.mean() < mean.upper

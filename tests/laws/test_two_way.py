@@ -65,7 +65,9 @@ def test_a_very_close_relation_is_not_weakened(rho):
     edges = [-np.inf, -1.5, -0.5, 0.5, 1.5, np.inf]
     fit = binstan.joint(tabulated(x, y, edges, edges), **OPTIONS)
     found = fit.rank_correlation()
-    assert abs(found.estimate - 6 / np.pi * np.arcsin(rho / 2)) < FAR * found.sd < 0.004
+    truth = 6 / np.pi * np.arcsin(rho / 2)
+    assert abs(found.estimate - truth) < min(FAR * found.sd, 0.004)
+    assert found.sd < (1 - abs(truth)) / 2  # the bins hide the shape of so narrow a spread
     assert abs(fit.correlation().draws).max() > abs(rho)
 
 
@@ -84,7 +86,7 @@ def test_a_ratio_of_counts_keeps_its_ties_and_leaves_out_an_x_of_zero():
     with pytest.raises(binstan.InputError, match="reversed"):
         fit.y_given(2, 1)
     for x in (-1, 0.5, 1000):
-        with pytest.raises(binstan.InputError, match=f"values lie at {x}"):
+        with pytest.raises(binstan.InputError, match=f"values (lie )?at {x}"):
             fit.y_given(x).mean()
     assert list(fit.table_in([0, 1, 3], [0, 2, np.inf]).index[-1]) == ["1 to 2", "2 or more"]
 

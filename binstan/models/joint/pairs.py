@@ -100,16 +100,22 @@ class Pairs:
         parts, variance, _ = self.products(of_x, of_y)
         return np.asarray(parts.sum((1, 2)) / variance)
 
-    def y_given(self, low: float, high: float) -> Distribution:
-        """Where x lies from `low` to `high`, both included."""
+    def y_given(self, low: float, high: float, least_share: float = 0.0) -> Distribution:
+        """Return the distribution of y where x lies from `low` to `high`, both included.
+
+        It refuses a range that lies wholly in the outermost `least_share` of the values of x.
+        """
         start, end = self.x.values.share_below(low), self.x.values.prob(-np.inf, high)
         # Half of the outermost slice is as far as the density follows the relation.
-        first, last = np.median(self.x.share[:, [0, -1]], axis=0) / 2
+        first, last = np.maximum(np.median(self.x.share[:, [0, -1]], axis=0) / 2, least_share)
         place = f"at {low:g}" if low == high else f"from {low:g} to {high:g}"
         if self.x.values.discrete and np.ceil(low) > high:
             raise InputError(f"No values lie {place}, as they are counts. Give a whole number.")
         if np.median(end) < first or np.median(start) > 1 - last:
-            raise InputError(f"Hardly any values lie {place}. Ask further inside the table.")
+            raise InputError(
+                f"The table shows hardly any values {place}, or further out. Give a range that "
+                "reaches further into it."
+            )
         if low == high and not (end - start).max() > 1e-9:
             z = special.ndtri(start.clip(LEVELS[0], LEVELS[-1]))
             start, end = special.ndtr(z - NEAR), special.ndtr(z + NEAR)
