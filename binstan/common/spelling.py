@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from typing import Any
 
 _FLAGS = ContextVar("flags", default=False)
+_RENAMED = ContextVar[tuple[str, str]]("renamed", default=("", ""))
 
 
 @contextmanager
@@ -17,6 +18,16 @@ def as_flags() -> Iterator[None]:
         yield
     finally:
         _FLAGS.reset(token)
+
+
+@contextmanager
+def renamed(name: str, other: str) -> Iterator[None]:
+    """For a part of a larger job, in which one of the part's options has another name."""
+    token = _RENAMED.set((name, other))
+    try:
+        yield
+    finally:
+        _RENAMED.reset(token)
 
 
 def flag(name: str) -> str:
@@ -35,6 +46,7 @@ def spelled(values: dict[str, Any]) -> str:
 
 
 def _spelled(name: str, value: object) -> str:
+    name = _RENAMED.get()[1] if name == _RENAMED.get()[0] else name
     if isinstance(value, float):
         value = int(value) if value.is_integer() else float(f"{value:.10g}")
     if not _FLAGS.get():

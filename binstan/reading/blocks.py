@@ -108,7 +108,9 @@ class _Shape:
         for row in rows:
             cells = [column[row] for column in self.values[:200]]
             has_number = any(map(is_number, cells))
-            if self._holds_labels(row):
+            if end >= 0 and _letters_columns(self.grid.row(row)):
+                end = self.numbering = row
+            elif self._holds_labels(row):
                 end, is_complete, is_wide = row, True, True
             elif self._is_bin(self.stub[row]) and self.has_bins_down:
                 if end < 0 and self._only_reads_as_bin(row, cells):
@@ -187,6 +189,13 @@ def _says_kind(cells: list[str]) -> bool:
     if any(map(is_gap, cells)) or any(map(is_number, cells)):
         return any(map(is_measure, cells))
     return len(set(cells)) == 1 < len(cells) or is_unit_row(cells) or any(map(is_measure, cells))
+
+
+def _letters_columns(cells: list[str]) -> bool:
+    """Whether a row only marks the columns (1), (2), (3) or (a), (b), (c)."""
+    marks = [*filter(None, cells)]
+    series = [f"({k + 1})" for k in range(len(marks))], [f"({chr(97 + k)})" for k in range(26)]
+    return len(marks) > 1 and any(marks == x[: len(marks)] for x in series)
 
 
 def _count_up(cells: list[str]) -> bool:

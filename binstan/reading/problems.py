@@ -76,6 +76,15 @@ def overlap(labels: Sequence[str], rows: Sequence[int], low: Floats, high: Float
     return OverlapError(f"{pair} overlap.", *remedies, hint=hint)
 
 
+def no_counts(columns: str, what: str, *remedies: Remedy) -> InputError:
+    """Return the error of columns that hold something else, with the ways to use them anyway."""
+    return InputError(
+        f"Column {columns} seems to hold {what}, not counts.",
+        *(x._replace(when="if they are counts") for x in remedies),
+        RESPONDENTS,
+    )
+
+
 def unreadable_count(what: str, text: str, value: float) -> InputError:
     if not np.isnan(value):
         fault = "negative" if value < 0 else "too large, as the limit is 1e15"

@@ -54,6 +54,17 @@ def are_middles(numbers: Floats) -> bool:
     return bool(width and np.isclose(numbers.min() / width % 1, 0.5))
 
 
+def name_classes(numbers: Floats) -> bool:
+    """Return whether they seem to stand for classes, as 0, 100, 200 do and 0, 1, 2 do not."""
+    width = class_width(np.sort(numbers)) if len(numbers) > 4 else 0
+    return are_middles(numbers) or bool(width and not np.isclose(width, 1))
+
+
+def is_index(numbers: Floats) -> bool:
+    """Return whether they go up by ones, as the numbers of rows do."""
+    return len(numbers) > 2 and bool((np.diff(numbers) == 1).all())
+
+
 def are_years(texts: Sequence[str]) -> bool:
     """Return whether every number among these cells is a year."""
     return all(YEAR.fullmatch(f"{cell_number(x):g}") for x in texts if is_number(x))
@@ -91,4 +102,4 @@ def _is_lost_bin(label: str, table: Table) -> bool:
     if (span := parse_label(label)) and (is_number(label) or not span.single):
         is_inside = (table.lower < span.high) & (span.low < table.upper) & (table.counts > 0)
         return not span.single and is_inside.sum() < 2
-    return bool(re.search(r"\d|\binf\b", label, re.I))
+    return bool(re.search(r"\d(?!\)$)|\binf\b", label, re.I))

@@ -15,7 +15,7 @@ _LENGTHS = {
 _OTHERS = (
     "%", "kg", "g", "mg", "lb", "oz", "tonnes", "m2", "sq ft", "ha", "acres", "ml", "litres", "cc",
     "m3", "°c", "°f", "°", "mph", "km/h", "m/s", "knots", "kw", "kwh", "hp", "kcal", "db", "hz",
-    "mmhg", "mg/dl", "mmol/l", "ppm", "mpg",
+    "km2", "cm2", "mm2", "mmhg", "mg/dl", "mmol/l", "ppm", "mpg",
 )  # fmt: skip
 UNITS = (*CURRENCIES, *_TIMES, *_LENGTHS, *_OTHERS)
 # A table in any of these units holds measurements. Days are as often counted as measured.

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from tables.test_misread import keywords
 
-from binstan import InputError, read_tables
+from binstan import InputError, read_table, read_tables
 from binstan.reading.grid import letters
 from binstan.reading.labels.grammar import parse_label
 
@@ -55,3 +55,75 @@ def test_no_wrong_reading_is_suggested_without_the_right_one(tmp_path, path, opt
     if has_stopped and found:
         assert len(found) <= 2
         assert any(are_same(table, right) for tables in found for table in tables)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "town,rate_0_14,rate_15_64,rate_65_plus|Ash,12,40,300",
+        "age,Deaths per 1000|0-14,12|15-64,40|65+,300",
+        "age,Cases per 100k|0-14,12|15-64,40|65+,300",
+        "age,Revenue ($)|0-14,12|15-64,40|65+,300",
+        "age,Sales|0-14,12|15-64,40|65+,300",
+    ],
+)
+def test_rates_and_money_are_counts_only_if_the_user_says_so(write, text):
+    with pytest.raises(InputError, match="not counts") as stop:
+        read_table(write(text))
+    table = read_table(write(text), **stop.value.remedies[0].options)
+    assert table.counts.tolist() == [12, 40, 300]
+
+
+def test_a_size_in_a_heading_makes_shares_of_numbers_that_sum_to_100(write):
+    text = "age,Men (n=250),Women (N = 1200)|18-24,20,300|25-44,50,600|45+,30,300"
+    men, women = read_tables(write(text)).values()
+    assert men.sample_counts().tolist() == [50, 125, 75]
+    assert women.sample_counts().tolist() == [300, 600, 300]
+
+
+@pytest.mark.parametrize("marks", ["(1),(2),(3)", "(a),(b),(c)", "($),(000),(000)"])
+def test_a_row_in_brackets_does_not_replace_the_headings(write, marks):
+    text = f"Income,Men,Women|{marks}|0-9999,120,35|10000-19999,200,50|20000+,80,20"
+    tables = read_tables(write(text))
+    assert [name.split()[0] for name in tables] == ["Men", "Women"]
+    assert [x.counts.sum() for x in tables.values()] == [400, 105]
+
+
+def test_numbers_in_equal_steps_are_exact_only_if_the_user_says_so(write):
+    path = write("ms,calls|0,5|100,61|200,40|300,12|400,3")
+    with pytest.raises(InputError) as stop:
+        read_table(path)
+    assert read_table(path, **stop.value.remedies[0].options).upper[0] == 100
+    assert read_table(path, bins="ms").upper[0] == 0
+
+
+def test_minus_is_not_dropped_as_an_unknown_word(write):
+    path = write("change,n|minus 1-5,12|0,20|1-5,4")
+    with pytest.raises(InputError, match="minus 1-5"):
+        read_table(path)
+    assert read_table(path, label="minus 1-5=-5 to -1").lower[0] == -5
+
+
+def test_raw_measurements_may_lie_beyond_a_limit(write):
+    table = read_table(write("lead|<0.5|1.2|>10|0.8|<0.5"))
+    assert table.upper.tolist() == [0.5, 0.8, 1.2, np.inf]
+    assert table.counts.tolist() == [2, 1, 1, 1]
+
+
+def test_an_unknown_comparative_is_no_single_value(write):
+    with pytest.raises(InputError, match="'30 or slower' holds counts"):
+        read_table(write("t,n|0-9,4|10-29,5|30 or slower,2|60 or slower,1"))
+
+
+@pytest.mark.parametrize(
+    ("text", "bins"),
+    [
+        ("x,n|-20 a -10%,1|-10 a 0%,2|0 a 10%,3", "-20:-10=1 -10:0=2 0:10=3"),
+        ("x,n|Under 1 km²,1|1 to 10 km²,2|10 km² and over,3", "-inf:1=1 1:10=2 10:inf=3"),
+        ("x,n|unter 30 Minuten,1|30 Minuten oder länger,2", "-inf:30=1 30:inf=2"),
+        ("size,lakes,area_km2|0-4,9,1.5|5-9,8,52.1|10+,4,70.3", "0:5=9 5:10=8 10:inf=4"),
+        ("k,age,Men|1,0-4,9|2,5-9,8|3,10+,4", "0:5=9 5:10=8 10:inf=4"),
+    ],
+)
+def test_signs_units_and_row_numbers(write, brief, text, bins):
+    assert brief(read_table(write(text))) == bins

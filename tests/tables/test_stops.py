@@ -150,11 +150,12 @@ def test_a_percent_sign_before_the_bins_is_not_their_unit(write):
 
 def test_a_percent_sign_in_quotes_does_not_scale_a_cell(tmp_path):
     book = openpyxl.Workbook()
-    for row in [("x", "share"), ("0-9", 25), ("10+", 75)]:
+    for row in [("x", "Men"), ("0-9", 25), ("10+", 75)]:
         book.active.append(row)
     book.active["B2"].number_format = book.active["B3"].number_format = '0"%"'
     book.save(tmp_path / "t.xlsx")
-    assert read_table(tmp_path / "t.xlsx").counts.tolist() == [25, 75]
+    found = read_table(tmp_path / "t.xlsx")
+    assert (found.counts.tolist(), found.measure) == ([25, 75], "percentages")
 
 
 def test_a_formula_without_a_value_is_no_open_bound():

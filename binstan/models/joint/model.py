@@ -12,7 +12,7 @@ from binstan.common.arrays import Array, Draws
 from binstan.common.errors import InputError, OptionError
 from binstan.common.notes import Note
 from binstan.common.options import Method, ModelOptions, validated
-from binstan.common.spelling import option
+from binstan.common.spelling import option, renamed
 from binstan.models.base import Description, Input, Model, Variables, table_of
 from binstan.models.curve import CurveModel
 from binstan.models.curve.knots import scores_of_ranks
@@ -131,17 +131,16 @@ class JointModel(Model):
         return self.bins
 
     def describe(self, draws: Draws, use_prior: bool = True) -> Description:
-        described = {
-            name: x.describe(self.of_margin(draws, name)) for name, x in self.curves.items()
-        }
+        described = {}
+        for name, curve in self.curves.items():
+            with renamed("kind", f"{name}_kind"):
+                described[name] = curve.describe(self.of_margin(draws, name))
         x, y = (
             name if z.variable in ("", name) else f"{z.variable} ({name})"
             for name, z in self.margins.items()
         )
         notes = [
-            Note(
-                "model", f"For {name}: {note.text}".replace(option("kind"), option(f"{name}_kind"))
-            )
+            Note("model", f"For {name}: {note.text}")
             for name, z in described.items()
             for note in z.notes
         ]

@@ -110,6 +110,12 @@ def in_one_unit(entries: Sequence[Entry]) -> tuple[list[Span], str]:
     return spans, unit
 
 
+def _are_censored(spans: list[Span]) -> bool:
+    """Whether they are measurements, of which some are only known to be under or over a limit."""
+    closed = [span for span in spans if math.isfinite(span.high - span.low)]
+    return all(span.single for span in closed) and any(span.low % 1 for span in closed)
+
+
 def _bins(spans: list[Span], labels: list[str], unit: str, layout: Layout, fill: bool) -> Scheme:
     """The bins, and where each span is among them once holes are filled."""
     options = layout.request.options
@@ -145,6 +151,9 @@ def _bins(spans: list[Span], labels: list[str], unit: str, layout: Layout, fill:
         return Scheme(
             Bounds(values, values, tuple(labels), remarks=remarks), unit, np.arange(len(spans))
         )
+    if layout.respondents and _are_censored(spans):
+        lower, upper = np.array([span[:2] for span in spans]).T.copy()
+        return Scheme(Bounds(lower, upper, tuple(labels)), unit, np.arange(len(spans)))
     meets = edges.joints(spans)
     if "overlap" in meets:
         raise BinsError(meets.index("overlap"))

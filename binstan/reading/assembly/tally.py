@@ -11,7 +11,7 @@ from binstan.reading import problems
 from binstan.reading.assembly import margins
 from binstan.reading.assembly.records import Records
 from binstan.reading.grid import is_gap, letters
-from binstan.reading.labels.headings import says
+from binstan.reading.labels.headings import sample_size_in, says
 from binstan.reading.numerals import cell_number, is_number
 from binstan.reading.problems import shorten
 from binstan.reading.request import SETTINGS
@@ -113,7 +113,8 @@ def assess(
         raise EmptyTableError(
             "The table is empty: it needs at least one bin with a count above zero."
         )
-    measure = layout.counts[records.origin[part.start] % len(layout.counts)].measure
+    side = layout.counts[records.origin[part.start] % len(layout.counts)]
+    measure = side.measure
     fields: dict[str, Any] = {"left_out": tuple(others), "measure": measure}
     if layout.respondents:
         return fields | (sizes.kish(counts) if measure == "weights" else {}), []
@@ -121,11 +122,16 @@ def assess(
     everyone = found + _held(others, Reason.NON_ANSWER) + _held(others, Reason.IGNORED)
     shares = sizes.are_shares(found, counts) or sizes.are_shares(everyone, counts)
     bases = [row.count or 0 for row in others if says(row.label, "base")]
+    stated = sample_size_in(f"{name} {layout.header.name(side.column or 0)}")
+    bases += [stated] if stated else []
     other_base = bool(bases) and not {found, everyone} & set(bases)
     if shares and (records.mentions_percent or other_base or says(name, "percent")):
         fields["measure"] = "percentages"
     checked, remarks = _check_total(others, counts, fields, records.are_all_shares), []
     if fields["measure"] == "percentages":
+        if stated and not layout.request.options.n:
+            fields["n"] = stated * found / everyone
+            remarks.append(f"The sample size comes from the heading's n of {show(stated)}.")
         if not shares:
             remarks.append(f"The percentages add up to {show(everyone)}, not 100.")
         if records.errors is not None:

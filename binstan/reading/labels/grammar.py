@@ -170,12 +170,16 @@ def _scan(text: str, decimal: str, language: _Vocabulary) -> tuple[str, list[_Nu
     shape: list[str] = []
     numbers: list[_Number] = []
     words, unit, mark, sign, preamble = set(), "", "", 1.0, False
+    previous = _Word("other")
     for match in language.tokens.finditer(re.sub(r"[()]", " ", text)):
         token, after_number = match[0], shape[-1:] == ["N"]
         word = language.words.get(token, _Word("N" if match[2] else "other"))
         if word.kind != "filler" and (not mark or word.kind != "unit"):
             mark = word.decimal or mark
-        if token == "-" and not after_number and re.match(r"[$£€]?[\d.i∞]", text[match.end() :]):
+        # In "-10 a -5", the word between them shows that the second dash is a sign too.
+        is_sign = not after_number or (numbers[-1].value < 0 and previous.kind == "filler")
+        previous = word
+        if token == "-" and is_sign and re.match(r"[$£€]?[\d.i∞]", text[match.end() :]):
             sign = -1.0
         elif match[1]:
             parts = [int(x) / 60**i for i, x in enumerate(token.split(":"))]
@@ -207,13 +211,15 @@ def _scan(text: str, decimal: str, language: _Vocabulary) -> tuple[str, list[_Nu
                     unit = word.unit
                     shape.pop()
         elif word.kind in ("other", "scale"):
-            if not token.isalpha():
+            if not token.isalpha() or token in ("minus", "negative"):
                 return None
             words.add(stem(token))
             preamble |= not numbers
         elif word.kind != "filler" and not (token == "+" and not numbers):
             shape.append(word.kind)
     if words and shape[-1:] in (["or"], ["and"]):
+        if text.endswith("er"):  # "5 or bigger" is open, at an end that is not known.
+            return None
         shape.pop()  # "1 car or van"
     if preamble and shape == ["N"]:
         return None  # "Wave 2" and "Day 3" name something.

@@ -13,6 +13,7 @@ _ROLES = ("cumulative", "statistic", "margin", "error", "percent", "mass", "coun
 LEVEL = re.compile(
     r"(?<![\d.])(8[05]|9[0589](?:\.\d)?)(?!\d) ?(?:%|percent|pct)?(?: ?c[il]\b| conf.*)?", re.I
 )
+_SAMPLE_SIZE = re.compile(r"\(n ?= ?(\d+(?:[,. ]\d{3})*)\)", re.I)
 COUNT_ROLES = ("count", "counted", "value")
 
 
@@ -44,6 +45,12 @@ def role_in(text: str) -> str:
     return next((role for role in (*_ROLES, "value") if says(text, role)), "")
 
 
+def sample_size_in(heading: str) -> float:
+    """Return the size that a heading such as "Men (n=250)" states, or zero."""
+    match = _SAMPLE_SIZE.search(heading)
+    return float(re.sub(r"\D", "", match[1])) if match else 0.0
+
+
 def is_measure(part: str) -> bool:
     """Whether part of a heading only says what kind of number follows, as "Estimate" does."""
     words = spoken(without_level(part))
@@ -58,7 +65,8 @@ def is_amount(heading: str) -> bool:
 def is_unit_row(cells: Iterable[str]) -> bool:
     """Whether a row only says what the columns are counted or measured in."""
     return all(
-        unit_named(cell.strip("()[]"))
+        unit_named(cell)
+        or re.fullmatch(r"[(\[][^()\[\]]+[)\]]", cell)
         or is_only(cell, "unit", "counted", "percent", "thousands")
         or is_measure(cell)
         for cell in cells

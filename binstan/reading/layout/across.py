@@ -21,7 +21,7 @@ from binstan.reading.layout import keys
 from binstan.reading.layout.headers import Header, Path, table_names
 from binstan.reading.layout.roles import CountColumn, Layout, Margin, measure_of
 from binstan.reading.numerals import is_padded
-from binstan.reading.problems import shorten
+from binstan.reading.problems import no_counts, shorten
 from binstan.reading.request import Request
 from binstan.tables.numbers import Ints
 from binstan.tables.spans import Span
@@ -93,6 +93,8 @@ def across(request: Request, label_row: int, only: list[int]) -> Layout:
     counted = _count_columns(request, headings, counts, rows, wanted)
     if wanted:
         counted = [x for x in counted if x.column in wanted]
+    elif not (options.bins or known):
+        _require_no_rates(header, [x.column or 0 for x in counted if x.column in bins], meanings)
     columns = _keys(request, rows, by, text, ids, len({x.table for x in counted}) > 1)
     adds_stems = request.adds and not request.value("count") and _are_parts(request, counted, rows)
     sides = [*dict.fromkeys(x.table for x in counted)]
@@ -107,6 +109,14 @@ def across(request: Request, label_row: int, only: list[int]) -> Layout:
         request, header, rows, counted, [], columns, context=header.title, in_percent=in_percent,
         added_keys=(len(columns) - len(by)) * request.adds, adds_stems=adds_stems,
     )  # fmt: skip
+
+
+def _require_no_rates(header: Header, bins: list[int], meanings: Meanings) -> None:
+    """The column rate_0_14 may hold the rate at those ages, or count the rates from 0 to 14."""
+    spans = [meanings.either(header.paths[i][-1]) for i in bins]
+    is_of_rates = any(isinstance(x, Span) and x.unit == "%" for x in spans)
+    if bins and not is_of_rates and all(says(header.paths[i][-1], "rate") for i in bins):
+        raise no_counts(header.listing(bins[:3]), "rates or averages", Remedy({"bins": "across"}))
 
 
 def _are_parts(request: Request, counted: list[CountColumn], rows: Ints) -> bool:

@@ -10,7 +10,7 @@ from binstan.reading import sense
 from binstan.reading.grid import Grid, combine, is_gap
 from binstan.reading.labels.grammar import is_open_end
 from binstan.reading.labels.headings import is_only, says, words_for
-from binstan.reading.labels.meanings import spoken
+from binstan.reading.labels.meanings import role_of, spoken
 from binstan.reading.layout.headers import Header, header_of
 from binstan.reading.numerals import cell_number, is_number, is_padded
 from binstan.reading.request import Request
@@ -108,8 +108,11 @@ def numbers_as_bins(request: Request, rows: Ints, free: list[int]) -> list[int]:
     found = _values(request, header, rows, numeric, words) if numeric else []
     if not found or len(numeric) == 1 or request.options.edges or request.options.cumulative:
         return found
-    run = sense.first_run([grid.columns[found[0]][row] for row in rows])
-    return [] if sense.direction(run) and sense.are_middles(run) else found
+    cells = grid.columns[found[0]]
+    if any(role_of(x) == "rest above" for x in cells.distinct(rows) if not is_number(x)):
+        return found  # A last row "More" says that each number ends a bin.
+    run = sense.first_run([cells[row] for row in rows])
+    return [] if sense.direction(run) and sense.name_classes(run) else found
 
 
 def _are_bounds(low: np.ndarray, high: np.ndarray) -> bool:

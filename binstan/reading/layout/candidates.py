@@ -99,9 +99,14 @@ def _down(request: Request, rows: Ints, numeric: list[int]) -> Iterator[Remedy]:
     for at in usable[: 2 if len(usable) == 2 else 1]:
         beside = next((i for i in counted if i != at), None)
         is_counts = header.role(at) in ("count", "counted")
-        if beside is None or is_counts or not sense.are_edges(texts[at], fewest):
+        if beside is None or is_counts:
             continue
         numbers, named = sense.first_run(texts[at]), {"bins": header.spelled([at])}
+        if not sense.are_edges(texts[at], fewest):
+            if not is_named and len(numbers) > 5 and class_width(np.sort(numbers)) == 1:
+                yield Remedy(named, _EXACT)  # a tally, whose rows may come in any order
+                return
+            continue
         first = np.sort(rows[np.unique(columns[at].codes[rows], return_index=True)[1]])
         first = first[columns[at].numeric[first]][: len(numbers)]
         values = columns[beside].numbers()[first]

@@ -19,7 +19,7 @@ from binstan.reading.labels.headings import (
 from binstan.reading.labels.meanings import role_of
 from binstan.reading.layout.headers import Header, table_names
 from binstan.reading.layout.roles import CountColumn, Margin, measure_of
-from binstan.reading.problems import RESPONDENTS
+from binstan.reading.problems import no_counts
 from binstan.tables import sizes
 from binstan.tables.numbers import Floats, Ints
 from binstan.tables.units import CURRENCIES
@@ -42,15 +42,8 @@ def choose_counts(
 ) -> list[int]:
     """The columns of counts, where the file leaves no doubt. `tables` is the table of each row."""
     cells = {i: grid.columns[i].distinct(rows[:50]) for i in columns}
-    money = [i for i in columns if any(sign in x for x in cells[i] for sign in CURRENCIES)]
-    money += [i for i in columns[1:] if i not in money and unit_in(header.name(i)) in CURRENCIES]
-    if money and money == columns:
-        raise InputError(
-            f"Column {header.listing(money)} holds money, not counts.",
-            RESPONDENTS,
-            hint=f"Name the counts with {option('count')}.",
-        )
-    columns = sorted({*columns} - {*money})
+    first = rows[tables == tables[0]][:200]
+    columns = _possible_counts(grid, header, columns, bins, first)
     shares = [i for i in columns if any(x.endswith("%") for x in cells[i])]
     if len(columns) == 2 and shares == columns[:1] and not header.name(columns[1]):
         return columns[1:]
@@ -70,7 +63,6 @@ def choose_counts(
     if len(named) == 1 < sum(_are_whole(grid, i, rows) for i in groups):
         raise _question(header, sorted(named + plain))  # "Number" may be part of a group's name.
     plain = [i for i in plain if i > bins] or [i for i in plain if header.name(i)]
-    first = rows[tables == tables[0]][:200]
     values = grid.columns[bins].numbers()[first]
     numbers = {i: grid.columns[i].numbers()[first] for i in columns[:50]}
     derived = {i for i, x in numbers.items() for y in numbers.values() if _follows(x, y, values)}
@@ -83,10 +75,36 @@ def choose_counts(
     found = found or [i for i in running if not says(header.name(i), "percent")] or running
     if not found and len(columns) == 1:
         found = headed(header, columns, "")
+    if not found and columns and headed(header, columns, "statistic") == columns:
+        raise no_counts(header.listing(columns), "rates or averages", *choices(header, columns[:1]))
     mixed = headed(header, columns, "statistic") or _has_running_sum(grid, found, rows)
     if len(found) == 1 or (found and not mixed):
         return found
     raise _question(header, found or columns or totals)
+
+
+def _possible_counts(
+    grid: Grid, header: Header, columns: list[int], bins: int, rows: Ints
+) -> list[int]:
+    """Without the columns of money, of measurements and of the rows' numbers."""
+    signed = [
+        i for i in columns if any(x in "".join(grid.columns[i].distinct(rows)) for x in CURRENCIES)
+    ]
+    money = [i for i in columns if i in signed or unit_in(header.name(i)) in CURRENCIES]
+    if len(columns) == 1 and not header.role(columns[0]) and says(header.name(columns[0]), "money"):
+        money = columns
+    if money and money == columns:
+        remedies = choices(header, [i for i in money if i not in signed])
+        raise no_counts(header.listing(columns), "money", *remedies)
+
+    def is_other(column: int) -> bool:
+        if column < bins and sense.is_index(grid.columns[column].numbers()[rows]):
+            return True
+        has_unit = not header.role(column) and unit_in(header.name(column))
+        return bool(has_unit) and not _are_whole(grid, column, rows)
+
+    rest = [i for i in columns if i not in money]
+    return [i for i in rest if not is_other(i)] or rest
 
 
 def _follows(numbers: Floats, counts: Floats, values: Floats) -> bool:

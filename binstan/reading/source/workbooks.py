@@ -70,7 +70,7 @@ def _as_shown(book: zipfile.ZipFile) -> bytes:
         if not value and b"<f" in inside and is_number:
             text = b"#UNCALCULATED!"
         elif value and is_number and style and int(style[1]) in styles:
-            text = b"%.12g%%" % (100 * float(value[1]))
+            text = b"%.12g%%" % (styles[int(style[1])] * float(value[1]))
         else:
             return match[0]
         return b'%s t="str"><v>%s</v></c>' % (start.replace(b' t="n"', b""), text)
@@ -91,18 +91,20 @@ def _as_shown(book: zipfile.ZipFile) -> bytes:
     return copy.getvalue()
 
 
-def _percent_styles(book: zipfile.ZipFile) -> set[int]:
-    """The positions of the cell styles whose format multiplies by 100."""
+def _percent_styles(book: zipfile.ZipFile) -> dict[int, int]:
+    """For each cell style that shows a percent sign, what it multiplies the number by."""
     if "xl/styles.xml" not in book.namelist():
-        return set()
+        return {}
     styles = ElementTree.fromstring(book.read("xl/styles.xml"))
-    formats = {"9", "10"} | {  # The first two are built in (ECMA-376, 18.8.30).
-        x.get("numFmtId")
-        for x in styles.iterfind(".//{*}numFmt")
-        if "%" in re.sub(r'"[^"]*"|[\\_*].', "", x.get("formatCode", ""))
-    }
-    cells = styles.iterfind("{*}cellXfs/{*}xf")
-    return {i for i, style in enumerate(cells) if style.get("numFmtId") in formats}
+    codes = {"9": "0%", "10": "0.00%"}  # These two are built in (ECMA-376, 18.8.30).
+    for x in styles.iterfind(".//{*}numFmt"):
+        codes[x.get("numFmtId", "")] = x.get("formatCode", "")
+    found = {}
+    for i, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
+        code = re.sub(r"[_*].", "", codes.get(style.get("numFmtId", ""), ""))
+        if "%" in code:  # A sign in quotes is only shown.
+            found[i] = 100 if "%" in re.sub(r'"[^"]*"|\\.', "", code) else 1
+    return found
 
 
 def _require_small_sheets(book: zipfile.ZipFile) -> None:
