@@ -128,11 +128,11 @@ def _rows(
         )
     meanings = Meanings(parsed)
     try:
-        tables = read_collection(source, (), **options | {"bins": y, "by": None})[0]
+        tables = read_collection(source, (), False, **options | {"bins": y, "by": None})[0]
     except InputError:
         if y is not None:
             raise
-        tables = read_collection(source, (), **options | {"bins": "across", "by": None})[0]
+        tables = read_collection(source, (), False, **options | {"bins": "across", "by": None})[0]
     names = {name: name.split(" / ") for name in (*tables, *tables.empty)}
     spans = {z: meanings.either(z) for parts in names.values() for z in parts}
     ranges = {z for z, span in spans.items() if isinstance(span, Span) and not span.single}

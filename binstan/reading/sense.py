@@ -93,7 +93,8 @@ def keeps_counts(table: Table, added: Mapping[str, Any]) -> bool:
     if any(role_of(row.label) == "total" for row in ignored) and (are_shares or len(added) > 1):
         return False
     is_raw = added.get("count") == "none" and (table.lower == table.upper).all()
-    are_alike = "count" in added and not np.ptp(table.counts)  # as rows are, or a year's cells
+    is_guessed = "count" in added or (table.counts % 1).any()
+    are_alike = is_guessed and table.measure == "counts" and not np.ptp(table.counts)  # as a key is
     return len(table.counts) > 1 and (is_raw or not are_alike)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import xlwt
 from tables.test_misread import keywords
 
 from binstan import InputError, read_table, read_tables
@@ -127,3 +128,38 @@ def test_an_unknown_comparative_is_no_single_value(write):
 )
 def test_signs_units_and_row_numbers(write, brief, text, bins):
     assert brief(read_table(write(text))) == bins
+
+
+def test_percentiles_may_be_fractions(write):
+    table = read_table(write("Percentile,Income|0.1,70|0.5,400|0.9,950|0.99,2500|1,9000"))
+    assert table.counts == pytest.approx([10, 40, 40, 9, 1])
+
+
+def test_a_label_at_the_end_of_the_bins_is_offered_as_their_open_top(write, brief):
+    path = write("town,pop_00_14,pop_15_59,pop_60_89,pop_90_p|Ash,15,50,30,5")
+    with pytest.raises(InputError) as stop:
+        read_table(path)
+    (remedy,) = stop.value.remedies
+    assert brief(read_table(path, **remedy.options)) == "0:15=15 15:60=50 60:90=30 90:inf=5"
+
+
+@pytest.mark.parametrize("order", [slice(None), slice(None, None, -1)])
+def test_subtotals_are_not_added_to_their_parts(write, order):
+    rows = ["A,10,20,30", "B,21,35,47", "North,31,55,77", "C,13,25,7", "D,40,41,42", "E,1,0,2"]
+    rows += ["South,54,66,51", "F,3,3,3"]
+    table = read_table(write("|".join(["area,0-9,10-19,20+", *rows[order]])), by="none")
+    assert table.counts.tolist() == [88, 124, 131]
+
+
+def test_the_percentages_of_an_xls_file_keep_their_factor(tmp_path):
+    book, percent = xlwt.Workbook(), xlwt.easyxf(num_format_str="0.0%")
+    sheet = book.add_sheet("rates")
+    for column, heading in enumerate(["lower", "upper", "count"], 1):
+        sheet.write(2, column, heading)
+    for row, (low, high) in enumerate([(0, 0.025), (0.025, 0.1)], 3):
+        sheet.write(row, 1, low, percent)
+        sheet.write(row, 2, high, percent)
+        sheet.write(row, 3, 10 * row)
+    book.save(tmp_path / "t.xls")
+    table = read_table(tmp_path / "t.xls")
+    assert (table.upper.tolist(), table.counts.tolist()) == ([2.5, 10], [30, 40])

@@ -90,9 +90,9 @@ def test_quantiles_are_offered_and_their_values_are_never_counts(write, text):
     "text",
     [
         "x,n|0,140|1-99 a b c,260|100-199,410|150-299 kr,620|300+,5",  # a bin would be dropped
-        "x,n|0-9,140|10-19,260|20 или больше,5",
+        "x,n|0-9,140|10-19,260|30 или больше,5",
         "area,mean,homes|A,1632.38,66|B,1571.02,204|C,1569.54,33|D,1492.56,13|E,1239.93,70",
-        "a,total,p,q,size_0_1,size_1_5,size_5_9,size_9_n|b,910,3,4,100,200,300,310",
+        "a,total,p,q,size_0_1,size_1_5,size_5_9,size_12_n|b,910,3,4,100,200,300,310",
         "x,n|0-9,25|10-19,50|20+,25|Total,40",  # percentages would be counts
         "x,n|<30,a lot|30-49,some|50+,few",  # each row would count once
         "year,n|2019,4|2020,9|2021,7|2022,5|x,y,z",  # years would be edges

@@ -118,12 +118,17 @@ def _down(request: Request, header: Header, rows: list[int]) -> list[Place]:
         heading = header.name(index).casefold()
         parts = next((size for word, size in PARTS.items() if word in heading), 0)
         parts = parts or int(bool(re.fullmatch("quantiles?|p|probs?|probabilit(y|ies)", heading)))
+        levels = column.numbers()[rows[:TOP]]
+        are_fractions = (levels < 1).sum() > 2 and not (levels > 1).any()
+        parts = 1 if are_fractions and parts == PARTS["percentile"] else parts
         parts = PARTS["quintile"] if parts == 1 and "Q5" in column.texts else parts
         if figure_label(heading) or not _ranked(
             [label(x, parts) for x in column.distinct(rows[:TOP])]
         ):
             continue
-        labels = [label(text, parts) for text in column.texts]
+        labels = [  # Among fractions, 1 is the maximum and no percent.
+            None if are_fractions and cell_number(x) == 1 else label(x, parts) for x in column.texts
+        ]
         above = _above_levels(request, header, column, {x: labels[column.codes[x]] for x in rows})
         rows = [row for row in rows if labels[column.codes[row]]]
         taken = [

@@ -18,6 +18,7 @@ from binstan.tables.adding import added
 from binstan.tables.table import Table
 
 Key = tuple[str, ...]
+UNLIKELY = 1000  # to 1 against a part that is a sum by chance, by the product of its counts
 _BOTH = re.compile(
     r"both(?: sexes)?|persons|people|t|_t|(?:men|males?) and (?:women|females?)", re.I
 )
@@ -104,6 +105,8 @@ def _once(keys: list[Key], position: int, parts: dict[Key, Table]) -> list[Key]:
     size: defaultdict[str, float] = defaultdict(float)
     for key in keys:
         size[key[position]] += parts[key].population or parts[key].n or 0
+    if subtotals := _sums_of_runs(keys, position, parts):
+        return _once([key for key in keys if key[position] not in subtotals], position, parts)
     named = [x for x in size if not x or role_of(x) == "total" or _BOTH.fullmatch(x)]
     details = [x for x in size if x not in named]
     covered = sum(size[x] for x in details)
@@ -116,6 +119,23 @@ def _once(keys: list[Key], position: int, parts: dict[Key, Table]) -> list[Key]:
         if is_sum and len(details) > 2 and _is_sum(level, keys, position, parts, details):
             return [key for key in keys if key[position] == level]
     return [key for key in keys if key[position] in details or not key[position] or not details]
+
+
+def _sums_of_runs(keys: list[Key], position: int, parts: dict[Key, Table]) -> set[str]:
+    """Parts that sum some of those just before or after them in each bin, as regions do."""
+    counts = [parts[key].counts for key in keys]
+    if len({key[position] for key in keys}) < max(len(keys), 4) or len({*map(len, counts)}) > 1:
+        return set()
+    running = np.cumulative_sum(counts, axis=0, include_initial=True)
+    places = {x.tobytes(): k for k, x in enumerate(running)}
+    found = set()
+    for k, own in enumerate(counts):
+        ends = (places.get(x.tobytes()) for x in (running[k] - own, running[k + 1] + own))
+        runs = [counts[end:k] or counts[k + 1 : end] for end in ends if end is not None]
+        is_sum = any(sum(map(np.any, run)) > 1 and len(run) < len(keys) - 1 for run in runs)
+        if is_sum and np.log1p(own).sum() > np.log(UNLIKELY * len(keys)):
+            found.add(keys[k][position])
+    return found
 
 
 def _is_sum(

@@ -1,5 +1,6 @@
 """One table's counts, checked: what is left out, whether the rest adds up, and its sample size."""
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -12,11 +13,11 @@ from binstan.reading.assembly import margins
 from binstan.reading.assembly.records import Records
 from binstan.reading.grid import is_gap, letters
 from binstan.reading.labels.headings import sample_size_in, says
-from binstan.reading.numerals import cell_number, is_number
+from binstan.reading.numerals import NUMERAL, cell_number, is_number
 from binstan.reading.problems import shorten
 from binstan.reading.request import SETTINGS
 from binstan.tables import checks, sizes
-from binstan.tables.numbers import Flags, Floats, Ints, show, sums
+from binstan.tables.numbers import Flags, Floats, Ints, plain, show, sums
 from binstan.tables.spans import Span
 from binstan.tables.table import LeftOut, Reason
 
@@ -87,8 +88,20 @@ def left_out(records: Records, indices: Ints, found: float) -> Others:
         raise problems.dates(list(dates)).replace(at=next(iter(dates.values())))
     if stuck:
         _, place = next(iter(stuck.values()))
-        raise problems.unknown_labels(list(stuck), _run_of_bins(records, stuck)).replace(at=place)
+        error = problems.unknown_labels(list(stuck), _run_of_bins(records, stuck))
+        if tops := _open_tops(records, stuck):
+            error = error.replace(remedies=(Remedy({"label": tops}, "if it is the open top"),))
+        raise error.replace(at=place)
     return rows
+
+
+def _open_tops(records: Records, strays: Collection[str]) -> list[str]:
+    """The meaning of each label whose one number is where the bins end, as with pop_90_p."""
+    spans = (x.meaning for x in records.entries[: records.bins] if isinstance(x.meaning, Span))
+    end = max((span.high for span in spans), default=np.inf)
+    found = {x: re.findall(NUMERAL, x) for x in strays}
+    starts = {x: cell_number(numbers[0]) for x, numbers in found.items() if len(numbers) == 1}
+    return [f"{x}={plain(start)}+" for x, start in starts.items() if 0 <= start - end <= 1]
 
 
 def _run_of_bins(records: Records, strays: Collection[str]) -> str:

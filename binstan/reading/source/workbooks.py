@@ -13,14 +13,13 @@ from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
 from binstan.reading.grid import MAX_BYTES, Grid, letters, limit, limit_shape, position_of
 from binstan.reading.problems import shorten
+from binstan.reading.source.formats import as_shown, xls_percentages
 from binstan.reading.source.frames import from_rows
 
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # How they start: zipped, and the old format.
 SPARSE_CELLS, BYTES_A_CELL = 5_000_000, 50
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 MOST_TRIED = 6  # sheets
-_WHOLE_CELL = re.compile(rb"(<c [^>]*[^/>])>(.{0,9000}?)</c>", re.S)
-_ODS_PERCENT = re.compile(rb'(\w+):value-type="percentage"\s+\w+:value="([-+\d.eE]+)"')
 _XLSX_CELL = re.compile(
     rb'<(?:\w+:)?c (?=[^>]*?\br="([A-Z]{1,3})(\d+)")([^>]*[^/>])>\s*(?:<(?:\w+:)?v>(\d{1,9})<)?'
 )
@@ -29,17 +28,23 @@ _XLSX_CELL = re.compile(
 def from_workbook(data: bytes, sheet: str | int | None) -> Grid:
     try:
         if data.startswith(WORKBOOKS[0]):
-            data = _as_shown(zipfile.ZipFile(io.BytesIO(data)))
+            archive = zipfile.ZipFile(io.BytesIO(data))
+            _require_small_sheets(archive)
+            data = as_shown(archive)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         # A merged cell is then its first, with blanks beside it, as in a CSV.
         open_sheet = partial(book.get_sheet_by_name, load_merged_cells=False)
         names = book.sheet_names
         used = [x for x in names if open_sheet(x).height] or names if sheet is None else names
         is_plain = len(used) == 1 and sheet is None
-        cells = open_sheet(used[0] if is_plain else chosen(names, sheet, "workbook", "sheet"))
+        name = used[0] if is_plain else chosen(names, sheet, "workbook", "sheet")
+        cells = open_sheet(name)
         last_row, last_column = cells.end or (0, 0)
         limit_shape(last_row + 1, last_column + 1)
         rows = cells.to_python(skip_empty_area=False, preserve_errors=True)
+        if data.startswith(WORKBOOKS[1]):
+            for row, column, text in xls_percentages(data, name):
+                rows[row][column] = text
         return from_rows([[x.value if isinstance(x, CellError) else x for x in y] for y in rows])
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, SyntaxError) as error:
         raise InputError(f"Cannot open the workbook ({error}). Save it as xlsx or CSV.") from None
@@ -57,58 +62,9 @@ def chosen(names: list[str], sheet: str | int | None, whole: str, part: str) -> 
     )
 
 
-def _as_shown(book: zipfile.ZipFile) -> bytes:
-    """Calamine gives 5.2% as 0.052, and a formula without a stored value as a blank."""
-    limit(sum(part.file_size for part in book.infolist()), MAX_BYTES, "bytes unpacked")
-    _require_small_sheets(book)
-    styles = _percent_styles(book)
-
-    def xlsx_cell(match: re.Match[bytes]) -> bytes:
-        start, inside = match.groups()
-        value, style = re.search(rb"<v>([^<]+)<", inside), re.search(rb' s="(\d+)"', start)
-        is_number = b' t="' not in start.replace(b' t="n"', b"")
-        if not value and b"<f" in inside and is_number:
-            text = b"#UNCALCULATED!"
-        elif value and is_number and style and int(style[1]) in styles:
-            text = b"%.12g%%" % (styles[int(style[1])] * float(value[1]))
-        else:
-            return match[0]
-        return b'%s t="str"><v>%s</v></c>' % (start.replace(b' t="n"', b""), text)
-
-    def ods_cell(match: re.Match[bytes]) -> bytes:
-        return b'%s:value-type="string" %s:string-value="%.12g%%"' % (
-            match[1], match[1], 100 * float(match[2]),
-        )  # fmt: skip
-
-    with zipfile.ZipFile(copy := io.BytesIO(), "w") as out:
-        for name in dict.fromkeys(book.namelist()):
-            part = book.read(name)
-            if name == "content.xml":
-                part = _ODS_PERCENT.sub(ods_cell, part)
-            elif "worksheets/" in name and (styles or b"<f" in part):
-                part = _WHOLE_CELL.sub(xlsx_cell, part)
-            out.writestr(name, part)
-    return copy.getvalue()
-
-
-def _percent_styles(book: zipfile.ZipFile) -> dict[int, int]:
-    """For each cell style that shows a percent sign, what it multiplies the number by."""
-    if "xl/styles.xml" not in book.namelist():
-        return {}
-    styles = ElementTree.fromstring(book.read("xl/styles.xml"))
-    codes = {"9": "0%", "10": "0.00%"}  # These two are built in (ECMA-376, 18.8.30).
-    for x in styles.iterfind(".//{*}numFmt"):
-        codes[x.get("numFmtId", "")] = x.get("formatCode", "")
-    found = {}
-    for i, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
-        code = re.sub(r"[_*].", "", codes.get(style.get("numFmtId", ""), ""))
-        if "%" in code:  # A sign in quotes is only shown.
-            found[i] = 100 if "%" in re.sub(r'"[^"]*"|\\.', "", code) else 1
-    return found
-
-
 def _require_small_sheets(book: zipfile.ZipFile) -> None:
     """Calamine lays out the whole rectangle with a copy of each text, and aborts without memory."""
+    limit(sum(part.file_size for part in book.infolist()), MAX_BYTES, "bytes unpacked")
     names = book.namelist()
     if "content.xml" in names:
         _require_small_ods(ElementTree.fromstring(book.read("content.xml")))

@@ -1,0 +1,81 @@
+"""What a workbook shows. Calamine gives 5.2% as 0.052, and a formula with no value as blank."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from xml.etree import ElementTree
+
+from binstan.common.errors import InputError
+
+_WHOLE_CELL = re.compile(rb"(<c [^>]*[^/>])>(.{0,9000}?)</c>", re.S)
+_ODS_PERCENT = re.compile(rb'(\w+):value-type="percentage"\s+\w+:value="([-+\d.eE]+)"')
+
+
+def as_shown(book: zipfile.ZipFile) -> bytes:
+    """Return an xlsx or ods file with its percentages and uncalculated formulas as text."""
+    styles = _percent_styles(book)
+
+    def xlsx_cell(match: re.Match[bytes]) -> bytes:
+        start, inside = match.groups()
+        value, style = re.search(rb"<v>([^<]+)<", inside), re.search(rb' s="(\d+)"', start)
+        is_number = b' t="' not in start.replace(b' t="n"', b"")
+        if not value and b"<f" in inside and is_number:
+            text = b"#UNCALCULATED!"
+        elif value and is_number and style and int(style[1]) in styles:
+            text = b"%.12g%%" % (styles[int(style[1])] * float(value[1]))
+        else:
+            return match[0]
+        return b'%s t="str"><v>%s</v></c>' % (start.replace(b' t="n"', b""), text)
+
+    def ods_cell(match: re.Match[bytes]) -> bytes:
+        return b'%s:value-type="string" %s:string-value="%.12g%%"' % (
+            match[1], match[1], 100 * float(match[2]),
+        )  # fmt: skip
+
+    with zipfile.ZipFile(copy := io.BytesIO(), "w") as out:
+        for name in dict.fromkeys(book.namelist()):
+            part = book.read(name)
+            if name == "content.xml":
+                part = _ODS_PERCENT.sub(ods_cell, part)
+            elif "worksheets/" in name and (styles or b"<f" in part):
+                part = _WHOLE_CELL.sub(xlsx_cell, part)
+            out.writestr(name, part)
+    return copy.getvalue()
+
+
+def xls_percentages(data: bytes, sheet: str) -> Iterator[tuple[int, int, str]]:
+    """Yield the row, the column and the text of each percentage in a sheet of an xls file."""
+    import xlrd  # only this old format needs it
+
+    try:
+        book = xlrd.open_workbook(
+            file_contents=data, formatting_info=True, on_demand=True, logfile=io.StringIO()
+        )
+        cells = book.sheet_by_name(sheet)
+    except (xlrd.XLRDError, xlrd.compdoc.CompDocError) as error:
+        raise InputError(f"Cannot read the formats ({error}). Save it as xlsx or CSV.") from None
+    factors = [_factor(book.format_map[x.format_key].format_str or "") for x in book.xf_list]
+    for row in range(cells.nrows if any(factors) else 0):
+        for column, cell in enumerate(cells.row(row)):
+            if cell.ctype == xlrd.XL_CELL_NUMBER and factors[cell.xf_index]:
+                yield row, column, f"{factors[cell.xf_index] * cell.value:.12g}%"
+
+
+def _percent_styles(book: zipfile.ZipFile) -> dict[int, int]:
+    """The factor of each cell style of an xlsx file that shows a percent sign."""
+    if "xl/styles.xml" not in book.namelist():
+        return {}
+    styles = ElementTree.fromstring(book.read("xl/styles.xml"))
+    codes = {"9": "0%", "10": "0.00%"}  # These two are built in (ECMA-376, 18.8.30).
+    for x in styles.iterfind(".//{*}numFmt"):
+        codes[x.get("numFmtId", "")] = x.get("formatCode", "")
+    cells = (codes.get(x.get("numFmtId", ""), "") for x in styles.iterfind("{*}cellXfs/{*}xf"))
+    return {i: factor for i, factor in enumerate(map(_factor, cells)) if factor}
+
+
+def _factor(code: str) -> int:
+    """What a format multiplies a percentage by; zero for a format that shows no percent sign."""
+    if "%" not in (code := re.sub(r"[_*].", "", code)):
+        return 0
+    return 100 if "%" in re.sub(r'"[^"]*"|\\.', "", code) else 1  # A quoted sign is only shown.
