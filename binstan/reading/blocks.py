@@ -1,6 +1,7 @@
 """A file is cut once, into what stands above the table, its body and its notes."""
 
 import re
+from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from binstan.tables.numbers import Flags, Ints
 from binstan.tables.spans import Span
 
 MOST_ABOVE = 5000  # rows
+_UNIT = re.compile(r"\([^()1-9]+\)")  # as ($000) or (%)
 PERIOD = re.compile(r"(?:19|20)\d\d(?: ?[-/–] ?(?:19|20)?\d\d)?")
 
 
@@ -108,8 +110,10 @@ class _Shape:
         for row in rows:
             cells = [column[row] for column in self.values[:200]]
             has_number = any(map(is_number, cells))
-            if end >= 0 and _letters_columns(self.grid.row(row)):
+            if end >= 0 and self._marks_columns(row):
                 end = self.numbering = row
+            elif end >= 0 and all(map(_UNIT.fullmatch, filter(None, self.grid.row(row)))):
+                end = row
             elif self._holds_labels(row):
                 end, is_complete, is_wide = row, True, True
             elif self._is_bin(self.stub[row]) and self.has_bins_down:
@@ -128,7 +132,7 @@ class _Shape:
     def _is_heading(self, row: int, cells: list[str], end: int, is_complete: bool) -> bool:
         numbers = [cell_number(x) for x in cells if is_number(x)]
         words = [x for x in cells if x.lower() not in BLANKS and not is_number(x)]
-        words = [x for x in words if re.search(r"[^\W\d_]|%", x) or role_of(x) == "date"]
+        words = [x for x in words if re.search(r"[^\W\d_]|[%‰$£€]", x) or role_of(x) == "date"]
         role = role_of(self.stub[row]) if self.stub[row] else "unknown"
         if role in ("total", "non-answer") and end >= 0 and (numbers or is_complete):
             return False
@@ -141,6 +145,16 @@ class _Shape:
             return True
         is_full = len(numbers) == len(cells)
         return (is_full and are_years and not is_complete) or (_count_up(cells) and end < 0)
+
+    def _marks_columns(self, row: int) -> bool:
+        """Whether a row only numbers the columns, or letters them (a), (b), (c)."""
+        marks = [*filter(None, self.grid.row(row))]
+        numbers = [str(k + 1) for k in range(len(marks))]
+        if marks == numbers:  # With few columns these may be counts, unless the label comes again.
+            is_repeated = row + 1 < self.grid.height and self.stub[row + 1] == "1"
+            return len(marks) > 4 or (len(marks) > 2 and is_repeated)
+        series = [f"({x})" for x in numbers], [f"({x})" for x in ascii_lowercase]
+        return len(marks) > 1 and any(marks == x[: len(marks)] for x in series)
 
     def _holds_labels(self, row: int) -> bool:
         """Whether bins run across this row, over columns of numbers."""
@@ -189,13 +203,6 @@ def _says_kind(cells: list[str]) -> bool:
     if any(map(is_gap, cells)) or any(map(is_number, cells)):
         return any(map(is_measure, cells))
     return len(set(cells)) == 1 < len(cells) or is_unit_row(cells) or any(map(is_measure, cells))
-
-
-def _letters_columns(cells: list[str]) -> bool:
-    """Whether a row only marks the columns (1), (2), (3) or (a), (b), (c)."""
-    marks = [*filter(None, cells)]
-    series = [f"({k + 1})" for k in range(len(marks))], [f"({chr(97 + k)})" for k in range(26)]
-    return len(marks) > 1 and any(marks == x[: len(marks)] for x in series)
 
 
 def _count_up(cells: list[str]) -> bool:

@@ -6,14 +6,16 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import pairwise
 
-from binstan.reading.grid import Column, Grid
+from binstan.reading.grid import Column, Grid, numbered
 from binstan.reading.labels.grammar import MAX_LABEL
 from binstan.reading.labels.headings import COUNT_ROLES, role_in
 from binstan.reading.labels.meanings import Meanings
 from binstan.reading.numerals import NUMERAL, cell_number, is_number
+from binstan.tables.numbers import Flags
 from binstan.tables.spans import Span
 
 MOST_WORDS = 4  # that labels may share at one end
+_SIGNS = frozenset(["<", ">", "<=", ">="])
 _WORD_BREAK = re.compile(r"(?<=[^\s_;:])[\s_;:]+")
 _RANGE = re.compile(rf"(\D*)({NUMERAL})(\D*?(?:[-–]|to) ?)({NUMERAL})(\D*)")
 _WITH_PERCENT = re.compile(r"(\d[\d,. ]*?) ?\( ?<?\d[\d.,]* ?(%?)\)")
@@ -66,7 +68,7 @@ def _without_shared_end(texts: list[str], meanings: Meanings) -> dict[str, str]:
 
 def _matters(words: str) -> bool:
     """Whether they are part of the numbers, or say that these are no counts."""
-    is_numeral = re.search(r"^000|minus|negative", words, re.I)
+    is_numeral = re.search(r"^000|minus|negative|below", words, re.I)
     return bool(is_numeral) or role_in(words) not in ("", *COUNT_ROLES)
 
 
@@ -75,6 +77,27 @@ def _make_a_table(labels: list[str], meanings: Meanings) -> bool:
     spans = sorted(x[:2] for x in map(meanings.either, labels) if isinstance(x, Span))
     follow_on = all(0 <= b[0] - a[1] <= 1 for a, b in pairwise(spans))
     return len(spans) >= max(3, len(labels) - 2) and follow_on and spans[-1][0] < spans[-1][1]
+
+
+def with_signs(grid: Grid) -> Grid:
+    """Return the grid with any column of < and > joined to the results beside it."""
+    for i, column in enumerate(grid.columns):
+        if len(column.texts) > 7 or _SIGNS.isdisjoint(column.texts):
+            continue
+        is_sign, columns = column.where(_SIGNS.__contains__), [*grid.columns]
+        for k in (i + 1, i - 1):
+            if 0 <= k < len(columns) and _qualifies(is_sign, columns[k].numeric):
+                signs = (column[row] if x else "" for row, x in enumerate(is_sign))
+                texts = [sign + columns[k][row] for row, sign in enumerate(signs)]
+                columns[k] = Column.of(*numbered(texts))
+                columns[i] = Column.of(0 * column.codes, [""])
+                return with_signs(replace(grid, columns=columns))
+    return grid
+
+
+def _qualifies(is_sign: Flags, is_result: Flags) -> bool:
+    """Whether some of the results have a sign. One in every row may stand between two bounds."""
+    return bool(is_result[is_sign].all() and not is_sign[is_result].all())
 
 
 def without_percentages(grid: Grid) -> Grid:

@@ -14,6 +14,6 @@ from binstan.reading.source.files import load
 def opened(source: Any, options: ReadOptions) -> Request:
     """Return the request to read a path, DataFrame or Series with these options."""
     grid, options, codes = translate(load(source, options), options)
-    grid = habits.without_percentages(grid)
+    grid = habits.with_signs(habits.without_percentages(grid))
     meanings = Meanings(options, codes | habits.spellings(grid, Meanings(options, codes)))
     return Request(grid, options, meanings, cut(grid, meanings, options.rows))

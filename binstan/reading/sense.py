@@ -92,7 +92,7 @@ def keeps_counts(table: Table, added: Mapping[str, Any]) -> bool:
     # A total that the bins miss shows that they are percentages, or that other options lost some.
     if any(role_of(row.label) == "total" for row in ignored) and (are_shares or len(added) > 1):
         return False
-    is_raw = added.get("count") == "none" and (table.lower == table.upper).all()
+    is_raw = added.get("count") == "none" and (table.lower == table.upper).mean() > 0.5
     is_guessed = "count" in added or (table.counts % 1).any()
     are_alike = is_guessed and table.measure == "counts" and not np.ptp(table.counts)  # as a key is
     return len(table.counts) > 1 and (is_raw or not are_alike)
@@ -103,4 +103,4 @@ def _is_lost_bin(label: str, table: Table) -> bool:
     if (span := parse_label(label)) and (is_number(label) or not span.single):
         is_inside = (table.lower < span.high) & (span.low < table.upper) & (table.counts > 0)
         return not span.single and is_inside.sum() < 2
-    return bool(re.search(r"\d(?!\)$)|\binf\b", label, re.I))
+    return bool(re.search(r"\d(?!\)$)|\binf\b|^<|^(?:n\.?d\.?|bdl)$", label, re.I))

@@ -105,7 +105,8 @@ def continuous_edges(
         if after == "step":
             rounder = 0 if closed else _digits(span.high) - _digits(spans[i + 1].low)
             later = rounder > 0 if rounder else left
-            later = later or span.single or spans[i + 1].single or span.high == 0
+            is_nothing = span[:2] == (-math.inf, 0)  # as "No income" is, up to the first dollar
+            later = later or span.single or spans[i + 1].single or is_nothing
             upper[i] = lower[i + 1] = spans[i + 1].low if later else span.high
         elif span.single and (after == "hole" or spans[i + 1].low_out):
             upper[i] = rounded(span.high + step)

@@ -5,6 +5,7 @@ import io
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 import xlwt
 from tables.test_misread import keywords
@@ -65,6 +66,9 @@ def test_no_wrong_reading_is_suggested_without_the_right_one(tmp_path, path, opt
         "age,Deaths per 1000|0-14,12|15-64,40|65+,300",
         "age,Cases per 100k|0-14,12|15-64,40|65+,300",
         "age,Revenue ($)|0-14,12|15-64,40|65+,300",
+        "age,Cases/100k|0-14,12|15-64,40|65+,300",
+        "age,Pressure (mmHg)|0-14,12|15-64,40|65+,300",
+        "age,Men|,($)|0-14,12|15-64,40|65+,300",
         "age,Sales|0-14,12|15-64,40|65+,300",
     ],
 )
@@ -82,7 +86,7 @@ def test_a_size_in_a_heading_makes_shares_of_numbers_that_sum_to_100(write):
     assert women.sample_counts().tolist() == [300, 600, 300]
 
 
-@pytest.mark.parametrize("marks", ["(1),(2),(3)", "(a),(b),(c)", "($),(000),(000)"])
+@pytest.mark.parametrize("marks", ["(1),(2),(3)", "(a),(b),(c)", "($000),(no.),(no.)"])
 def test_a_row_in_brackets_does_not_replace_the_headings(write, marks):
     text = f"Income,Men,Women|{marks}|0-9999,120,35|10000-19999,200,50|20000+,80,20"
     tables = read_tables(write(text))
@@ -95,7 +99,10 @@ def test_numbers_in_equal_steps_are_exact_only_if_the_user_says_so(write):
     with pytest.raises(InputError) as stop:
         read_table(path)
     assert read_table(path, **stop.value.remedies[0].options).upper[0] == 100
-    assert read_table(path, bins="ms").upper[0] == 0
+    with pytest.raises(InputError, match="The counts may be in column 2"):
+        read_table(path, bins="ms")
+    exact = read_table(path, bins="ms", count="calls")
+    assert (exact.upper[0], exact.counts.sum()) == (0, 121)
 
 
 def test_minus_is_not_dropped_as_an_unknown_word(write):
@@ -123,6 +130,10 @@ def test_an_unknown_comparative_is_no_single_value(write):
         ("x,n|Under 1 km²,1|1 to 10 km²,2|10 km² and over,3", "-inf:1=1 1:10=2 10:inf=3"),
         ("x,n|unter 30 Minuten,1|30 Minuten oder länger,2", "-inf:30=1 30:inf=2"),
         ("size,lakes,area_km2|0-4,9,1.5|5-9,8,52.1|10+,4,70.3", "0:5=9 5:10=8 10:inf=4"),
+        ("t,n|-9.9 to -5.0,3|-4.9 to 0.0,8|0.1 to +5.0,5", "-10:-5=3 -5:0=8 0:5=5"),
+        ("size,Rural,Share|1,2,3|1,120,60|2,60,30|3+,20,10", "1:2=120 2:3=60 3:inf=20"),
+        ("site,sign,lead|A,<,0.5|B,,0.7|C,<,0.5|D,>,9", "-inf:0.5=2 0.7:0.7=1 9:inf=1"),
+        ("from,,to,n|0,<,10,4|10,<,20,9|20,<,50,2", "0:10=4 10:20=9 20:50=2"),
         ("k,age,Men|1,0-4,9|2,5-9,8|3,10+,4", "0:5=9 5:10=8 10:inf=4"),
     ],
 )
@@ -149,6 +160,38 @@ def test_subtotals_are_not_added_to_their_parts(write, order):
     rows += ["South,54,66,51", "F,3,3,3"]
     table = read_table(write("|".join(["area,0-9,10-19,20+", *rows[order]])), by="none")
     assert table.counts.tolist() == [88, 124, 131]
+
+
+def test_a_total_that_its_parts_exceed_stops_their_sum(write):
+    rows = "Total,100,330|Men,48,160|Women,52,170|Urban,70,220|Rural,30,110"
+    with pytest.raises(InputError, match="add up to 860, more than their 'Total' of 430"):
+        read_table(write(f"group,0-14,15+|{rows}"), by="none")
+
+
+def test_an_average_and_the_subtotal_of_one_part_are_not_added(write):
+    rows = "A,10,50,20|B,20,60,10|North,30,110,30|C,30,100,25|South,30,100,25|Average,20,70,18"
+    table = read_table(write(f"area,0-14,15-64,65+|{rows}"), by="none")
+    assert table.counts.tolist() == [60, 210, 55]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Ages (n=250)|age,Men|{}", "age,Men [N=250]|{}", "age,Men|{}|Base: all men (n=250)"],
+)
+def test_a_size_may_stand_in_a_title_or_a_note(write, text):
+    table = read_table(write(text.format("18-24,20|25-44,50|45+,30")))
+    assert table.sample_counts().tolist() == [50, 125, 75]
+
+
+@pytest.mark.parametrize("code", ['"$"#,##0', "#,##0\\ [$€-407]"])
+def test_cells_that_show_a_currency_are_no_counts(tmp_path, code):
+    book = openpyxl.Workbook()
+    for row in [("age", "Men"), ("0-9", 1200), ("10+", 1850)]:
+        book.active.append(row)
+    book.active["B2"].number_format = book.active["B3"].number_format = code
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="money, not counts"):
+        read_table(tmp_path / "t.xlsx")
 
 
 def test_the_percentages_of_an_xls_file_keep_their_factor(tmp_path):

@@ -117,6 +117,7 @@ def _down(request: Request, header: Header, rows: list[int]) -> list[Place]:
     for index, column in enumerate(grid.columns[:20]):
         heading = header.name(index).casefold()
         parts = next((size for word, size in PARTS.items() if word in heading), 0)
+        parts = parts or PARTS["percentile"] * ("centile" in heading)
         parts = parts or int(bool(re.fullmatch("quantiles?|p|probs?|probabilit(y|ies)", heading)))
         levels = column.numbers()[rows[:TOP]]
         are_fractions = (levels < 1).sum() > 2 and not (levels > 1).any()

@@ -113,7 +113,9 @@ def in_one_unit(entries: Sequence[Entry]) -> tuple[list[Span], str]:
 def _are_censored(spans: list[Span]) -> bool:
     """Whether they are measurements, of which some are only known to be under or over a limit."""
     closed = [span for span in spans if math.isfinite(span.high - span.low)]
-    return all(span.single for span in closed) and any(span.low % 1 for span in closed)
+    values = np.array([span.low for span in closed])
+    are_apart = len(values) > 4 and np.median(np.diff(values)) > 1  # unlike the answers 0, 1, 2, 3+
+    return all(span.single for span in closed) and bool(are_apart or (values % 1).any())
 
 
 def _bins(spans: list[Span], labels: list[str], unit: str, layout: Layout, fill: bool) -> Scheme:

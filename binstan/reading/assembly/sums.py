@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from binstan.common.errors import InputError
+from binstan.common.spelling import option
 from binstan.reading.assembly.named import NamedTables
 from binstan.reading.assembly.records import Records
 from binstan.reading.labels.meanings import role_of
 from binstan.reading.problems import shorten
 from binstan.tables import sizes
 from binstan.tables.adding import added
+from binstan.tables.numbers import show
 from binstan.tables.table import Table
 
 Key = tuple[str, ...]
@@ -105,10 +107,11 @@ def _once(keys: list[Key], position: int, parts: dict[Key, Table]) -> list[Key]:
     size: defaultdict[str, float] = defaultdict(float)
     for key in keys:
         size[key[position]] += parts[key].population or parts[key].n or 0
-    if subtotals := _sums_of_runs(keys, position, parts):
-        return _once([key for key in keys if key[position] not in subtotals], position, parts)
     named = [x for x in size if not x or role_of(x) == "total" or _BOTH.fullmatch(x)]
-    details = [x for x in size if x not in named]
+    # A lone total may sum the first rows, as Men and Women, and still be that of them all.
+    if sums := _sums_of_runs(keys, position, parts) - set(named if len(named) == 1 else ()):
+        return _once([key for key in keys if key[position] not in sums], position, parts)
+    details = [x for x in size if x not in named and role_of(x) != "statistic"]
     covered = sum(size[x] for x in details)
     counts = np.concatenate([parts[key].counts for key in keys])
     for level in sorted(size, key=lambda x: -size[x])[:1]:
@@ -118,6 +121,13 @@ def _once(keys: list[Key], position: int, parts: dict[Key, Table]) -> list[Key]:
             return [key for key in keys if key[position] == level]
         if is_sum and len(details) > 2 and _is_sum(level, keys, position, parts, details):
             return [key for key in keys if key[position] == level]
+    subtotals = sum(size[x] for x in named)
+    if [x for x in named if x] == [max(size, key=size.__getitem__)] and subtotals < 0.98 * covered:
+        raise InputError(
+            f"The parts add up to {show(covered)}, more than their {named[0]!r} of "
+            f"{show(subtotals)}, so some overlap. Leave out {option('by')} and choose one table "
+            f"with {option('group')}, or choose the parts with {option('rows')}."
+        )
     return [key for key in keys if key[position] in details or not key[position] or not details]
 
 
@@ -135,7 +145,9 @@ def _sums_of_runs(keys: list[Key], position: int, parts: dict[Key, Table]) -> se
         is_sum = any(sum(map(np.any, run)) > 1 and len(run) < len(keys) - 1 for run in runs)
         if is_sum and np.log1p(own).sum() > np.log(UNLIKELY * len(keys)):
             found.add(keys[k][position])
-    return found
+    # Among such subtotals, that of a single part repeats it.
+    pairs = zip(keys[1:], counts, counts[1:], strict=False)
+    return found and found | {key[position] for key, a, b in pairs if a.any() and (a == b).all()}
 
 
 def _is_sum(

@@ -134,9 +134,10 @@ def assess(
 
     everyone = found + _held(others, Reason.NON_ANSWER) + _held(others, Reason.IGNORED)
     shares = sizes.are_shares(found, counts) or sizes.are_shares(everyone, counts)
-    bases = [row.count or 0 for row in others if says(row.label, "base")]
-    stated = sample_size_in(f"{name} {layout.header.name(side.column or 0)}")
-    bases += [stated] if stated else []
+    bases = [x.count or 0 for x in others if says(x.label, "base") or x.label in ("n", "N")]
+    stated = _stated_size(records, name, side.column or 0)
+    if stated and stated not in (found, everyone) and 95 <= everyone <= 105:
+        fields["measure"] = "percentages"
     other_base = bool(bases) and not {found, everyone} & set(bases)
     if shares and (records.mentions_percent or other_base or says(name, "percent")):
         fields["measure"] = "percentages"
@@ -144,7 +145,7 @@ def assess(
     if fields["measure"] == "percentages":
         if stated and not layout.request.options.n:
             fields["n"] = stated * found / everyone
-            remarks.append(f"The sample size comes from the heading's n of {show(stated)}.")
+            remarks.append(f"The sample size comes from the file's n of {show(stated)}.")
         if not shares:
             remarks.append(f"The percentages add up to {show(everyone)}, not 100.")
         if records.errors is not None:
@@ -167,6 +168,16 @@ def assess(
         remarks.append(f"Blank or suppressed, and read as zero: {shorten(labels)}.")
     remarks += [records.remarks[name]] if name in records.remarks else []
     return fields | {"remarks": tuple(remarks)}, checked
+
+
+def _stated_size(records: Records, name: str, column: int) -> float:
+    """The n in a table's heading or key; or, for a file's only table, in its title or notes."""
+    layout = records.layout
+    key = name if "(" in name else ""  # A bare n=100 may be the size of a benchmark's input.
+    own = sample_size_in(f"{layout.header.name(column)} {key}")
+    if own or len(records.names) > 1:
+        return own
+    return sample_size_in(f"{layout.variable} {layout.notes()}")
 
 
 def standard_errors(

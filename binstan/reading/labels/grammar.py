@@ -215,7 +215,7 @@ def _scan(text: str, decimal: str, language: _Vocabulary) -> tuple[str, list[_Nu
                 return None
             words.add(stem(token))
             preamble |= not numbers
-        elif word.kind != "filler" and not (token == "+" and not numbers):
+        elif word.kind != "filler" and not (token == "+" and not after_number):
             shape.append(word.kind)
     if words and shape[-1:] in (["or"], ["and"]):
         if text.endswith("er"):  # "5 or bigger" is open, at an end that is not known.

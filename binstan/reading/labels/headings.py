@@ -13,7 +13,7 @@ _ROLES = ("cumulative", "statistic", "margin", "error", "percent", "mass", "coun
 LEVEL = re.compile(
     r"(?<![\d.])(8[05]|9[0589](?:\.\d)?)(?!\d) ?(?:%|percent|pct)?(?: ?c[il]\b| conf.*)?", re.I
 )
-_SAMPLE_SIZE = re.compile(r"\(n ?= ?(\d+(?:[,. ]\d{3})*)\)", re.I)
+_SAMPLE_SIZE = re.compile(r"\b(?:n ?=|base:) ?(\d+(?:[,. ]\d{3})*)", re.I)
 COUNT_ROLES = ("count", "counted", "value")
 
 
@@ -41,14 +41,14 @@ def without_level(text: str) -> str:
 
 @lru_cache(maxsize=2**15)
 def role_in(text: str) -> str:
-    text = without_level(text)
+    text = re.sub(r"(?<=[^\W\d])/(?=100)|(?=‰)", " per ", without_level(text)).replace("‰", "1000")
     return next((role for role in (*_ROLES, "value") if says(text, role)), "")
 
 
 def sample_size_in(heading: str) -> float:
-    """Return the size that a heading such as "Men (n=250)" states, or zero."""
-    match = _SAMPLE_SIZE.search(heading)
-    return float(re.sub(r"\D", "", match[1])) if match else 0.0
+    """Return the one size that a text such as "Men (n=250)" states, or zero."""
+    sizes = {re.sub(r"\D", "", x) for x in _SAMPLE_SIZE.findall(heading)}
+    return float(sizes.pop()) if len(sizes) == 1 else 0.0
 
 
 def is_measure(part: str) -> bool:
@@ -67,6 +67,7 @@ def is_unit_row(cells: Iterable[str]) -> bool:
     return all(
         unit_named(cell)
         or re.fullmatch(r"[(\[][^()\[\]]+[)\]]", cell)
+        or _SAMPLE_SIZE.fullmatch(cell)
         or is_only(cell, "unit", "counted", "percent", "thousands")
         or is_measure(cell)
         for cell in cells

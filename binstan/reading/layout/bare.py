@@ -112,7 +112,9 @@ def numbers_as_bins(request: Request, rows: Ints, free: list[int]) -> list[int]:
     if any(role_of(x) == "rest above" for x in cells.distinct(rows) if not is_number(x)):
         return found  # A last row "More" says that each number ends a bin.
     run = sense.first_run([cells[row] for row in rows])
-    return [] if sense.direction(run) and sense.name_classes(run) else found
+    beside = grid.columns[numeric[-1]].numbers()[rows]
+    are_levels = len(run) == len(beside) > 3 and run.max() < 1 and sense.are_quantiles(run, beside)
+    return [] if are_levels or (sense.direction(run) and sense.name_classes(run)) else found
 
 
 def _are_bounds(low: np.ndarray, high: np.ndarray) -> bool:

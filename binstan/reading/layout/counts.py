@@ -22,7 +22,7 @@ from binstan.reading.layout.roles import CountColumn, Margin, measure_of
 from binstan.reading.problems import no_counts
 from binstan.tables import sizes
 from binstan.tables.numbers import Floats, Ints
-from binstan.tables.units import CURRENCIES
+from binstan.tables.units import CURRENCIES, MEASURED
 
 
 def headed(header: Header, columns: Iterable[int], *roles: str) -> list[int]:
@@ -76,7 +76,7 @@ def choose_counts(
     if not found and len(columns) == 1:
         found = headed(header, columns, "")
     if not found and columns and headed(header, columns, "statistic") == columns:
-        raise no_counts(header.listing(columns), "rates or averages", *choices(header, columns[:1]))
+        raise no_counts(header.listing(columns), "rates or averages", *choices(header, columns))
     mixed = headed(header, columns, "statistic") or _has_running_sum(grid, found, rows)
     if len(found) == 1 or (found and not mixed):
         return found
@@ -104,7 +104,16 @@ def _possible_counts(
         return bool(has_unit) and not _are_whole(grid, column, rows)
 
     rest = [i for i in columns if i not in money]
+    measured = [i for i in headed(header, rest, "") if _states_unit(header.name(i))]
+    if measured and measured == rest:
+        raise no_counts(header.listing(rest), "measurements", *choices(header, rest))
+    rest = [i for i in rest if i not in measured]
     return [i for i in rest if not is_other(i)] or rest
+
+
+def _states_unit(heading: str) -> bool:
+    """In brackets, where "(m)" may be the males, and days may be what is counted."""
+    return heading.endswith(")") and unit_in(heading) in MEASURED - {"m"}
 
 
 def _follows(numbers: Floats, counts: Floats, values: Floats) -> bool:

@@ -18,6 +18,7 @@ from binstan.reading.problems import RESPONDENTS, cell_hint, overlap
 from binstan.reading.request import Request
 from binstan.reading.words import VALID
 from binstan.tables.bins import MOST_ROWS, require_few
+from binstan.tables.edges import class_width
 from binstan.tables.numbers import Flags, Ints
 
 
@@ -157,14 +158,15 @@ class _Down:
             if times.max() == 1 or (not clashes and even and set(spare) - set(by)):
                 return False
         values = self.labels.low[codes]
-        like_a_tally = times.min() == times.max() and (not exact or (values % 1 == 0).all())
+        are_dense = exact and (values % 1 == 0).all() and np.ptp(values) < 3 * len(values)
+        are_even = exact and len(set(values)) > 3 and class_width(np.unique(values)) > 0
         if weights := headed(self.header, spare, "mass"):
             raise InputError(
                 f"Column {self.header.show(weights[0])} may hold weights.",
                 Remedy({"weights": weights[0] + 1}, "to use them"),
                 Remedy({"count": "none"}, "to count each row once"),
             )
-        if like_a_tally and (not exact or np.ptp(values) < 3 * len(values)):
+        if times.min() == times.max() and (not exact or are_dense or are_even):
             raise InputError(
                 f"The counts may be in column {self.header.listing(spare)}.",
                 *counts.choices(self.header, spare, *([i] for i in spare)),

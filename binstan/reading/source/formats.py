@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from xml.etree import ElementTree
 
 from binstan.common.errors import InputError
@@ -13,8 +13,8 @@ _ODS_PERCENT = re.compile(rb'(\w+):value-type="percentage"\s+\w+:value="([-+\d.e
 
 
 def as_shown(book: zipfile.ZipFile) -> bytes:
-    """Return an xlsx or ods file with its percentages and uncalculated formulas as text."""
-    styles = _percent_styles(book)
+    """Return an xlsx or ods file with its percentages, money and uncalculated formulas as text."""
+    styles = _signed_styles(book)
 
     def xlsx_cell(match: re.Match[bytes]) -> bytes:
         start, inside = match.groups()
@@ -23,7 +23,7 @@ def as_shown(book: zipfile.ZipFile) -> bytes:
         if not value and b"<f" in inside and is_number:
             text = b"#UNCALCULATED!"
         elif value and is_number and style and int(style[1]) in styles:
-            text = b"%.12g%%" % (styles[int(style[1])] * float(value[1]))
+            text = styles[int(style[1])](float(value[1])).encode()
         else:
             return match[0]
         return b'%s t="str"><v>%s</v></c>' % (start.replace(b' t="n"', b""), text)
@@ -44,8 +44,8 @@ def as_shown(book: zipfile.ZipFile) -> bytes:
     return copy.getvalue()
 
 
-def xls_percentages(data: bytes, sheet: str) -> Iterator[tuple[int, int, str]]:
-    """Yield the row, the column and the text of each percentage in a sheet of an xls file."""
+def xls_as_shown(data: bytes, sheet: str) -> Iterator[tuple[int, int, str]]:
+    """Yield the row, the column and the text of each percentage or amount in an xls sheet."""
     import xlrd  # only this old format needs it
 
     try:
@@ -55,15 +55,15 @@ def xls_percentages(data: bytes, sheet: str) -> Iterator[tuple[int, int, str]]:
         cells = book.sheet_by_name(sheet)
     except (xlrd.XLRDError, xlrd.compdoc.CompDocError) as error:
         raise InputError(f"Cannot read the formats ({error}). Save it as xlsx or CSV.") from None
-    factors = [_factor(book.format_map[x.format_key].format_str or "") for x in book.xf_list]
-    for row in range(cells.nrows if any(factors) else 0):
+    writers = [_writer(book.format_map[x.format_key].format_str or "") for x in book.xf_list]
+    for row in range(cells.nrows if any(writers) else 0):
         for column, cell in enumerate(cells.row(row)):
-            if cell.ctype == xlrd.XL_CELL_NUMBER and factors[cell.xf_index]:
-                yield row, column, f"{factors[cell.xf_index] * cell.value:.12g}%"
+            if cell.ctype == xlrd.XL_CELL_NUMBER and (write := writers[cell.xf_index]):
+                yield row, column, write(cell.value)
 
 
-def _percent_styles(book: zipfile.ZipFile) -> dict[int, int]:
-    """The factor of each cell style of an xlsx file that shows a percent sign."""
+def _signed_styles(book: zipfile.ZipFile) -> dict[int, Callable[[float], str]]:
+    """The writer of each cell style of an xlsx file that shows a sign."""
     if "xl/styles.xml" not in book.namelist():
         return {}
     styles = ElementTree.fromstring(book.read("xl/styles.xml"))
@@ -71,11 +71,15 @@ def _percent_styles(book: zipfile.ZipFile) -> dict[int, int]:
     for x in styles.iterfind(".//{*}numFmt"):
         codes[x.get("numFmtId", "")] = x.get("formatCode", "")
     cells = (codes.get(x.get("numFmtId", ""), "") for x in styles.iterfind("{*}cellXfs/{*}xf"))
-    return {i: factor for i, factor in enumerate(map(_factor, cells)) if factor}
+    return {i: writer for i, writer in enumerate(map(_writer, cells)) if writer}
 
 
-def _factor(code: str) -> int:
-    """What a format multiplies a percentage by; zero for a format that shows no percent sign."""
-    if "%" not in (code := re.sub(r"[_*].", "", code)):
-        return 0
-    return 100 if "%" in re.sub(r'"[^"]*"|\\.', "", code) else 1  # A quoted sign is only shown.
+def _writer(code: str) -> Callable[[float], str] | None:
+    """How a format writes a number, if it shows a percent sign or a currency."""
+    code = re.sub(r"[_*].|\[\$(?=[^\]]*\])", "", code)  # "[$" opens a currency or a locale.
+    if "%" in code:  # A quoted sign is only shown, and multiplies nothing.
+        factor = 100 if "%" in re.sub(r'"[^"]*"|\\.', "", code) else 1
+        return lambda x: f"{factor * x:.12g}%"
+    if sign := re.search("[$£€¥]", code):
+        return lambda x: f"{'-' * (x < 0)}{sign[0]}{abs(x):.15g}"
+    return None

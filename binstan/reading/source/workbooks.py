@@ -13,7 +13,7 @@ from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
 from binstan.reading.grid import MAX_BYTES, Grid, letters, limit, limit_shape, position_of
 from binstan.reading.problems import shorten
-from binstan.reading.source.formats import as_shown, xls_percentages
+from binstan.reading.source.formats import as_shown, xls_as_shown
 from binstan.reading.source.frames import from_rows
 
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # How they start: zipped, and the old format.
@@ -43,7 +43,7 @@ def from_workbook(data: bytes, sheet: str | int | None) -> Grid:
         limit_shape(last_row + 1, last_column + 1)
         rows = cells.to_python(skip_empty_area=False, preserve_errors=True)
         if data.startswith(WORKBOOKS[1]):
-            for row, column, text in xls_percentages(data, name):
+            for row, column, text in xls_as_shown(data, name):
                 rows[row][column] = text
         return from_rows([[x.value if isinstance(x, CellError) else x for x in y] for y in rows])
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, SyntaxError) as error:
