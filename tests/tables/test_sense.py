@@ -8,6 +8,8 @@ import numpy as np
 import openpyxl
 import pytest
 import xlwt
+from odf import opendocument
+from odf import table as ods
 from tables.test_misread import keywords
 
 from binstan import InputError, read_table, read_tables
@@ -160,6 +162,24 @@ def test_subtotals_are_not_added_to_their_parts(write, order):
     rows += ["South,54,66,51", "F,3,3,3"]
     table = read_table(write("|".join(["area,0-9,10-19,20+", *rows[order]])), by="none")
     assert table.counts.tolist() == [88, 124, 131]
+
+
+def test_two_ways_to_divide_the_same_people_are_not_added(write):
+    rows = "Men,48,160,40|Women,52,170,50|Urban,70,220,60|Rural,30,110,30"
+    table = read_table(write(f"group,0-14,15-64,65+|{rows}"), by="none")
+    assert table.counts.tolist() == [100, 330, 90]
+
+
+def test_an_ods_cell_with_a_currency_is_no_count(tmp_path):
+    book, sheet = opendocument.OpenDocumentSpreadsheet(), ods.Table(name="pay")
+    for label, pay in [("0-9", 1200), ("10+", 1850)]:
+        sheet.addElement(row := ods.TableRow())
+        row.addElement(ods.TableCell(valuetype="string", stringvalue=label))
+        row.addElement(ods.TableCell(valuetype="currency", currency="EUR", value=pay))
+    book.spreadsheet.addElement(sheet)
+    book.save(tmp_path / "t.ods")
+    with pytest.raises(InputError, match="money, not counts"):
+        read_table(tmp_path / "t.ods")
 
 
 def test_a_total_that_its_parts_exceed_stops_their_sum(write):

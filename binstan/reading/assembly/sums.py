@@ -16,11 +16,11 @@ from binstan.reading.labels.meanings import role_of
 from binstan.reading.problems import shorten
 from binstan.tables import sizes
 from binstan.tables.adding import added
-from binstan.tables.numbers import show
+from binstan.tables.numbers import Floats, show
 from binstan.tables.table import Table
 
 Key = tuple[str, ...]
-UNLIKELY = 1000  # to 1 against a part that is a sum by chance, by the product of its counts
+UNLIKELY = 1000  # to 1, against a sum by chance
 _BOTH = re.compile(
     r"both(?: sexes)?|persons|people|t|_t|(?:men|males?) and (?:women|females?)", re.I
 )
@@ -138,16 +138,24 @@ def _sums_of_runs(keys: list[Key], position: int, parts: dict[Key, Table]) -> se
         return set()
     running = np.cumulative_sum(counts, axis=0, include_initial=True)
     places = {x.tobytes(): k for k, x in enumerate(running)}
+    half = places.get((running[-1] / 2).tobytes(), 0)
+    if 1 < half < len(keys) - 1 and _is_no_chance(running[half], len(keys)):
+        return {key[position] for key in keys[:half]}  # They divide the same people another way.
     found = set()
     for k, own in enumerate(counts):
         ends = (places.get(x.tobytes()) for x in (running[k] - own, running[k + 1] + own))
         runs = [counts[end:k] or counts[k + 1 : end] for end in ends if end is not None]
         is_sum = any(sum(map(np.any, run)) > 1 and len(run) < len(keys) - 1 for run in runs)
-        if is_sum and np.log1p(own).sum() > np.log(UNLIKELY * len(keys)):
+        if is_sum and _is_no_chance(own, len(keys)):
             found.add(keys[k][position])
     # Among such subtotals, that of a single part repeats it.
     pairs = zip(keys[1:], counts, counts[1:], strict=False)
     return found and found | {key[position] for key, a, b in pairs if a.any() and (a == b).all()}
+
+
+def _is_no_chance(counts: Floats, parts: int) -> bool:
+    """Whether these are too large for some run of so many parts to sum to them by chance."""
+    return bool(np.log1p(counts).sum() > np.log(UNLIKELY * parts))
 
 
 def _is_sum(

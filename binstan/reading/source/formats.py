@@ -10,6 +10,10 @@ from binstan.common.errors import InputError
 
 _WHOLE_CELL = re.compile(rb"(<c [^>]*[^/>])>(.{0,9000}?)</c>", re.S)
 _ODS_PERCENT = re.compile(rb'(\w+):value-type="percentage"\s+\w+:value="([-+\d.eE]+)"')
+_ODS_MONEY = re.compile(
+    rb'(\w+):value-type="currency"\s+\w+:currency="(USD|GBP|EUR|JPY)"\s+\w+:value="([\d.]+)"'
+)
+_SIGNS = {b"USD": "$", b"GBP": "£", b"EUR": "€", b"JPY": "¥"}
 
 
 def as_shown(book: zipfile.ZipFile) -> bytes:
@@ -33,11 +37,15 @@ def as_shown(book: zipfile.ZipFile) -> bytes:
             match[1], match[1], 100 * float(match[2]),
         )  # fmt: skip
 
+    def ods_money(match: re.Match[bytes]) -> bytes:
+        text = _SIGNS[match[2]].encode() + match[3]
+        return b'%s:value-type="string" %s:string-value="%s"' % (match[1], match[1], text)
+
     with zipfile.ZipFile(copy := io.BytesIO(), "w") as out:
         for name in dict.fromkeys(book.namelist()):
             part = book.read(name)
             if name == "content.xml":
-                part = _ODS_PERCENT.sub(ods_cell, part)
+                part = _ODS_MONEY.sub(ods_money, _ODS_PERCENT.sub(ods_cell, part))
             elif "worksheets/" in name and (styles or b"<f" in part):
                 part = _WHOLE_CELL.sub(xlsx_cell, part)
             out.writestr(name, part)
