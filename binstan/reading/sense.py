@@ -103,4 +103,6 @@ def _is_lost_bin(label: str, table: Table) -> bool:
     if (span := parse_label(label)) and (is_number(label) or not span.single):
         is_inside = (table.lower < span.high) & (span.low < table.upper) & (table.counts > 0)
         return not span.single and is_inside.sum() < 2
-    return bool(re.search(r"\d(?!\)$)|\binf\b|^<|^(?:n\.?d\.?|bdl)$", label, re.I))
+    has_number = re.search(r"\d(?!\)$)|\binf\b", label, re.I)  # other than a footnote's "2)"
+    is_under_limit = re.match(r"<|(?:n\.?d\.?|bdl)$", label, re.I)  # of detection
+    return bool(has_number or is_under_limit)

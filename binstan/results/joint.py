@@ -108,18 +108,14 @@ class JointResult(FitResult):
 
         >>> joint.y_given(0, 20_000).median()
         """
-        bounds, least = _bounds(low, high), FEWEST_ANSWERS / self.joint.counts.sum()
-        title = f"y where x is {_range(*bounds)}"
-        return self._part("y", title, lambda pairs: pairs.y_given(*bounds, least))
+        return self._given("y", "x", _bounds(low, high))
 
     def x_given(self, low: float, high: float | None = None) -> FitResult:
         """The distribution of x where y is this value, or lies from `low` to `high`.
 
         >>> joint.x_given(1500).share_below(30_000)
         """
-        bounds, least = _bounds(low, high), FEWEST_ANSWERS / self.joint.counts.sum()
-        title = f"x where y is {_range(*bounds)}"
-        return self._part("x", title, lambda pairs: pairs.turned.y_given(*bounds, least))
+        return self._given("x", "y", _bounds(low, high))
 
     def correlation(self, prob: float | None = None) -> Estimate:
         """Pearson's.
@@ -294,6 +290,14 @@ class JointResult(FitResult):
         fit = self.margin_type(table, options, joint.curves[name], posterior)
         fit.source = self.source
         return fit
+
+    def _given(self, name: str, other: str, bounds: tuple[float, float]) -> FitResult:
+        least_share = FEWEST_ANSWERS / self.joint.counts.sum()
+
+        def values(pairs: Pairs) -> Distribution:
+            return (pairs if name == "y" else pairs.turned).y_given(*bounds, least_share)
+
+        return self._part(name, f"{name} where {other} is {_range(*bounds)}", values)
 
     def _part(self, name: str, title: str, values: Callable[[Pairs], Distribution]) -> FitResult:
         def of(draws: Draws) -> Distribution:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import stats
-from two_way import COLUMNS, POPULATION
+from two_way import COLUMNS, POPULATION, in_cells
 
 import binstan
 from binstan import engine
@@ -62,9 +62,7 @@ def tabulated(case: Case, n: int, rng: np.random.Generator) -> pd.DataFrame:
         np.array([0, *np.quantile(z[z > 0], np.arange(1, size) / size).round(3), np.inf])
         for z, size in zip((case.x, case.y), rng.integers(5, 9, 2), strict=True)
     )
-    counts = np.histogram2d(case.x[:n], case.y[:n], [a, b])[0]
-    rows = [(*a[i : i + 2], *b[j : j + 2], count) for (i, j), count in np.ndenumerate(counts)]
-    return pd.DataFrame(rows, columns=["x_lower", "x_upper", "y_lower", "y_upper", "count"])
+    return in_cells(case.x[:n], case.y[:n], a, b)
 
 
 def calibrate(kind: str, tables: int, seed: int = 1) -> pd.DataFrame:

@@ -36,7 +36,12 @@ def tabulated(x: np.ndarray, y: np.ndarray, bins: tuple[int, int]) -> pd.DataFra
         np.array([0, *np.quantile(z, np.arange(1, size) / size).round(3), np.inf])
         for z, size in zip((x, y), bins, strict=True)
     ]
-    (a, b), counts = edges, np.histogram2d(x, y, edges)[0]
+    return in_cells(x, y, *edges)
+
+
+def in_cells(x: np.ndarray, y: np.ndarray, a: np.ndarray, b: np.ndarray) -> pd.DataFrame:
+    """The long table of these pairs, with the edges `a` for x and `b` for y."""
+    counts = np.histogram2d(x, y, [a, b])[0]
     rows = [(*a[i : i + 2], *b[j : j + 2], count) for (i, j), count in np.ndenumerate(counts)]
     return pd.DataFrame(rows, columns=["x_lower", "x_upper", "y_lower", "y_upper", "count"])
 

@@ -85,8 +85,12 @@ def test_a_ratio_of_counts_keeps_its_ties_and_leaves_out_an_x_of_zero():
     assert "whose x is not zero" in str(fit)
     with pytest.raises(binstan.InputError, match="reversed"):
         fit.y_given(2, 1)
-    for x in (-1, 0.5, 1000):
-        with pytest.raises(binstan.InputError, match=f"values (lie )?at {x}"):
+    for x, words in [
+        (-1, "hardly any values"),
+        (0.5, "No values lie"),
+        (1000, "hardly any values"),
+    ]:
+        with pytest.raises(binstan.InputError, match=f"{words} at {x}"):
             fit.y_given(x).mean()
     assert list(fit.table_in([0, 1, 3], [0, 2, np.inf]).index[-1]) == ["1 to 2", "2 or more"]
 

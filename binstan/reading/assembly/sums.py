@@ -114,17 +114,18 @@ def _once(keys: list[Key], position: int, parts: dict[Key, Table]) -> list[Key]:
     details = [x for x in size if x not in named and role_of(x) != "statistic"]
     covered = sum(size[x] for x in details)
     counts = np.concatenate([parts[key].counts for key in keys])
-    for level in sorted(size, key=lambda x: -size[x])[:1]:
-        rest = covered - size[level] * (level in details)
-        is_sum = sizes.adds_up(size[level], rest, counts)
-        if level in named and (is_sum or (level and size[level] >= rest)):
-            return [key for key in keys if key[position] == level]
-        if is_sum and len(details) > 2 and _is_sum(level, keys, position, parts, details):
-            return [key for key in keys if key[position] == level]
+    largest = max(size, key=size.__getitem__)
+    rest = covered - size[largest] * (largest in details)
+    is_sum = sizes.adds_up(size[largest], rest, counts)
+    is_total = largest in named and (is_sum or (largest and size[largest] >= rest))
+    if is_total or (
+        is_sum and len(details) > 2 and _is_sum(largest, keys, position, parts, details)
+    ):
+        return [key for key in keys if key[position] == largest]
     subtotals = sum(size[x] for x in named)
-    if [x for x in named if x] == [max(size, key=size.__getitem__)] and subtotals < 0.98 * covered:
+    if [x for x in named if x] == [largest] and subtotals < 0.98 * covered:
         raise InputError(
-            f"The parts add up to {show(covered)}, more than their {named[0]!r} of "
+            f"The parts add up to {show(covered)}, more than their {largest!r} of "
             f"{show(subtotals)}, so some overlap. Leave out {option('by')} and choose one table "
             f"with {option('group')}, or choose the parts with {option('rows')}."
         )
@@ -148,9 +149,11 @@ def _sums_of_runs(keys: list[Key], position: int, parts: dict[Key, Table]) -> se
         is_sum = any(sum(map(np.any, run)) > 1 and len(run) < len(keys) - 1 for run in runs)
         if is_sum and _is_no_chance(own, len(keys)):
             found.add(keys[k][position])
+    if not found:
+        return found
     # Among such subtotals, that of a single part repeats it.
     pairs = zip(keys[1:], counts, counts[1:], strict=False)
-    return found and found | {key[position] for key, a, b in pairs if a.any() and (a == b).all()}
+    return found | {key[position] for key, a, b in pairs if a.any() and (a == b).all()}
 
 
 def _is_no_chance(counts: Floats, parts: int) -> bool:

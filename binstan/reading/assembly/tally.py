@@ -127,10 +127,9 @@ def assess(
             "The table is empty: it needs at least one bin with a count above zero."
         )
     side = layout.counts[records.origin[part.start] % len(layout.counts)]
-    measure = side.measure
-    fields: dict[str, Any] = {"left_out": tuple(others), "measure": measure}
+    fields: dict[str, Any] = {"left_out": tuple(others), "measure": side.measure}
     if layout.respondents:
-        return fields | (sizes.kish(counts) if measure == "weights" else {}), []
+        return fields | (sizes.kish(counts) if side.measure == "weights" else {}), []
 
     everyone = found + _held(others, Reason.NON_ANSWER) + _held(others, Reason.IGNORED)
     shares = sizes.are_shares(found, counts) or sizes.are_shares(everyone, counts)

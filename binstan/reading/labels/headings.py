@@ -14,6 +14,7 @@ LEVEL = re.compile(
     r"(?<![\d.])(8[05]|9[0589](?:\.\d)?)(?!\d) ?(?:%|percent|pct)?(?: ?c[il]\b| conf.*)?", re.I
 )
 _SAMPLE_SIZE = re.compile(r"\b(?:n ?=|base:) ?(\d+(?:[,. ]\d{3})*)", re.I)
+_SLASH_OF_RATE = re.compile(r"(?<=[^\W\d])/(?=100)")  # as in "Cases/100k"
 COUNT_ROLES = ("count", "counted", "value")
 
 
@@ -41,7 +42,7 @@ def without_level(text: str) -> str:
 
 @lru_cache(maxsize=2**15)
 def role_in(text: str) -> str:
-    text = re.sub(r"(?<=[^\W\d])/(?=100)|(?=‰)", " per ", without_level(text)).replace("‰", "1000")
+    text = _SLASH_OF_RATE.sub(" per ", without_level(text)).replace("‰", " per 1000")
     return next((role for role in (*_ROLES, "value") if says(text, role)), "")
 
 

@@ -32,24 +32,25 @@ def as_shown(book: zipfile.ZipFile) -> bytes:
             return match[0]
         return b'%s t="str"><v>%s</v></c>' % (start.replace(b' t="n"', b""), text)
 
-    def ods_cell(match: re.Match[bytes]) -> bytes:
-        return b'%s:value-type="string" %s:string-value="%.12g%%"' % (
-            match[1], match[1], 100 * float(match[2]),
-        )  # fmt: skip
-
-    def ods_money(match: re.Match[bytes]) -> bytes:
-        text = _SIGNS[match[2]].encode() + match[3]
-        return b'%s:value-type="string" %s:string-value="%s"' % (match[1], match[1], text)
-
     with zipfile.ZipFile(copy := io.BytesIO(), "w") as out:
         for name in dict.fromkeys(book.namelist()):
             part = book.read(name)
             if name == "content.xml":
-                part = _ODS_MONEY.sub(ods_money, _ODS_PERCENT.sub(ods_cell, part))
+                part = _ODS_PERCENT.sub(lambda x: _ods_text(x, _percent(100 * float(x[2]))), part)
+                part = _ODS_MONEY.sub(lambda x: _ods_text(x, _SIGNS[x[2]] + x[3].decode()), part)
             elif "worksheets/" in name and (styles or b"<f" in part):
                 part = _WHOLE_CELL.sub(xlsx_cell, part)
             out.writestr(name, part)
     return copy.getvalue()
+
+
+def _ods_text(cell: re.Match[bytes], text: str) -> bytes:
+    """The attributes of a cell that holds this text, in the namespace of the matched cell."""
+    return b'%s:value-type="string" %s:string-value="%s"' % (cell[1], cell[1], text.encode())
+
+
+def _percent(value: float) -> str:
+    return f"{value:.12g}%"
 
 
 def xls_as_shown(data: bytes, sheet: str) -> Iterator[tuple[int, int, str]]:
@@ -87,7 +88,7 @@ def _writer(code: str) -> Callable[[float], str] | None:
     code = re.sub(r"[_*].|\[\$(?=[^\]]*\])", "", code)  # "[$" opens a currency or a locale.
     if "%" in code:  # A quoted sign is only shown, and multiplies nothing.
         factor = 100 if "%" in re.sub(r'"[^"]*"|\\.', "", code) else 1
-        return lambda x: f"{factor * x:.12g}%"
+        return lambda x: _percent(factor * x)
     if sign := re.search("[$£€¥]", code):
         return lambda x: f"{'-' * (x < 0)}{sign[0]}{abs(x):.15g}"
     return None
