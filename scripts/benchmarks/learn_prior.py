@@ -69,7 +69,7 @@ def starting() -> dict[str, Any]:
         },
         "rounding": [-4.0, 4.5],
         "excess_zeros": [-2.0, 1.5],
-        "hazard_sd": {"usual": 0.2, "income": 0.05, "signed": 0.0},
+        "hazard_sd": {"usual": 0.2, "income": 0.05, "signed": 0.1},
         "level_offset": 0.0,
         "kind_sd": 0.5,
         "groups": dict.fromkeys(GROUPS, group),

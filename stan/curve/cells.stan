@@ -76,3 +76,26 @@ vector normalised(vector x, array[] int first_piece) {
   }
   return part;
 }
+
+/**
+ * Draw a heap in each of some cells, as hours of work have at 40. It lies beside one of the edges,
+ * since publishers cut at round numbers. Its odds have two terms: what the cell holds beyond its
+ * smooth share, and what a smooth curve can hide. Both are small in most draws.
+ *
+ * @param part Each piece's part of its cell
+ * @param first_piece Of each cell, and one past the last
+ * @param cells Those that get a heap
+ * @param over_smooth Each cell's share, over its smooth one
+ * @param crowded_odds The mean of the log of the second term, for each cell
+ * @return The parts, with the heaps
+ */
+vector with_heaps_rng(vector part, array[] int first_piece, array[] int cells, vector over_smooth,
+                      vector crowded_odds) {
+  vector[rows(part)] heaped = part;
+  for (k in cells) {
+    int place = bernoulli_rng(0.5) ? first_piece[k] : first_piece[k + 1] - 1;
+    heaped[place] += gamma_rng(0.25, 0.25) * fmax(over_smooth[k] - 1, 0)
+                     + lognormal_rng(crowded_odds[k], 3);
+  }
+  return normalised(heaped, first_piece);
+}

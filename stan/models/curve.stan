@@ -29,6 +29,9 @@ data {
   matrix[G + 1, A] piles;                 // their distribution functions
   int<lower=1> T;                         // pieces of the last cell
   vector[T] top_edges;                    // their lower edges, as multiples of the cell's
+  int<lower=0> C;
+  array[C] int heapable;                  // the cells that may have a heap of their own
+  vector[K] crowded_odds;                 // the usual log odds of such a heap
 
   int<lower=0, upper=1> free_shares;      // 1 where the shares do not integrate out
   int<lower=0> R;                         // rows that overlap; `counts` is then only a guide
@@ -113,6 +116,8 @@ generated quantities {
 
     vector[G] part = parts_of_cells(smooth_below(edges, piles, recorded, anchor, log_slope),
                                     share .* smooth ./ expected, first_piece, bottom, hazard_ratio);
+    if (!at_peak)
+      part = with_heaps_rng(part, first_piece, heapable, share ./ expected, crowded_odds);
     vector[K] firmness = least_firmness + concentration * firmness_rate .* smooth;
     // Inside each cell, the parts are Dirichlet too.
     mass = at_peak ? part : normalised(lumps_rng(firmness[cell] .* part), first_piece);

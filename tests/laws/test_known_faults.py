@@ -377,3 +377,34 @@ def test_incomes_may_have_no_heaps(incomes):
     # Heaps only lower these quantiles, so the truth is in the upper tail, but not past its 2.5%.
     for level in (0.7, 0.8, 0.9):
         assert np.mean(fit.quantile(level).draws > incomes.ppf(level)) > 0.025
+
+
+def lies_among_draws(estimate, truth):
+    """A heap makes the posterior skewed, so the truth is placed by its draws and not by its sd."""
+    return np.quantile(estimate.draws, 0.005) <= truth <= np.quantile(estimate.draws, 0.995)
+
+
+@pytest.mark.parametrize(
+    "edges",
+    [[0, 15, 30, 35, 41, 49], [0, 21, 41, 61], [0, 35, 45], [0, 20, 30, 40, 50, 60]],
+    ids=["narrow bin", "wide bin", "three bins", "on an edge"],
+)
+def test_a_heap_on_forty_hours_is_allowed_for(edges):
+    rng, edges = np.random.default_rng(0), [*edges, INF]
+    hours = np.where(rng.random(20_000) < 0.45, 40, rng.normal(34, 12, 20_000).clip(2, 80))
+    fit = binstan.fit(Table.from_edges(edges, np.histogram(hours, edges)[0]), continuous=True)
+    assert fit.status == "ok"
+    cut = 42 if 40 in edges else 40  # the side of the heap that the table does not show
+    assert lies_among_draws(fit.share_below(cut), (hours < cut).mean())
+
+
+@pytest.mark.parametrize("lowest", [[0], [-10_000, 0], [-10_000]])
+def test_skewed_values_on_both_sides_of_zero_keep_their_long_tail(lowest):
+    gains, edges = stats.lognorm(2, scale=90_000), [10_000, 100_000, 250_000, 500_000]
+    losses = stats.lognorm(1, scale=11_000)
+    below = [*0.12 * losses.sf(-np.array(lowest)), *0.12 + 0.88 * gains.cdf(edges)]
+    counts = np.round(20_000 * np.diff([0, *below, 1]))
+    fit = binstan.fit(Table.from_edges([-INF, *lowest, *edges, INF], counts))
+    assert fit.status == "ok"
+    assert lies_among_draws(fit.mean(), 0.88 * gains.mean() - 0.12 * losses.mean())
+    assert lies_among_draws(fit.quantile(0.99), gains.isf(0.01 / 0.88))

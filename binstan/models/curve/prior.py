@@ -84,7 +84,7 @@ class Shape:
     lumps: float  # the mean of their log
     least_firmness: float
     heaping: list[float]  # the mean and sd of the log odds of heaps on the edges, if it has any
-    hazard_sd: float  # of the log of an open top's hazard, against the curve's
+    hazard_sd: float  # of the log of an open end's hazard, against the curve's
     is_lent: bool = False  # whether other tables gave it, and so showed what an open top holds
 
     @classmethod

@@ -7,7 +7,7 @@ from scipy import special
 
 from binstan.common.arrays import Array
 from binstan.models.curve import prior
-from binstan.models.curve.ends import EndHazard, end_hazards
+from binstan.models.curve.ends import EndHazard, crowded_odds, end_hazards
 from binstan.models.curve.pareto_top import ParetoTop
 from binstan.models.curve.pieces import CellLayout, Pieces
 from binstan.models.curve.prior import Constants, Shape
@@ -44,6 +44,7 @@ def stan_input(
         "G": len(pieces.cell),
         "first_piece": pieces.first + 1,
         "cell": pieces.cell + 1,
+        **_own_heaps(layout),
         "H": len(edges),
         "edges": edges,
         "A": len(piles),
@@ -87,6 +88,13 @@ def _ends(layout: CellLayout, pieces: Pieces, shape: Shape) -> dict[str, Any]:
         "outer_odds": np.array([end.outer_odds for end in hazards]),
         **{f"pareto_{name}": x for name, x in pareto._asdict().items()},
     }
+
+
+def _own_heaps(layout: CellLayout) -> dict[str, Any]:
+    """Return the data of the cells that may have a heap of their own."""
+    is_place = np.isin(layout.bounds, layout.heaps.places) & layout.heaps.has_own
+    cells = np.flatnonzero(is_place[:-1] & is_place[1:])
+    return {"C": len(cells), "heapable": cells + 1, "crowded_odds": crowded_odds(layout)}
 
 
 def _rows(layout: CellLayout) -> dict[str, Any]:
