@@ -6,6 +6,8 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
+
 from binstan.reading.grid import Column, Grid, numbered
 from binstan.reading.labels.grammar import MAX_LABEL
 from binstan.reading.labels.headings import COUNT_ROLES, role_in
@@ -19,6 +21,8 @@ _SIGNS = frozenset(["<", ">", "<=", ">="])
 _WORD_BREAK = re.compile(r"(?<=[^\s_;:])[\s_;:]+")
 _RANGE = re.compile(rf"(\D*)({NUMERAL})(\D*?(?:[-–]|to) ?)({NUMERAL})(\D*)")
 _WITH_PERCENT = re.compile(r"(\d[\d,. ]*?) ?\( ?<?\d[\d.,]* ?(%?)\)")
+_WITH_COUNT = re.compile(r"(\d[\d.,]*) ?(%?) ?\((?:[nN] ?= ?)?(\d+(?:[,. ]\d{3})*)\)")
+_COUNT_HEADING = re.compile(r",? ?(?:%|percent\w*) ?\((?:n|no\.?|number|count)\)", re.I)
 _PERCENT_HEADING = re.compile(r" ?\( ?[^()\d]*(?:%|percent)[^()]*\)", re.I)
 
 
@@ -105,6 +109,7 @@ def without_percentages(grid: Grid) -> Grid:
     columns = [*grid.columns]
     tops = [column.distinct(slice(grid.top)) for column in columns]
     is_said = any(_PERCENT_HEADING.search(text) for top in tops for text in top)
+    are_counts_said = any(_COUNT_HEADING.search(text) for top in tops for text in top)
     for i, top in enumerate(tops):
         pairs = [x for x in map(_WITH_PERCENT.fullmatch, top) if x and (x[2] or is_said)]
         if len(pairs) > 1 or (pairs and pairs[0][2]):
@@ -112,8 +117,25 @@ def without_percentages(grid: Grid) -> Grid:
                 x[1] if (x := _WITH_PERCENT.fullmatch(text)) else _PERCENT_HEADING.sub("", text)
                 for text in columns[i].texts
             ]
-            columns[i] = Column.of(columns[i].codes, texts)
+        elif _are_counts_in_brackets(top, are_counts_said):
+            texts = [
+                x[3] if (x := _WITH_COUNT.fullmatch(text)) else _COUNT_HEADING.sub("", text)
+                for text in columns[i].texts
+            ]
+        else:
+            continue
+        columns[i] = Column.of(columns[i].codes, texts)
     if all(map(operator.is_, columns, grid.columns)):
         return grid
-    remarks = (*grid.about.remarks, "Left out: the percentages in brackets after the counts.")
+    remarks = (*grid.about.remarks, "Left out: the percentages in the cells of the counts.")
     return replace(grid, columns=columns, about=replace(grid.about, remarks=remarks))
+
+
+def _are_counts_in_brackets(cells: list[str], is_said: bool) -> bool:
+    """As in "7.2% (18)". Bases and standard errors are not in proportion to the percentages."""
+    pairs = [x for x in map(_WITH_COUNT.fullmatch, cells) if x and (x[2] or is_said)]
+    percentages = np.array([cell_number(x[1]) for x in pairs])
+    counts = np.array([float(re.sub(r"\D", "", x[3])) for x in pairs])
+    if len(pairs) < 2 or not counts.any():
+        return False
+    return np.allclose(percentages, counts * percentages.sum() / counts.sum(), atol=0.7)

@@ -82,6 +82,11 @@ def shown_marks(texts: Iterable[str]) -> tuple[set[str], str]:
     return proven, doubtful
 
 
+def likely_mark(texts: Iterable[str]) -> str:
+    """Return the decimal mark of numbers that were written together: a comma only if proven."""
+    return "," if shown_marks(texts)[0] == {","} else "."
+
+
 def doubt(text: str, place: Location) -> InputError:
     whole, fraction = re.sub("[.,]", "", text), f"{float(text.replace(',', '.')):g}"
     mark, other = (".", ",") if "." in text else (",", ".")

@@ -60,6 +60,17 @@ def name_classes(numbers: Floats) -> bool:
     return are_middles(numbers) or bool(width and not np.isclose(width, 1))
 
 
+def are_erratic(numbers: Floats) -> bool:
+    """Return whether their steps both widen and narrow, as those of chosen edges seldom do."""
+    changes = np.diff(np.sort(numbers), 2).round(10)
+    return bool((changes > 0).any() and (changes < 0).any())
+
+
+def are_dense(numbers: Floats) -> bool:
+    """Return whether they are whole, and a third or more of the whole numbers in their range."""
+    return bool((numbers == numbers.round()).all() and np.ptp(numbers) < 3 * len(numbers))
+
+
 def is_index(numbers: Floats) -> bool:
     """Return whether they go up by ones, as the numbers of rows do."""
     return len(numbers) > 2 and bool((np.diff(numbers) == 1).all())

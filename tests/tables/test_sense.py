@@ -71,6 +71,7 @@ def test_no_wrong_reading_is_suggested_without_the_right_one(tmp_path, path, opt
         "age,Cases/100k|0-14,12|15-64,40|65+,300",
         "age,Pressure (mmHg)|0-14,12|15-64,40|65+,300",
         "age,Men|,($)|0-14,12|15-64,40|65+,300",
+        "age,ASMR|0-14,12|15-64,40|65+,300",
         "age,Sales|0-14,12|15-64,40|65+,300",
     ],
 )
@@ -86,6 +87,56 @@ def test_a_size_in_a_heading_makes_shares_of_numbers_that_sum_to_100(write):
     men, women = read_tables(write(text)).values()
     assert men.sample_counts().tolist() == [50, 125, 75]
     assert women.sample_counts().tolist() == [300, 600, 300]
+
+
+@pytest.mark.parametrize(
+    ("headings", "rows", "measure"),
+    [
+        ("Men (250)", "20|50|30", "percentages"),
+        ("Men,Women", "20,25|50,45|30,30", "percentages"),
+        ("Men (2019)", "20|50|30", "counts"),
+        ("Men,Women", "20,25|50,45|30,90", "counts"),
+        ("Number of men,Number of women", "20,25|50,45|30,30", "counts"),
+    ],
+)
+def test_a_sum_of_100_is_no_sample_size_where_that_would_be_chance(write, headings, rows, measure):
+    lines = map(",".join, zip(["18-24", "25-44", "45+"], rows.split("|"), strict=True))
+    first, *_ = read_tables(write("|".join([f"age,{headings}", *lines]))).values()
+    assert first.measure == measure
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "age,% (n)|18-24,20.0 (50)|25-44,50.0 (125)|45+,30.0 (75)|Total,100 (250)",
+        "age,Men|18-24,20% (n=50)|25-44,50% (n=125)|45+,30% (n=75)",
+    ],
+)
+def test_counts_may_stand_in_brackets_after_their_percentages(write, text):
+    assert read_table(write(text)).sample_counts().tolist() == [50, 125, 75]
+
+
+def test_bases_in_brackets_are_no_counts(write):
+    with pytest.raises(InputError, match="No column holds counts"):
+        read_table(write("age,% (n)|18-24,20.0 (310)|25-44,50.0 (125)|45+,30.0 (275)"))
+
+
+@pytest.mark.parametrize(
+    ("text", "values", "total"),
+    [
+        ("shops,tills|40,0|25,1|12,2|8,3|2,4", [0, 1, 2, 3, 4], 87),
+        ("orders,cut|479,0|365,0.2|41,0.5|30,0.4|22,0.3|9,0.1", np.arange(6) / 10, 946),
+        ("x,times|12,1|15,3|16,4|18,2|21,5|22,2", [12, 15, 16, 18, 21, 22], 17),
+        ("stars,films,rel|1,61,6.1|2,114,11.4|3,554,55.4|4,271,27.1", [1, 2, 3, 4], 1000),
+    ],
+)
+def test_a_tally_is_the_first_suggestion(write, text, values, total):
+    with pytest.raises(InputError) as stop:
+        read_table(write(text))
+    table = read_table(write(text), **stop.value.remedies[0].options)
+    assert table.lower == pytest.approx(values)
+    assert table.upper == pytest.approx(values)
+    assert table.counts.sum() == total
 
 
 @pytest.mark.parametrize("marks", ["(1),(2),(3)", "(a),(b),(c)", "($000),(no.),(no.)"])

@@ -12,7 +12,7 @@ from binstan.reading.assembly.cells import covariate
 from binstan.reading.assembly.records import Records
 from binstan.reading.assembly.sums import parted_key
 from binstan.reading.grid import MISSING, Column
-from binstan.reading.numerals import is_padded, shown_marks
+from binstan.reading.numerals import is_padded, likely_mark
 from binstan.reading.problems import cell_hint
 
 Constants = dict[str, dict[str, str]]  # by column, then by table; no entry for a blank
@@ -51,7 +51,7 @@ def typed(texts: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
                 hint=cell_hint(),
             )
         column = Column.of(*pd.factorize(cells))
-        numbers = column.numbers(decimal or ("," if shown_marks(column.texts)[0] == {","} else "."))
+        numbers = column.numbers(decimal or likely_mark(column.texts))
         is_text = is_padded(column.texts) or np.isnan(numbers).any()
         found[name] = cells if is_text else numbers.astype(float if (numbers % 1).any() else int)
     return pd.DataFrame(found, index=texts.index)

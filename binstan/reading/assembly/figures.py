@@ -16,7 +16,7 @@ from binstan.reading.assembly.records import Records
 from binstan.reading.grid import is_gap
 from binstan.reading.labels.headings import says
 from binstan.reading.layout.headers import Header
-from binstan.reading.numerals import NUMERAL, cell_number, is_number, numeral, shown_marks
+from binstan.reading.numerals import NUMERAL, cell_number, is_number, likely_mark, numeral
 from binstan.reading.options import ReadOptions
 from binstan.reading.request import Request, is_literal
 from binstan.reading.words import AGENCIES
@@ -30,8 +30,7 @@ class FigureTexts:
 
     def __init__(self, texts: Iterable[str], decimal: str | None, heading: str = "") -> None:
         bare = [without_bound(text)[0] for text in texts]
-        marks = shown_marks(bare)[0]
-        self._mark, self._heading = decimal or ("," if marks == {","} else "."), heading
+        self._mark, self._heading = decimal or likely_mark(bare), heading
         numbers = {x: number for x in bare if not math.isnan(number := cell_number(x, self._mark))}
         found = [numeral(y[0], self._mark) for x in numbers if (y := re.search(NUMERAL, x.lower()))]
         self._step = min((place for _, place in filter(None, found)), default=0.0)

@@ -8,7 +8,7 @@ from pathlib import Path
 from binstan.common.errors import InputError
 from binstan.common.spelling import option
 from binstan.reading.assembly.constants import Constants
-from binstan.reading.numerals import cell_number, is_number, shown_marks
+from binstan.reading.numerals import cell_number, is_number, likely_mark
 from binstan.reading.options import ReadOptions
 from binstan.reading.source.files import load
 from binstan.tables import checks
@@ -86,7 +86,7 @@ class Prices:
         return True
 
     def _numbers(self, texts: list[str]) -> list[float]:
-        mark = self._decimal or ("," if shown_marks(texts)[0] == {","} else ".")
+        mark = self._decimal or likely_mark(texts)
         return [cell_number(text, mark) for text in texts]
 
 

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from binstan.common.errors import EmptyTableError, InputError, NoCountsError, Remedy
+from binstan.common.periods import YEAR
 from binstan.common.spelling import option
 from binstan.reading import problems
 from binstan.reading.assembly import margins
 from binstan.reading.assembly.records import Records
 from binstan.reading.grid import is_gap, letters
-from binstan.reading.labels.headings import sample_size_in, says
+from binstan.reading.labels.headings import COUNT_ROLES, role_in, sample_size_in, says
 from binstan.reading.numerals import NUMERAL, cell_number, is_number
 from binstan.reading.problems import shorten
 from binstan.reading.request import SETTINGS
@@ -23,6 +24,7 @@ from binstan.tables.table import LeftOut, Reason
 
 Others = list[LeftOut]
 
+_BRACKETED = re.compile(rf"\((?!{YEAR.pattern}\))\d[\d,. ]{{2,}}\)")  # as in "Men (250)"
 _REASONS = {
     "total": Reason.TOTAL,
     "statistic": Reason.STATISTIC,
@@ -138,7 +140,11 @@ def assess(
     if stated and stated not in (found, everyone) and 95 <= everyone <= 105:
         fields["measure"] = "percentages"
     other_base = bool(bases) and not {found, everyone} & set(bases)
-    if shares and (records.mentions_percent or other_base or says(name, "percent")):
+    heading = layout.header.name(side.column or 0)
+    has_size = any(x != "(100)" for x in _BRACKETED.findall(f"{heading} {name}"))
+    are_unlike_counts = role_in(heading) not in COUNT_ROLES and (has_size or records.are_all_shares)
+    is_said = records.mentions_percent or other_base or says(name, "percent")
+    if shares and (is_said or are_unlike_counts):
         fields["measure"] = "percentages"
     checked, remarks = _check_total(others, counts, fields, records.are_all_shares), []
     if fields["measure"] == "percentages":

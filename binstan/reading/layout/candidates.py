@@ -96,14 +96,17 @@ def _down(request: Request, rows: Ints, numeric: list[int]) -> Iterator[Remedy]:
         usable = usable[1:] if is_named or has_edges or is_index else usable
     counted = given or usable
     fewest = 5 if is_named else 3  # A few counts may run in order by chance.
-    for at in usable[: 2 if len(usable) == 2 else 1]:
+    tried = usable[: 2 if len(usable) == 2 else 1]
+    if len(tried) == 2 and _are_counts_first(*(texts[i] for i in tried)):
+        tried.reverse()
+    for at in tried:
         beside = next((i for i in counted if i != at), None)
         is_counts = header.role(at) in ("count", "counted")
         if beside is None or is_counts:
             continue
         numbers, named = sense.first_run(texts[at]), {"bins": header.spelled([at])}
         if not sense.are_edges(texts[at], fewest):
-            if not is_named and len(numbers) > 5 and class_width(np.sort(numbers)) == 1:
+            if not is_named and len(numbers) > 5 and 0 < class_width(np.sort(numbers)) <= 1:
                 yield Remedy(named, _EXACT)  # a tally, whose rows may come in any order
                 return
             continue
@@ -117,6 +120,13 @@ def _down(request: Request, rows: Ints, numeric: list[int]) -> Iterator[Remedy]:
             yield _quantiles(numbers, [columns[at][row] for row in first])
         yield from _ends(numbers, values, header.name(at), {} if at == numeric[0] else named, named)
         return
+
+
+def _are_counts_first(first: list[str], second: list[str]) -> bool:
+    """Whether a tally is sorted by its counts, which are then in order as edges would be."""
+    counts, values = sense.first_run(first), np.sort(sense.first_run(second))
+    is_even = len(values) == len(second) > 3 and class_width(values) > 0
+    return is_even and not (counts % 1).any() and sense.are_erratic(counts)
 
 
 def _is_key(heading: str, texts: list[str]) -> bool:
@@ -139,7 +149,8 @@ def _ends(
     elif len(counts) > 5 and (np.diff(counts) <= 0).all() and counts[1] > 0.9 * counts[0]:
         yield Remedy(where | {"edges": "lower", "cumulative": True}, RUNNING_TOTALS.when)
     ends, width = [end for end in _WHEN if says(heading, end)], class_width(numbers)
-    if not ends and width == 1 and numbers[0] % 1 == 0:
+    has_gaps = sense.are_dense(numbers) and sense.are_erratic(numbers)
+    if not ends and (has_gaps or (width == 1 and numbers[0] % 1 == 0)):
         yield Remedy(exact, _EXACT)
     # A reading is unlikely if it puts counts under zero, or the most in an open bin. An empty class
     # at one end is there to close the table.

@@ -63,11 +63,10 @@ def choose_counts(
     if len(named) == 1 < sum(_are_whole(grid, i, rows) for i in groups):
         raise _question(header, sorted(named + plain))  # "Number" may be part of a group's name.
     plain = [i for i in plain if i > bins] or [i for i in plain if header.name(i)]
-    values = grid.columns[bins].numbers()[first]
-    numbers = {i: grid.columns[i].numbers()[first] for i in columns[:50]}
-    derived = {i for i, x in numbers.items() for y in numbers.values() if _follows(x, y, values)}
-    plain = [i for i in plain if i not in derived]
+    original = {*without_derived(grid, columns, bins, first)}
+    plain = [i for i in plain if i in original]
     if not named:
+        numbers = {i: grid.columns[i].numbers()[first] for i in columns[:50]}
         are_bare = bool(grid.columns[bins].numeric[rows].all())
         _require_no_other_scale(header, plain, numbers, are_bare)
     found = named or plain or headed(header, columns, "percent") or headed(header, columns, "mass")
@@ -114,6 +113,14 @@ def _possible_counts(
 def _states_unit(heading: str) -> bool:
     """In brackets, where "(m)" may be the males, and days may be what is counted."""
     return heading.endswith(")") and unit_in(heading) in MEASURED - {"m"}
+
+
+def without_derived(grid: Grid, columns: list[int], bins: int, rows: Ints) -> list[int]:
+    """Return the columns that are not worked out from another of them."""
+    values = grid.columns[bins].numbers()[rows]
+    numbers = {i: grid.columns[i].numbers()[rows] for i in columns[:50]}
+    derived = {i for i, x in numbers.items() for y in numbers.values() if _follows(x, y, values)}
+    return [i for i in columns if i not in derived]
 
 
 def _follows(numbers: Floats, counts: Floats, values: Floats) -> bool:

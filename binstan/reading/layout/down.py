@@ -6,6 +6,7 @@ import numpy as np
 
 from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
+from binstan.reading import sense
 from binstan.reading.grid import Column, combine
 from binstan.reading.labels.headings import COUNT_ROLES, is_only, says, without_marks, words_for
 from binstan.reading.labels.meanings import role_of, spoken
@@ -158,7 +159,7 @@ class _Down:
             if times.max() == 1 or (not clashes and even and set(spare) - set(by)):
                 return False
         values = self.labels.low[codes]
-        are_dense = exact and (values % 1 == 0).all() and np.ptp(values) < 3 * len(values)
+        are_dense = exact and sense.are_dense(values)
         are_even = exact and len(set(values)) > 3 and class_width(np.unique(values)) > 0
         if weights := headed(self.header, spare, "mass"):
             raise InputError(
@@ -167,6 +168,7 @@ class _Down:
                 Remedy({"count": "none"}, "to count each row once"),
             )
         if times.min() == times.max() and (not exact or are_dense or are_even):
+            spare = counts.without_derived(self.grid, spare, self.bins[0], self.bin_rows[:200])
             raise InputError(
                 f"The counts may be in column {self.header.listing(spare)}.",
                 *counts.choices(self.header, spare, *([i] for i in spare)),
