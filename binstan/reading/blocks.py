@@ -206,5 +206,5 @@ def _says_kind(cells: list[str]) -> bool:
 
 
 def _count_up(cells: list[str]) -> bool:
-    numbers = [cell_number(x) for x in cells if is_number(x)]
-    return len(numbers) > 1 and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
+    numbers = np.array([cell_number(x) for x in cells if is_number(x)])
+    return sense.is_index(numbers, fewest=2) and numbers[0] in (0, 1)

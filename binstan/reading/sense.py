@@ -66,14 +66,9 @@ def are_erratic(numbers: Floats) -> bool:
     return bool((changes > 0).any() and (changes < 0).any())
 
 
-def are_dense(numbers: Floats) -> bool:
-    """Return whether they are whole, and a third or more of the whole numbers in their range."""
-    return bool((numbers == numbers.round()).all() and np.ptp(numbers) < 3 * len(numbers))
-
-
-def is_index(numbers: Floats) -> bool:
+def is_index(numbers: Floats, fewest: int = 3) -> bool:
     """Return whether they go up by ones, as the numbers of rows do."""
-    return len(numbers) > 2 and bool((np.diff(numbers) == 1).all())
+    return len(numbers) >= fewest and bool((np.diff(numbers) == 1).all())
 
 
 def are_years(texts: Sequence[str]) -> bool:

@@ -140,11 +140,8 @@ def _values(
     if not (numeric := [i for i in numeric if i not in ids or header.role(i)]):
         return []
     keys = [i for i in numeric if says(header.name(i), "key")]
-    index = [
-        i
-        for i in numeric
-        if not header.name(i) and (np.diff(columns[i].numbers()[rows[:300]]) == 1).all()
-    ]
+    unheaded = [i for i in numeric if not header.name(i)]
+    index = [i for i in unheaded if sense.is_index(columns[i].numbers()[rows[:300]], fewest=1)]
     if request.options.edges or request.options.cumulative:
         counted = [i for i in numeric if is_only(header.name(i), "count", "counted", "percent")]
         found = [i for i in numeric if i not in keys + counted]

@@ -90,7 +90,7 @@ def _down(request: Request, rows: Ints, numeric: list[int]) -> Iterator[Remedy]:
     others = [x for i, x in enumerate(columns) if i not in (*usable, *given)]
     is_named = any(len(x.distinct(rows)) == len(rows) for x in others)
     # Beside names or other edges, 1, 2, 3 only number the rows.
-    if usable and (np.diff(sense.first_run(texts[usable[0]])) == 1).all():
+    if usable and sense.is_index(sense.first_run(texts[usable[0]]), fewest=2):
         has_edges = len(usable) > 2 and sense.are_edges(texts[usable[1]], fewest=5)
         is_index = len(usable) > 2 and not header.name(usable[0])
         usable = usable[1:] if is_named or has_edges or is_index else usable
@@ -149,8 +149,8 @@ def _ends(
     elif len(counts) > 5 and (np.diff(counts) <= 0).all() and counts[1] > 0.9 * counts[0]:
         yield Remedy(where | {"edges": "lower", "cumulative": True}, RUNNING_TOTALS.when)
     ends, width = [end for end in _WHEN if says(heading, end)], class_width(numbers)
-    has_gaps = sense.are_dense(numbers) and sense.are_erratic(numbers)
-    if not ends and (has_gaps or (width == 1 and numbers[0] % 1 == 0)):
+    is_tally = sense.are_erratic(numbers) and 1 in counts  # of the values that happened to occur
+    if not ends and (is_tally or (width == 1 and numbers[0] % 1 == 0)):
         yield Remedy(exact, _EXACT)
     # A reading is unlikely if it puts counts under zero, or the most in an open bin. An empty class
     # at one end is there to close the table.

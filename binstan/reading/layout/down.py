@@ -6,7 +6,6 @@ import numpy as np
 
 from binstan.common.errors import InputError, Remedy
 from binstan.common.spelling import option
-from binstan.reading import sense
 from binstan.reading.grid import Column, combine
 from binstan.reading.labels.headings import COUNT_ROLES, is_only, says, without_marks, words_for
 from binstan.reading.labels.meanings import role_of, spoken
@@ -159,7 +158,7 @@ class _Down:
             if times.max() == 1 or (not clashes and even and set(spare) - set(by)):
                 return False
         values = self.labels.low[codes]
-        are_dense = exact and sense.are_dense(values)
+        are_dense = exact and (values % 1 == 0).all() and np.ptp(values) < 3 * len(values)
         are_even = exact and len(set(values)) > 3 and class_width(np.unique(values)) > 0
         if weights := headed(self.header, spare, "mass"):
             raise InputError(
