@@ -105,9 +105,12 @@ def _down(request: Request, rows: Ints, numeric: list[int]) -> Iterator[Remedy]:
         if beside is None or is_counts:
             continue
         numbers, named = sense.first_run(texts[at]), {"bins": header.spelled([at])}
+        # Values that are named alone may be read as raw ones, each row counting once.
+        is_lone = len(usable) == 2 and not given and not header.role(beside)
+        exact = named | ({"count": header.spelled([beside])} if is_lone else {})
         if not sense.are_edges(texts[at], fewest):
             if not is_named and len(numbers) > 5 and 0 < class_width(np.sort(numbers)) <= 1:
-                yield Remedy(named, _EXACT)  # a tally, whose rows may come in any order
+                yield Remedy(exact, _EXACT)  # a tally, whose rows may come in any order
                 return
             continue
         first = np.sort(rows[np.unique(columns[at].codes[rows], return_index=True)[1]])
@@ -118,7 +121,7 @@ def _down(request: Request, rows: Ints, numeric: list[int]) -> Iterator[Remedy]:
             return
         if at < beside and sense.are_quantiles(numbers, values):
             yield _quantiles(numbers, [columns[at][row] for row in first])
-        yield from _ends(numbers, values, header.name(at), {} if at == numeric[0] else named, named)
+        yield from _ends(numbers, values, header.name(at), {} if at == numeric[0] else named, exact)
         return
 
 

@@ -158,7 +158,7 @@ class _Down:
             if times.max() == 1 or (not clashes and even and set(spare) - set(by)):
                 return False
         values = self.labels.low[codes]
-        are_dense = exact and (values % 1 == 0).all() and np.ptp(values) < 3 * len(values)
+        are_dense = exact and (values == values.round()).all() and np.ptp(values) < 3 * len(values)
         are_even = exact and len(set(values)) > 3 and class_width(np.unique(values)) > 0
         if weights := headed(self.header, spare, "mass"):
             raise InputError(
