@@ -150,7 +150,7 @@ def fit(
         layer: Report the cost per value of the layer LOW:HIGH.
         tvar: Report the mean beyond this quantile.
         theil: Report the Theil index.
-        rebin: Report the counts between new edges, as 0,18,65,inf or 0:100:1.
+        rebin: Report the counts between new edges, as 0,18,65,inf or 0:90:1.
         untruncated: Report the values before truncation too.
         effects: Of a regression: report the population and average marginal effects.
         sheet: Sheet of a workbook, by name or position.

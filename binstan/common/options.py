@@ -258,7 +258,7 @@ class ReportOptions(_Options):
     tvar: Probabilities = Field([], description="Report the mean beyond this quantile.")
     theil: bool = Field(False, description="Report the Theil index.")
     rebin: Annotated[list[float], BeforeValidator(_edges)] = Field(
-        [], description="Report the counts between new edges, as 0,18,65,inf or 0:100:1."
+        [], description="Report the counts between new edges, as 0,18,65,inf or 0:90:1."
     )
     untruncated: bool = Field(False, description="Report the values before truncation too.")
     effects: bool = Field(

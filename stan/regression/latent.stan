@@ -1,7 +1,8 @@
 // A predictor that is known only by its bracket. Given the other covariates, it follows an ordered
 // probit: P(x <= v) = Phi(h(v) - shift). The brackets' edges cut its range into pieces, on each of
 // which h is linear in log v. The covariates set the shift, and stretch h. It also bends as
-// the shift grows, because shifted values carry their shape along the pieces.
+// the shift grows, because shifted values carry their shape along the pieces. Inside a piece, the
+// density is tilted towards one end, as a heap or a steep fall that no bracket shows would do.
 //
 // The outcome's likelihood is summed over nodes in each piece that the bracket covers, by
 // Gauss-Legendre quadrature.
@@ -9,7 +10,7 @@
 /**
  * The log probability that each node stands for. Those of one integral sum to that of its piece.
  *
- * @param latent The log slope of h on each piece, and its bend; the coefficients of shift and stretch
+ * @param latent Each piece's log slope of h, bend and tilt; the coefficients of shift and stretch
  * @param span, spans_before, open_end Of the pieces; see latent_data.stan
  * @param piece, shifts, stretches, group_shift, rough_shift, nodes Of the integrals
  * @param place, log_rule Of the nodes
@@ -21,7 +22,8 @@ vector node_log_weights(
   int S = rows(span);
   vector[S] log_slope = head(latent, S);
   vector[S] bend = segment(latent, S + 1, S);
-  vector[size(piece)] shift = group_shift + shifts * segment(latent, 2 * S + 1, cols(shifts));
+  vector[S] tilt = segment(latent, 2 * S + 1, S);
+  vector[size(piece)] shift = group_shift + shifts * segment(latent, 3 * S + 1, cols(shifts));
   vector[size(piece)] stretch = stretches * tail(latent, cols(stretches));
 
   vector[rows(place)] log_weight;
@@ -38,7 +40,8 @@ vector node_log_weights(
     int first = last + 1;
     last += nodes[i];
     vector[nodes[i]] z = start + rise * place[first:last];
-    log_weight[first:last] = log_piece + log_softmax(log_rule[first:last] - square(z) / 2);
+    vector[nodes[i]] log_density = tilt[p] * place[first:last] - square(z) / 2;
+    log_weight[first:last] = log_piece + log_softmax(log_rule[first:last] + log_density);
   }
   return log_weight;
 }

@@ -4,7 +4,7 @@ matrix[S, S] spans_before;          // those between the middle of the range and
 matrix[S, 2] open_end;              // -inf or inf where it is the first or the last; otherwise 0
 
 array[2] int<lower=0> effects;      // how many coefficients shift h, and how many stretch it
-int<lower=0> Y;                     // the parameters: each piece's log slope and bend, then those
+int<lower=0> Y;                     // the parameters: each piece's log slope, bend and tilt, then those
 vector[Y] latent_mean;              // their normal prior
 matrix[Y, Y] latent_root;
 vector[Y] latent_origin;            // roughly their posterior, as the sampler's units

@@ -9,7 +9,7 @@ from binstan.common.errors import OptionError
 from binstan.common.options import ModelOptions
 from binstan.models.custom.data import Source
 from binstan.models.regression.bracket_terms import brackets_of
-from binstan.models.regression.brackets import at_typical
+from binstan.models.regression.brackets import at_typical, with_extremes_censored
 from binstan.models.regression.design import Design
 from binstan.models.regression.latent import Latent
 from binstan.tables.bins import Bins
@@ -36,6 +36,7 @@ def formula_data(
     design = Design(str(options.formula), "formula", at_typical(rows, brackets), bins.counts)
     data = {"P": len(design.names), "X": design.matrix, "offsets": design.offset}
     if brackets:
+        bins = with_extremes_censored(bins, rows, brackets)
         latent = Latent(brackets, rows, [design], bins, np.arange(len(bins)))
         data["X"], data["offsets"] = design.on(latent.rows)
         data |= latent.stan_input() | {"terms": latent.counts, "cell": latent.pattern + 1}

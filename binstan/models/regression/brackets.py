@@ -1,7 +1,7 @@
 """A predictor's column of labels, as pieces of its range, with nodes of quadrature in each."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -46,7 +46,8 @@ class Brackets:
     @np.errstate(divide="ignore")
     def of(cls, name: str, bins: Bins) -> Self:
         """From the brackets of the column `name`, of which some inner one is a range."""
-        link, scores = _link(bins), normal_scores(bins.counts / bins.n)
+        scores = normal_scores(bins.counts / bins.n)
+        link = _link(bins, scores)
         widths = (link(bins.upper) - link(bins.lower))[1:-1]
         ends = _Ends(np.diff(scores)[widths > 0].sum() / widths.sum(), link, bins.discrete)
         below, low_scores = ends.cut(bins.upper[0], bins.lower[0], scores[0], side=-1)
@@ -98,6 +99,11 @@ class Brackets:
     def spans(self) -> Array:
         """Of the pieces. A point mass gets the one that the usual slope would need."""
         return np.where(self._widths > 0, self._widths, np.diff(self.scores) / self.slope)
+
+    @property
+    def log_slopes(self) -> Array:
+        """Of the scores, on each piece."""
+        return np.asarray(np.log(np.diff(self.scores) / self.spans))
 
     def codes(self, rows: pd.DataFrame) -> Array:
         """Each row's position among the brackets."""
@@ -153,13 +159,28 @@ def at_typical(rows: pd.DataFrame, brackets: Iterable[Brackets]) -> pd.DataFrame
     return rows.assign(**{each.name: each.typical[each.codes(rows)] for each in brackets})
 
 
-def _link(bins: Bins) -> Link:
-    """The log above one end, or the logit between two, from just outside any point mass."""
+def with_extremes_censored(cells: Bins, rows: pd.DataFrame, brackets: Sequence[Brackets]) -> Bins:
+    """Return the cells, with exact outcomes beyond all those of inner brackets known only to be so.
+
+    Such an outcome would pin its predictor far out in an open bracket, where the tail's shape is a
+    guess and the nodes are far apart. `rows` has the covariates of each cell.
+    """
+    is_inner = np.all([each.is_inner[each.codes(rows)] for each in brackets], axis=0)
+    if not (seen := cells.lower[is_inner & cells.exact]).size:
+        return cells
+    is_over = cells.exact & (cells.lower > seen.max())
+    is_under = cells.exact & (cells.lower < seen.min())
+    lower = np.select([is_over, is_under], [seen.max(), cells.start], cells.lower)
+    upper = np.select([is_over, is_under], [cells.end, seen.min()], cells.upper)
+    return replace(cells, lower=lower, upper=upper)
+
+
+def _link(bins: Bins, scores: Array) -> Link:
+    """The curve's scale for these brackets, with its limits just outside any point mass."""
     widths, low, high = bins.upper - bins.lower, float(bins.lower[0]), float(bins.upper[-1])
     low -= 0.5 * bins.discrete + (0 if widths[0] else widths[1])
     high += 0.5 * bins.discrete + (0 if widths[-1] else widths[-2])
-    # With no end, so wide a unit leaves the values as they are.
-    return Link(low, high, float(bins.lower[1]), 1e3 * float(widths[1:-1].sum()))
+    return Link.of(low, high, bins.lower[1:], scores)
 
 
 class _Ends(NamedTuple):

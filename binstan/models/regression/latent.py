@@ -160,7 +160,7 @@ class Latent:
     @cached_property
     def _order(self) -> Array:
         """Stan has the log slopes of all the predictors first, then all their bends, and so on."""
-        kinds = [np.repeat(range(4), probit.sizes) for probit in self.probits]
+        kinds = [np.repeat(range(5), probit.sizes) for probit in self.probits]
         return np.argsort(np.concatenate(kinds), kind="stable")
 
     def _add(self, brackets: Brackets, pilot: Pilot, others: Array, offsets: Array) -> _Nodes:

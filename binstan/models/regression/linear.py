@@ -19,7 +19,7 @@ from binstan.families.catalog import share
 from binstan.families.priors import POSITIVE, REAL
 from binstan.models.family import resolve
 from binstan.models.regression.bracket_terms import brackets_of
-from binstan.models.regression.brackets import Brackets, at_typical
+from binstan.models.regression.brackets import Brackets, at_typical, with_extremes_censored
 from binstan.models.regression.curve import Curve
 from binstan.models.regression.design import Design, Factor, covariate_names
 from binstan.models.regression.latent import Latent
@@ -109,6 +109,8 @@ class Regression:
             self.predictors.append(Predictor(design, target, f"_{name}" * (name != "formula")))
         self.latent = None
         if brackets:
+            labelled = self.labelled_patterns.iloc[self.pattern]
+            self.cells = with_extremes_censored(self.cells, labelled, brackets)
             given_designs = [predictor.design for predictor in self.predictors]
             self.latent = Latent(
                 brackets, self.labelled_patterns, given_designs, self.cells, self.pattern, latent

@@ -14,6 +14,7 @@ from binstan.models.regression.pilot import Pilot
 
 # Prior sds: of each shift and of the log slopes' level; of all the stretches together; of a bend.
 VAGUE, STRETCH_SD, BEND_SD = 2.5, 0.2, 0.25
+LEAST_TILT_SD = 0.4  # a tilt of this size moves a bracket's mean by a thirtieth of its width
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +36,9 @@ class Probit:
 
     @property
     def sizes(self) -> list[int]:
-        """How many log slopes, bends, shifts and stretches it has. The constant has no stretch."""
+        """How many log slopes, bends, tilts, shifts and stretches. The constant has no stretch."""
         pieces, covariates = len(self.brackets.spans), self.others.shape[1]
-        return [pieces, pieces, covariates, covariates - 1]
+        return [pieces, pieces, pieces, covariates, covariates - 1]
 
     @cached_property
     def spans_before(self) -> Array:
@@ -53,35 +54,37 @@ class Probit:
 
     def prior(self) -> tuple[Array, Array]:
         """The mean and the covariance. Log slopes follow the same process as the outcome's."""
-        pieces, _, shifts, stretches = self.sizes
+        pieces, _, _, shifts, stretches = self.sizes
         middles = (self.brackets.scores[1:] + self.brackets.scores[:-1]) / 2
         smooth = matern_correlations(middles, PROCESS_LENGTH)
         covariance = linalg.block_diag(
             VAGUE**2 + PROCESS_SD**2 * smooth + LUMPS**2 * np.eye(pieces),
             BEND_SD**2 * (smooth + LUMPS**2 * np.eye(pieces)),
+            self._tilt_sd**2 * np.eye(pieces),
             VAGUE**2 * np.eye(shifts),
             STRETCH_SD**2 * np.eye(stretches) / max(stretches, 1),
         )
         level = np.log(self.brackets.slope / self.pilot.sd)
-        return np.repeat([level, 0, 0, 0], self.sizes), covariance
+        return np.repeat([level, 0, 0, 0, 0], self.sizes), covariance
 
     def guess(self, n: float) -> tuple[Array, Array]:
         """Roughly the posterior's mean and sds, from n individuals."""
         scores, shifts = self.brackets.scores, self.pilot.slopes.copy()
         shifts[0] -= scores[self._anchor]
-        log_slopes = np.log(np.diff(scores) / self.brackets.spans / self.pilot.sd)
-        means = np.concatenate([log_slopes, 0 * log_slopes, shifts / self.pilot.sd, 0 * shifts[1:]])
+        log_slopes = self.brackets.log_slopes - np.log(self.pilot.sd)
+        level = 0 * log_slopes
+        means = np.concatenate([log_slopes, level, level, shifts / self.pilot.sd, 0 * shifts[1:]])
         # The brackets show nothing of the shape of the two ends.
         seen, inner = np.zeros(len(log_slopes)), self.brackets.inner
         seen[inner] = n * np.diff(special.ndtr(scores))[inner]
-        told = [seen, seen * self.rough_shift.var(), np.full(sum(self.sizes[2:]), n / 2)]
-        sds = np.repeat([PROCESS_SD, BEND_SD, VAGUE, STRETCH_SD], self.sizes)
+        told = [seen, seen * self.rough_shift.var(), 0 * seen, np.full(sum(self.sizes[3:]), n / 2)]
+        sds = np.repeat([PROCESS_SD, BEND_SD, self._tilt_sd, VAGUE, STRETCH_SD], self.sizes)
         return means, (np.concatenate(told) + sds**-2) ** -0.5
 
     def log_weights(self, draws: Array, wanted: Array) -> Array:
         """As node_log_weights in Stan, for these nodes: (draws, nodes)."""
         integrals = np.unique(self._integral[wanted])
-        log_slopes, bends, shifts, stretches = np.hsplit(draws, np.cumsum(self.sizes[:-1]))
+        log_slopes, bends, tilts, shifts, stretches = np.hsplit(draws, np.cumsum(self.sizes[:-1]))
         piece, others = self.piece[integrals], self.others[integrals].T
         shift, stretch = self.group_shift[integrals] + shifts @ others, stretches @ others[1:]
         start, rise = -shift, 0 * shift
@@ -95,9 +98,15 @@ class Probit:
         log_piece = np.log(normal_mass(start + below, start + rise + above).clip(1e-300))
         nodes, owner = runs(self.nodes, integrals)
         z = start[:, owner] + rise[:, owner] * self.places[nodes]
-        log_density = self.log_rule[nodes] - z**2 / 2
+        log_density = self.log_rule[nodes] + tilts[:, piece[owner]] * self.places[nodes] - z**2 / 2
         log_weights = log_density + (log_piece - log_sums(log_density, owner))[:, owner]
         return np.asarray(log_weights[:, np.searchsorted(nodes, wanted)])
+
+    @property
+    def _tilt_sd(self) -> float:
+        """A density that jumps from one bracket to the next is uneven inside them too."""
+        jumps = np.diff(self.brackets.log_slopes[self.brackets.inner])
+        return float(np.hypot(LEAST_TILT_SD, 2 * np.abs(jumps).max(initial=0)))
 
     @property
     def _anchor(self) -> int:
