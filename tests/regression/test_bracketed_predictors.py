@@ -248,3 +248,34 @@ def test_a_covariate_that_mostly_goes_with_an_open_bracket_has_no_false_effect()
 def test_a_few_people_who_all_lie_in_an_open_bracket_leave_the_fit_ok():
     fit = ages_and(lambda age, rng: 1 * ((age > 65) & ((age > 65).cumsum() <= 6)))
     assert fit.status == "ok"
+
+
+def test_extreme_exact_outcomes_do_not_set_the_slope():
+    rng = np.random.default_rng(1)
+    assets = rng.lognormal(4.6, 1.7, 3000)
+    rows = pd.DataFrame({"x": labelled(assets, [5, 25, 100, 250, 500, 1000])})
+    rows["y"] = 4e-4 * assets + rng.normal(size=3000)
+    fit = binstan.fit(rows, formula="~ bracket(x)", draws=1000, **EXACT)
+    assert_near(fit, {"b[bracket(x)]": 4e-4})
+
+
+def test_a_signed_predictor_may_have_a_long_tail():
+    rng, n = np.random.default_rng(2), 15_000
+    worth = np.where(rng.random(n) < 0.12, -rng.lognormal(2.4, 1.3, n), rng.lognormal(4.6, 1.7, n))
+    edges = [-10, 0, 25, 100, 250, 500, 1000]
+    labels = ["under -10", *(f"{a} to under {b}" for a, b in pairwise(edges)), "1000 or more"]
+    rows = pd.DataFrame({"x": np.array(labels)[np.digitize(worth, edges)]})
+    rows["y"] = labelled(np.exp(3 + 4e-4 * worth + rng.normal(size=n)), [8, 20, 50, 150, 400])
+    fit = binstan.fit(rows, "lognormal", formula="~ bracket(x)", bins="y", count="none")
+    assert_near(fit, {"b[bracket(x)]": 4e-4})
+
+
+def test_heaps_inside_the_brackets_are_within_the_interval():
+    rng, n = np.random.default_rng(3), 100_000
+    price = rng.lognormal(2.6, 0.6, n)
+    heaped = np.select([price < 6, price < 16, price < 28], [price, 9.99, 19.99], price)
+    price = np.where(rng.random(n) < 0.7, heaped, price)
+    rows = pd.DataFrame({"x": labelled(price, [5, 15, 25, 50])})
+    rows["y"] = labelled(np.exp(2 + 0.09 * price + rng.normal(size=n)), [8, 20, 50, 150, 400])
+    fit = binstan.fit(rows, "lognormal", formula="~ bracket(x)", bins="y", count="none")
+    assert_near(fit, {"b[bracket(x)]": 0.09})
