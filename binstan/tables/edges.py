@@ -95,7 +95,8 @@ def continuous_edges(
     left = closed == "left" if closed else sum(_digits(b) - _digits(a) for a, b in gaps) <= 0
     # A lone "0, then 1 to 10, 10 to 20" does not make the whole table one of whole numbers.
     touching = any(a.high == b.low and not b.low_out for a, b in pairwise(spans))
-    stepped = any(a.high != 0 for a, _ in steps) or not touching
+    # Nor does the gap where the unit changes, as from 4 weeks to 1 month.
+    stepped = not touching or any(a.high != 0 and a.converted == b.converted for a, b in steps)
     for i, span in enumerate(spans):
         step = span.high_step if converted else least
         before = meets[i - 1] if i else "hole"

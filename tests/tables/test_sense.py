@@ -94,7 +94,7 @@ def test_a_size_in_a_heading_makes_shares_of_numbers_that_sum_to_100(write):
     [
         ("Men (250)", "20|50|30", "percentages"),
         ("Men,Women", "20,25|50,45|30,30", "percentages"),
-        ("Men (2019)", "20|50|30", "counts"),
+        ("fi", "20|50|30", "counts"),
         ("Men,Women", "20,25|50,45|30,90", "counts"),
         ("Number of men,Number of women", "20,25|50,45|30,30", "counts"),
     ],
@@ -278,3 +278,59 @@ def test_the_percentages_of_an_xls_file_keep_their_factor(tmp_path):
     book.save(tmp_path / "t.xls")
     table = read_table(tmp_path / "t.xls")
     assert (table.upper.tolist(), table.counts.tolist()) == ([2.5, 10], [30, 40])
+
+
+@pytest.mark.parametrize(
+    "title",
+    ["Table 2: Death rates, by age", "Percent who own a car by age", "Median pay by age group"],
+)
+def test_a_title_may_show_that_the_numbers_are_no_counts(write, title):
+    with pytest.raises(InputError, match="not counts"):
+        read_tables(write(f"{title}|Age,Men,Women|18-29,86,96|30-49,93,95|50+,58,83"))
+
+
+def test_a_title_may_describe_the_bins_as_averages(write):
+    text = "Stations by average rainfall|Rainfall,Coast,Inland|0-9,86,96|10-49,93,95|50+,58,83"
+    assert read_tables(write(text))["Coast"].counts.sum() == 237
+
+
+def test_a_row_of_rates_is_refused_and_the_counts_beside_it_are_read(write):
+    tables = read_tables(write("measure,0-17,18-44,45+|Cases,120,340,280|Per 100k,60,127,112"))
+    assert tables["Cases"].counts.sum() == 740
+    with pytest.raises(InputError, match="rates, not counts"):
+        tables["Per 100k"]
+
+
+def test_shares_of_a_thousand_are_no_thousand_answers(write):
+    table = read_table(write("Ages (per 1000 persons)|Age,Rural|0-14,310|15-59,600|60+,90"), n=50)
+    assert table.measure == "weights"
+
+
+@pytest.mark.parametrize("heading", ["Change", "Payroll ($1000)"])
+def test_changes_and_amounts_beside_counts_are_no_tables(write, heading):
+    text = f"size,Then,Now,{heading}|1-4,400,420,20|5-9,900,960,60|10+,700,710,10"
+    assert [*read_tables(write(text))] == ["Then", "Now"]
+
+
+def test_numbers_exceeding_thresholds_are_offered_as_running_totals(write):
+    path = write("Claims exceeding,Number|1000,500|5000,210|10000,95|50000,18")
+    with pytest.raises(InputError) as stop:
+        read_table(path)
+    assert read_table(path, **stop.value.remedies[0].options).counts.sum() == 500
+
+
+def test_half_of_a_table_in_panels_is_not_suggested(write):
+    with pytest.raises(InputError, match="panels") as stop:
+        read_table(write("Age,Count,Age,Count|0-9,50,30-39,80|10-19,60,40-49,70|20-29,75,50+,55"))
+    assert not stop.value.remedies
+
+
+def test_errors_in_brackets_do_not_make_spaces_the_separator(write):
+    text = "Age,Men|Under 25,12 (3)|25-44,38 (4)|45-64,33 (4)|65+,17 (3)|Errors are in brackets."
+    with pytest.raises(InputError, match="Row 2|No column holds counts"):
+        read_table(write(text))
+
+
+def test_a_change_of_unit_does_not_lengthen_the_last_range(write):
+    table = read_table(write("stay,n|1-2 weeks,5|2-4 weeks,3|1-3 months,2|3-12 months,2|>1 year,4"))
+    assert table.lower[-1] == pytest.approx(12 if table.unit == "months" else 365.25 / 7)

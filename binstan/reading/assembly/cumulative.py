@@ -135,7 +135,9 @@ class _Table:
         ends_whole |= (
             len(steps) > 3 and 95 <= self.values[-1] < 100 and 0 <= steps[-1] < steps.max()
         )
-        titled = says(self.records.layout.notes(), "cumulative")
+        layout = self.records.layout
+        headings = f"{layout.variable} {layout.header.name(self.side.column or 0)}"
+        titled = says(layout.notes(), "cumulative") or says(headings, "surviving")
         if nested or ends_whole or titled or (shares and whole and found > 1.06 * whole):
             raise InputError(
                 f"the counts {'rise to' if self.values[-1] == peak else 'fall from'} {show(peak)}, "

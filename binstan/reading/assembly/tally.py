@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from binstan.common.errors import EmptyTableError, InputError, NoCountsError, Remedy
-from binstan.common.periods import YEAR
 from binstan.common.spelling import option
 from binstan.reading import problems
 from binstan.reading.assembly import margins
@@ -24,7 +23,6 @@ from binstan.tables.table import LeftOut, Reason
 
 Others = list[LeftOut]
 
-_BRACKETED = re.compile(rf"\((?!{YEAR.pattern}\))\d[\d,. ]{{2,}}\)")  # as in "Men (250)"
 _REASONS = {
     "total": Reason.TOTAL,
     "statistic": Reason.STATISTIC,
@@ -42,6 +40,8 @@ def plain_tables(records: Records) -> Flags:
     may_be_shares = (totals < 2) | (np.abs(totals - 100) <= 5)
     extras = records.errors is not None or records.zeroed is not None or bool(records.remarks)
     extras |= any(x.measure != "counts" for x in layout.counts) or says(layout.context, "thousands")
+    may_be_shares |= [" " in name and says(name, "per") for name in records.names]
+    extras |= says(layout.context, "per")
     return np.logical_and.reduceat(sound, starts) & ~may_be_shares & (not extras)
 
 
@@ -141,11 +141,22 @@ def assess(
         fields["measure"] = "percentages"
     other_base = bool(bases) and not {found, everyone} & set(bases)
     heading = layout.header.name(side.column or 0)
-    has_size = any(x != "(100)" for x in _BRACKETED.findall(f"{heading} {name}"))
-    are_unlike_counts = role_in(heading) not in COUNT_ROLES and (has_size or records.are_all_shares)
+    # A heading as short as "f" or "fi" is a textbook's, whose samples are often of 100.
+    is_named = len(heading if layout.bins else name) > 2
+    is_lone_100 = len(records.names) == 1 and is_named and not bases and abs(everyone - 100) <= 1
+    are_unlike_counts = role_in(heading) not in COUNT_ROLES and (
+        is_lone_100 or records.are_all_shares
+    )
     is_said = records.mentions_percent or other_base or says(name, "percent")
     if shares and (is_said or are_unlike_counts):
         fields["measure"] = "percentages"
+    if says(f"{name} {layout.context}", "per") and sizes.adds_up(1000, everyone, counts, True):
+        fields["measure"] = "weights"
+    elif says(name, "per") and not layout.request.options.n:
+        raise InputError(
+            "its name shows rates, not counts. If they are in proportion to the counts, give "
+            f"{option('n')}."
+        )
     checked, remarks = _check_total(others, counts, fields, records.are_all_shares), []
     if fields["measure"] == "percentages":
         if stated and not layout.request.options.n:

@@ -1,5 +1,6 @@
 """Among the numeric columns beside the bins: which hold counts, and what each table is called."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -12,17 +13,20 @@ from binstan.reading.labels.headings import (
     COUNT_ROLES,
     is_amount,
     is_measure,
+    is_only,
     says,
     unit_in,
     without_level,
 )
-from binstan.reading.labels.meanings import role_of
+from binstan.reading.labels.meanings import role_of, spoken
 from binstan.reading.layout.headers import Header, table_names
 from binstan.reading.layout.roles import CountColumn, Margin, measure_of
 from binstan.reading.problems import no_counts
 from binstan.tables import sizes
 from binstan.tables.numbers import Floats, Ints
 from binstan.tables.units import CURRENCIES, MEASURED
+
+_IN_MONEY = re.compile(r"\([$€£] ?(?:1,?)?(?:000s?|k|m|bn|millions?|thousands?)\)")
 
 
 def headed(header: Header, columns: Iterable[int], *roles: str) -> list[int]:
@@ -65,6 +69,7 @@ def choose_counts(
     plain = [i for i in plain if i > bins] or [i for i in plain if header.name(i)]
     original = {*without_derived(grid, columns, bins, first)}
     plain = [i for i in plain if i in original]
+    plain = plain[:2] + [i for i in plain[2:] if not is_only(header.name(i), "change")]
     if not named:
         numbers = {i: grid.columns[i].numbers()[first] for i in columns[:50]}
         are_bare = bool(grid.columns[bins].numeric[rows].all())
@@ -76,6 +81,8 @@ def choose_counts(
         found = headed(header, columns, "")
     if not found and columns and headed(header, columns, "statistic") == columns:
         raise no_counts(header.listing(columns), "rates or averages", *choices(header, columns))
+    if plain and found == plain and _is_titled_otherwise(header, bins):
+        raise no_counts(header.listing(found), "what the title names", *choices(header, found))
     mixed = headed(header, columns, "statistic") or _has_running_sum(grid, found, rows)
     if len(found) == 1 or (found and not mixed):
         return found
@@ -90,6 +97,7 @@ def _possible_counts(
         i for i in columns if any(x in "".join(grid.columns[i].distinct(rows)) for x in CURRENCIES)
     ]
     money = [i for i in columns if i in signed or unit_in(header.name(i)) in CURRENCIES]
+    money = [i for i in columns if i in money or _IN_MONEY.search(header.name(i))]
     if len(columns) == 1 and not header.role(columns[0]) and says(header.name(columns[0]), "money"):
         money = columns
     if money and money == columns:
@@ -108,6 +116,13 @@ def _possible_counts(
         raise no_counts(header.listing(rest), "measurements", *choices(header, rest))
     rest = [i for i in rest if i not in measured]
     return [i for i in rest if not is_other(i)] or rest
+
+
+def _is_titled_otherwise(header: Header, bins: int) -> bool:
+    """As in "Median earnings by age", where the bins are ages and the numbers are no counts."""
+    numbers, _, by = spoken(header.title).rpartition(" by ")
+    is_by_bins = not {*by.split()}.isdisjoint(spoken(header.name(bins)).split())
+    return is_by_bins and says(numbers, "no counts")
 
 
 def _states_unit(heading: str) -> bool:

@@ -91,6 +91,12 @@ def _orient(request: Request) -> Layout:
     header = header_of(request)
     if len(found) > 1:  # A "Period" of 2010-2014 names a table.
         found = [i for i in found if not is_only(header.name(i), "period")] or found
+    if best >= 3 and len(found) > 1 == len({header.name(i) for i in found} - {""}):
+        raise InputError(
+            f"Columns {header.listing(found)} hold bins under one heading, as when a table is "
+            "printed in panels. Move the panels under one another, or choose one with "
+            f"{option('bins')} and {option('count')}."
+        )
     if best >= 3 and len(found) > 1:
         raise InputError(
             f"Several columns hold bins: {header.listing(found)}. Choose with {option('bins')}.",

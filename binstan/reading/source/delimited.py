@@ -24,7 +24,7 @@ def find_separator(text: str) -> str | None:
     """Which of the usual separators the file has, if any."""
     # The sniffer wants regular rows. So it is shown rows of numbers from between the titles and
     # the footnotes, without quoted text or intervals, and which signs each has, not how many.
-    head = re.sub(r'"[^"]*"|[(\[][^\n()\[\]]*[)\]]|["\'_]', "0", text[:100_000])
+    head = re.sub(r'"[^"]*"|(?:(?<=\d) )?[(\[][^\n()\[\]]*[)\]]|["\'_]', "0", text[:100_000])
     lines = re.sub(r"(?<=[^\s,;|]) {2,}(?=[^\s,;|])", "_", head).split("\n")
     rows = list(islice(filter(_HAS_NUMBER.search, lines), 200))
     middle = rows[len(rows) // 4 : len(rows) - len(rows) // 4] or lines[:200]
