@@ -131,10 +131,10 @@ def dates(labels: Sequence[str]) -> InputError:
 def hole(label: str, following: str, a: Span, b: Span, exact: bool) -> InputError:
     remedies = [Remedy({"blanks": "zero"}, "if nobody fell there")]
     if exact or a.single or b.single:
-        remedies[:0] = [
-            Remedy({"edges": "lower"}, "if each single number starts a bin"),
-            Remedy({"edges": "upper"}, "if each single number ends a bin"),
-        ]
+        starts = Remedy({"edges": "lower"}, "if each single number starts a bin")
+        ends = Remedy({"edges": "upper"}, "if each single number ends a bin")
+        is_at_most = a.low == -np.inf and not a.high_out  # as the first of a row of dilutions is
+        remedies[:0] = [ends, starts] if is_at_most else [starts, ends]
     if b.low_out and b.high == np.inf and not a.single:
         remedies[:0] = [Remedy({"label": f"{following}={plain(b.low)}+"}, "if that is meant")]
     return InputError(f"there is a hole between {label!r} and {following!r}.", *remedies)

@@ -100,7 +100,8 @@ def keeps_counts(table: Table, added: Mapping[str, Any]) -> bool:
         return False
     is_raw = added.get("count") == "none" and (table.lower == table.upper).mean() > 0.5
     is_guessed = "count" in added or (table.counts % 1).any()
-    are_alike = is_guessed and table.measure == "counts" and not np.ptp(table.counts)  # as a key is
+    counts = table.counts[table.counts > 0] if added.get("count") == "none" else table.counts
+    are_alike = is_guessed and table.measure == "counts" and not np.ptp(counts)  # as a key is
     return len(table.counts) > 1 and (is_raw or not are_alike)
 
 

@@ -334,3 +334,16 @@ def test_errors_in_brackets_do_not_make_spaces_the_separator(write):
 def test_a_change_of_unit_does_not_lengthen_the_last_range(write):
     table = read_table(write("stay,n|1-2 weeks,5|2-4 weeks,3|1-3 months,2|3-12 months,2|>1 year,4"))
     assert table.lower[-1] == pytest.approx(12 if table.unit == "months" else 365.25 / 7)
+
+
+def test_dilutions_are_offered_as_the_ends_of_their_bins(write):
+    path = write("drug,≤0.25,0.5,1,2,4,≥8,MIC50,MIC90|A,40,22,15,10,8,25,0.5,8")
+    with pytest.raises(InputError) as stop:
+        read_table(path)
+    assert read_table(path, **stop.value.remedies[0].options).upper[:2].tolist() == [0.25, 0.5]
+
+
+def test_confidence_intervals_are_not_offered_as_bins(write):
+    with pytest.raises(InputError) as stop:
+        read_table(write("Age,Prevalence|18-29,4 (2-6)|30-44,9 (7-11)|45+,18 (15-21)"))
+    assert not stop.value.remedies
