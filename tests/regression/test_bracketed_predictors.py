@@ -279,3 +279,26 @@ def test_heaps_inside_the_brackets_are_within_the_interval():
     rows["y"] = labelled(np.exp(2 + 0.09 * price + rng.normal(size=n)), [8, 20, 50, 150, 400])
     fit = binstan.fit(rows, "lognormal", formula="~ bracket(x)", bins="y", count="none")
     assert_near(fit, {"b[bracket(x)]": 0.09})
+
+
+def fit_of_binned(x, edges, labels, slope, noise):
+    y = np.exp(3 + slope * x + np.random.default_rng(5).normal(0, noise, len(x)))
+    rows = pd.DataFrame({"x": np.array(labels)[np.digitize(x, edges)]})
+    rows["y"] = labelled(y, np.quantile(y, [0.1, 0.3, 0.5, 0.7, 0.9]).round().astype(int).tolist())
+    return binstan.fit(rows, "lognormal", formula="~ bracket(x)", bins="y", count="none")
+
+
+def test_an_open_bracket_may_end_abruptly_as_ages_do():
+    ages, edges = np.random.default_rng(4).uniform(18, 80, 50_000), [25, 30, 35, 45, 50]
+    labels = [*(f"{a} to under {b}" for a, b in pairwise([18, *edges])), "50 or more"]
+    assert_near(fit_of_binned(ages, edges, labels, 0.028, 0.3), {"b[bracket(x)]": 0.028})
+
+
+@pytest.mark.parametrize(("edges", "status"), [([-5, 20], "ok"), ([20, 30], "prior-driven")])
+def test_a_skewed_predictor_in_three_brackets(edges, status):
+    x = np.random.default_rng(4).lognormal(2.3, 0.8, 50_000) - 8
+    labels = [f"under {edges[0]}", f"{edges[0]} to under {edges[1]}", f"{edges[1]} or more"]
+    fit = fit_of_binned(x, edges, labels, 0.014, 0.57)
+    assert fit.status == status
+    if status == "ok":
+        assert_near(fit, {"b[bracket(x)]": 0.014})

@@ -15,8 +15,8 @@ from binstan.models.curve.links import Link
 from binstan.models.regression.values import as_text
 from binstan.tables.bins import Bins
 
-# In normal scores: an open end is two pieces, so that its tail has a shape of its own.
-SHOULDER, TAIL, REACH = 1.0, 3.0, 4.5
+# In normal scores: an end bracket is cut into pieces, so that it has a shape of its own.
+CUTS, TAIL, REACH = np.array([0.5, 1, 2]), 3.0, 4.5
 FARTHEST = 20  # on the link's scale: any farther, and an edge would round to the end of the range
 NODES_AN_SD = 1.2  # Gauss-Legendre then integrates a normal density to about 1e-4
 
@@ -31,7 +31,7 @@ class Rule(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Brackets:
-    """Each bracket is a piece of the range, and an end may be two. A point mass has no width."""
+    """Each bracket is a piece of the range, and an end may be more. A point mass has no width."""
 
     name: str
     labels: list[str]
@@ -79,6 +79,13 @@ class Brackets:
         widths = np.add.reduceat(self.upper - self.lower, self.parts.cumsum() - self.parts)
         is_point = widths <= self.discrete  # a count has a width of 1
         return np.array([is_point[0], *[True] * (len(widths) - 2), is_point[-1]])
+
+    @property
+    def open_share(self) -> float:
+        """Of the values, in the fuller of the end brackets that have no limit."""
+        edges = self.scores[[self.parts[0], -1 - self.parts[-1]]]
+        is_open = np.isinf([self.link.low, self.link.high])
+        return float(special.ndtr(edges * [1, -1])[is_open].max(initial=0))
 
     @property
     def support(self) -> str:
@@ -191,10 +198,10 @@ class _Ends(NamedTuple):
     def cut(self, inner: float, outer: float, score: float, side: int) -> tuple[Array, Array]:
         """The further edges of an end bracket, in rising order, and their scores."""
         if inner == outer:
-            return np.array([outer]), np.array([score + side * SHOULDER])
+            return np.array([outer]), np.array([score + side])
         start, stop = self.link(np.array([inner, outer]))
         far = min(self.slope * abs(stop - start), max(TAIL, REACH - side * score))
-        steps = np.array([SHOULDER, far] if far > 2 * SHOULDER else [far])
+        steps = np.append(CUTS[far > 1.4 * CUTS], far)  # with no sliver at the end
         distances = np.abs(
             self.link.inverse(start + side * (steps / self.slope).clip(0, FARTHEST)) - inner
         )

@@ -26,6 +26,7 @@ from binstan.tables import Cells
 from binstan.tables.bins import Bins
 from binstan.tables.survey import Survey
 
+MOST_IN_OPEN_BRACKET = 0.6  # of a predictor; beyond it, the other brackets show only a tail
 PRIOR_DRIVEN = 0.45  # of the prior's sd; a prior cut in half by the data keeps 0.6
 MANY_CELLS, FEW_GROUPS, MANY_GROUPS = 500, 60, 400
 VAGUE_SD = 0.1  # a group sd whose log is known less well has a long tail towards zero
@@ -238,6 +239,13 @@ class RegressionModel(Model):
                 "predictor, since it varies only in the end brackets: the priors decide. Leave it "
                 "out, or take the brackets as categories."
             )
+        for probit in regression.latent.probits if regression.latent else ():
+            if (share := probit.brackets.open_share) > MOST_IN_OPEN_BRACKET:
+                return (
+                    f"An open bracket holds {share:.0%} of {probit.brackets.name}, so the priors "
+                    "decide its spread, and with it the slope. Give the bracket an end in its "
+                    "label, or take the brackets as categories."
+                )
         free = sum(
             name in regression.priors for name in regression.slots if name in self._shown_settings
         )

@@ -8,7 +8,7 @@ from scipy import linalg, special
 
 from binstan.common.arrays import Array, log_sums, runs
 from binstan.models.curve.prior import matern_correlations
-from binstan.models.regression.brackets import Brackets, normal_mass
+from binstan.models.regression.brackets import TAIL, Brackets, normal_mass
 from binstan.models.regression.curve import LUMPS, PROCESS_LENGTH, PROCESS_SD
 from binstan.models.regression.pilot import Pilot
 
@@ -60,7 +60,7 @@ class Probit:
         covariance = linalg.block_diag(
             VAGUE**2 + PROCESS_SD**2 * smooth + LUMPS**2 * np.eye(pieces),
             BEND_SD**2 * (smooth + LUMPS**2 * np.eye(pieces)),
-            self._tilt_sd**2 * np.eye(pieces),
+            np.diag(self._tilt_sds**2),
             VAGUE**2 * np.eye(shifts),
             STRETCH_SD**2 * np.eye(stretches) / max(stretches, 1),
         )
@@ -78,7 +78,8 @@ class Probit:
         seen, inner = np.zeros(len(log_slopes)), self.brackets.inner
         seen[inner] = n * np.diff(special.ndtr(scores))[inner]
         told = [seen, seen * self.rough_shift.var(), 0 * seen, np.full(sum(self.sizes[3:]), n / 2)]
-        sds = np.repeat([PROCESS_SD, BEND_SD, self._tilt_sd, VAGUE, STRETCH_SD], self.sizes)
+        each = PROCESS_SD, BEND_SD, self._tilt_sds, VAGUE, STRETCH_SD
+        sds = np.concatenate(list(map(np.full, self.sizes, each)))
         return means, (np.concatenate(told) + sds**-2) ** -0.5
 
     def log_weights(self, draws: Array, wanted: Array) -> Array:
@@ -103,10 +104,12 @@ class Probit:
         return np.asarray(log_weights[:, np.searchsorted(nodes, wanted)])
 
     @property
-    def _tilt_sd(self) -> float:
-        """A density that jumps from one bracket to the next is uneven inside them too."""
+    def _tilt_sds(self) -> Array:
+        """Heaps tilt any piece, more so where the density jumps; a bend in h tilts a wide one."""
         jumps = np.diff(self.brackets.log_slopes[self.brackets.inner])
-        return float(np.hypot(LEAST_TILT_SD, 2 * np.abs(jumps).max(initial=0)))
+        heaps = np.hypot(LEAST_TILT_SD, 2 * np.abs(jumps).max(initial=0))
+        bends = PROCESS_SD * np.diff(self.brackets.scores).clip(0, TAIL) ** 2
+        return np.asarray(np.hypot(heaps, bends))
 
     @property
     def _anchor(self) -> int:
