@@ -16,7 +16,7 @@ from binstan.tables.figures import Figure
 INF = np.inf
 RENTS = pd.DataFrame(
     {"GEO_ID": ["0500000US01001", "0500000US01003"], "NAME": ["Ash", "Elm"]}
-    | {"Under $500": [60, 5], "$500 to $999": [30, 10], "$1,000 or more": [10, 85]}
+    | {"Under $500": [60, 5], "$500 to $999": [30, 10], "$1,000 or more": [10, 95]}
 )
 LAW = stats.lognorm(0.9, scale=40_000)
 EDGES = 1000 * np.array([0, 10, 25, 50, 100, 200, 500, INF])

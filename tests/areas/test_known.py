@@ -183,7 +183,8 @@ def test_figures_that_are_impossible_only_together_are_not_ok():
 def test_figures_of_signed_values_across_a_knot_at_zero():
     edges = np.array([-np.inf, -10, 0, 10, 20, np.inf])
     table = Table.from_edges(edges, np.diff(stats.norm.cdf(edges, 2.5, 11)), n=1000)
-    fit = binstan.fit(table, known={"median": "2.500", "sd": "11.000"}, method="importance")
+    known = {"median": "2.500", "sd": "11.000"}
+    fit = binstan.fit(table, known=known, method="importance", draws=20_000)
     assert fit.status == "ok"
     assert np.median(drawn(fit, "sd")) == pytest.approx(11, abs=0.1)
     # By the quartiles, since a few draws with a far value would decide a standard deviation.

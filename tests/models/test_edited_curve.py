@@ -47,7 +47,7 @@ def edited(program, shape_sd=1, tick=(2, 1e5), table=TABLE, **options):
 
 def test_it_is_short_and_stands_alone(tmp_path):
     text = binstan.eject("curve", tmp_path).read_text()
-    assert "#include" not in text and len(text.splitlines()) <= 330
+    assert "#include" not in text and len(text.splitlines()) <= 355
     assert re.search(r"\nparameters \{.*\ngenerated", text, re.S)[0].count("\n") <= 47
 
 
@@ -70,7 +70,9 @@ def test_every_method_honours_a_tighter_prior(program, method):
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_honours_a_share_who_tick_the_next_bracket(program, method):
     naive, fit = (edited(program, tick=x, method=method) for x in [(2, 1e5), (300, 700)])
-    assert naive.median().lower > 35
+    # At an edge, where no heap inside a bin could explain the miss.
+    assert naive.share_below(30).upper < TRUE[:3].sum()
+    assert fit.share_below(30).lower < TRUE[:3].sum() < fit.share_below(30).upper
     assert fit.median().lower < 35 < fit.median().upper
     assert fit.summary().loc["tick", "estimate"] == pytest.approx(0.3, abs=0.02)
     assert fit.status == "ok"

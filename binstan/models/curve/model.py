@@ -94,7 +94,8 @@ class CurveModel(Model):
         pieces = layout.pieces(slope, group == "bounded")
         if table.known:  # a figure may lie between two exact values
             pieces = replace(pieces, points=np.empty(0))
-        data, starts = stan_input(layout, pieces, shape, learned)
+        quantiles = [figure.value for figure in table.known if figure.quantity.level]
+        data, starts = stan_input(layout, pieces, shape, learned, quantiles)
         held = known.rows.taken(np.flatnonzero((known.rows.counts > 0) & ~known.is_pile))
         edges = np.append(held.lower, held.upper).clip(*pieces.bounds[[0, -1]])
         notes = [lent["note"]] if "note" in lent else []

@@ -19,9 +19,9 @@ LOSS_FIRMNESS = 2.0  # a table says little of how its losses are spread
 
 
 def stan_input(
-    layout: CellLayout, pieces: Pieces, shape: Shape, learned: Constants
+    layout: CellLayout, pieces: Pieces, shape: Shape, learned: Constants, quantiles: list[float]
 ) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The data, but for any figures; and starting values."""
+    """The data, but for any figures; and starting values. `quantiles` are the published ones."""
     middle, counts = layout.middle, layout.shown
     ways, piles = ways_of(layout, pieces, shape, learned), _piles(layout, pieces, learned)
     g = layout.link(np.array([pieces.edges, *(way.edges for way in ways)]))
@@ -44,7 +44,7 @@ def stan_input(
         "G": len(pieces.cell),
         "first_piece": pieces.first + 1,
         "cell": pieces.cell + 1,
-        **_own_heaps(layout),
+        **_own_heaps(layout, quantiles),
         "H": len(edges),
         "edges": edges,
         "A": len(piles),
@@ -90,10 +90,12 @@ def _ends(layout: CellLayout, pieces: Pieces, shape: Shape) -> dict[str, Any]:
     }
 
 
-def _own_heaps(layout: CellLayout) -> dict[str, Any]:
+def _own_heaps(layout: CellLayout, quantiles: list[float]) -> dict[str, Any]:
     """Return the data of the cells that may have a heap of their own."""
     is_place = np.isin(layout.bounds, layout.heaps.places) & layout.heaps.has_own
-    cells = np.flatnonzero(is_place[:-1] & is_place[1:])
+    # A published quantile shows how its cell's values lie, which a heap drawn blindly would undo.
+    is_seen = np.diff(np.searchsorted(sorted(quantiles), layout.bounds)) > 0
+    cells = np.flatnonzero(is_place[:-1] & is_place[1:] & ~is_seen)
     return {"C": len(cells), "heapable": cells + 1, "crowded_odds": crowded_odds(layout)}
 
 
