@@ -320,9 +320,11 @@ def test_numbers_exceeding_thresholds_are_offered_as_running_totals(write):
 
 
 def test_half_of_a_table_in_panels_is_not_suggested(write):
+    path = write("Age,Count,Age,Count|0-9,50,30-39,80|10-19,60,40-49,70|20-29,75,50+,55")
     with pytest.raises(InputError, match="panels") as stop:
-        read_table(write("Age,Count,Age,Count|0-9,50,30-39,80|10-19,60,40-49,70|20-29,75,50+,55"))
+        read_table(path)
     assert not stop.value.remedies
+    assert read_table(path, bins="C").counts.tolist() == [80, 70, 55]
 
 
 def test_errors_in_brackets_do_not_make_spaces_the_separator(write):

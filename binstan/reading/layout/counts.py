@@ -47,7 +47,7 @@ def choose_counts(
     """The columns of counts, where the file leaves no doubt. `tables` is the table of each row."""
     cells = {i: grid.columns[i].distinct(rows[:50]) for i in columns}
     first = rows[tables == tables[0]][:200]
-    columns = _possible_counts(grid, header, columns, bins, first)
+    columns = _possible_counts(grid, header, _of_panel(header, columns, bins), bins, first)
     shares = [i for i in columns if any(x.endswith("%") for x in cells[i])]
     if len(columns) == 2 and shares == columns[:1] and not header.name(columns[1]):
         return columns[1:]
@@ -87,6 +87,13 @@ def choose_counts(
     if len(found) == 1 or (found and not mixed):
         return found
     raise _question(header, found or columns or totals)
+
+
+def _of_panel(header: Header, columns: list[int], bins: int) -> list[int]:
+    """Where the heading of the bins comes again, those after these bins and before the next."""
+    starts = [i for i in range(header.width) if header.name(i) == header.name(bins) != ""]
+    end = min((i for i in starts if i > bins), default=header.width)
+    return [i for i in columns if len(starts) < 2 or bins < i < end] or columns
 
 
 def _possible_counts(

@@ -95,7 +95,7 @@ def _orient(request: Request) -> Layout:
         raise InputError(
             f"Columns {header.listing(found)} hold bins under one heading, as when a table is "
             "printed in panels. Move the panels under one another, or choose one with "
-            f"{option('bins')} and {option('count')}."
+            f"{option('bins')}."
         )
     if best >= 3 and len(found) > 1:
         raise InputError(
