@@ -294,11 +294,12 @@ def test_a_title_may_describe_the_bins_as_averages(write):
     assert read_tables(write(text))["Coast"].counts.sum() == 237
 
 
-def test_a_row_of_rates_is_refused_and_the_counts_beside_it_are_read(write):
-    tables = read_tables(write("measure,0-17,18-44,45+|Cases,120,340,280|Per 100k,60,127,112"))
+@pytest.mark.parametrize("name", ["Per 100k", "rate_per_100k"])
+def test_a_row_of_rates_is_refused_and_the_counts_beside_it_are_read(write, name):
+    tables = read_tables(write(f"measure,0-17,18-44,45+|Cases,120,340,280|{name},60,127,112"))
     assert tables["Cases"].counts.sum() == 740
     with pytest.raises(InputError, match="rates, not counts"):
-        tables["Per 100k"]
+        tables[name]
 
 
 def test_shares_of_a_thousand_are_no_thousand_answers(write):

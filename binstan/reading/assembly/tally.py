@@ -40,9 +40,9 @@ def plain_tables(records: Records) -> Flags:
     may_be_shares = (totals < 2) | (np.abs(totals - 100) <= 5)
     extras = records.errors is not None or records.zeroed is not None or bool(records.remarks)
     extras |= any(x.measure != "counts" for x in layout.counts) or says(layout.context, "thousands")
-    may_be_shares |= [" " in name and says(name, "per") for name in records.names]
     extras |= says(layout.context, "per")
-    return np.logical_and.reduceat(sound, starts) & ~may_be_shares & (not extras)
+    may_be_rates = np.array(["per" in name.lower() for name in records.names])  # `assess` decides
+    return np.logical_and.reduceat(sound, starts) & ~(may_be_shares | may_be_rates) & (not extras)
 
 
 def _is_count(values: Floats) -> Flags:

@@ -103,8 +103,7 @@ def _possible_counts(
     signed = [
         i for i in columns if any(x in "".join(grid.columns[i].distinct(rows)) for x in CURRENCIES)
     ]
-    money = [i for i in columns if i in signed or unit_in(header.name(i)) in CURRENCIES]
-    money = [i for i in columns if i in money or _IN_MONEY.search(header.name(i))]
+    money = [i for i in columns if i in signed or _states_currency(header.name(i))]
     if len(columns) == 1 and not header.role(columns[0]) and says(header.name(columns[0]), "money"):
         money = columns
     if money and money == columns:
@@ -130,6 +129,10 @@ def _is_titled_otherwise(header: Header, bins: int) -> bool:
     numbers, _, by = spoken(header.title).rpartition(" by ")
     is_by_bins = not {*by.split()}.isdisjoint(spoken(header.name(bins)).split())
     return is_by_bins and says(numbers, "no counts")
+
+
+def _states_currency(heading: str) -> bool:
+    return unit_in(heading) in CURRENCIES or bool(_IN_MONEY.search(heading))
 
 
 def _states_unit(heading: str) -> bool:
